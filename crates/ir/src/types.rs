@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use rustc_hash::FxHashMap;
+use crate::{Digest, IdTable};
 
 /// What a type, or a vector's element, is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -179,7 +179,7 @@ struct Entry {
 #[derive(Default)]
 pub struct Types {
     entries: boxcar::Vec<Entry>,
-    ids: Mutex<FxHashMap<Compound, Type>>,
+    ids: Mutex<IdTable<Type>>,
     deepest: AtomicU32,
 }
 
@@ -187,9 +187,11 @@ impl Types {
     /// Lays the type out once, from members that are laid out already. Sizes saturate.
     pub fn intern(&self, compound: Compound, layout: &crate::Layout) -> Type {
         let mut ids = self.ids.lock().unwrap_or_else(PoisonError::into_inner);
-        *ids.entry(compound).or_insert_with_key(|compound| {
-            let index = self.entries.push(self.lay_out(compound.clone(), layout));
-            Type::new(Kind::Compound, index as u32)
+        let digest = Digest::of(&compound);
+        ids.find(digest, |ty| self.compound(ty) == Some(&compound)).unwrap_or_else(|| {
+            let ty = Type::new(Kind::Compound, self.entries.push(self.lay_out(compound, layout)) as u32);
+            ids.add(digest, ty);
+            ty
         })
     }
 

@@ -218,7 +218,7 @@ impl Liveness {
         self.left_over.clear();
         if self.globals.len().saturating_mul(func.blocks.len()) > limit {
             let length = |value: Value| self.far_uses[value.far_use as usize].end.wrapping_sub(value.start);
-            self.globals.sort_by_key(|&value| length(self.values[value as usize]));
+            self.globals.sort_by_cached_key(|&value| length(self.values[value as usize]));
         }
         for global in 0..self.globals.len() {
             if self.found.len() > limit {

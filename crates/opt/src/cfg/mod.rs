@@ -44,7 +44,7 @@ pub(crate) fn remove_unreachable(func: &mut Function, dominators: &mut Dominator
     if dominators.preorder().len() == func.blocks.len() {
         return;
     }
-    let (kept, dead): (Vec<Block>, Vec<Block>) = func.blocks.keys().partition(|&block| dominators.is_reachable(block));
+    let dead: Vec<Block> = func.blocks.keys().filter(|&block| !dominators.is_reachable(block)).collect();
     // Their phis go first: they need not keep step with the edges.
     dead.iter().for_each(|&block| func.blocks[block].insts.clear());
     for block in dead {
@@ -52,7 +52,8 @@ pub(crate) fn remove_unreachable(func: &mut Function, dominators: &mut Dominator
             func.remove_edge(block, successor);
         }
     }
-    func.reorder_blocks(&kept);
+    // Passes walk them in this order, so it suits the cache.
+    func.reorder_blocks(dominators.reverse_postorder());
     dominators.compute(func);
 }
 

@@ -13,7 +13,7 @@ mod phi;
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use planish_ir::graph::Dominators;
-use planish_ir::{Block, Error, Function, Module, Node, Op, Position, Result, Type, Value};
+use planish_ir::{Block, Error, Function, IdTable, Module, Node, Op, Position, Result, Type, Value};
 
 pub use emit::Operand;
 pub use phi::PhiPart;
@@ -70,7 +70,8 @@ pub struct Rewriter {
     pub(crate) dominators: Dominators,
     pub(crate) facts: Facts,
     info: Vec<Info>,
-    numbers: number::Table,
+    /// The latest instruction of each form. One that was lowered stays, and stands for its expansion.
+    numbers: IdTable<Value>,
     derived: Vec<phi::Derived>,
     phis: Vec<Value>,
     body: Vec<Value>,
@@ -97,7 +98,8 @@ impl Rewriter {
         crate::cfg::remove_unreachable(func, &mut self.dominators);
         self.info.clear();
         self.facts.0.clear();
-        self.numbers.reset(func.value_count() / 2);
+        self.numbers.clear();
+        self.numbers.reserve(func.value_count() / 2);
         let mut b = Builder { lower, is_verbatim: false, ..self.verbatim(module, target, func) };
         b.admit_new_values();
         b.apply_upper_bounds();

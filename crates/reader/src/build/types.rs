@@ -1,10 +1,6 @@
 //! Makes types, and checks their members and their depth.
 
-use std::hash::BuildHasher;
-
-use hashbrown::HashTable;
-use planish_ir::{Compound, Error, Kind, Position, Result, Type};
-use rustc_hash::FxBuildHasher;
+use planish_ir::{Compound, Digest, Error, IdTable, Kind, Position, Result, Type};
 
 use super::Builder;
 use crate::MAX_NESTING;
@@ -27,8 +23,8 @@ impl<'a> From<&'a Compound> for Shape<'a> {
     }
 }
 
-/// The compound types met so far, with their hashes. A hit needs neither the module's lock nor an allocation.
-pub type Cache = HashTable<(u64, Type)>;
+/// The compound types met so far. A hit needs neither the module's lock nor an allocation.
+pub type Cache = IdTable<Type>;
 
 impl Builder<'_> {
     #[inline]
@@ -75,9 +71,8 @@ impl Builder<'_> {
     }
 
     fn compound_type(&mut self, shape: Shape, at: Position) -> Result<Type> {
-        let (types, hash) = (&self.module.types, FxBuildHasher.hash_one(shape));
-        let same = |&(_, ty): &(u64, Type)| types.compound(ty).map(Shape::from) == Some(shape);
-        if let Some(&(_, ty)) = self.buffers.types.find(hash, same) {
+        let (types, digest) = (&self.module.types, Digest::of(shape));
+        if let Some(ty) = self.buffers.types.find(digest, |ty| types.compound(ty).map(Shape::from) == Some(shape)) {
             return Ok(ty);
         }
         let is_sized = |&ty: &Type| types.is_sized(ty);
@@ -101,7 +96,7 @@ impl Builder<'_> {
         if self.module.size_of(ty) > i64::MAX as u64 {
             return Err(Error::new(at, "this type is too large for any memory"));
         }
-        self.buffers.types.insert_unique(hash, (hash, ty), |&(hash, _)| hash);
+        self.buffers.types.add(digest, ty);
         Ok(ty)
     }
 

@@ -5,7 +5,7 @@ use planish_ir::{
 };
 
 use super::Parser;
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Name};
 use crate::build::attributes::{
     DENORMAL_MODES, add_denormal_modes, add_string, is_refused, largest_in_range, merge, refuse,
 };
@@ -127,7 +127,7 @@ impl Parser<'_, '_> {
         match self.text.peek() {
             b'#' if self.text.ahead(1).is_ascii_digit() => {
                 // LLVM takes a group that is never defined as empty.
-                let id = self.index.groups.get(&self.text.number_after(1)?).copied().unwrap_or(AttributesId::NONE);
+                let id = self.index.groups.get(Name::Number(self.text.number_after(1)?)).unwrap_or(AttributesId::NONE);
                 if *gathered.first_group.get_or_insert(id) != id {
                     merge(&mut gathered.others, &self.build.module.attributes[id]);
                 }

@@ -1,16 +1,15 @@
 //! A function's blocks, and the names of its values and labels.
 
 use planish_ir::{Error, Position, Result, SymbolId, Type, Value};
-use rustc_hash::FxHashMap;
 
 use super::Parser;
 use super::cursor::{Name, short_number};
+use super::names::Names;
 use super::symbols::Definitions;
 use crate::build::Label;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 enum Local {
-    #[default]
     Unseen,
     Value(Value),
     /// Used, and not defined yet.
@@ -23,7 +22,7 @@ pub struct Locals<'a> {
     numbered: Vec<Local>,
     /// Numbers may leave gaps. Those from here on are hashed, so that the table stays in proportion to the text.
     dense_limit: usize,
-    others: FxHashMap<Name<'a>, Local>,
+    others: Names<'a, Local>,
     /// The number of the next value or block that has no name.
     next_number: u32,
 }
@@ -32,8 +31,6 @@ impl<'a> Locals<'a> {
     fn clear(&mut self, text_length: usize) {
         self.numbered.clear();
         self.others.clear();
-        // Clearing takes time in proportion to the capacity, which one huge function must not leave to many small ones.
-        self.others.shrink_to(text_length.max(1 << 12));
         (self.dense_limit, self.next_number) = (text_length, 0);
     }
 
@@ -52,7 +49,7 @@ impl<'a> Locals<'a> {
                 self.numbered.resize((number as usize + 64).min(self.dense_limit), Local::Unseen);
                 &mut self.numbered[number as usize]
             }
-            _ => self.others.entry(name).or_default(),
+            _ => self.others.entry(name, Local::Unseen),
         }
     }
 

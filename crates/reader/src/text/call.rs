@@ -50,7 +50,7 @@ impl Parser<'_, '_> {
         let start = self.text;
         let callee = match start.peek() {
             b'@' => match (self.text.name()?, &self.index.globals) {
-                (name, globals) if let Some(&global) = globals.get(&name) => match global {
+                (name, globals) if let Some(global) = globals.get(name) => match global {
                     Global::Builtin(builtin) => return Ok(Some(builtin)),
                     Global::Symbol(symbol) => self.build.symbol_address(symbol, pointer, start.position())?,
                 },

@@ -90,8 +90,8 @@ impl<'a> Parser<'a, '_> {
 
     pub fn symbol(&mut self) -> Result<SymbolId> {
         let (start, name) = (self.text, self.text.name_after(b'@')?);
-        match (self.index.globals.get(&name), name) {
-            (Some(&Global::Symbol(symbol)), _) => Ok(symbol),
+        match (self.index.globals.get(name), name) {
+            (Some(Global::Symbol(symbol)), _) => Ok(symbol),
             (_, Name::Text(text)) if text.starts_with(b"llvm.") => start.error("an intrinsic has no address"),
             _ => start.error(format!("@{name} is never declared")),
         }

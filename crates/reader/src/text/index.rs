@@ -1,13 +1,12 @@
 //! The first pass: where each top-level item stands. What is between brackets is skipped, not read.
 
-use std::hash::Hash;
 use std::sync::OnceLock;
 
 use planish_ir::{AttributesId, Error, Module, Position, Result, SymbolId, Type};
-use rustc_hash::FxHashMap;
 
 use super::attributes;
 use super::cursor::{Cursor, Name};
+use super::names::Names;
 use crate::build::Builtin;
 
 #[derive(Clone, Copy)]
@@ -32,15 +31,15 @@ pub struct NamedType {
 #[derive(Default)]
 pub struct Index<'a> {
     pub data_layout: Position,
-    pub globals: FxHashMap<Name<'a>, Global>,
+    pub globals: Names<'a, Global>,
     /// In the order of their ids.
     pub symbols: Vec<Span>,
     pub intrinsic_declarations: Vec<Span>,
-    pub type_names: FxHashMap<Name<'a>, usize>,
+    pub type_names: Names<'a, u32>,
     pub types: Vec<NamedType>,
     /// Whether each comdat is deduplicated.
-    pub comdats: FxHashMap<Name<'a>, bool>,
-    pub groups: FxHashMap<u32, AttributesId>,
+    pub comdats: Names<'a, bool>,
+    pub groups: Names<'a, AttributesId>,
     /// Sorted by number.
     metadata: Vec<(u32, Position)>,
     pub module_flags: Option<Position>,
@@ -84,7 +83,7 @@ impl<'a> Index<'a> {
                 let number = text.number_after(1)?;
                 text.expect(b'=')?;
                 let id = module.attributes.push(attributes::group(text)?);
-                return define(&mut self.groups, number, id, start.position());
+                return define(&mut self.groups, Name::Number(number), id, start.position());
             }
             b"target" => {
                 let setting = if text.eat_word("triple") {
@@ -128,7 +127,9 @@ impl<'a> Index<'a> {
             }
             Name::Text(symbol) if symbol.starts_with(b"llvm.") => {
                 self.intrinsic_declarations.push(span);
-                self.globals.extend(Builtin::from_symbol(symbol).map(|known| (name, Global::Builtin(known))));
+                if let Some(known) = Builtin::from_symbol(symbol) {
+                    self.globals.define(name, Global::Builtin(known));
+                }
                 Ok(())
             }
             _ => self.add_symbol(name, span, at),
@@ -153,7 +154,7 @@ impl<'a> Index<'a> {
         text.expect_word("type")?;
         let span = Span { start: text.position(), end: skip_to_next_item(text)? };
         self.types.push(NamedType { span, ty: OnceLock::new() });
-        define(&mut self.type_names, name, self.types.len() - 1, at)
+        define(&mut self.type_names, name, self.types.len() as u32 - 1, at)
     }
 
     fn add_comdat(&mut self, text: &mut Cursor<'a>) -> Result<()> {
@@ -184,8 +185,8 @@ impl<'a> Index<'a> {
     }
 }
 
-fn define<K: Hash + Eq, V>(table: &mut FxHashMap<K, V>, key: K, value: V, at: Position) -> Result<()> {
-    table.insert(key, value).map_or(Ok(()), |_| Err(Error::new(at, "this name is defined twice")))
+fn define<'a, T: Copy>(names: &mut Names<'a, T>, name: Name<'a>, meaning: T, at: Position) -> Result<()> {
+    names.define(name, meaning).map_or(Ok(()), |_| Err(Error::new(at, "this name is defined twice")))
 }
 
 fn is_at_item(text: &Cursor) -> bool {

@@ -12,6 +12,7 @@ mod debug;
 mod index;
 mod instructions;
 mod metadata;
+mod names;
 mod numbers;
 mod symbols;
 mod types;

@@ -117,7 +117,7 @@ impl<'a> Parser<'a, '_> {
                     name = self.text.name_after(b'$')?;
                     self.text.expect(b')')?;
                 }
-                let Some(&deduplicate) = self.index.comdats.get(&name) else {
+                let Some(deduplicate) = self.index.comdats.get(name) else {
                     return start.error(format!("the comdat ${name} is never defined"));
                 };
                 symbol.comdat = Some(Comdat { name: symbol_name(name), deduplicate });

@@ -169,11 +169,11 @@ impl Parser<'_, '_> {
 
     fn named_type(&mut self) -> Result<Type> {
         let (start, name) = (self.text, self.text.name()?);
-        match self.index.type_names.get(&name) {
+        match self.index.type_names.get(name) {
             None => start.error(format!("the type %{name} is never defined")),
             // A struct may point to itself, and what a pointer points to does not matter.
             Some(_) if self.is_at_pointer_suffix() => Ok(Type::I8),
-            Some(&index) => self.define_type(&self.index.types[index]),
+            Some(index) => self.define_type(&self.index.types[index as usize]),
         }
     }
 
@@ -193,7 +193,7 @@ impl Parser<'_, '_> {
                 if let Some(distance) = memchr::memchr(b'%', rest) {
                     *at += distance as u32 + 1;
                     let name = text.at(Position(*at - 1)).name();
-                    next = name.ok().and_then(|name| self.index.type_names.get(&name).copied());
+                    next = name.ok().and_then(|name| self.index.type_names.get(name)).map(|index| index as usize);
                 } else {
                     self.define_type(ty)?;
                     stack.pop();

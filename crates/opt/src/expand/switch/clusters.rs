@@ -192,8 +192,12 @@ impl Tree {
             let offset = b.sub(self.value, base as u64);
             b.icmp(Ule, offset, high.abs_diff(base))
         };
+        let weights = [cluster.weight, total_weight(later) + rest.default_weight];
+        if method == Method::Compare {
+            return leave_if(b, is_within, cluster.ranges[0].target, weights);
+        }
         let inside = b.func.add_block();
-        leave_if(b, is_within, inside, [cluster.weight, total_weight(later) + rest.default_weight]);
+        leave_if(b, is_within, inside, weights);
         let outside = std::mem::replace(&mut b.block, inside);
         self.dispatch(b, cluster, base, rest);
         b.block = outside;

@@ -3,13 +3,18 @@
 mod clusters;
 
 use planish_ir::IntPredicate::*;
+use planish_ir::graph::Dominators;
 use planish_ir::{Block, Function, Op, Value};
 use rustc_hash::FxHashMap;
 
-use crate::Builder;
+use crate::{Builder, cfg};
 
 /// The most ranges that are tested one after another.
 const LEAF: usize = 3;
+
+/// The tree visits the cases by value, and they lie in memory as they were written. With more than so many, each later
+/// walk would miss the cache at every case.
+const CASES_IN_CACHE: usize = 1024;
 
 /// The `data` of a `Switch` that is a jump table: its value is an `i64` within range, and its cases count from 0.
 /// Its successors have no phis and no other predecessor.
@@ -24,6 +29,7 @@ struct Range {
 }
 
 pub(super) fn to_branches(b: &mut Builder, has_jump_tables: bool) {
+    let mut cases = 0;
     for block in b.func.blocks.keys() {
         let switch = b.func.terminator(block);
         if b.func[switch].op != Op::Switch || b.func[switch].data == JUMP_TABLE {
@@ -31,9 +37,10 @@ pub(super) fn to_branches(b: &mut Builder, has_jump_tables: bool) {
         }
         (b.block, b.position) = (block, b.func[switch].position);
         let weights = b.func.blocks[block].weights.clone();
+        let default = b.func.blocks[block].succs[0].block;
+        let is_exhaustive = b.func[b.func.blocks[default].insts[0]].op == Op::Unreachable;
         let (targets, args) = (detach(b.func, block), b.func.args(switch).to_vec());
-        let first = b.func.blocks[b.func.blocks[targets[0]].succs[0].block].insts.first();
-        let is_exhaustive = first.is_some_and(|&first| b.func[first].op == Op::Unreachable);
+        cases = cases.max(targets.len());
         if has_jump_tables && b.ty(args[0]).element_bits() <= 64 {
             clusters::lower(b, &args, &targets, &weights, is_exhaustive);
             continue;
@@ -42,15 +49,22 @@ pub(super) fn to_branches(b: &mut Builder, has_jump_tables: bool) {
         let stand_in = ranges.pop_if(|_| is_exhaustive);
         search(b, args[0], &ranges, stand_in.map_or(targets[0], |range| range.target));
     }
+    if cases > CASES_IN_CACHE {
+        cfg::remove_unreachable(b.func, &mut Dominators::default());
+        b.func.reorder_values();
+    }
 }
 
-/// Moves the switch to an unreachable block. Each place that it leads to gives one edge to a new block, which the tree
-/// may enter many times. Returns those blocks, one for each successor.
+/// Moves the switch to an unreachable block. Returns, for each successor, a block without phis that the tree may enter
+/// many times: the successor itself if nothing else leads there, or else a new one before it.
 fn detach(func: &mut Function, block: Block) -> Vec<Block> {
     let dead = func.split_block(block, func.blocks[block].insts.len() - 1);
     let (mut landings, count) = (FxHashMap::default(), func.blocks[dead].succs.len());
     let landing = |index: usize| {
         let target = func.blocks[dead].succs[index].block;
+        if func.blocks[target].preds.len() == 1 && func.phis(target).is_empty() {
+            return target;
+        }
         *landings.entry(target).or_insert_with(|| func.split_edge(dead, index))
     };
     (0..count).map(landing).collect()

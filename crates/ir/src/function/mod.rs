@@ -1,0 +1,228 @@
+//! A function body: nodes, and the blocks that order them.
+//!
+//! There are no use lists. A pass counts uses in one walk, replaces values through a forwarding table, and writes a
+//! fresh instruction list for each block that it changes. A node that no block lists is dead.
+
+mod blocks;
+mod constants;
+mod renumber;
+
+use std::ops::{Index, IndexMut};
+
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use crate::node::{INLINE_ARGS, POOLED};
+use crate::{Convention, IdTable, Node, Op, ParamAttributes, Type, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "b");
+
+impl Block {
+    /// The first block of every function. It has no predecessor.
+    pub const ENTRY: Block = Block(0);
+}
+
+/// The far end of an edge: a block, and the edge's index in that block's opposite list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub block: Block,
+    pub index: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// Phis first, the terminator last.
+    pub insts: Vec<Value>,
+    /// Two blocks may be joined by several edges.
+    pub preds: SmallVec<[Edge; 2]>,
+    pub succs: SmallVec<[Edge; 2]>,
+    /// The `!prof` weight of each successor, or nothing.
+    pub weights: SmallVec<[u32; 4]>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TailCall {
+    #[default]
+    None,
+    Allowed,
+    Required,
+    Forbidden,
+}
+
+#[derive(Clone, Debug)]
+pub struct CallInfo {
+    /// A function type.
+    pub signature: Type,
+    pub convention: Convention,
+    pub tail: TailCall,
+    /// An index into `Module::attributes`.
+    pub attributes: crate::AttributesId,
+    pub result: ParamAttributes,
+    /// Only the arguments that have attributes, by index.
+    pub params: SmallVec<[(u32, ParamAttributes); 1]>,
+}
+
+#[derive(Clone, Debug)]
+pub struct InlineAsm {
+    pub text: Box<[u8]>,
+    pub constraints: Box<str>,
+    pub has_side_effects: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Function {
+    /// The first nodes are the parameters, in order.
+    nodes: PrimaryMap<Value, Node>,
+    pool: Vec<Value>,
+    constants: IdTable<Value>,
+    masks: Vec<u32>,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// Emptied instruction lists of earlier bodies.
+    spare_lists: Vec<Vec<Value>>,
+    pub calls: Vec<CallInfo>,
+    pub asms: Vec<InlineAsm>,
+    pub strings: Vec<Box<str>>,
+    /// The blocks whose address is taken, here or in a global's initialiser.
+    pub address_taken: Vec<Block>,
+    /// Integers that `range` or `!range` bounds, with their largest unsigned value.
+    pub upper_bounds: Vec<(Value, u64)>,
+}
+
+impl Function {
+    /// The lane of a shuffle mask whose value does not matter.
+    pub const POISON_LANE: u32 = u32::MAX;
+
+    /// Empties the function and keeps its memory.
+    pub fn clear(&mut self) {
+        self.nodes.clear();
+        self.pool.clear();
+        self.constants.clear();
+        self.masks.clear();
+        self.spare_lists.extend(self.blocks.values_mut().map(|block| std::mem::take(&mut block.insts)));
+        self.blocks.clear();
+        self.calls.clear();
+        self.asms.clear();
+        self.strings.clear();
+        self.address_taken.clear();
+        self.upper_bounds.clear();
+    }
+
+    /// One more than the largest value's index, dead nodes included.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn params(&self) -> impl Iterator<Item = Value> {
+        self.nodes.iter().take_while(|(_, node)| node.op == Op::Param).map(|(value, _)| value)
+    }
+
+    /// Makes a node. The caller puts it in a block.
+    #[inline(always)]
+    pub fn add(&mut self, node: Node, args: &[Value]) -> Value {
+        if args.len() <= INLINE_ARGS {
+            let slots = std::array::from_fn(|index| args.get(index).copied().unwrap_or(node.slots[index]));
+            return self.nodes.push(Node { arity: args.len() as u8, slots, ..node });
+        }
+        self.add_pooled(node, args)
+    }
+
+    #[inline(never)]
+    fn add_pooled(&mut self, node: Node, args: &[Value]) -> Value {
+        let value = self.nodes.push(Node { arity: 0, ..node });
+        self.set_args(value, args);
+        value
+    }
+
+    #[inline]
+    pub fn set_args(&mut self, value: Value, args: &[Value]) {
+        let node = &mut self.nodes[value];
+        if args.len() <= INLINE_ARGS {
+            node.arity = args.len() as u8;
+            node.slots = std::array::from_fn(|index| args.get(index).copied().unwrap_or(node.slots[index]));
+        } else {
+            node.arity = POOLED;
+            node.slots[..2].copy_from_slice(&[Value::new(self.pool.len()), Value::new(args.len())]);
+            self.pool.extend_from_slice(args);
+        }
+    }
+
+    /// Adds a last argument. Doing so to one node many times in a row takes constant time for each.
+    pub fn push_arg(&mut self, value: Value, arg: Value) {
+        let node = &mut self.nodes[value];
+        if node.arity == POOLED && node.slots[0].index() + node.slots[1].index() == self.pool.len() {
+            node.slots[1] = Value::new(node.slots[1].index() + 1);
+            return self.pool.push(arg);
+        }
+        let args: SmallVec<[Value; 8]> = self.args(value).iter().copied().chain([arg]).collect();
+        self.set_args(value, &args);
+    }
+
+    #[inline]
+    pub fn args(&self, value: Value) -> &[Value] {
+        let node = &self.nodes[value];
+        match node.arity {
+            POOLED => &self.pool[node.slots[0].index()..][..node.slots[1].index()],
+            arity => &node.slots[..usize::from(arity)],
+        }
+    }
+
+    #[inline]
+    pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
+        let node = &mut self.nodes[value];
+        match node.arity {
+            POOLED => &mut self.pool[node.slots[0].index()..][..node.slots[1].index()],
+            arity => &mut node.slots[..usize::from(arity)],
+        }
+    }
+
+    /// What a call of an image intrinsic does, and its arguments as LLVM has them.
+    pub fn image(&self, call: Value) -> Option<(crate::Image, &[Value])> {
+        let (&name, args) = self.args(call).split_last()?;
+        let image = crate::Image::from_bits(self[name].bits()? as u32)?;
+        (self[call].op == Op::Intrinsic(image.intrinsic())).then_some((image, args))
+    }
+
+    /// Stores a mask and returns the `data` of a `Shuffle` that uses it.
+    pub fn add_shuffle_mask(&mut self, lanes: &[u32]) -> u32 {
+        self.masks.extend_from_slice(lanes);
+        (self.masks.len() - lanes.len()) as u32
+    }
+
+    pub fn shuffle_mask(&self, shuffle: Value) -> &[u32] {
+        let node = &self.nodes[shuffle];
+        &self.masks[node.data as usize..][..node.ty.lanes() as usize]
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Node {
+        &self.nodes[value]
+    }
+}
+
+impl IndexMut<Value> for Function {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Node {
+        &mut self.nodes[value]
+    }
+}
+
+impl crate::graph::Graph for Function {
+    fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn successor(&self, block: Block, index: usize) -> Option<Block> {
+        self.blocks[block].succs.get(index).map(|edge| edge.block)
+    }
+
+    fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.blocks[block].preds.iter().map(|edge| edge.block)
+    }
+}
