@@ -4,15 +4,15 @@ use std::path::Path;
 
 use planish_sim::{Array, Buffer, Launch};
 
-use crate::files::{about, read};
+use crate::files::about;
 
 /// Gives each array as it was read, and as the kernel gets it.
 pub fn read_launch(path: &Path) -> Result<(Launch, Vec<Array>, Vec<Buffer>), String> {
     let text = std::fs::read_to_string(path).map_err(about(path))?;
     let (launch, names) = Launch::from_json(&text).map_err(about(path))?;
     let files = names.iter().map(|name| path.with_file_name(name));
-    let arrays: Vec<_> =
-        files.map(|file| Array::parse(read(&file)?).map_err(about(&file))).collect::<Result<_, _>>()?;
+    let read = |file: &Path| Array::parse(std::fs::read(file).map_err(about(file))?).map_err(about(file));
+    let arrays: Vec<_> = files.map(|file| read(&file)).collect::<Result<_, _>>()?;
     let buffers = names.iter().zip(&arrays).map(|(name, array)| Buffer::new(name, array.data.clone())).collect();
     Ok((launch, arrays, buffers))
 }

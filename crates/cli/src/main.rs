@@ -42,16 +42,20 @@ fn main() -> ExitCode {
         Ok(matches) => matches,
         Err(error) => return ExitCode::from(u8::from(error.print().is_err() || error.use_stderr())),
     };
-    let result = match matches.subcommand() {
+    dispatch(&matches).map_or_else(fail, |()| ExitCode::SUCCESS)
+}
+
+fn dispatch(matches: &clap::ArgMatches) -> Result<(), String> {
+    files::protect_inputs(matches.subcommand().map_or(matches, |(_, matches)| matches))?;
+    match matches.subcommand() {
         Some(("run", matches)) => run::run(matches),
         Some(("explain", matches)) => explain::run(matches),
         Some(("as", matches)) => assemble::run(matches),
         Some(("check", matches)) => check::run(matches),
         Some(("disasm", matches)) => disasm::run(matches),
         Some(("completions", matches)) => completions::run(matches),
-        _ => compile::run(&matches),
-    };
-    result.map_or_else(fail, |()| ExitCode::SUCCESS)
+        _ => compile::run(matches),
+    }
 }
 
 fn fail(message: String) -> ExitCode {

@@ -121,6 +121,9 @@ fn what_cannot_be_done_is_refused_by_name() {
         ("absent.ll -mcpu=gfx1100", "absent.ll: "),
         ("in.ll -mcpu=gfx1100 -o absent/in.s", "absent/in.s: "),
         ("in.ll -mcpu=gfx1100 -o .", ".: "),
+        ("in.ll -mcpu=gfx1100 -o ./in.ll", "the output would replace it"),
+        ("as in.ll -o in.ll", "the output would replace it"),
+        ("explain in.ll -mcpu=gfx1100 --html in.ll", "the output would replace it"),
     ] {
         let printed = fail(&folder, args);
         assert!(printed.contains(message), "{args}: {printed}");
@@ -214,6 +217,8 @@ fn a_write_that_fails_is_an_error_and_keeps_the_old_output() {
     let closed = planish(&folder, "in.ll -mcpu=gfx1100 -o -").stdout(writer).output().unwrap();
     assert_eq!((closed.status.code(), text(&closed.stderr).contains("Broken pipe")), (Some(1), true));
 
+    let flags = rustix::fs::OFlags::TMPFILE | rustix::fs::OFlags::WRONLY;
+    let has_unnamed_files = rustix::fs::open(folder.path(), flags, 0o600.into()).is_ok();
     // A limit on the size of files cuts the write short: with an error if its signal is ignored, else with a kill.
     fs::write(folder.path().join("in.s"), "old").unwrap();
     for (prelude, status) in [("trap '' XFSZ;", Some(1)), ("ulimit -c 0;", None)] {
@@ -222,7 +227,7 @@ fn a_write_that_fails_is_an_error_and_keeps_the_old_output() {
         shell.args(["-c", &script, env!("CARGO_BIN_EXE_planish")]).current_dir(&folder);
         assert_eq!(shell.output().unwrap().status.code(), status);
         assert_eq!(fs::read(folder.path().join("in.s")).unwrap(), b"old");
-        assert!(status.is_none() || names(&folder) == ["in.ll", "in.s"]);
+        assert!(status.is_none() && !has_unnamed_files || names(&folder) == ["in.ll", "in.s"]);
     }
 }
 
@@ -235,4 +240,32 @@ fn an_output_is_written_through_a_link() {
     succeed(&folder, "in.ll -mcpu=gfx1100");
     assert!(folder.path().join("in.s").is_symlink());
     assert!(fs::read_to_string(folder.path().join("real.s")).unwrap().contains("s_endpgm"));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_output_keeps_its_permissions() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = folder(KERNEL);
+    let output = folder.path().join("in.s");
+    fs::File::create(&output).unwrap().set_permissions(fs::Permissions::from_mode(0o600)).unwrap();
+    succeed(&folder, "in.ll -mcpu=gfx1100");
+    assert_eq!(output.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_open_file_gets_the_output_through_its_descriptor() {
+    let (folder, file) = (folder(KERNEL), tempfile::tempfile().unwrap());
+    let mut command = planish(&folder, "in.ll -mcpu=gfx1100 -o /dev/stdout");
+    assert!(command.stdout(file.try_clone().unwrap()).status().unwrap().success());
+    assert!(std::io::read_to_string(file).unwrap().contains("s_endpgm"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_huge_input_is_refused_unread() {
+    let folder = folder("");
+    fs::File::create(folder.path().join("in.ll")).unwrap().set_len(2 << 30).unwrap();
+    assert!(fail(&folder, "in.ll").contains("2 GiB or more"));
 }
