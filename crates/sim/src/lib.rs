@@ -26,6 +26,7 @@ mod host;
 mod inspect;
 mod kernel;
 mod launch;
+mod launch_file;
 mod memory;
 mod npy;
 mod number;

@@ -24,7 +24,17 @@ impl Array {
         };
         let text = String::from_utf8_lossy(file[start..].get(..length).ok_or("the header is cut short")?);
         let (kind, element_size) = element_type(&text)?;
-        let size = byte_size(&text, element_size).ok_or("the header has no valid `shape`")?;
+        let shape = shape(&text).ok_or("the header has no valid `shape`")?;
+        let size = shape.iter().try_fold(element_size, |size, &extent| size.checked_mul(extent));
+        let size = size.ok_or("the `shape` is too large for any memory")?;
+        // NumPy saves a transposed array so without being asked, and a kernel would see it turned back.
+        let is_by_columns = value_of(&text, "fortran_order").is_some_and(|value| value.starts_with("True"));
+        if is_by_columns && shape.iter().filter(|&&extent| extent > 1).count() > 1 {
+            return Err(
+                "the array is in Fortran order; save `np.ascontiguousarray(a)`, or `a.T` to keep its columns together"
+                    .into(),
+            );
+        }
         let header = file.drain(..start + length).collect();
         if file.len() != size {
             return Err(format!("the shape calls for {size} bytes of data, but there are {}", file.len()));
@@ -86,10 +96,10 @@ fn element_type(header: &str) -> Result<(char, usize), String> {
     }
 }
 
-fn byte_size(header: &str, element_size: usize) -> Option<usize> {
+fn shape(header: &str) -> Option<Vec<usize>> {
     let (shape, _) = value_of(header, "shape")?.strip_prefix('(')?.split_once(')')?;
-    let mut extents = shape.split(',').map(str::trim).filter(|extent| !extent.is_empty());
-    extents.try_fold(element_size, |size, extent| size.checked_mul(extent.parse().ok()?))
+    let extents = shape.split(',').map(str::trim).filter(|extent| !extent.is_empty());
+    extents.map(|extent| extent.parse().ok()).collect()
 }
 
 #[cfg(test)]
@@ -107,6 +117,16 @@ mod tests {
         assert_eq!(shown("'<f2'", "(2,)"), ["1.0", "-2.0"]);
         assert_eq!(shown("'|i1'", "(2, 2)"), ["0", "60", "0", "-64"]);
         assert_eq!(shown("'<u4'", "()"), ["3221240832"]);
+    }
+
+    #[test]
+    fn fortran_order_is_refused_where_it_matters() {
+        let by_columns = |shape| {
+            let text = format!("{{'descr': '|u1', 'fortran_order': True, 'shape': {shape}, }}\n");
+            Array::parse([MAGIC, &[1, 0, text.len() as u8, 0], text.as_bytes(), &[1, 2, 3, 4]].concat())
+        };
+        assert!(by_columns("(2, 2)").unwrap_err().contains("Fortran order"));
+        assert_eq!(by_columns("(4, 1)").unwrap().data, [1, 2, 3, 4]);
     }
 
     #[test]

@@ -6,6 +6,8 @@
 mod mutate;
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -35,15 +37,19 @@ fn fuzz(
 ) {
     let end = setting("FUZZ_SECONDS").map(|seconds| Instant::now() + Duration::from_secs(seconds));
     let (mut random, mut failures) = (Rng::with_seed(setting("FUZZ_SEED").unwrap_or(1)), BTreeMap::new());
-    let keep = |suffix: &str, input: &[u8]| {
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{name}-{suffix}"));
-        std::fs::write(&path, input).map(|()| path).unwrap()
-    };
+    let path = |suffix: &str| Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{name}-{suffix}"));
+    let keep = |suffix: &str, input: &[u8]| std::fs::write(path(suffix), input).map(|()| path(suffix)).unwrap();
+    let mut latest = end.map(|_| File::create(path("latest")).unwrap());
     let mut done = 0;
     while end.map_or(done < rounds, |end| Instant::now() < end) {
         let input = damage(&samples[random.usize(..samples.len())], &mut random);
         // A hang, or a stack that overflows, leaves no other trace.
-        end.inspect(|_| _ = keep("latest", &input));
+        if let Some(file) = &mut latest {
+            file.rewind()
+                .and_then(|()| file.write_all(&input))
+                .and_then(|()| file.set_len(input.len() as u64))
+                .unwrap();
+        }
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| parse(&input, &mut random))) {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             let (text, number) = (text.unwrap_or_default().lines().next().unwrap_or_default(), failures.len());
