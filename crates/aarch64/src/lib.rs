@@ -10,6 +10,7 @@ mod finish;
 mod mir;
 mod pipeline;
 mod program;
+mod refused;
 mod select;
 mod subject;
 

@@ -29,7 +29,8 @@ pub fn lay_out(module: &Module, functions: &[Subject], usages: &SecondaryMap<Sym
         }
     }
 
-    let (mut common, mut ends, mut dynamic_users) = (Lds::default(), vec![0; functions.len()], Vec::<usize>::new());
+    let mut ends = functions.iter().map(|subject| Ok(Lds::reserved_by(subject)?.end)).collect::<Result<Vec<_>>>()?;
+    let (mut common, mut dynamic_users) = (Lds::default(), Vec::<usize>::new());
     for (symbol, size, align) in shapes(module, shared.into_iter())? {
         common.end = users[symbol].iter().map(|&kernel| ends[kernel]).max().unwrap_or(0);
         common.place(symbol, size, align);
@@ -83,6 +84,12 @@ pub struct Lds {
 }
 
 impl Lds {
+    /// What a kernel keeps at the start for addresses that it knows by number.
+    pub fn reserved_by(subject: &Subject) -> Result<Self> {
+        let bytes = subject.numbers("amdgpu-lds-size")?.filter(|_| subject.is_kernel()).map_or(0, |(least, _)| least);
+        Ok(Lds { end: bytes.into(), ..Lds::default() })
+    }
+
     /// Places the variables that have no place yet.
     pub fn add(&mut self, module: &Module, symbols: &[SymbolId]) -> Result<()> {
         let new = shapes(module, symbols.iter().copied().filter(|&symbol| self.fixed_address(symbol).is_none()))?;

@@ -17,6 +17,7 @@ mod lds;
 mod mir;
 mod pipeline;
 mod program;
+mod refused;
 pub mod remarks;
 mod requests;
 mod schedule;

@@ -13,7 +13,7 @@ use crate::lds::{self, Lds};
 use crate::pipeline::Pipeline;
 use crate::subject::Subject;
 use crate::usage::{ALL_INPUTS, Usage};
-use crate::{Context, Options, emit};
+use crate::{Context, Options, emit, refused};
 
 /// What a function's code depends on beside its own body.
 #[derive(Clone, Copy)]
@@ -39,6 +39,7 @@ pub fn compile(
     options: &Options,
     passes: &mut Passes,
 ) -> Result<Vec<u8>> {
+    refused::check(module)?;
     let is_defined = |&symbol: &SymbolId| module.prototype(symbol).is_some_and(|prototype| prototype.is_defined);
     let roots: Vec<_> = roots(module).into_iter().filter(is_defined).collect();
     let readings = workers.each(passes, &roots, |context, passes, symbol, found| {
@@ -50,7 +51,7 @@ pub fn compile(
         if !subject.is_kernel() || usage.has_calls() {
             return Ok(FirstReading::Waiting(subject, usage));
         }
-        let mut lds = Lds::default();
+        let mut lds = Lds::reserved_by(&subject)?;
         lds.add(module, &usage.lds)?;
         let surroundings = Surroundings { usage: &usage, lds: &lds, callees: &SecondaryMap::new() };
         Ok(FirstReading::Done(Box::new(pipeline.generate(&subject, surroundings)?)))

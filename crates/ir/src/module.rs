@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
-use crate::{Function, Layout, Position, Result, Type, Types, debug};
+use crate::{Error, Function, Layout, Position, Result, Type, Types, debug};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SymbolId(u32);
@@ -295,6 +295,19 @@ pub struct DataAddress {
 }
 
 impl Module {
+    /// Refuses any of these string attributes, on a function or a call, unless it has the value that goes with it.
+    pub fn refuse_attributes(&self, refused: &[(&str, Option<&str>)]) -> Result<()> {
+        let is_refused = |(key, value): &&(Box<str>, Box<str>)| {
+            refused.iter().any(|&(name, harmless)| name == &**key && harmless != Some(value))
+        };
+        let found = self.attributes.iter().find_map(|(_, set)| set.strings.iter().find(is_refused));
+        let Some(found @ (key, _)) = found else { return Ok(()) };
+        let has_it = |prototype: &Prototype| self.attributes[prototype.attributes].strings.contains(found);
+        let owner = self.symbols.iter().find(|&(id, _)| self.prototype(id).is_some_and(has_it));
+        let position = owner.map_or(Position::NONE, |(_, symbol)| symbol.position);
+        Err(Error::unsupported(position, format_args!("the attribute '{key}'")))
+    }
+
     pub fn prototype(&self, symbol: SymbolId) -> Option<&Prototype> {
         match &self.symbols[symbol].kind {
             SymbolKind::Function(prototype) => Some(prototype),

@@ -98,7 +98,9 @@ impl<'a> Object<'a> {
             match &symbol.kind {
                 SymbolKind::Function(_) | SymbolKind::Variable(Variable { initializer: Initializer::External, .. }) => {
                 }
-                SymbolKind::Variable(variable) if is_special(symbol) => self.obey(symbol, variable, &mut retained)?,
+                SymbolKind::Variable(variable) if is_special(symbol) => {
+                    self.obey(symbol, variable, &in_memory, &mut retained)?
+                }
                 _ if is_exported(symbol) && in_memory(symbol.address_space) => _ = self.symbol(id),
                 _ => {}
             }
@@ -134,18 +136,26 @@ impl<'a> Object<'a> {
     }
 
     /// Acts on a list for the compiler, such as `llvm.used`.
-    fn obey(&mut self, symbol: &ir::Symbol, variable: &Variable, retained: &mut Vec<SymbolRef>) -> Result<()> {
+    fn obey(
+        &mut self,
+        symbol: &ir::Symbol,
+        variable: &Variable,
+        in_memory: impl Fn(u32) -> bool,
+        retained: &mut Vec<SymbolRef>,
+    ) -> Result<()> {
         let Initializer::Data { bytes, addresses } = &variable.initializer else { return Ok(()) };
-        let symbols = addresses.iter().map(|address| address.symbol);
+        let module = self.module;
+        let symbols =
+            addresses.iter().map(|address| address.symbol).filter(|&id| in_memory(module.symbols[id].address_space));
         match &*symbol.name {
-            b"llvm.global_ctors" | b"llvm.global_dtors" if !self.linking.is_hosted && !addresses.is_empty() => {
+            _ if addresses.is_empty() => {}
+            b"llvm.global_ctors" | b"llvm.global_dtors" if !self.linking.is_hosted => {
                 return Err(Error::unsupported(symbol.position, "a global constructor or destructor"));
             }
-            _ if !self.linking.is_hosted => {}
             b"llvm.global_ctors" => self.define_constructors(SectionKind::Constructors, bytes, addresses)?,
             b"llvm.global_dtors" => self.define_constructors(SectionKind::Destructors, bytes, addresses)?,
-            b"llvm.used" => retained.extend(symbols.map(|id| self.symbol(id))),
-            b"llvm.compiler.used" => symbols.for_each(|id| _ = self.symbol(id)),
+            b"llvm.used" if self.linking.is_hosted => retained.extend(symbols.map(|id| self.symbol(id))),
+            b"llvm.used" | b"llvm.compiler.used" => symbols.for_each(|id| _ = self.symbol(id)),
             _ => {}
         }
         Ok(())

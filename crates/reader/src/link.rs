@@ -76,6 +76,9 @@ impl<'a> Opened<'a> {
         if triples[0] != triples[1] && !triples.contains(&"") {
             return Err(Error::new(Position::NONE, format!("it is for {}, not {}", triples[1], triples[0])));
         }
+        if !own.asm.trim_ascii().is_empty() {
+            return Err(Error::unsupported(Position::NONE, "'module asm'"));
+        }
         Ok(Opened { library, syntax, symbols: own.symbols, linked: SecondaryMap::new() })
     }
 }

@@ -253,7 +253,8 @@ impl<'a> Writer<'a> {
     fn add_properties(&mut self) -> Result<()> {
         const NT_GNU_PROPERTY_TYPE_0: u32 = 5;
         const GNU_PROPERTY_AARCH64_FEATURE_1_AND: u32 = 0xc000_0000;
-        let flags = ["branch-target-enforcement", "sign-return-address"].into_iter().enumerate();
+        let flags =
+            ["branch-target-enforcement", "sign-return-address", "guarded-control-stack"].into_iter().enumerate();
         let features = flags.map(|(bit, flag)| u32::from(has_flag(self.module, flag)) << bit).sum();
         if features == 0 {
             return Ok(());

@@ -36,7 +36,12 @@ pub fn prepare(subject: &Subject, routines: &Routines, func: &mut Function) -> R
 
 /// Simplifies a function, and expands what the selector does not take.
 pub fn run(rewriter: &mut Rewriter, subject: &Subject, routines: &Routines, func: &mut Function) -> Result<()> {
-    let rules = Rules { features: subject.features, uses_vectors: subject.may_use_vectors(), routines };
+    let rules = Rules {
+        features: subject.features,
+        uses_vectors: subject.may_use_vectors(),
+        uses_jump_tables: subject.attributes.get("no-jump-tables") != Some("true"),
+        routines,
+    };
     expand::run(rewriter, subject.module, subject, &rules, func)
 }
 
@@ -44,6 +49,7 @@ struct Rules<'a> {
     features: Features,
     /// Whether code with no vector in it may get some.
     uses_vectors: bool,
+    uses_jump_tables: bool,
     routines: &'a Routines,
 }
 
@@ -101,7 +107,7 @@ impl Legality for Rules<'_> {
     }
 
     fn has_jump_tables(&self) -> bool {
-        true
+        self.uses_jump_tables
     }
 
     fn expand(&self, b: &mut Builder, inst: &Inst) -> Result<Option<Step>> {

@@ -77,9 +77,6 @@ impl Frame {
         protection: Protection,
         at: Position,
     ) -> Result<()> {
-        if attributes.get("patchable-function-entry").is_some_and(|count| count != "0") {
-            return Err(Error::unsupported(at, "the attribute 'patchable-function-entry'"));
-        }
         let is_naked = attributes.flags.contains(FunctionFlags::NAKED);
         (self.protection, self.align, self.is_dynamic) = (protection, facts.frame_align(), facts.has_dynamic_stack);
         self.has_frame_pointer = facts.has_frame_pointer() && !is_naked;

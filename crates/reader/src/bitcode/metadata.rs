@@ -1,12 +1,13 @@
 //! Metadata. A block is only indexed; a node is decoded when it is asked for.
 
-use planish_ir::Result;
+use planish_ir::{Position, Result};
 use smallvec::SmallVec;
 
 use super::Tables;
 use super::outline::{Outline, block};
 use super::stream::{Abbreviation, Bits, Extent, Record, Stream, bytes, damaged};
 use crate::build::attachment::{Attachment, Item, Items};
+use crate::build::attributes::{PRINTF_FORMATS, buffered_printf};
 
 const VALUE: u64 = 2;
 const NODE: u64 = 3;
@@ -58,6 +59,7 @@ impl<'a> Table<'a> {
                 NAME => name = bytes(&record.fields),
                 NAMED_NODE if name == b"llvm.module.flags" => table.flags.clone_from(&record.fields),
                 NAMED_NODE if name == b"llvm.dbg.cu" => table.compile_units.clone_from(&record.fields),
+                NAMED_NODE if name == PRINTF_FORMATS => return Err(buffered_printf(Position::NONE)),
                 NAMED_NODE | KIND | SYMBOL_ATTACHMENT | INDEX => {}
                 _ => table.nodes.push(record.at),
             }

@@ -64,3 +64,10 @@ pub fn check_bundle(name: &[u8], at: Position) -> Result<()> {
         _ => Err(Error::unsupported(at, format_args!("the operand bundle '{}'", name.escape_ascii()))),
     }
 }
+
+/// Named metadata that a GPU's runtime needs, to print from a buffer that planish does not ask it for.
+pub const PRINTF_FORMATS: &[u8] = b"llvm.printf.fmts";
+
+pub fn buffered_printf(at: Position) -> Error {
+    Error::unsupported(at, "buffered printf, as opposed to -mprintf-kind=hostcall,")
+}

@@ -8,6 +8,7 @@ use super::attributes;
 use super::cursor::{Cursor, Name};
 use super::names::Names;
 use crate::build::Builtin;
+use crate::build::attributes::{PRINTF_FORMATS, buffered_printf};
 
 #[derive(Clone, Copy)]
 pub enum Global {
@@ -179,6 +180,7 @@ impl<'a> Index<'a> {
             Name::Number(number) => self.metadata.push((number, text.position())),
             Name::Text(b"llvm.module.flags") => self.module_flags = Some(text.position()),
             Name::Text(b"llvm.dbg.cu") => self.compile_units = Some(text.position()),
+            Name::Text(PRINTF_FORMATS) => return Err(buffered_printf(text.position())),
             Name::Text(_) => {}
         }
         super::metadata::skip_literal(text)
