@@ -343,9 +343,7 @@ impl Field for Order {
 
 impl Barrier {
     pub const ISHLD: Barrier = Barrier(9 << 8);
-    pub const ISHST: Barrier = Barrier(10 << 8);
     pub const ISH: Barrier = Barrier(11 << 8);
-    pub const SY: Barrier = Barrier(15 << 8);
 
     pub fn new(option: u32) -> Option<Self> {
         (option < 16).then_some(Barrier(option << 8))
