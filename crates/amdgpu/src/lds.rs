@@ -2,6 +2,10 @@
 //!
 //! A variable that a called function uses has one address in all the kernels that can reach it, and these come first.
 //! Then come the kernel's own, and last those whose size the launch gives, which all start at one address.
+//!
+//! Cost: if a called function uses LDS, a walk over the functions that each kernel can reach.
+
+use std::sync::Arc;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use planish_ir::{Error, Initializer, Module, Result, SymbolId, SymbolKind};
@@ -21,7 +25,11 @@ pub fn lay_out(module: &Module, functions: &[Subject], usages: &SecondaryMap<Sym
         let (mut work, mut seen, mut calls_any) = (vec![kernel.symbol], EntitySet::new(), false);
         while let Some(symbol) = work.pop() {
             let usage = &usages[symbol];
-            usage.lds.iter().for_each(|&variable| users[variable].push(index));
+            for &variable in &usage.lds {
+                if users[variable].last() != Some(&index) {
+                    users[variable].push(index);
+                }
+            }
             work.extend(usage.callees.iter().filter(|&&callee| seen.insert(callee)));
             if usage.calls_unknown && !std::mem::replace(&mut calls_any, true) {
                 work.extend(callable().filter(|&callee| seen.insert(callee)));
@@ -38,7 +46,8 @@ pub fn lay_out(module: &Module, functions: &[Subject], usages: &SecondaryMap<Sym
         dynamic_users.extend(users[symbol].iter().filter(|_| size.is_none()));
     }
     common.addresses.sort_unstable();
-    let own = |&end| Lds { addresses: common.addresses.clone(), end, ..Lds::default() };
+    let shared = Arc::<[_]>::from(common.addresses);
+    let own = |&end| Lds { shared: shared.clone(), end, ..Lds::default() };
     let mut layouts: Vec<_> = ends.iter().map(own).collect();
     kernels().try_for_each(|(index, kernel)| layouts[index].add(module, &usages[kernel.symbol].lds))?;
 
@@ -76,7 +85,8 @@ fn shapes(module: &Module, symbols: impl Iterator<Item = SymbolId>) -> Result<Ve
 
 #[derive(Clone, Default)]
 pub struct Lds {
-    /// Sorted by symbol.
+    /// The variables of called functions, and the kernel's own. Both are sorted by symbol.
+    shared: Arc<[(SymbolId, u64)]>,
     addresses: Vec<(SymbolId, u64)>,
     dynamic: Vec<SymbolId>,
     dynamic_align: u64,
@@ -109,7 +119,9 @@ impl Lds {
     }
 
     fn fixed_address(&self, symbol: SymbolId) -> Option<u64> {
-        self.addresses.binary_search_by_key(&symbol, |entry| entry.0).ok().map(|at| self.addresses[at].1)
+        let find =
+            |list: &[(SymbolId, u64)]| list.binary_search_by_key(&symbol, |entry| entry.0).ok().map(|at| list[at].1);
+        find(&self.addresses).or_else(|| find(&self.shared))
     }
 
     pub fn address(&self, symbol: SymbolId) -> Option<u32> {

@@ -5,8 +5,8 @@
 use cranelift_entity::EntityRef;
 use planish_ir::debug::Inlined;
 use planish_ir::{
-    Access, Attributes, Block, BlockData, CallInfo, Edge, Function, FunctionFlags, Intrinsic, Linkage, Module, Node,
-    Op, ParamFlags, Position, Result, SymbolId, TailCall, Type, Value,
+    Access, Attributes, Block, BlockData, CallInfo, Convention, Edge, Function, FunctionFlags, Intrinsic, Linkage,
+    Module, Node, Op, ParamFlags, Position, Result, SymbolId, TailCall, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -17,6 +17,8 @@ const LARGEST_CALLEE: usize = 2_000;
 const LARGEST_GROWTH: usize = 20_000;
 /// Even `alwaysinline` gives way here, since a few lines can ask for exponential growth.
 const LARGEST_FORCED_GROWTH: usize = 1 << 20;
+/// Each function that is then still called would grow as much again.
+const LARGEST_FORCED_GROWTH_OF_CALLEE: usize = 1 << 15;
 /// Inlining within inlined code stops at this depth.
 const DEEPEST: usize = 64;
 
@@ -62,10 +64,12 @@ impl Inliner<'_> {
             self.job.bodies.read(self.job.module, symbol, &mut body)?;
             self.bodies.insert(symbol, can_be_copied(&body, symbol).then_some(body));
         }
+        let convention = self.job.module.prototype(self.job.symbol).map(|prototype| prototype.convention);
+        let is_callee = matches!(convention, Some(Convention::C | Convention::FAST));
         let fits = self.bodies[&symbol].as_ref().is_some_and(|body| {
             let growth = func.value_count() + body.value_count() - self.first_size;
             if is_forced {
-                growth <= LARGEST_FORCED_GROWTH
+                growth <= if is_callee { LARGEST_FORCED_GROWTH_OF_CALLEE } else { LARGEST_FORCED_GROWTH }
             } else {
                 body.value_count() <= LARGEST_CALLEE && growth <= LARGEST_GROWTH
             }

@@ -5,7 +5,8 @@
 //! each side of a branch through the blocks in order (after Rosemann, Moll and Hack, 2021).
 //!
 //! Cost: one walk, in which only values that are not yet divergent are entered in use lists; then each value's list
-//! at most twice, and for each divergent branch the blocks up to where its sides meet.
+//! at most twice, and for each divergent branch the blocks up to where its sides meet. Those steps are limited:
+//! a function that needs more is taken to diverge wherever it could.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -16,6 +17,10 @@ use planish_ir::graph::{Graph, Loop};
 use planish_ir::{Block, Function, Op, Type, Value};
 
 use super::shape::Shape;
+
+/// The blocks that labels may be pushed through: so many in any function, and more for each of its own.
+const FREE_STEPS: usize = 1 << 18;
+const STEPS_PER_BLOCK: usize = 32;
 
 /// Where a value can be kept, cheapest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,6 +71,7 @@ pub struct Uniformity {
     new_branches: Vec<Block>,
     labels: SecondaryMap<Block, Option<Block>>,
     labelled: BinaryHeap<Reverse<Block>>,
+    steps_left: usize,
 }
 
 impl Uniformity {
@@ -85,7 +91,10 @@ impl Uniformity {
                 self.visit(func, block, value, rule(value));
             }
         }
-        self.settle(func, shape);
+        self.steps_left = FREE_STEPS + STEPS_PER_BLOCK * func.blocks.len();
+        if !self.settle(func, shape) {
+            self.diverge_everywhere(func, shape);
+        }
         self.find_horizons(func, shape);
     }
 
@@ -168,12 +177,17 @@ impl Uniformity {
         }
     }
 
-    fn settle(&mut self, func: &Function, shape: &Shape) {
-        loop {
-            while let Some(value) = self.raised.pop() {
-                self.raise_users(func, value, self.level(value), |_| true);
-            }
-            let Some(branch) = self.new_branches.pop() else { return };
+    fn raise_all_users(&mut self, func: &Function) {
+        while let Some(value) = self.raised.pop() {
+            self.raise_users(func, value, self.level(value), |_| true);
+        }
+    }
+
+    /// Returns false if it runs out of steps.
+    fn settle(&mut self, func: &Function, shape: &Shape) -> bool {
+        while self.steps_left > 0 {
+            self.raise_all_users(func);
+            let Some(branch) = self.new_branches.pop() else { return true };
             func.successors(branch).for_each(|side| self.label(func, side, side));
             let mut origin = branch;
             while let Some(id) = self.spread_labels(func, shape, origin) {
@@ -181,11 +195,31 @@ impl Uniformity {
                 origin = shape.latch(id);
             }
         }
+        false
+    }
+
+    /// Every branch and phi diverges, and so does each loop that can be left.
+    fn diverge_everywhere(&mut self, func: &Function, shape: &Shape) {
+        shape.loops.all().filter(|&id| !shape.exits(id).is_empty()).for_each(|id| _ = self.divergent_loops.insert(id));
+        self.find_horizons(func, shape);
+        for (block, data) in func.blocks.iter() {
+            for &value in &data.insts {
+                if matches!(func[value].op, Op::Phi | Op::Branch) {
+                    self.raise(func, block, value, Level::Divergent);
+                }
+                if let Some(last) = self.horizon(block) {
+                    self.raise_users(func, value, Level::Divergent, |user| user > last);
+                }
+            }
+        }
+        self.raise_all_users(func);
+        self.new_branches.clear();
     }
 
     /// Follows the labels until one is left. Returns a loop around `origin` that this shows to be divergent.
     fn spread_labels(&mut self, func: &Function, shape: &Shape, origin: Block) -> Option<Loop> {
         while let Some(Reverse(block)) = self.labelled.pop() {
+            self.steps_left = self.steps_left.saturating_sub(1);
             let label = self.labels[block].take().expect("a queued block has a label");
             if self.labelled.is_empty() {
                 break;

@@ -6,9 +6,9 @@
 
 use cranelift_entity::SecondaryMap;
 use planish_ir::graph::Graph;
-use planish_ir::{Block, Function, IntPredicate, Node, Op, Type, Value};
+use planish_ir::{Block, Function, Node, Op, Type, Value};
 
-use super::attach;
+use super::{attach, branch_by_number};
 
 /// With no more entries than this, an edge within the cycle goes straight to any but the first. A turn then runs
 /// through several of them, at the cost of a nested dispatch for each cycle that is left.
@@ -110,15 +110,5 @@ fn dispatch(func: &mut Function, entries: &[Block], is_inside: impl Fn(Block) ->
     }
     let meant = func.add(Node::new(Op::Phi, Type::I32), &numbers);
     func.blocks[header].insts.push(meant);
-    let mut test = header;
-    for (number, pair) in entries.windows(2).enumerate() {
-        let constant = func.constant(Type::I32, number as u64);
-        let is_meant = func.add(Node::new(Op::ICmp(IntPredicate::Eq), Type::I1), &[meant, constant]);
-        let branch = func.add(Node::new(Op::Branch, Type::VOID), &[is_meant]);
-        func.blocks[test].insts.extend([is_meant, branch]);
-        let next = if number + 2 == entries.len() { pair[1] } else { func.add_block() };
-        func.add_edge(test, pair[0]);
-        func.add_edge(test, next);
-        test = next;
-    }
+    branch_by_number(func, header, meant, entries);
 }

@@ -7,12 +7,13 @@
 //! - No edge leads from a block with several successors to one with several predecessors.
 //! - A block with one predecessor has no phi.
 
+mod exits;
 mod irreducible;
 mod lock;
 mod order;
 
 use planish_ir::graph::{Dominators, Loops};
-use planish_ir::{Block, Edge, Function, Node, Op, Value};
+use planish_ir::{Block, Edge, Function, IntPredicate, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 pub(crate) use order::renumber;
@@ -44,6 +45,22 @@ pub(crate) fn shape(func: &mut Function, dominators: &mut Dominators, loops: &mu
         }
     }
     replacements.apply(func);
+    exits::funnel(func, dominators, loops);
+}
+
+/// Ends `block` with tests that lead to the target whose index is `number`. There are at least two.
+fn branch_by_number(func: &mut Function, block: Block, number: Value, targets: &[Block]) {
+    let mut test = block;
+    for (index, pair) in targets.windows(2).enumerate() {
+        let constant = func.constant(Type::I32, index as u64);
+        let is_meant = func.add(Node::new(Op::ICmp(IntPredicate::Eq), Type::I1), &[number, constant]);
+        let branch = func.add(Node::new(Op::Branch, Type::VOID), &[is_meant]);
+        func.blocks[test].insts.extend([is_meant, branch]);
+        let next = if index + 2 == targets.len() { pair[1] } else { func.add_block() };
+        func.add_edge(test, pair[0]);
+        func.add_edge(test, next);
+        test = next;
+    }
 }
 
 /// The value that has these inputs in `block`: a new phi, unless they are all the same.
