@@ -11,7 +11,7 @@ use planish_ir::{Error, Function, Initializer, Linkage, Module, Position, Result
 use planish_ir::{SymbolKind, Value, Variable, Visibility};
 use rustc_hash::FxHashMap;
 
-use crate::build::symbols::plain_symbol;
+use crate::build::symbols::{is_defined, plain_symbol};
 use crate::{Input, Syntax};
 
 /// Text or bitcode, and what messages call it.
@@ -38,14 +38,6 @@ struct Linker<'a, 'm> {
     exports: FxHashMap<Box<[u8]>, (usize, SymbolId)>,
     /// Symbols of the module, each with the library's symbol that it is to be a copy of.
     wanted: Vec<(SymbolId, usize, SymbolId)>,
-}
-
-fn is_defined(symbol: &Symbol) -> bool {
-    match &symbol.kind {
-        SymbolKind::Function(prototype) => prototype.is_defined,
-        SymbolKind::Variable(variable) => !matches!(variable.initializer, Initializer::External),
-        _ => true,
-    }
 }
 
 impl Library<'_> {

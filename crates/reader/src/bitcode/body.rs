@@ -1,7 +1,7 @@
 //! A function's block: its constants, its instructions, and what is attached to them.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Convention, Error, Prototype, Result, SymbolId, Type};
+use planish_ir::{Convention, Error, Op, Prototype, Result, SymbolId, Type, Value};
 
 use super::debug::{Attached, RawPoint};
 use super::metadata::DEBUG_KIND;
@@ -66,7 +66,19 @@ impl<'a> Decoder<'a, '_> {
         self.scratch.record = record;
         let points = &self.scratch.points[..];
         definition.attached.get_or_init(|| Attached { metadata: self.metadata.0, subprogram, points: points.into() });
-        self.build.finish(symbol)
+        self.build.finish(symbol)?;
+        self.check_assembly()
+    }
+
+    /// Bitcode numbers inline assembly among the values, but it can only be called.
+    fn check_assembly(&self) -> Result<()> {
+        let func = &*self.build.func;
+        let takes_assembly = |inst: Value| {
+            let has_callee = matches!(func[inst].op, Op::Call | Op::Invoke | Op::CallBranch);
+            func.args(inst).iter().skip(has_callee.into()).any(|&arg| func[arg].op == Op::InlineAsm)
+        };
+        let is_misused = !func.asms.is_empty() && (0..func.value_count()).map(Value::new).any(takes_assembly);
+        if is_misused { damaged("inline assembly is used as a value") } else { Ok(()) }
     }
 
     fn declare_blocks(&mut self, count: u64, definition: &Definition) -> Result<()> {

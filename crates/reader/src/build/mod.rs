@@ -165,13 +165,11 @@ impl Builder<'_> {
 
     #[inline]
     pub fn expect_type(&self, value: Value, wanted: Type, position: Position) -> Result<()> {
-        if self.type_of(value) == wanted { Ok(()) } else { Err(self.wrong_type(self.type_of(value), wanted, position)) }
-    }
-
-    #[cold]
-    fn wrong_type(&self, found: Type, wanted: Type, position: Position) -> Error {
-        let (found, wanted) = (self.module.type_name(found), self.module.type_name(wanted));
-        Error::new(position, format!("this value has type {found}, but is used as {wanted}"))
+        if self.type_of(value) == wanted {
+            Ok(())
+        } else {
+            Err(wrong_type(self.module, self.type_of(value), wanted, position))
+        }
     }
 
     fn replace_placeholders(&mut self) -> Result<()> {
@@ -303,4 +301,10 @@ impl Builder<'_> {
         }
         Ok(())
     }
+}
+
+#[cold]
+pub fn wrong_type(module: &Module, found: Type, wanted: Type, position: Position) -> Error {
+    let (found, wanted) = (module.type_name(found), module.type_name(wanted));
+    Error::new(position, format!("this value has type {found}, but is used as {wanted}"))
 }

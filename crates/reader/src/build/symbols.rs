@@ -40,11 +40,9 @@ pub fn unnamed(number: u32) -> Box<[u8]> {
 pub fn settle(module: &mut Module) -> Result<()> {
     for symbol in module.symbols.values_mut() {
         symbol.dso_local |= symbol.linkage.is_local() || symbol.visibility != Visibility::Default;
-        if let SymbolKind::Variable(Variable { initializer: Initializer::External, .. }) = symbol.kind
-            && !matches!(symbol.linkage, Linkage::External | Linkage::ExternWeak | Linkage::Appending)
-        {
-            return Err(Error::new(symbol.position, "a variable with this linkage needs an initial value"));
-        }
+    }
+    for symbol in module.symbols.values() {
+        fault_of(module, symbol).map_or(Ok(()), |fault| Err(Error::new(symbol.position, fault)))?;
     }
     let target = |id: &SymbolId| match module.symbols[*id].kind {
         SymbolKind::Alias { target, .. } => Some(target),
@@ -57,10 +55,49 @@ pub fn settle(module: &mut Module) -> Result<()> {
     })
 }
 
+pub fn is_defined(symbol: &Symbol) -> bool {
+    match &symbol.kind {
+        SymbolKind::Function(prototype) => prototype.is_defined,
+        SymbolKind::Variable(variable) => !matches!(variable.initializer, Initializer::External),
+        _ => true,
+    }
+}
+
+fn fault_of(module: &Module, symbol: &Symbol) -> Option<&'static str> {
+    let space = |id: SymbolId| module.symbols[id].address_space;
+    let width = |space: u32| module.layout.bits(Type::pointer(space));
+    let may_be_declared = matches!(symbol.linkage, Linkage::External | Linkage::ExternWeak | Linkage::Appending);
+    Some(match &symbol.kind {
+        _ if symbol.linkage == Linkage::ExternWeak && is_defined(symbol) => "only a declaration can be 'extern_weak'",
+        SymbolKind::Variable(_) if !is_defined(symbol) && !may_be_declared => {
+            "a variable with this linkage needs an initial value"
+        }
+        SymbolKind::Variable(Variable { initializer: Initializer::Data { addresses, .. }, .. })
+            if addresses
+                .iter()
+                .flat_map(|to| [Some((to.symbol, to.block)), to.relative_to])
+                .flatten()
+                .any(|(id, block)| block.is_some() && space(id) != 0) =>
+        {
+            "the address of a block must be in address space 0"
+        }
+        SymbolKind::Function(prototype) if prototype.personality.is_some_and(|id| space(id) != 0) => {
+            "a personality must be in address space 0"
+        }
+        &SymbolKind::IndirectFunction { resolver } if space(resolver) | symbol.address_space != 0 => {
+            "an ifunc and its resolver must be in address space 0"
+        }
+        &SymbolKind::Alias { target, .. } if width(space(target)) != width(symbol.address_space) => {
+            "an alias must have an address as wide as that of its target"
+        }
+        _ => return None,
+    })
+}
+
 impl Builder<'_> {
     #[inline]
     pub fn symbol_address(&mut self, symbol: SymbolId, ty: Type, at: Position) -> Result<Value> {
-        // The module has no symbols yet while initial data is read, and there only the width of a pointer matters.
+        // The module has no symbols yet while initial data is read. The reader checks those uses later.
         let own = self.module.symbols.get(symbol).map_or(ty, |symbol| Type::pointer(symbol.address_space));
         let value = self.func.global(own, symbol);
         self.expect_type(value, ty, at).map(|()| value)

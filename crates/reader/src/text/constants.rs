@@ -99,6 +99,9 @@ impl<'a> Parser<'a, '_> {
 
     fn global(&mut self, ty: Type) -> Result<Value> {
         let (start, symbol) = (self.text.position(), self.symbol()?);
+        if let Context::TopLevel(definitions) = &mut self.context {
+            definitions.mentions.push((symbol, ty, start));
+        }
         self.build.symbol_address(symbol, ty, start)
     }
 

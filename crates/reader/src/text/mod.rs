@@ -84,7 +84,7 @@ pub fn read<'a>(
     let (mut workspace, mut func, mut definitions) = Default::default();
     let mut parser = Parser::new(text, &index, module, &mut func, &mut workspace, Context::TopLevel(&mut definitions));
     (module.symbols, module.flags) = (parser.symbols()?, parser.module_flags()?);
-    definitions.check()?;
+    definitions.check(module)?;
     Ok(TextBodies { text, index, definitions, spare: Mutex::new(vec![workspace]) })
 }
 

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use planish_ir::{
-    Comdat, Convention, Error, Initializer, Linkage, Param, Position, Prototype, Result, Symbol, SymbolId, SymbolKind,
-    ThreadLocal, Type, Variable, Visibility,
+    Comdat, Convention, Error, Initializer, Linkage, Module, Param, Position, Prototype, Result, Symbol, SymbolId,
+    SymbolKind, ThreadLocal, Type, Variable, Visibility,
 };
 use rustc_hash::FxHashMap;
 
@@ -15,6 +15,7 @@ use super::cursor::{Name, unescape};
 use super::index::Span;
 use super::{Context, Parser, debug};
 use crate::build::symbols::{object_name, plain_symbol, unnamed};
+use crate::build::wrong_type;
 
 /// What the top level says of function bodies.
 #[derive(Default)]
@@ -23,6 +24,8 @@ pub struct Definitions<'a> {
     pub params: Vec<BodyParam<'a>>,
     /// The index of each block in its function's `Body::taken`.
     taken: FxHashMap<(SymbolId, Name<'a>), u32>,
+    /// The symbols in initial data, each with the type that it is used as.
+    pub mentions: Vec<(SymbolId, Type, Position)>,
 }
 
 #[derive(Clone, Default)]
@@ -50,7 +53,14 @@ impl<'a> Definitions<'a> {
         })
     }
 
-    pub fn check(&self) -> Result<()> {
+    /// Checks what could not be known until all symbols were read.
+    pub fn check(&self, module: &Module) -> Result<()> {
+        for &(symbol, wanted, at) in &self.mentions {
+            let own = Type::pointer(module.symbols[symbol].address_space);
+            if own != wanted {
+                return Err(wrong_type(module, own, wanted, at));
+            }
+        }
         let stray = self.bodies.values().filter(|body| body.span.is_none()).find_map(|body| body.taken.first());
         stray.map_or(Ok(()), |&(at, _)| Err(Error::new(at, "only a function with a body has blocks")))
     }

@@ -97,3 +97,15 @@ declare void @f()
 define void @f() {
   ret void
 }
+
+@table = global ptr @tile
+;                   ^ this value has type ptr addrspace(3), but is used as ptr
+@tile = addrspace(3) global i32 poison
+
+ @x = extern_weak alias i32, ptr @y
+;^ only a declaration can be 'extern_weak'
+@y = global i32 0
+
+define void @f() personality ptr addrspace(1) @p { ret void }
+;           ^ a personality must be in address space 0
+declare void @p() addrspace(1)
