@@ -26,6 +26,7 @@ impl machine::Isa for Aarch64 {
 
     const COPY: Op = Op::Copy;
     const BANKS: &[&str] = &["x", "v"];
+    const UNITS: &[usize] = &[31, 32];
 
     fn write_opcode(inst: &Inst, f: &mut fmt::Formatter) -> fmt::Result {
         let Modifiers { size, fields } = inst.modifiers;

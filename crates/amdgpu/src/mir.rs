@@ -11,7 +11,7 @@ use std::fmt;
 
 use planish_amdgpu_isa::{self as isa, Flags, Format, Gpu, Modifiers, Opcode, Special};
 use planish_ir::SymbolId;
-use planish_machine::{self as machine, Bank, Effects, Memory, Operand};
+use planish_machine::{self as machine, Bank, Effects, Memory, Operand, OperandFlags, OperandKind, tuples};
 
 pub struct Amdgpu;
 
@@ -21,6 +21,7 @@ impl machine::Isa for Amdgpu {
 
     const COPY: Op = Op::Copy;
     const BANKS: &[&str] = &["s", "v", "a", "w"];
+    const UNITS: &[usize] = &[isa::Registers::VCC as usize + 2, FILE_UNITS as _, FILE_UNITS as _, FILE_UNITS as _];
 
     fn write_opcode(inst: &Inst, f: &mut fmt::Formatter) -> fmt::Result {
         match inst.opcode {
@@ -37,6 +38,29 @@ impl machine::Isa for Amdgpu {
         }
         let (name, bits) = text.strip_suffix('}').and_then(|text| text.split_once("{0x")).unwrap_or((text, "0"));
         Some((Op::Machine(Opcode::from_name(name)?), Modifiers::from_bits(u64::from_str_radix(bits, 16).ok()?)))
+    }
+
+    /// Widths and kinds are left to the verifier that sees the encoded instruction.
+    fn check_operands(opcode: Op, defs: &[Operand], uses: &[Operand]) -> Result<(), &'static str> {
+        let is_register = |def: &Operand| def.vreg().is_some();
+        let fits = match opcode {
+            Op::Machine(opcode) => {
+                let is_sound = |operand: &Operand| match operand.kind() {
+                    OperandKind::Special => operand.payload < FIRST_SGPR + u32::from(isa::Registers::VCC),
+                    kind => !matches!(kind, OperandKind::Slot | OperandKind::Reference),
+                };
+                let untied = tuples(uses).filter(|tuple| !tuple[0].flags.contains(OperandFlags::TIED)).count();
+                let results = opcode.defs() + usize::from(opcode.is(Flags::SWAPS));
+                tuples(defs).count() == results
+                    && results + untied == opcode.operands().len()
+                    && !opcode.is(Flags::BRANCH | Flags::ENDS_FLOW)
+                    && defs.iter().chain(uses).all(is_sound)
+            }
+            Op::Entry => uses.is_empty() && defs.iter().all(is_register),
+            Op::Hint => defs.is_empty() && matches!(uses.len(), 1 | 2) && uses.iter().all(|arg| arg.bits().is_some()),
+            _ => defs.is_empty() && uses.is_empty(),
+        };
+        if fits { Ok(()) } else { Err("the opcode does not take these operands") }
     }
 }
 

@@ -131,6 +131,11 @@ impl Passes {
         self.has_taken_listing
     }
 
+    /// Where the input gives the machine IR that the passes are working on.
+    pub fn taken_listing(&self) -> Option<Position> {
+        self.listing().filter(|_| self.has_taken_listing).map(|listing| listing.position)
+    }
+
     #[inline]
     fn listing(&self) -> Option<&Listing> {
         self.listings.get(&self.current.function?)

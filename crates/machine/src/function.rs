@@ -23,10 +23,18 @@ pub trait Isa: Sized {
     /// What a listing calls each bank.
     const BANKS: &[&str];
 
+    /// How many units of each bank an instruction can name.
+    const UNITS: &[usize];
+
     /// Reads what `write_opcode` wrote. It need not know the pseudo-instructions: those that a function had before its
     /// text was edited are found by their spelling.
     fn read_opcode(_text: &str) -> Option<(Self::Opcode, Self::Modifiers)> {
         None
+    }
+
+    /// Says what is wrong with the operands of an opcode that `read_opcode` gave.
+    fn check_operands(_opcode: Self::Opcode, _defs: &[Operand], _uses: &[Operand]) -> Result<(), &'static str> {
+        Ok(())
     }
 
     /// Writes the opcode and modifiers for a listing, with no space outside brackets.
@@ -157,6 +165,7 @@ pub struct Function<I: Isa> {
     pub returns_twice: bool,
     /// By bank: how many slots are taken.
     pub slots: [u32; Bank::COUNT],
+    pub(crate) is_allocated: [bool; Bank::COUNT],
 }
 
 impl<I: Isa> Default for Function<I> {
@@ -167,6 +176,7 @@ impl<I: Isa> Default for Function<I> {
             registers: PrimaryMap::new(),
             returns_twice: false,
             slots: [0; Bank::COUNT],
+            is_allocated: [false; Bank::COUNT],
         }
     }
 }
@@ -176,7 +186,7 @@ impl<I: Isa> Function<I> {
         self.blocks.clear();
         self.operands.clear();
         self.registers.clear();
-        (self.returns_twice, self.slots) = (false, [0; Bank::COUNT]);
+        (self.returns_twice, self.slots, self.is_allocated) = Default::default();
     }
 
     #[inline]

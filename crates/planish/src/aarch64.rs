@@ -29,7 +29,7 @@ pub fn compile(
     let processor = Processor { name: options.cpu.as_deref(), features: &options.features };
     let options = planish_aarch64::Options {
         optimize: options.optimize,
-        verify: options.debug.verify,
+        verify: options.debug.verify || !passes.listings.is_empty(),
         format,
         pic: options.position_independent,
         function_sections: options.function_sections,

@@ -65,13 +65,16 @@ pub fn stopped(
 /// The machine IR in an input that `-stop-after` wrote.
 pub fn listings(debug: &Debugging, source: &[u8], module: &Module) -> Result<BTreeMap<SymbolId, Listing>> {
     let is_wanted = debug.start_after.is_some() || debug.run_pass.is_some();
-    let Some(source) = is_wanted.then(|| str::from_utf8(source).ok()).flatten() else { return Ok(BTreeMap::new()) };
+    if !is_wanted {
+        return Ok(BTreeMap::new());
+    }
     let functions: BTreeMap<_, _> =
         module.symbols.keys().map(|function| (heading(module, function), function)).collect();
     let (mut listings, mut offset) = (Vec::<(SymbolId, Listing)>::new(), 0);
-    for line in source.split_inclusive('\n') {
+    for line in source.split_inclusive(|&byte| byte == b'\n') {
         let position = Position(offset);
         offset += line.len() as u32;
+        let line = String::from_utf8_lossy(line);
         let Some(line) = line.strip_prefix(MARK).map(str::trim) else { continue };
         match (line.rsplit_once(" after ").filter(|_| line.starts_with('@')), listings.last_mut()) {
             (Some((name, pass)), _) => {

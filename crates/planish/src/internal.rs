@@ -12,6 +12,14 @@ pub fn guard<T>(
     work: impl FnOnce(&mut Passes) -> Result<T>,
 ) -> Result<T> {
     let (position, what) = match catch_unwind(AssertUnwindSafe(|| work(passes))) {
+        // A checker found the fault in what the user wrote.
+        Ok(Err(error))
+            if error.is_internal()
+                && let Some(heading) = passes.taken_listing() =>
+        {
+            let position = if error.position() == Position::NONE { heading } else { error.position() };
+            return Err(Error::new(position, format!("this machine IR is not legal: {error}")));
+        }
         Ok(Err(error)) if error.is_internal() => (error.position(), error.message().to_owned()),
         Ok(result) => return result,
         Err(panic) => {

@@ -107,10 +107,8 @@ impl Compiler {
         match result {
             Ok(bytes) => Ok(Output { bytes, warnings: Diagnostic::all(&mut self.passes.warnings, source) }),
             Err(error) => {
-                if error.is_internal() {
-                    // A pass was cut short, so its tables may be in any state.
-                    self.targets = Targets::default();
-                }
+                // A pass was cut short, so its tables may be in any state.
+                self.targets = Targets::default();
                 Err(Diagnostic::new(&error, source))
             }
         }
@@ -212,6 +210,7 @@ impl Targets {
             Format::CodeObject => FileType::Shared,
         };
         let Debugging { verify, max_vgprs, max_sgprs, .. } = options.debug;
+        let verify = verify || !passes.listings.is_empty();
         let is_for_graphics = target::is_for_graphics(options, module);
         let options = planish_amdgpu::Options {
             gpu,

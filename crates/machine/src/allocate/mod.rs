@@ -118,6 +118,7 @@ impl Allocator {
         coalescer.run(func, file, live);
         plan.make(func, file, live, coalescer);
         let used = assigner.run(func, file, live, plan, placement, copies, check)?;
+        func.is_allocated[usize::from(bank.0)] = true;
         let slots = func.slots[usize::from(bank.0)];
         if let Some(fixed) = fixed {
             check::check(func, file, slots, &fixed, clobbers)?;

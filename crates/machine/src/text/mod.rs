@@ -1,9 +1,10 @@
 //! A machine function as text. `docs/machine-ir.md` gives the syntax.
 
+mod check;
 mod parse;
 mod print;
 
-use planish_ir::{Error, Passes, Result};
+use planish_ir::{Passes, Result};
 
 use crate::{Function, Isa};
 
@@ -15,9 +16,8 @@ impl<I: Isa> Function<I> {
     pub fn after_pass(&mut self, name: &'static str, passes: &mut Passes) -> Result<()> {
         if let Some(listing) = passes.take_listing(name) {
             let mut read = self.read(&listing.lines)?;
-            if !read.blocks.values().map(|data| &data.succs).eq(self.blocks.values().map(|data| &data.succs)) {
-                return Err(Error::new(listing.position, "the blocks and edges must be those that the IR compiles to"));
-            }
+            read.is_allocated = self.is_allocated;
+            check::check(&read, self, listing.position)?;
             // What the target knows of a register by its number stays valid.
             self.registers.values().skip(read.registers.len()).for_each(|&register| _ = read.registers.push(register));
             *self = read;

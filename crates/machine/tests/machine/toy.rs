@@ -32,6 +32,7 @@ impl Isa for Toy {
 
     const COPY: Op = Op::Copy;
     const BANKS: &[&str] = &["a", "b"];
+    const UNITS: &[usize] = &[256; Bank::COUNT];
 }
 
 pub const A: Bank = Bank(0);
@@ -47,6 +48,7 @@ pub struct Budget(pub u32);
 
 impl Policy<Toy> for Budget {
     const BANKS: [Bank; 2] = [A, B];
+    const UNITS: &[usize] = &[256; Bank::COUNT];
 
     fn behavior(&self, func: &Function<Toy>, inst: &Inst<Toy>) -> Behavior {
         let is_load = inst.opcode == Op::Load;

@@ -134,13 +134,18 @@ fn gpu_assembly() {
     });
 }
 
-/// Whether the instructions that were read make sense is left to the passes, so only a fault before those counts.
 #[test]
 fn machine_ir() {
-    let sources = [("gfx942", "tests/kernels"), ("generic", "tests/aarch64/listings")];
-    let stopped = |(cpu, folder)| {
+    let sources = [
+        ("gfx942", "tests/kernels", "select"),
+        ("gfx942", "tests/kernels", "allocate-vgprs"),
+        ("gfx942", "tests/kernels", "allocate-sgprs"),
+        ("generic", "tests/aarch64/listings", "select"),
+        ("generic", "tests/aarch64/listings", "allocate-general"),
+    ];
+    let stopped = |(cpu, folder, pass): (_, _, &str)| {
         let mut options = options(cpu, Format::Assembly);
-        options.debug.stop_after = Some("select".into());
+        options.debug.stop_after = Some(pass.into());
         let compile = move |source: Vec<u8>| Compiler::new().compile(&source, &options).ok();
         samples(&[folder], ".ll").into_iter().take(20).filter_map(compile).map(|output| output.bytes)
     };
@@ -150,10 +155,11 @@ fn machine_ir() {
     };
     let mut compiler = Compiler::new();
     fuzz("mir", 200, &Vec::from_iter(sources.into_iter().flat_map(stopped)), damage, |source, _| {
-        let is_for_gpu = source.windows(6).any(|word| word == b"amdgpu");
-        let mut options = options(if is_for_gpu { "gfx942" } else { "generic" }, Format::Assembly);
-        (options.debug.start_after, options.debug.stop_after) = (Some("select".into()), Some("select".into()));
-        let fault = compiler.compile(source, &options).err().filter(|error| error.message.contains("in pass 'select'"));
+        let text = String::from_utf8_lossy(source);
+        let mut options = options(if text.contains("amdgpu") { "gfx942" } else { "generic" }, Format::Object);
+        let pass = text.lines().find_map(|line| line.strip_prefix(";| @")?.split_once(" after "));
+        options.debug.start_after = Some(pass.map_or("select", |(_, pass)| pass).into());
+        let fault = compiler.compile(source, &options).err().filter(|error| error.is_internal);
         fault.inspect(|error| panic!("{}", error.message));
     });
 }

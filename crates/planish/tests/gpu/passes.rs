@@ -59,6 +59,11 @@ fn names_faults() -> Result<(), Failed> {
         ("@k after select|b0:|-> b7", "3:1: there is no block b7"),
         ("@k after select|b1:", "3:1: the next block must be b0"),
         ("@k after select|b0:|-> b1|b1: from b0", "2:1: the blocks and edges must be those that the IR compiles to"),
+        ("@k after select|b0:", "2:1: b0 must end as it did"),
+        ("@k after select|b0:|%1:s = s_not_b32 %1:s|s_endpgm", "4:1: %1 is read in b0, where no definition reaches"),
+        ("@k after select|b0:|%1:s = s_mov_b32 0|%1:s = s_mov_b32 1|s_endpgm", "5:1: %1 is defined twice"),
+        ("@k after select|b0:|%1:s = s_mov_b32|s_endpgm", "4:1: the opcode does not take these operands"),
+        ("@k after select|b0:|fixed %1:s = s_mov_b32 0|s_endpgm", "4:1: this register needs a unit of its bank"),
         ("@k after magic|b0:", "2:1: no pass named 'magic' left machine IR for this function"),
         ("@other after select", "2:1: the IR has no such function"),
     ] {
