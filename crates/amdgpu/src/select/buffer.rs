@@ -264,8 +264,14 @@ impl Selector<'_> {
     /// Those bits of an intrinsic's cache policy that the instruction has. A volatile access reaches the whole system.
     pub fn cache_bits(&self, policy: u64, opcode: Opcode) -> Modifiers {
         let bit = |index: u32| policy >> index & 1 != 0;
+        // A temporal hint changes no result. A load has no hint 7, and only some atomics can cascade.
+        let hint = match policy as u8 & 7 {
+            hint if opcode.is(Flags::ATOMIC) => hint & 3,
+            7 if !opcode.is(Flags::STORE) => 0,
+            hint => hint,
+        };
         let mut wanted = match self.gpu.has(Feature::ScopeField) {
-            true => Modifiers::NONE.with_th(policy as u8 & 7).with_scope(policy as u8 >> 3 & 3),
+            true => Modifiers::NONE.with_th(hint).with_scope(policy as u8 >> 3 & 3),
             false => Modifiers::NONE.with_glc(bit(0)).with_slc(bit(1)).with_dlc(bit(2)).with_sc1(bit(4)),
         }
         .to_bits();

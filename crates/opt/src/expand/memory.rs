@@ -65,7 +65,7 @@ impl Transfer {
 
     fn straight(&self, b: &mut Builder, start: u64, end: u64) {
         for batch in (start..end).step_by(BATCH as usize) {
-            let (mut at, end, mut pieces) = (batch, end.min(batch + BATCH), SmallVec::<[_; 12]>::new());
+            let (mut at, end, mut pieces) = (batch, end.min(batch.saturating_add(BATCH)), SmallVec::<[_; 12]>::new());
             while at < end {
                 let ty = piece_type((end - at).min(CHUNK));
                 let offset = b.constant(Type::I64, at);

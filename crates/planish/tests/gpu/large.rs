@@ -9,9 +9,11 @@ use crate::setup::{Mode, SETUPS, Setup};
 
 const LANES: u32 = 64;
 
+type Test = fn(Setup) -> Result<(), Failed>;
+
 pub fn trials() -> Vec<Trial> {
     let setups = SETUPS.into_iter().enumerate().filter(|(_, setup)| setup.mode == Mode::Optimized);
-    let tests: [(&str, fn(Setup) -> Result<(), Failed>); _] = [
+    let tests: [(&str, Test); _] = [
         ("masks_overflow_to_memory", nest),
         ("switch_is_laid_out_anew", switch),
         ("exits_are_funnelled", exits),
