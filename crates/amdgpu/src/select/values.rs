@@ -277,6 +277,10 @@ impl Selector<'_> {
         let node = &self.func[value];
         let count = self.members(node.ty).iter().map(|&member| self.unit_count(member)).sum();
         match node.op {
+            // A buffer resource is wider than the bits of a constant.
+            Op::Const if count > 2 => {
+                self.src(value).units().chain(std::iter::repeat(Operand::immediate(0))).take(count).collect()
+            }
             Op::Const => self.src(value).units().collect(),
             Op::Global => self.symbol_address(value).units().collect(),
             Op::Aggregate if node.ty.is_vector() => self.gather(value, node),
