@@ -21,6 +21,7 @@ impl machine::Isa for Amdgpu {
 
     const COPY: Op = Op::Copy;
     const BANKS: &[&str] = &["s", "v", "a", "w"];
+    const OPTIONAL_BANKS: &[Bank] = &[AGPR, WAVE];
     const UNITS: &[usize] = &[isa::Registers::VCC as usize + 2, FILE_UNITS as _, FILE_UNITS as _, FILE_UNITS as _];
 
     fn write_opcode(inst: &Inst, f: &mut fmt::Formatter) -> fmt::Result {

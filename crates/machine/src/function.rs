@@ -26,6 +26,9 @@ pub trait Isa: Sized {
     /// How many units of each bank an instruction can name.
     const UNITS: &[usize];
 
+    /// The banks that are allocated only if selection used them.
+    const OPTIONAL_BANKS: &[Bank] = &[];
+
     /// Reads what `write_opcode` wrote. It need not know the pseudo-instructions: those that a function had before its
     /// text was edited are found by their spelling.
     fn read_opcode(_text: &str) -> Option<(Self::Opcode, Self::Modifiers)> {

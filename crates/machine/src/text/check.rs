@@ -9,7 +9,7 @@ use planish_ir::graph::Dominators;
 use planish_ir::{Error, Position, Result};
 use rustc_hash::FxHashSet;
 
-use crate::{Block, Function, Inst, Isa, Operand, OperandFlags, OperandKind, tuples};
+use crate::{Bank, Block, Function, Inst, Isa, Operand, OperandFlags, OperandKind, tuples};
 
 /// An instruction, less its registers' names and its immediates.
 type Form = (String, u16, Vec<Operand>);
@@ -24,6 +24,8 @@ struct Checker<'a, I: Isa> {
     references: FxHashSet<Operand>,
     /// The opcodes that end blocks.
     terminators: Vec<I::Opcode>,
+    /// The banks that no pass will allocate.
+    absent_banks: Vec<Bank>,
 }
 
 fn form<I: Isa>(func: &Function<I>, inst: &Inst<I>) -> Form {
@@ -54,6 +56,7 @@ pub(super) fn check<I: Isa>(func: &Function<I>, old: &Function<I>, at: Position)
     let insts = || old.blocks.values().flat_map(|data| &data.insts);
     let operands = insts().filter(|inst| inst.opcode == I::COPY).flat_map(|inst| &old.operands[inst.operand_range()]);
     let operands = operands.chain(old.blocks.values().flat_map(|data| &data.args));
+    let uses_bank = |bank| insts().flat_map(|inst| old.defs(inst)).any(|def| def.is_register_of(bank));
     let mut checker = Checker {
         func,
         old,
@@ -63,6 +66,7 @@ pub(super) fn check<I: Isa>(func: &Function<I>, old: &Function<I>, at: Position)
             .map(|operand| operand.plain())
             .collect(),
         terminators: Vec::new(),
+        absent_banks: I::OPTIONAL_BANKS.iter().copied().filter(|&bank| !uses_bank(bank)).collect(),
     };
     for opcode in old.blocks.keys().filter_map(|block| terminator(old, block)) {
         if !checker.terminators.contains(&opcode) {
@@ -143,6 +147,7 @@ impl<I: Isa> Checker<'_, I> {
         let (first, bank) = (tuple[0], tuple[0].bank());
         let is_allocated = self.func.is_allocated[usize::from(bank.0)];
         let is_fixed = first.flags.contains(OperandFlags::FIXED);
+        require(!self.absent_banks.contains(&bank), "this bank can be used only where the function uses it already")?;
         require(!first.is_joined(), "a tuple starts with its first operand")?;
         require(
             tuple[1..].iter().all(|operand| operand.flags == OperandFlags::JOINED),

@@ -64,6 +64,10 @@ fn names_faults() -> Result<(), Failed> {
         ("@k after select|b0:|%1:s = s_mov_b32 0|%1:s = s_mov_b32 1|s_endpgm", "5:1: %1 is defined twice"),
         ("@k after select|b0:|%1:s = s_mov_b32|s_endpgm", "4:1: the opcode does not take these operands"),
         ("@k after select|b0:|fixed %1:s = s_mov_b32 0|s_endpgm", "4:1: this register needs a unit of its bank"),
+        (
+            "@k after select|b0:|%1:w = Copy 0|s_endpgm",
+            "4:1: this bank can be used only where the function uses it already",
+        ),
         ("@k after magic|b0:", "2:1: no pass named 'magic' left machine IR for this function"),
         ("@other after select", "2:1: the IR has no such function"),
     ] {
