@@ -79,6 +79,10 @@ impl Finisher {
         let frame = passes.run("frame", || Frame::plan(func, &facts, module))?;
         passes.run("lower", || lower::lower(func, &facts, module, &frame, sequencer, &mut code))?;
         let stream = Stream { code: &code, waits: &[], cures: &[], hints: &[], far_register: frame.temporary };
+        if passes.has_taken_listing() {
+            // The passes from here on index tables by the registers that an instruction names.
+            passes.run("verify", || stream.verify())?;
+        }
         passes.print("lower", || stream.listing(module, &facts));
 
         if let Some(mode) = facts.mode {
