@@ -12,6 +12,9 @@ use crate::mir::{self, BASE_POINTER, FPR, FRAME_POINTER, GPR, SCRATCH};
 use crate::subject::Subject;
 use crate::{Options, abi, select};
 
+/// A function of more values gives back each stage's memory when the stage is over, for the next to use.
+const MOST_VALUES_KEPT: usize = 1 << 18;
+
 /// The memory of all passes. Keeping one from compile to compile saves its allocations.
 #[derive(Default)]
 pub struct Context {
@@ -45,6 +48,11 @@ impl Pipeline<'_> {
                 facts,
             )
         })?;
+        let is_huge = self.context.func.value_count() > MOST_VALUES_KEPT;
+        if is_huge {
+            let cx = &mut *self.context;
+            (cx.func, cx.optimizer, cx.flow, cx.selector) = Default::default();
+        }
         let (needs_record, reserves_frame_pointer) = subject.frame_policy(self.context.facts.has_calls);
         self.context.facts.needs_frame_pointer |= needs_record;
         let general = self.general_registers(subject, reserves_frame_pointer);
@@ -61,6 +69,9 @@ impl Pipeline<'_> {
                 return Err(Error::unsupported(subject.position(), "floating point without the feature 'fp-armv8'"));
             }
             self.allocate("allocate-vectors", FPR, UnitSet::range(0..32))?;
+        }
+        if is_huge {
+            self.context.allocator = Allocator::default();
         }
         let Context { code, facts, finisher, .. } = &mut *self.context;
         finisher.run(code, facts, subject.module, subject.symbol, self.options, self.passes)
