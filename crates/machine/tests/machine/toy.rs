@@ -48,7 +48,6 @@ pub struct Budget(pub u32);
 
 impl Policy<Toy> for Budget {
     const BANKS: [Bank; 2] = [A, B];
-    const UNITS: &[usize] = &[256; Bank::COUNT];
 
     fn behavior(&self, func: &Function<Toy>, inst: &Inst<Toy>) -> Behavior {
         let is_load = inst.opcode == Op::Load;
