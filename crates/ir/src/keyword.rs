@@ -147,7 +147,7 @@ keywords! {
         b"willreturn" Self::WILL_RETURN, b"null_pointer_is_valid" Self::NULL_IS_VALID,
         b"noimplicitfloat" Self::NO_IMPLICIT_FLOAT, b"ssp" Self::STACK_PROTECT, b"sspstrong" Self::STACK_PROTECT_STRONG,
         b"sspreq" Self::STACK_PROTECT_ALWAYS, b"readonly" Self::NO_WRITES, b"writeonly" Self::NO_READS,
-        b"readnone" Self::NO_READS.union(Self::NO_WRITES),
+        b"readnone" Self::NO_READS.union(Self::NO_WRITES), b"nonlazybind" Self::NON_LAZY_BIND,
     }
 }
 

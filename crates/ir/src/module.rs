@@ -144,6 +144,8 @@ pub struct Prototype {
     pub personality: Option<SymbolId>,
     /// `!reqd_work_group_size`
     pub group_size: Option<[u32; 3]>,
+    /// `!func_sanitize`: the two words that precede its code. Bitcode gives them only when the body is read.
+    pub type_signature: OnceLock<[u32; 2]>,
 }
 
 #[derive(Clone, Debug)]
@@ -216,15 +218,21 @@ impl Index<AttributesId> for AttributeSets {
     }
 }
 
-/// The attributes of a function or a call.
+/// The attributes of a function, a call or a variable.
 #[derive(Clone, Debug, Default)]
 pub struct Attributes {
     pub flags: FunctionFlags,
+    /// `alignstack`: what the function aligns its stack pointer to.
+    pub stack_align: Option<u32>,
     /// The `"key"="value"` ones.
     pub strings: Vec<(Box<str>, Box<str>)>,
 }
 
 impl Attributes {
+    pub fn is_empty(&self) -> bool {
+        self.flags.is_empty() && self.stack_align.is_none() && self.strings.is_empty()
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
         self.strings.iter().rfind(|(name, _)| &**name == key).map(|(_, value)| &**value)
     }
@@ -257,6 +265,7 @@ bitflags::bitflags! {
         const STACK_PROTECT = 1 << 21;
         const STACK_PROTECT_STRONG = 1 << 22;
         const STACK_PROTECT_ALWAYS = 1 << 23;
+        const NON_LAZY_BIND = 1 << 24;
     }
 }
 
@@ -267,6 +276,7 @@ pub struct Variable {
     /// The host may replace the initial data, so a load of it cannot be folded.
     pub externally_initialized: bool,
     pub initializer: Initializer,
+    pub attributes: AttributesId,
 }
 
 #[derive(Clone, Debug)]

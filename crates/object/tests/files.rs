@@ -33,7 +33,13 @@ fn add(module: &mut Module, name: &str, linkage: Linkage, kind: SymbolKind) -> S
 
 fn variable(is_constant: bool, bytes: &[u8], addresses: &[DataAddress]) -> SymbolKind {
     let initializer = Initializer::Data { bytes: bytes.into(), addresses: addresses.into() };
-    SymbolKind::Variable(Variable { ty: Type::int(64), is_constant, externally_initialized: false, initializer })
+    SymbolKind::Variable(Variable {
+        ty: Type::int(64),
+        is_constant,
+        externally_initialized: false,
+        initializer,
+        attributes: planish_ir::AttributesId::NONE,
+    })
 }
 
 /// A module, and the variables that its code refers to directly and through the global offset table.
@@ -46,6 +52,7 @@ fn module() -> (Module, SymbolId, SymbolId) {
     let zeros = add(&mut module, "a \"b\"", Linkage::Weak, variable(false, &[], &[]));
     add(&mut module, "alias", Linkage::External, SymbolKind::Alias { target: zeros, offset: 4 });
     let external = Variable {
+        attributes: planish_ir::AttributesId::NONE,
         ty: Type::int(64),
         is_constant: false,
         externally_initialized: false,

@@ -148,22 +148,23 @@ impl Linker<'_, '_> {
     /// Gives the body, if it is a function that has one.
     fn copy(&mut self, id: SymbolId, index: usize, own: SymbolId) -> Result<Option<Function>> {
         let library = &mut self.libraries[index];
-        let mut symbol = library.symbols[own].clone();
-        check_space(&self.module.symbols[id], &symbol)?;
-        let mut body =
-            matches!(&symbol.kind, SymbolKind::Function(prototype) if prototype.is_defined).then(Function::default);
+        check_space(&self.module.symbols[id], &library.symbols[own])?;
+        let has_body = matches!(&library.symbols[own].kind, SymbolKind::Function(prototype) if prototype.is_defined);
+        let mut body = has_body.then(Function::default);
         if let Some(body) = &mut body {
             std::mem::swap(&mut self.module.symbols, &mut library.symbols);
             let result = library.syntax.bodies().read(self.module, own, body);
             std::mem::swap(&mut self.module.symbols, &mut library.symbols);
             result.map_err(|error| {
                 let position = error.position();
-                crate::within(&symbol, error).at(position)
+                crate::within(&library.symbols[own], error).at(position)
             })?;
             // Inlining gives each instruction the position of the call.
             (0..body.value_count()).for_each(|value| body[Value::new(value)].position = Position::NONE);
             body.rename_symbols(|other| self.resolve(index, other))?;
         }
+        // Only now, since reading a body may add to its prototype.
+        let mut symbol = self.libraries[index].symbols[own].clone();
         let mut mentions: Vec<&mut SymbolId> = Vec::new();
         match &mut symbol.kind {
             SymbolKind::Function(prototype) => mentions.extend(&mut prototype.personality),

@@ -9,8 +9,8 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use cranelift_entity::EntityRef;
 
 use crate::{
-    Attributes, AttributesId, Bodies, Convention, Function, FunctionFlags, Initializer, Keyword, Linkage, Module,
-    ParamAttributes, ParamFlags, Prototype, Result, Symbol, SymbolId, SymbolKind, Type, Visibility,
+    AttributesId, Bodies, Convention, Function, FunctionFlags, Initializer, Keyword, Linkage, Module, ParamAttributes,
+    ParamFlags, Prototype, Result, Symbol, SymbolId, SymbolKind, Type, Visibility,
 };
 
 /// One definition. Values are numbered in the order of the text, and blocks keep their ids.
@@ -58,11 +58,14 @@ fn write_preamble(f: &mut Formatter, module: &Module) -> fmt::Result {
 }
 
 fn write_ending(f: &mut Formatter, module: &Module) -> fmt::Result {
-    for (id, attributes) in module.attributes.iter().filter(|(_, attributes)| !is_empty(attributes)) {
+    for (id, attributes) in module.attributes.iter().filter(|(_, attributes)| !attributes.is_empty()) {
         write!(f, "attributes {id} = {{")?;
         let memory = attributes.flags & (FunctionFlags::NO_READS | FunctionFlags::NO_WRITES);
         for flag in (attributes.flags - memory).iter().chain([memory]) {
             write!(f, "{}", word(flag))?;
+        }
+        if let Some(align) = attributes.stack_align {
+            write!(f, " alignstack={align}")?;
         }
         for (key, value) in &attributes.strings {
             write!(f, " {}={}", quoted(key.as_bytes()), quoted(value.as_bytes()))?;
@@ -99,6 +102,9 @@ fn write_symbol(f: &mut Formatter, module: &Module, id: SymbolId) -> fmt::Result
             if let Some([x, y, z]) = prototype.group_size.filter(|_| prototype.is_defined) {
                 write!(f, " !reqd_work_group_size !{{i32 {x}, i32 {y}, i32 {z}}}")?;
             }
+            if let Some([magic, hash]) = prototype.type_signature.get().filter(|_| prototype.is_defined) {
+                write!(f, " !func_sanitize !{{i32 {magic}, i32 {hash}}}")?;
+            }
             Ok(())
         }
         SymbolKind::Variable(variable) => {
@@ -112,7 +118,7 @@ fn write_symbol(f: &mut Formatter, module: &Module, id: SymbolId) -> fmt::Result
                     write!(f, " {}", constant::Data { module, bytes, addresses }.value(variable.ty, 0))?;
                 }
             }
-            write!(f, "{}", placement(symbol, ","))
+            write!(f, "{}{}", placement(symbol, ","), group(module, variable.attributes))
         }
         &SymbolKind::Alias { target, offset } => {
             let pointer = Type::pointer(symbol.address_space);
@@ -183,12 +189,8 @@ fn param_attributes(module: &Module, attributes: &ParamAttributes) -> impl Displ
     })
 }
 
-fn is_empty(attributes: &Attributes) -> bool {
-    attributes.flags.is_empty() && attributes.strings.is_empty()
-}
-
 fn group(module: &Module, id: AttributesId) -> impl Display {
-    from_fn(move |f| if is_empty(&module.attributes[id]) { Ok(()) } else { write!(f, " #{}", id.index()) })
+    from_fn(move |f| if module.attributes[id].is_empty() { Ok(()) } else { write!(f, " #{}", id.index()) })
 }
 
 fn convention(convention: Convention) -> impl Display {

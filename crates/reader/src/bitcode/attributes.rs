@@ -132,6 +132,7 @@ fn group(mut fields: Fields, types: &TypeTable, build: &Builder) -> Result<Group
             _ if is_refused(name) => return refuse(name, Position::NONE),
             b"memory" => function.flags |= memory(number),
             b"denormal_fpenv" => add_denormal_modes(&mut function, number),
+            b"alignstack" if place == OF_FUNCTION => function.stack_align = align()?,
             _ if place == OF_FUNCTION => function.flags |= FunctionFlags::from_keyword(name).unwrap_or_default(),
             b"align" => slot.attributes.align = align()?,
             b"alignstack" => slot.attributes.stack_align = align()?,

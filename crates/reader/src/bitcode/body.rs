@@ -9,6 +9,7 @@ use super::outline::block;
 use super::stream::{BITS_PER_POSITION, Entry, Extent, Record, damaged, string};
 use super::{Decoder, Definition, Fields};
 use crate::build::Label;
+use crate::build::attachment::type_signature;
 use crate::build::attributes::check_bundle;
 
 const DECLARE_BLOCKS: u64 = 1;
@@ -56,7 +57,7 @@ impl<'a> Decoder<'a, '_> {
                     block::CONSTANTS => self.constants(inner, &mut record)?,
                     block::METADATA => self.metadata = (Some(inner), None),
                     block::NAMES if prototype.convention == Convention::KERNEL => self.names(inner, prototype)?,
-                    block::ATTACHMENTS => subprogram = self.attachments(inner, &mut record)?,
+                    block::ATTACHMENTS => subprogram = self.attachments(inner, prototype, &mut record)?,
                     _ => {}
                 },
                 Entry::End if is_in_block => return damaged("a block has no terminator"),
@@ -153,12 +154,19 @@ impl<'a> Decoder<'a, '_> {
     }
 
     /// Gives the function's own `!dbg`, as a reference.
-    fn attachments(&mut self, extent: Extent, record: &mut Record<'a>) -> Result<u32> {
+    fn attachments(&mut self, extent: Extent, prototype: &Prototype, record: &mut Record<'a>) -> Result<u32> {
         let (mut block, mut subprogram) = (self.tables.stream.open(extent), 0);
         while block.next_record(record)? {
             let (&[number], pairs) = record.fields.as_rchunks() else {
-                let mut own = record.fields.chunks_exact(2);
-                subprogram = own.find(|pair| pair[0] == DEBUG_KIND).map_or(0, |pair| pair[1].wrapping_add(1) as u32);
+                for &[kind, node] in record.fields.as_chunks().0 {
+                    if kind == DEBUG_KIND {
+                        subprogram = node.wrapping_add(1) as u32;
+                    } else if Some(kind) == self.tables.kinds.type_signature {
+                        let (view, inner) = self.view(node)?;
+                        let words = type_signature(&view.items(node, 3, inner), record.position())?;
+                        prototype.type_signature.get_or_init(|| words);
+                    }
+                }
                 continue;
             };
             let Some(&(block, Some(inst))) = self.scratch.insts.get(number as usize) else { continue };

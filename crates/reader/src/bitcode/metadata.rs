@@ -90,6 +90,7 @@ impl<'a> Table<'a> {
 pub struct Kinds {
     known: SmallVec<[(u64, Attachment); 16]>,
     pub group_size: Option<u64>,
+    pub type_signature: Option<u64>,
 }
 
 impl Kinds {
@@ -102,6 +103,7 @@ impl Kinds {
             match Attachment::named(&name) {
                 Some(new) if kinds.known.iter().all(|&(_, old)| old != new) => kinds.known.push((record.get(0), new)),
                 _ if name == b"reqd_work_group_size" => kinds.group_size = Some(record.get(0)),
+                _ if name == b"func_sanitize" => kinds.type_signature = Some(record.get(0)),
                 _ => {}
             }
             Ok(())

@@ -176,7 +176,8 @@ impl Decoder<'_, '_> {
             None => Initializer::External,
         };
         let (is_constant, externally_initialized) = (field(3) & 1 != 0, field(11) != 0);
-        Ok(SymbolKind::Variable(Variable { ty, is_constant, externally_initialized, initializer }))
+        let attributes = self.list(field(14))?.function;
+        Ok(SymbolKind::Variable(Variable { ty, is_constant, externally_initialized, initializer, attributes }))
     }
 
     fn prototype(
@@ -213,6 +214,7 @@ impl Decoder<'_, '_> {
             attributes: list.function,
             is_defined: body.is_some(),
             personality: field(16).checked_sub(1).map(|id| self.symbol(id)).transpose()?.map(|(symbol, _)| symbol),
+            type_signature: OnceLock::new(),
             group_size: body
                 .filter(|_| convention == Convention::KERNEL)
                 .map_or(Ok(None), |body| self.group_size(body))?,

@@ -112,3 +112,11 @@ pub fn group_size(items: &[Item], at: planish_ir::Position) -> planish_ir::Resul
         _ => Err(planish_ir::Error::new(at, "a group's size is three integers")),
     }
 }
+
+/// The operands of `!func_sanitize`.
+pub fn type_signature(items: &[Item], at: planish_ir::Position) -> planish_ir::Result<[u32; 2]> {
+    match *items {
+        [Item::Number(magic), Item::Number(hash)] => Ok([magic as u32, hash as u32]),
+        _ => Err(planish_ir::Error::new(at, "'!func_sanitize' is two integers")),
+    }
+}

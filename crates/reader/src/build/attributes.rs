@@ -42,6 +42,7 @@ pub fn add_denormal_modes(attributes: &mut Attributes, modes: u64) {
 
 pub fn merge(into: &mut Attributes, from: &Attributes) {
     into.flags |= from.flags;
+    into.stack_align = into.stack_align.max(from.stack_align);
     into.strings.extend_from_slice(&from.strings);
 }
 

@@ -24,8 +24,8 @@ fn is_ignored_on_param(word: &[u8]) -> bool {
 fn is_ignored_on_function(word: &[u8]) -> bool {
     matches!(word,
         b"mustprogress" | b"nofree" | b"nosync" | b"nocallback" | b"speculatable" | b"inlinehint" | b"hot" | b"builtin"
-        | b"allockind" | b"allocsize" | b"alignstack" | b"argmemonly" | b"inaccessiblememonly"
-        | b"inaccessiblemem_or_argmemonly" | b"nomerge" | b"nonlazybind" | b"noredzone" | b"nocf_check" | b"noprofile"
+        | b"allockind" | b"allocsize" | b"argmemonly" | b"inaccessiblememonly"
+        | b"inaccessiblemem_or_argmemonly" | b"nomerge" | b"noredzone" | b"nocf_check" | b"noprofile"
         | b"skipprofile" | b"nooutline" | b"jumptable" | b"optdebug" | b"optforfuzzing" | b"vscale_range"
         | b"nocreateundeforpoison" | b"nodivergencesource" | b"disable_sanitizer_instrumentation"
         | b"nosanitize_bounds" | b"nosanitize_coverage" | b"sanitize_address" | b"sanitize_alloc_token"
@@ -55,6 +55,9 @@ fn function_attribute(text: &mut Cursor, attributes: &mut Attributes) -> Result<
         add_denormal_modes(attributes, denormal_modes(text)?);
     } else if text.eat_word("memory") {
         attributes.flags |= memory(text)?;
+    } else if text.eat_word("alignstack") {
+        text.eat(b'=');
+        attributes.stack_align = Some(alignment(text)?.min(1 << 31) as u32);
     } else if let Some(flags) = text.eat_keyword::<FunctionFlags>() {
         attributes.flags |= flags;
         text.skip_parentheses()?;
@@ -65,6 +68,19 @@ fn function_attribute(text: &mut Cursor, attributes: &mut Attributes) -> Result<
         return if is_refused(text.peek_word()) { refuse(text.peek_word(), text.position()) } else { Ok(false) };
     }
     Ok(true)
+}
+
+#[inline]
+fn alignment(text: &mut Cursor) -> Result<u64> {
+    let bracketed = text.eat(b'(');
+    let (start, align) = (*text, text.number::<u64>()?);
+    if !align.is_power_of_two() || align > 1 << 32 {
+        return start.error("an alignment must be a power of two, up to 2^32");
+    }
+    if bracketed {
+        text.expect(b')')?;
+    }
+    Ok(align)
 }
 
 fn string_attribute(text: &mut Cursor) -> Result<(Box<str>, Box<str>)> {
@@ -141,7 +157,7 @@ impl Parser<'_, '_> {
     #[inline]
     pub fn attributes_id(&self, Gathered { first_group, others }: Gathered) -> AttributesId {
         let (sets, group) = (&self.build.module.attributes, first_group.unwrap_or(AttributesId::NONE));
-        if others.flags.is_empty() && others.strings.is_empty() {
+        if others.is_empty() {
             return group;
         }
         let mut all = sets[group].clone();
@@ -202,15 +218,7 @@ impl Parser<'_, '_> {
     /// The number after `align`.
     #[inline]
     pub fn alignment(&mut self) -> Result<u64> {
-        let bracketed = self.text.eat(b'(');
-        let (start, align) = (self.text, self.text.number::<u64>()?);
-        if !align.is_power_of_two() || align > 1 << 32 {
-            return start.error("an alignment must be a power of two, up to 2^32");
-        }
-        if bracketed {
-            self.text.expect(b')')?;
-        }
-        Ok(align)
+        alignment(&mut self.text)
     }
 
     pub fn convention(&mut self) -> Result<Convention> {

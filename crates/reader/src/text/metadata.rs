@@ -4,7 +4,7 @@ use planish_ir::{Position, Result, Value};
 
 use super::Parser;
 use super::cursor::{Cursor, Name, unescape};
-use crate::build::attachment::{Attachment, Item, Items, group_size};
+use crate::build::attachment::{Attachment, Item, Items, group_size, type_signature};
 
 /// Steps over `!{...}` or `!DIName(...)`.
 pub fn skip_literal(text: &mut Cursor) -> Result<()> {
@@ -110,6 +110,11 @@ impl<'a> Parser<'a, '_> {
         }
         let at = self.text.position();
         group_size(&self.node_items(4)?, at).map(Some)
+    }
+
+    pub fn type_signature(&mut self) -> Result<[u32; 2]> {
+        let at = self.text.position();
+        type_signature(&self.node_items(3)?, at)
     }
 
     /// The argument of an intrinsic: a string, or a node that holds one.

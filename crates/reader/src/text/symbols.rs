@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use planish_ir::{
-    Comdat, Convention, Error, Initializer, Linkage, Module, Param, Position, Prototype, Result, Symbol, SymbolId,
-    SymbolKind, ThreadLocal, Type, Variable, Visibility,
+    AttributesId, Comdat, Convention, Error, Initializer, Linkage, Module, Param, Position, Prototype, Result, Symbol,
+    SymbolId, SymbolKind, ThreadLocal, Type, Variable, Visibility,
 };
 use rustc_hash::FxHashMap;
 
@@ -160,7 +160,7 @@ impl<'a> Parser<'a, '_> {
         symbol.address_space = self.address_space()?;
         let externally_initialized = self.text.eat_word("externally_initialized");
         let start = self.text;
-        let kind = match self.text.word() {
+        let mut kind = match self.text.word() {
             word @ (b"global" | b"constant") => {
                 let ty = self.ty()?;
                 self.build.size_of(ty).and(self.build.check_depth(ty, start.position()))?;
@@ -171,6 +171,7 @@ impl<'a> Parser<'a, '_> {
                     is_constant: word == b"constant",
                     externally_initialized,
                     initializer,
+                    attributes: AttributesId::NONE,
                 })
             }
             word @ (b"alias" | b"ifunc") => {
@@ -193,7 +194,11 @@ impl<'a> Parser<'a, '_> {
                 return self.text.expected("'align', 'section', 'comdat' or metadata");
             }
         }
-        while self.gather_attribute(&mut Gathered::default())? {}
+        if let SymbolKind::Variable(variable) = &mut kind {
+            let mut attributes = Gathered::default();
+            while self.gather_attribute(&mut attributes)? {}
+            variable.attributes = self.attributes_id(attributes);
+        }
         self.expect_end(span).map(|()| kind)
     }
 
@@ -230,11 +235,13 @@ impl<'a> Parser<'a, '_> {
         symbol.address_space = self.address_space()?;
 
         let (mut attributes, mut personality, mut group_size) = (Gathered::default(), None, None);
-        let mut subprogram = None;
+        let (mut subprogram, mut type_signature) = (None, OnceLock::new());
         loop {
             if is_defined && self.text.eat_word("!dbg") {
                 subprogram = Some(debug::reference(&self.text));
                 self.skip_node()?;
+            } else if is_defined && self.text.eat_word("!func_sanitize") {
+                type_signature = self.type_signature()?.into();
             } else if is_defined && self.text.peek() == b'!' {
                 group_size = self.symbol_attachment()?.or(group_size);
             } else if self.text.eat_word("personality") {
@@ -264,6 +271,7 @@ impl<'a> Parser<'a, '_> {
             is_defined,
             personality,
             group_size,
+            type_signature,
         })
     }
 
