@@ -15,6 +15,7 @@ mod select;
 mod subject;
 
 pub use pipeline::Context;
+pub use planish_object::Placement;
 pub use program::compile;
 pub use subject::Processor;
 
@@ -32,8 +33,7 @@ pub struct Options {
     pub format: FileType,
     /// The code may be loaded at any address.
     pub pic: bool,
-    pub function_sections: bool,
-    pub data_sections: bool,
+    pub placement: Placement,
     /// Lists the symbols whose addresses matter, so that a linker may merge the others.
     pub addrsig: bool,
 }

@@ -41,6 +41,8 @@ pub struct Options {
     pub verify: bool,
     /// Leaves each function's [`remarks::Remarks`] in the context that compiled it.
     pub remarks: bool,
+    /// Keeps variables of zeros out of `.bss`.
+    pub stores_zeros: bool,
     /// Limits below the chip's, to reach the allocator's rare paths.
     pub max_vgprs: Option<u32>,
     pub max_sgprs: Option<u32>,

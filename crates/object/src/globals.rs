@@ -81,7 +81,7 @@ impl<'a> Object<'a> {
         if pointer.place.is_none() {
             (pointer.binding, pointer.visibility, pointer.ty) = (Binding::Weak, Visibility::Hidden, SymbolType::Object);
             let group = Some(Group { name: name.to_vec().into(), deduplicate: true });
-            let key = SectionKey { name: [b".data.", name].concat().into(), group };
+            let key = SectionKey::new([b".data.", name].concat(), group);
             let section = self.section(key, SectionKind::Data, self.position_of(target))?;
             let relocations = &[Relocation::pointer(target)];
             self.append_to(section, Contents::pointer(Some(symbol), relocations))?;
@@ -130,7 +130,8 @@ impl<'a> Object<'a> {
         self.symbols.keys().try_for_each(|symbol| self.settle(symbol))?;
         for place in retained.into_iter().filter_map(|symbol| self.symbols[symbol].place) {
             let section = &mut self.sections[place.section];
-            section.is_retained |= *section.key.name != *section.kind.default_name().as_bytes();
+            section.is_retained |=
+                section.key.owner.is_some() || *section.key.name != *section.kind.default_name().as_bytes();
         }
         Ok(())
     }

@@ -20,7 +20,7 @@ pub use listing::Quoted;
 pub use model::{
     Binding, Contents, Linking, Machine, Object, Relocation, RelocationKind, Spelling, SymbolRef, SymbolType,
 };
-pub use sections::{SectionKind, SectionRef};
+pub use sections::{Placement, SectionKind, SectionRef};
 
 /// Appends a number in the unsigned LEB128 form of DWARF.
 pub fn write_uleb(out: &mut Vec<u8>, mut value: u64) {

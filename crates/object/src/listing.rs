@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 use planish_ir::{Error, Result, Visibility};
 
 use crate::model::{Binding, Piece};
-use crate::sections::Section;
+use crate::sections::{Section, SectionKey};
 use crate::{Object, RelocationKind, SectionKind, Spelling, SymbolRef, SymbolType};
 
 /// A name as an assembler reads it: in quotes, unless it is a plain identifier.
@@ -138,7 +138,7 @@ fn open_section(section: &Section, out: &mut String) -> fmt::Result {
         SectionKind::Note if section.pieces.iter().all(|piece| matches!(piece.spelling, Spelling::Whole(_))) => {
             return Ok(());
         }
-        SectionKind::Code if *section.key.name == *b".text" && section.key.group.is_none() => {
+        SectionKind::Code if section.key == SectionKey::new(b".text", None) => {
             return writeln!(out, "\t.text");
         }
         SectionKind::Note => "note",
@@ -155,6 +155,9 @@ fn open_section(section: &Section, out: &mut String) -> fmt::Result {
     }
     if let Some(group) = &section.key.group {
         write!(out, ",{}{}", Quoted(&group.name), if group.deduplicate { ",comdat" } else { "" })?;
+    }
+    if let Some(owner) = section.key.owner {
+        write!(out, ",unique,{}", owner.index())?;
     }
     writeln!(out)
 }

@@ -8,7 +8,7 @@ use planish_ir::{Error, Module, Position, Result, SymbolId, Visibility};
 use rustc_hash::FxHashMap;
 
 use crate::sections::{Section, SectionKey};
-use crate::{SectionKind, SectionRef};
+use crate::{Placement, SectionKind, SectionRef};
 
 /// The most bytes of one section in the file. Code reaches data through 32-bit displacements.
 const MAX_SECTION_BYTES: u64 = 1 << 30;
@@ -30,8 +30,7 @@ pub struct Machine {
 pub struct Linking {
     /// A system's linker and C library are at hand: for groups, merged constants, constructors and the like.
     pub is_hosted: bool,
-    pub function_sections: bool,
-    pub data_sections: bool,
+    pub placement: Placement,
     /// Lists the symbols whose addresses matter, so that the linker may fold the others.
     pub addrsig: bool,
     /// The name of the symbol that marks the start of a section as instructions.

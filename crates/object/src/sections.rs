@@ -10,6 +10,21 @@ use crate::{Object, Relocation};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SectionRef(pub(crate) usize);
 
+/// How the user would have functions and variables dealt into sections.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Placement {
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// A symbol's own section has the usual name, without the symbol's after it.
+    pub shares_section_names: bool,
+    /// Symbols that name the same section each get one of that name.
+    pub separates_named_sections: bool,
+    /// A variable of zeros is stored like any other, for a system that does not clear `.bss`.
+    pub stores_zeros: bool,
+    /// Constructors and destructors are listed in `.ctors` and `.dtors`.
+    pub uses_ctors: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SectionKind {
     Note,
@@ -97,6 +112,14 @@ pub(crate) struct Group<'a> {
 pub(crate) struct SectionKey<'a> {
     pub name: Cow<'a, [u8]>,
     pub group: Option<Group<'a>>,
+    /// The one symbol that it is for, if its name does not say so.
+    pub owner: Option<SymbolId>,
+}
+
+impl<'a> SectionKey<'a> {
+    pub fn new(name: impl Into<Cow<'a, [u8]>>, group: Option<Group<'a>>) -> Self {
+        SectionKey { name: name.into(), group, owner: None }
+    }
 }
 
 pub(crate) struct Section<'a> {
@@ -115,7 +138,7 @@ pub(crate) struct Section<'a> {
 impl<'a> Object<'a> {
     /// The size so far of the usual section of this kind.
     pub fn size_of(&self, kind: SectionKind) -> u64 {
-        let key = SectionKey { name: kind.default_name().as_bytes().into(), group: None };
+        let key = SectionKey::new(kind.default_name().as_bytes(), None);
         self.section_numbers.get(&key).map_or(0, |&index| self.sections[index].size)
     }
 
@@ -125,12 +148,12 @@ impl<'a> Object<'a> {
     }
 
     pub fn named_section(&mut self, name: impl Into<Cow<'a, [u8]>>, kind: SectionKind) -> Result<SectionRef> {
-        self.section(SectionKey { name: name.into(), group: None }, kind, Position::NONE)
+        self.section(SectionKey::new(name, None), kind, Position::NONE)
     }
 
     pub fn comdat_section(&mut self, name: Vec<u8>, comdat: Vec<u8>, kind: SectionKind) -> Result<SectionRef> {
         let group = Some(Group { name: comdat.into(), deduplicate: true });
-        self.section(SectionKey { name: name.into(), group }, kind, Position::NONE)
+        self.section(SectionKey::new(name, group), kind, Position::NONE)
     }
 
     /// The section that a function or variable asks for, or else the usual one of this kind.
@@ -140,7 +163,9 @@ impl<'a> Object<'a> {
         match symbol.section.as_deref().map(str::as_bytes) {
             Some(name) => {
                 let kind = SectionKind::implied_by(name).filter(|_| self.linking.is_hosted).unwrap_or(kind);
-                self.section(SectionKey { name: name.into(), group: self.group_of(owner) }, kind, symbol.position)
+                let (group, is_apart) = (self.group_of(owner), self.linking.placement.separates_named_sections);
+                let key = SectionKey { owner: is_apart.then_some(owner), ..SectionKey::new(name, group) };
+                self.section(key, kind, symbol.position)
             }
             None if kind.merged_bytes().is_some() => self.section_for(None, kind),
             None => self.section_beside(owner, kind.default_name(), kind),
@@ -150,12 +175,13 @@ impl<'a> Object<'a> {
     /// A section whose name starts with `stem`, and which the linker can drop along with the owner.
     pub fn section_beside(&mut self, owner: SymbolId, stem: &'static str, kind: SectionKind) -> Result<SectionRef> {
         let (group, is_code) = (self.group_of(owner), self.module.prototype(owner).is_some());
-        let is_apart = if is_code { self.linking.function_sections } else { self.linking.data_sections };
-        let name = match is_apart || group.is_some() {
-            true => [stem.as_bytes(), b".", &Self::name_of(self.module, owner)].concat().into(),
-            false => stem.as_bytes().into(),
+        let placement = self.linking.placement;
+        let is_apart = group.is_some() || if is_code { placement.function_sections } else { placement.data_sections };
+        let key = match is_apart && !placement.shares_section_names {
+            true => SectionKey::new([stem.as_bytes(), b".", &Self::name_of(self.module, owner)].concat(), group),
+            false => SectionKey { owner: is_apart.then_some(owner), ..SectionKey::new(stem.as_bytes(), group) },
         };
-        self.section(SectionKey { name, group }, kind, self.module.symbols[owner].position)
+        self.section(key, kind, self.module.symbols[owner].position)
     }
 
     pub(crate) fn group_of(&self, owner: SymbolId) -> Option<Group<'a>> {

@@ -33,7 +33,8 @@ impl Object<'_> {
         }
         relocations.sort_by_key(|relocation| relocation.offset);
 
-        let is_zero = addresses.is_empty() && source.section.is_none() && bytes.iter().all(|&byte| byte == 0);
+        let may_be_cleared = source.section.is_none() && !self.linking.placement.stores_zeros;
+        let is_zero = may_be_cleared && addresses.is_empty() && bytes.iter().all(|&byte| byte == 0);
         let is_relative = |relocation: &Relocation| relocation.kind == RelocationKind::Relative32;
         let kind = match (source.thread_local.is_some() && self.linking.is_hosted, variable.is_constant) {
             (true, _) if is_zero => SectionKind::ThreadZeros,
@@ -109,17 +110,29 @@ impl Object<'_> {
         const ENTRY_BYTES: u64 = 24;
         let mut list = list.to_vec();
         list.sort_by_key(|address| address.offset);
-        for entry in list.chunk_by(|a, b| a.offset / ENTRY_BYTES == b.offset / ENTRY_BYTES) {
+        let mut entries: Vec<_> = list.chunk_by(|a, b| a.offset / ENTRY_BYTES == b.offset / ENTRY_BYTES).collect();
+        // The older lists are run the other way, and so are sorted the other way.
+        let uses_ctors = self.linking.placement.uses_ctors;
+        if uses_ctors {
+            entries.reverse();
+        }
+        let (stem, kind) = match kind {
+            SectionKind::Constructors if uses_ctors => (".ctors", SectionKind::Data),
+            SectionKind::Destructors if uses_ctors => (".dtors", SectionKind::Data),
+            _ => (kind.default_name(), kind),
+        };
+        for entry in entries {
             let field = |at| entry.iter().find(|address| address.offset % ENTRY_BYTES == at);
             let Some(function) = field(8) else { continue };
             let byte = |index| bytes.get(function.offset as usize - 8 + index).copied().unwrap_or(0);
             let name = match u32::from_le_bytes([0, 1, 2, 3].map(byte)) {
-                LAST_PRIORITY.. => kind.default_name().as_bytes().into(),
-                priority => format!("{}.{priority}", kind.default_name()).into_bytes().into(),
+                LAST_PRIORITY.. => stem.into(),
+                priority if uses_ctors => format!("{stem}.{:05}", LAST_PRIORITY - priority),
+                priority => format!("{stem}.{priority}"),
             };
             let group = field(16).and_then(|key| self.group_of(key.symbol));
             let position = self.module.symbols[function.symbol].position;
-            let section = self.section(SectionKey { name, group }, kind, position)?;
+            let section = self.section(SectionKey::new(name.into_bytes(), group), kind, position)?;
             let relocations = &[Relocation::pointer(self.symbol(function.symbol))];
             self.append_to(section, Contents::pointer(None, relocations))?;
         }

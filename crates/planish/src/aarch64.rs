@@ -1,6 +1,6 @@
 //! The way to the AArch64 target.
 
-use planish_aarch64::{Context, FileType, Processor};
+use planish_aarch64::{Context, FileType, Placement, Processor};
 use planish_ir::{Bodies, Error, Module, Passes, Position, Result, Workers};
 
 use crate::{Format, Options};
@@ -32,8 +32,14 @@ pub fn compile(
         verify: options.debug.verify || !passes.listings.is_empty(),
         format,
         pic: options.position_independent,
-        function_sections: options.function_sections,
-        data_sections: options.data_sections,
+        placement: Placement {
+            function_sections: options.function_sections,
+            data_sections: options.data_sections,
+            shares_section_names: !options.unique_section_names,
+            separates_named_sections: options.separate_named_sections,
+            stores_zeros: options.zeros_in_data,
+            uses_ctors: options.use_ctors,
+        },
         addrsig: options.address_significance,
     };
     planish_aarch64::compile(workers, module, bodies, processor, &options, passes)

@@ -106,6 +106,16 @@ pub static FLAGS: &[Flag] = &[
     }),
     flag(Output, "function-sections", "", "Give each function a section", |o, v| switch(&mut o.function_sections, v)),
     flag(Output, "data-sections", "", "Give each variable a section", |o, v| switch(&mut o.data_sections, v)),
+    flag(Output, "unique-section-names", "", "Put the symbol's name in its section's [default: true]", |o, v| {
+        switch(&mut o.unique_section_names, v)
+    }),
+    flag(Output, "separate-named-sections", "", "Give each symbol that names a section its own", |o, v| {
+        switch(&mut o.separate_named_sections, v)
+    }),
+    flag(Output, "nozero-initialized-in-bss", "", "Keep variables of zeros out of .bss", |o, v| {
+        switch(&mut o.zeros_in_data, v)
+    }),
+    flag(Output, "use-ctors", "", "List constructors in .ctors, not .init_array", |o, v| switch(&mut o.use_ctors, v)),
     flag(Output, "addrsig", "", "List the symbols whose addresses matter", |o, v| {
         switch(&mut o.address_significance, v)
     }),

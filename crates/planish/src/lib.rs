@@ -201,7 +201,7 @@ impl Targets {
             return aarch64::compile(&mut self.aarch64, module, bodies, options, passes);
         }
         let gpu = passes.run("target", || target::gpu(options, module))?;
-        if options.function_sections || options.data_sections {
+        if options.function_sections || options.data_sections || options.separate_named_sections {
             passes.warn(Position::NONE, "a GPU's object has one section of each kind");
         }
         let format = match options.format {
@@ -219,6 +219,7 @@ impl Targets {
             format,
             verify,
             remarks: options.surveys,
+            stores_zeros: options.zeros_in_data,
             max_vgprs,
             max_sgprs,
         };

@@ -77,12 +77,22 @@ pub struct Options {
     pub contraction: Contraction,
     /// For functions that have no `frame-pointer` attribute.
     pub frame_pointer: Option<FramePointer>,
+    /// String attributes, such as `target-features`, for functions that have none of that name.
+    pub default_attributes: Vec<(String, String)>,
     /// The code may be loaded at any address. As in llc, the default is off, and GPU code always may.
     pub position_independent: bool,
     /// Gives each function a section of its own, so that a linker can drop it.
     pub function_sections: bool,
     /// The same for variables.
     pub data_sections: bool,
+    /// Such a section has its symbol's name in its own, as in `.text.main`. The default is on.
+    pub unique_section_names: bool,
+    /// Symbols that name the same section each get one of that name.
+    pub separate_named_sections: bool,
+    /// Keeps variables that start as zeros out of `.bss`.
+    pub zeros_in_data: bool,
+    /// Lists constructors in `.ctors`, and not in `.init_array`.
+    pub use_ctors: bool,
     /// Lists the symbols whose addresses matter, so that a linker may merge the others.
     pub address_significance: bool,
     pub format: Format,
@@ -104,9 +114,14 @@ impl Default for Options {
             optimize: true,
             contraction: Contraction::default(),
             frame_pointer: None,
+            default_attributes: Vec::new(),
             position_independent: false,
             function_sections: false,
             data_sections: false,
+            unique_section_names: true,
+            separate_named_sections: false,
+            zeros_in_data: false,
+            use_ctors: false,
             address_significance: false,
             format: Format::default(),
             threads: 1,

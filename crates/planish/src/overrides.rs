@@ -5,20 +5,23 @@ use planish_ir::{Bodies, Flags, Function, Intrinsic, Module, Node, Op, Result, S
 use crate::{Contraction, FramePointer, Options};
 
 pub fn set_attributes(module: &mut Module, options: &Options) {
-    let value = match options.frame_pointer {
-        None => return,
-        Some(FramePointer::None) => "none",
-        Some(FramePointer::NonLeaf) => "non-leaf",
-        Some(FramePointer::All) => "all",
-    };
+    let frame_pointer = options.frame_pointer.map(|policy| match policy {
+        FramePointer::None => ("frame-pointer", "none"),
+        FramePointer::NonLeaf => ("frame-pointer", "non-leaf"),
+        FramePointer::All => ("frame-pointer", "all"),
+    });
+    let defaults = options.default_attributes.iter().map(|(key, value)| (&**key, &**value)).chain(frame_pointer);
+    if defaults.clone().next().is_none() {
+        return;
+    }
     let mut extended = vec![None; module.attributes.iter().count()];
     for symbol in module.symbols.values_mut() {
         let SymbolKind::Function(prototype) = &mut symbol.kind else { continue };
         let old = prototype.attributes;
         prototype.attributes = *extended[old.as_u32() as usize].get_or_insert_with(|| {
             let mut attributes = module.attributes[old].clone();
-            // The last mention of a key counts.
-            attributes.strings.insert(0, ("frame-pointer".into(), value.into()));
+            let lacking = defaults.clone().filter(|(key, _)| module.attributes[old].get(key).is_none());
+            attributes.strings.extend(lacking.map(|(key, value)| (key.into(), value.into())));
             module.attributes.push(attributes)
         });
     }

@@ -61,10 +61,9 @@ impl<'a> Writer<'a> {
         let no_op = Inst::new(Opcode::NOP, Size::X, &[]).encode();
         let machine = Machine { number: EM_AARCH64, os_abi: 0, abi_version: 0, flags: 0, no_op, relocation_type };
         let mut object = Object::new(machine, module);
-        let Options { function_sections, data_sections, addrsig, .. } = *options;
+        let Options { placement, addrsig, .. } = *options;
         let (code_marker, needs_symbol) = (Some("$x"), Some(needs_symbol as _));
-        object.linking =
-            Linking { is_hosted: true, function_sections, data_sections, addrsig, code_marker, needs_symbol };
+        object.linking = Linking { is_hosted: true, placement, addrsig, code_marker, needs_symbol };
         let may_be_shared = options.pic && !has_flag(module, "PIE Level");
         let (unwind_table, constants, type_pointers, relocations, jump_tables) = Default::default();
         Writer {

@@ -63,6 +63,7 @@ pub fn write(module: &Module, options: &Options, functions: &[Compiled], lines: 
     };
 
     let mut object = Object::new(machine(gpu, version), module);
+    object.linking.placement.stores_zeros = options.stores_zeros;
     functions.iter().try_for_each(|function| append_function(&mut object, function))?;
     append_padding(&mut object, gpu, &padding_text)?;
     // Some loaders take the start of `.rodata` for the descriptor, so these come before the constants.

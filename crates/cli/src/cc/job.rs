@@ -1,16 +1,11 @@
 //! One program of the plan that `clang -###` prints.
 
+use std::borrow::Cow;
 use std::path::Path;
 
-/// What only LLVM's back end can do: a job's flag, and what the user asked for.
-const REFUSED: [(&str, &str); 6] = [
-    ("-flto=", "link-time optimisation, in which LLVM would make the code,"),
-    ("-split-dwarf-", "-gsplit-dwarf"),
-    ("-femulated-tls", "-femulated-tls"),
-    ("-fbasic-block-sections=", "-fbasic-block-sections"),
-    ("-stack-usage-file", "-fstack-usage"),
-    ("-fembed-bitcode=all", "-fembed-bitcode"),
-];
+/// The flags whose value is the next word, where that matters here or may look like a flag itself.
+const WITH_VALUE: &str = "-mllvm -mrelocation-model -mthread-model -mlimit-float-precision -exception-model -target-abi \
+                          -target-feature -main-file-name -dwarf-debug-flags -record-command-line -o -D -U -I -MT";
 
 pub struct Job<'a> {
     /// As it was printed.
@@ -47,8 +42,22 @@ impl Job<'_> {
         self.args.iter().any(|arg| arg == flag)
     }
 
+    pub fn values(&self, flag: &str) -> impl DoubleEndedIterator<Item = &str> {
+        self.args.windows(2).filter(move |pair| pair[0] == flag).map(|pair| &*pair[1])
+    }
+
     pub fn value(&self, flag: &str) -> Option<&str> {
-        self.args.windows(2).rfind(|pair| pair[0] == flag).map(|pair| &*pair[1])
+        self.values(flag).next_back()
+    }
+
+    /// Its words in order, with those of [`WITH_VALUE`] joined to their values by `=`.
+    pub fn flags(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let mut words = self.args.iter();
+        std::iter::from_fn(move || {
+            let word = words.next()?;
+            let value = WITH_VALUE.split(' ').any(|flag| flag == word).then(|| words.next()).flatten();
+            Some(value.map_or(word.into(), |value| format!("{word}={value}").into()))
+        })
     }
 
     pub fn output(&self) -> Option<&Path> {
@@ -63,35 +72,14 @@ impl Job<'_> {
         self.is_compiler() && (self.has("-emit-obj") || self.has("-S"))
     }
 
-    pub fn check(&self) -> Result<(), String> {
-        let is_given =
-            |start| self.is_compiler() && !self.has("-E") && self.args.iter().any(|arg| arg.starts_with(start));
-        REFUSED
-            .iter()
-            .find(|(start, _)| is_given(start))
-            .map_or(Ok(()), |(_, what)| Err(format!("{what} is not supported")))
+    pub fn makes_ir(&self) -> bool {
+        self.is_compiler() && (self.has("-emit-llvm-bc") || self.has("-emit-llvm"))
     }
 
     /// The same job, writing bitcode to standard output. Of several outputs, the last counts.
     pub fn front_end_args(&self) -> impl Iterator<Item = &str> {
         let action = |arg| if matches!(arg, "-emit-obj" | "-S") { "-emit-llvm-bc" } else { arg };
         self.args.iter().map(String::as_str).map(action).chain(["-o", "-"])
-    }
-
-    /// What clang tells its own back end, and does not write into the IR.
-    pub fn back_end_flags(&self) -> Vec<&str> {
-        let level = self.args.iter().rfind(|arg| arg.starts_with("-O"));
-        let switches = [
-            (!self.has("-emit-obj"), "-filetype=asm"),
-            (level.is_none_or(|level| level == "-O0"), "-O0"),
-            (self.value("-mrelocation-model") != Some("static"), "-relocation-model=pic"),
-            (self.has("-ffunction-sections"), "-function-sections"),
-            (self.has("-fdata-sections"), "-data-sections"),
-        ];
-        // A GPU module needs a processor even if it has no function to name one.
-        let cpu = self.value("-target-cpu").filter(|cpu| cpu.starts_with("gfx"));
-        let switches = switches.into_iter().filter(|&(is_on, _)| is_on).map(|(_, flag)| flag);
-        switches.chain(cpu.into_iter().flat_map(|cpu| ["-mcpu", cpu])).collect()
     }
 }
 
@@ -100,7 +88,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_plan_gives_each_back_end_its_flags() {
+    fn a_plan_is_read_as_jobs() {
         let plan = concat!(
             "clang version 22\n (in-process)\n",
             r#" "/bin/clang" "-cc1" "-emit-obj" "-O2" "-ffunction-sections" "-D" "A=\"\$x\\ y\"" "-o" "a"#,
@@ -109,7 +97,7 @@ mod tests {
         let (jobs, others) = parse(plan);
         assert_eq!(others, ["clang version 22\n", " (in-process)\n"]);
         assert_eq!((jobs[0].value("-D"), jobs[0].value("-o")), (Some(r#"A="$x\ y""#), Some("a\nb.o")));
-        assert_eq!(jobs[0].back_end_flags(), ["-relocation-model=pic", "-function-sections"]);
+        assert_eq!(jobs[0].flags().last().as_deref(), Some("-o=a\nb.o"));
         assert_eq!((jobs.len(), jobs[0].makes_code(), jobs[1].makes_code()), (2, true, false));
     }
 }

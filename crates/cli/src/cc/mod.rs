@@ -3,6 +3,7 @@
 //! clang's driver is asked which programs it would run. They are then run here, except that each which would make
 //! machine code makes bitcode, which planish compiles. So every flag of the driver keeps its meaning.
 
+mod back_end;
 mod job;
 
 use std::ffi::OsString;
@@ -10,8 +11,9 @@ use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
 
-use planish::{Compiler, Options};
+use planish::Compiler;
 
+use self::back_end::BackEnd;
 use self::job::Job;
 use crate::compile;
 use crate::files::{self, about};
@@ -53,16 +55,19 @@ pub fn run(args: &[OsString]) -> Result<ExitCode, String> {
         remarks.iter().filter(|line| line.contains("error: ")).for_each(|line| compile::note(line));
         return Ok(ExitCode::FAILURE);
     }
-    jobs.iter().try_for_each(Job::check)?;
+    jobs.iter().filter(|job| job.makes_ir()).try_for_each(back_end::check_ir_job)?;
     if !jobs.iter().any(Job::makes_code) {
         return Command::new(&clang).args(args).status().map(exit_code).map_err(about(Path::new(&clang)));
     }
+
+    let back_end = |job: &Job| job.makes_code().then(|| BackEnd::new(job, |flag| args.iter().any(|arg| arg == flag)));
+    let back_ends = jobs.iter().map(|job| back_end(job).transpose()).collect::<Result<Vec<_>, _>>()?;
 
     // Build systems learn the search paths from what `-v` prints.
     let is_verbose = args.iter().any(|arg| arg == "-v" || arg == "-###");
     remarks.iter().filter(|line| is_verbose || line.contains("warning: ")).for_each(|line| compile::note(line));
     let mut compiler = Compiler::new();
-    for job in &jobs {
+    for (job, back_end) in jobs.iter().zip(&back_ends) {
         if is_verbose {
             compile::note(job.line);
         }
@@ -73,9 +78,9 @@ pub fn run(args: &[OsString]) -> Result<ExitCode, String> {
         if let Some(folder) = job.output().and_then(Path::parent).filter(|folder| folder.starts_with(&scratch)) {
             std::fs::create_dir_all(folder).map_err(about(folder))?;
         }
-        let status = match job.makes_code() {
-            true => make_code(job, &mut compiler)?,
-            false => Command::new(&job.program).args(&job.args).status().map_err(about(Path::new(&job.program)))?,
+        let status = match back_end {
+            Some(back_end) => make_code(job, back_end, &mut compiler)?,
+            None => Command::new(&job.program).args(&job.args).status().map_err(about(Path::new(&job.program)))?,
         };
         if !status.success() {
             return Ok(exit_code(status));
@@ -101,14 +106,18 @@ fn ask_driver(args: &[OsString], scratch: &Path) -> Result<(OsString, Output), S
     Err("there is no clang on the path; install one from 15 to 24, or name it in PLANISH_CLANG".into())
 }
 
-fn make_code(job: &Job, compiler: &mut Compiler) -> Result<ExitStatus, String> {
-    let options = Options::from_flags(job.back_end_flags()).map_err(|error| error.to_string())?;
+fn make_code(job: &Job, back_end: &BackEnd, compiler: &mut Compiler) -> Result<ExitStatus, String> {
+    for warning in back_end.warnings.iter().filter(|_| !job.has("-w")) {
+        compile::note(&format!("warning: {warning}\n"));
+    }
     let mut front_end = Command::new(&job.program);
     front_end.args(job.front_end_args()).stdin(Stdio::inherit()).stderr(Stdio::inherit());
     let Output { status, stdout: bitcode, .. } = front_end.output().map_err(about(Path::new(&job.program)))?;
     if status.success() {
         let source = Path::new(job.value("-main-file-name").unwrap_or("-"));
-        let output = compiler.compile(&bitcode, &options).map_err(|error| compile::render(source, &error))?;
+        let result = compiler.compile(&bitcode, &back_end.options);
+        compile::note(compiler.log());
+        let output = result.map_err(|error| compile::render(source, &error))?;
         for warning in output.warnings.iter().filter(|_| !job.has("-w")) {
             compile::note(&format!("warning: {}\n", compile::render(source, warning)));
         }

@@ -1,0 +1,219 @@
+//! What becomes of each flag that clang would hand to its own back end, and so does not write into the IR.
+//!
+//! [`RULES`] has those flags: the ones that `initTargetOptions` and `setCommandLineOpts` read in clang's
+//! `BackendUtil.cpp`, as `clang -cc1` spells them. `conformance/tools/check-clang-flags` shows that none is missing.
+//! A flag that is newer than that check draws a warning.
+
+use planish::{FLAGS, Format, Options};
+
+use super::job::Job;
+
+#[derive(Clone, Copy)]
+enum Rule {
+    /// It means this flag of planish, with this value.
+    Obeyed(&'static str, &'static str),
+    /// Nothing that a program or a linker relies on changes without it, for this reason.
+    Safe(#[expect(dead_code, reason = "it is for the reader")] &'static str),
+    /// It tunes the code or serves a debugger. It draws a warning, under the name that the user knows.
+    Ignored(&'static str),
+    /// It would change results, safety or layout. It is an error, under the name that the user knows.
+    Refused(&'static str),
+}
+
+use Rule::{Ignored, Obeyed, Refused, Safe};
+
+/// The first row that matches counts. A `*` at the end matches anything, and a flag's next word is joined to it by `=`.
+const RULES: &[(&str, Rule)] = &[
+    ("-O0", Obeyed("O", "0")),
+    ("-O*", Obeyed("O", "2")),
+    ("-mrelocation-model=static", Obeyed("relocation-model", "static")),
+    ("-mrelocation-model=dynamic-no-pic", Obeyed("relocation-model", "dynamic-no-pic")),
+    ("-mrelocation-model=pic", Obeyed("relocation-model", "pic")),
+    ("-mrelocation-model=*", Refused("-fropi or -frwpi")),
+    ("-ffunction-sections", Obeyed("function-sections", "")),
+    ("-fdata-sections", Obeyed("data-sections", "")),
+    ("-fno-unique-section-names", Obeyed("unique-section-names", "false")),
+    ("-fseparate-named-sections", Obeyed("separate-named-sections", "")),
+    ("-fno-zero-initialized-in-bss", Obeyed("nozero-initialized-in-bss", "")),
+    ("-fno-use-init-array", Obeyed("use-ctors", "")),
+    ("-faddrsig", Obeyed("addrsig", "")),
+    ("-mllvm=-aarch64-fix-cortex-a53-835769=1", Obeyed("mattr", "+fix-cortex-a53-835769")),
+    //
+    ("-ffp-contract=*", Safe("the IR marks each operation that may be fused")),
+    ("-fveclib=*", Safe("the IR's own calls stand, and the others go to the scalar routines")),
+    ("-mlimit-float-precision=*", Safe("it only allows less precision")),
+    ("-mthread-model=*", Safe("atomics stay atomic")),
+    ("-mtls-size=12", Safe("24 bits reach further")),
+    ("-mtls-size=24", Safe("it is what planish does")),
+    ("-enable-tlsdesc", Safe("it is what planish does")),
+    ("-mnoexecstack", Safe("it is what planish does")),
+    ("-exception-model=dwarf", Safe("it is what planish does")),
+    ("-target-abi=aapcs*", Safe("the IR has the rest of it")),
+    ("-fbasic-block-sections=none", Safe("it is what planish does")),
+    ("-fbinutils-version=*", Safe("it only allows newer forms")),
+    ("-mrelax-all", Safe("no instruction has a longer form")),
+    ("--crel", Safe("the relocations are the same, in more bytes")),
+    ("--compress-debug-sections*", Safe("the sections are the same, in more bytes")),
+    ("-mmapsyms=implicit", Safe("it only allows fewer mapping symbols")),
+    ("-massembler-*", Safe("the assembler has no warnings")),
+    ("-mllvm=-treat-scalable-fixed-error-as-warning", Safe("scalable vectors are refused")),
+    ("-mllvm=-amdgpu-internalize-symbols", Safe("clang's optimiser does it")),
+    ("-mllvm=--amdhsa-code-object-version=*", Safe("the IR has it too")),
+    ("-mllvm=-enable-machine-outliner=never", Safe("it is what planish does")),
+    ("-mllvm=-aarch64-enable-global-merge=false", Safe("it is what planish does")),
+    //
+    ("-falign-loops=*", Ignored("-falign-loops")),
+    ("-fsplit-machine-functions", Ignored("-fsplit-machine-functions")),
+    ("-fpartition-static-data-sections", Ignored("-fpartition-static-data-sections")),
+    ("-fforce-dwarf-frame", Ignored("-fforce-dwarf-frame")),
+    ("-msave-temp-labels", Ignored("-Wa,-L")),
+    ("-mllvm=-enable-machine-outliner", Ignored("-moutline")),
+    ("-mllvm=-aarch64-enable-global-merge=true", Ignored("-mglobal-merge")),
+    ("-mllvm=-generate-arange-section", Ignored("-gdwarf-aranges")),
+    ("-mllvm=-generate-type-units", Ignored("-fdebug-types-section")),
+    //
+    ("-flto=*", Refused("link-time optimisation (-flto), in which LLVM would make the code,")),
+    ("-split-dwarf-*", Refused("-gsplit-dwarf")),
+    ("-femulated-tls", Refused("-femulated-tls")),
+    ("-mtls-size=*", Refused("-mtls-size above 24")),
+    ("-fbasic-block-sections=*", Refused("-fbasic-block-sections")),
+    ("-fbasic-block-address-map", Refused("-fbasic-block-address-map")),
+    ("-fexperimental-call-graph-section", Refused("-fexperimental-call-graph-section")),
+    ("-fstack-size-section", Refused("-fstack-size-section")),
+    ("-stack-usage-file*", Refused("-fstack-usage")),
+    ("-fembed-bitcode=all", Refused("-fembed-bitcode")),
+    ("-fjmc", Refused("-fjmc")),
+    ("-fms-hotpatch", Refused("-fms-hotpatch")),
+    ("--gsframe", Refused("-Wa,--gsframe")),
+    ("-exception-model=*", Refused("-fsjlj-exceptions, -fseh-exceptions or -fwasm-exceptions")),
+    ("-target-abi=*", Refused("this -mabi")),
+    ("-mllvm=-trap-unreachable*", Refused("-mllvm -trap-unreachable")),
+    ("-mllvm=-emulated-tls*", Refused("-mllvm -emulated-tls")),
+    ("-mllvm=-align-all-functions*", Refused("-mllvm -align-all-functions")),
+    ("-mllvm=-aarch64-mark-bti-property*", Refused("-mllvm -aarch64-mark-bti-property")),
+    ("-mllvm=-amdgpu-assume-*", Refused("-mllvm -amdgpu-assume-...-size")),
+    ("-mllvm=-amdgpu-waitcnt-*", Refused("-mllvm -amdgpu-waitcnt-...")),
+];
+
+/// The flags of `clang -cc1` that start with `-f`, `-g` or `-m`, in the newest clang that was checked.
+const CHECKED: &str = include_str!("checked-flags.txt");
+
+/// How planish is to compile a job's IR.
+pub struct BackEnd {
+    pub options: Options,
+    pub warnings: Vec<String>,
+}
+
+impl BackEnd {
+    /// `is_users` says whether the user wrote a flag. Any other is the driver's own habit, in every build.
+    pub fn new(job: &Job, is_users: impl Fn(&str) -> bool) -> Result<Self, String> {
+        let mut this = BackEnd { options: Options::from_flags(["-O0"]).map_err(text)?, warnings: Vec::new() };
+        this.options.format = if job.has("-emit-obj") { Format::Object } else { Format::Assembly };
+        this.options.position_independent = true;
+        this.set_processor(job);
+        let mut flags = job.flags().peekable();
+        while let Some(flag) = flags.next() {
+            match (rule_for(&flag), flag.strip_prefix("-mllvm=")) {
+                (Some(Obeyed(name, value)), _) => this.options.set(name, value).map_err(text)?,
+                (Some(Safe(_)), _) => {}
+                (Some(Ignored(name)), _) => this.warnings.push(format!("{name} does nothing in planish")),
+                (Some(Refused(name)), _) => return Err(format!("{name} is not supported")),
+                (None, Some(option)) => {
+                    let value = flags.next_if(|next| next.starts_with("-mllvm=") && !next.starts_with("-mllvm=-"));
+                    this.pass_on(option, value.as_deref().and_then(|value| value.strip_prefix("-mllvm=")))?;
+                }
+                (None, None) if is_users(&flag) && is_unchecked(&flag) => {
+                    this.warnings
+                        .push(format!("{flag} is newer than planish, which obeys only what it does to the IR"));
+                }
+                (None, None) => {}
+            }
+        }
+        this.warnings.sort();
+        this.warnings.dedup();
+        Ok(this)
+    }
+
+    /// Most functions name these themselves, but not those from an instrumenting pass or from a file of IR.
+    fn set_processor(&mut self, job: &Job) {
+        let features = Vec::from_iter(job.values("-target-feature")).join(",");
+        let defaults = [("target-cpu", job.value("-target-cpu").unwrap_or_default()), ("target-features", &features)];
+        let defaults = defaults.into_iter().filter(|(_, value)| !value.is_empty());
+        self.options.default_attributes.extend(defaults.map(|(key, value)| (key.into(), value.into())));
+        // A GPU's object names its processor and these modes, even if it has no function.
+        if let Some(cpu) = job.value("-target-cpu").filter(|cpu| cpu.starts_with("gfx")) {
+            let modes = job.values("-target-feature").filter(|it| matches!(it.get(1..), Some("xnack" | "sramecc")));
+            (self.options.cpu, self.options.features) = (Some(cpu.into()), Vec::from_iter(modes).join(","));
+        }
+    }
+
+    /// An option after `-mllvm` is one of llc's, or else one of the optimiser's, which clang has run.
+    fn pass_on(&mut self, option: &str, value: Option<&str>) -> Result<(), String> {
+        let word = option.trim_start_matches('-');
+        let (name, value) = word.split_once('=').unwrap_or((word, value.unwrap_or_default()));
+        if FLAGS.iter().any(|flag| flag.name == name) {
+            return self.options.set(name, value).map_err(text);
+        }
+        self.warnings.push(format!("-mllvm {option} reaches clang's optimiser, but does nothing in planish"));
+        Ok(())
+    }
+}
+
+fn text(error: planish::Diagnostic) -> String {
+    error.to_string()
+}
+
+fn rule_for(flag: &str) -> Option<Rule> {
+    let matches = |pattern: &str| pattern.strip_suffix('*').map_or(flag == pattern, |start| flag.starts_with(start));
+    RULES.iter().find(|(pattern, _)| matches(pattern)).map(|&(_, rule)| rule)
+}
+
+fn is_unchecked(flag: &str) -> bool {
+    let name = flag.split_once('=').map_or(flag, |(name, _)| name);
+    matches!(name.as_bytes(), [b'-', b'f' | b'g' | b'm', ..]) && !CHECKED.lines().any(|known| known == name)
+}
+
+/// A job that leaves the code to a later LLVM is refused, though it makes none itself.
+pub fn check_ir_job(job: &Job) -> Result<(), String> {
+    match job.flags().find(|flag| flag.starts_with("-flto=")).and_then(|flag| rule_for(&flag)) {
+        Some(Refused(name)) => Err(format!("{name} is not supported")),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn back_end(flags: &str) -> Result<BackEnd, String> {
+        let args = ["-cc1", "-emit-obj"].into_iter().chain(flags.split(' ')).map(String::from).collect();
+        BackEnd::new(&Job { line: "", program: "clang".into(), args }, |flag| flag != "-fnew-habit")
+    }
+
+    #[test]
+    fn every_obeyed_flag_is_one_of_ours() {
+        for &(pattern, rule) in RULES {
+            if let Obeyed(name, value) = rule {
+                assert!(Options::default().set(name, value).is_ok(), "{pattern}");
+            }
+        }
+    }
+
+    #[test]
+    fn flags_are_obeyed() {
+        let BackEnd { options, warnings } =
+            back_end("-O2 -mrelocation-model static -fno-use-init-array -mllvm -print-after -mllvm select").unwrap();
+        assert!(options.optimize && !options.position_independent && options.use_ctors && warnings.is_empty());
+        assert_eq!(options.debug.print_after, ["select"]);
+        assert!(!back_end("-D -O2").unwrap().options.optimize);
+    }
+
+    #[test]
+    fn what_is_not_obeyed_is_named_once() {
+        assert_eq!(back_end("-mtls-size=32").err().unwrap(), "-mtls-size above 24 is not supported");
+        let flags = "-falign-loops=16 -falign-loops=32 -fcommon -fnew-habit -fnew-wish=1 -mllvm -inline-threshold=9";
+        let warnings = back_end(flags).unwrap().warnings;
+        let names = warnings.iter().map(|warning| warning.split(' ').next().unwrap());
+        assert_eq!(Vec::from_iter(names), ["-falign-loops", "-fnew-wish=1", "-mllvm"]);
+    }
+}
