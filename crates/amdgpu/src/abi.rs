@@ -4,7 +4,7 @@ use planish_amdgpu_isa::{Feature, Gpu};
 use planish_machine::{Bank, UnitSet};
 
 use crate::inputs::Inputs;
-use crate::mir::{self, Op, SGPR, VGPR};
+use crate::mir::{self, AGPR, Op, SGPR};
 
 pub const RETURN_ADDRESS: u16 = 30;
 /// The end of the frame, where a callee finds its stack arguments. See [`stack_scale`].
@@ -49,15 +49,15 @@ pub fn reserved_sgprs(gpu: Gpu, has_frame: bool) -> UnitSet {
     }
 }
 
-/// The registers that a callee gives back unchanged.
+/// The registers that a callee gives back unchanged. Of the other VGPRs it keeps the lanes that did not make the call.
 pub fn preserved(bank: Bank) -> UnitSet {
     let stripes = |first: u16, end: u16| {
         (first..end).step_by(16).fold(UnitSet::EMPTY, |set, at| set | UnitSet::range(at..at + 8))
     };
     match bank {
         SGPR => stripes(32, 96) | UnitSet::range(96..106),
-        VGPR => stripes(40, 256),
-        _ => UnitSet::range(32..256),
+        AGPR => UnitSet::range(32..256),
+        _ => stripes(40, 256),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use planish_amdgpu_isa::Gpu;
 use planish_ir::SymbolId;
+use planish_machine::UnitSet;
 
 use crate::assembly::Template;
 use crate::inputs::Inputs;
@@ -13,6 +14,8 @@ pub struct Facts {
     pub gpu: Gpu,
     /// The most vector registers that it may take, VGPRs and AGPRs together.
     pub vgpr_budget: u32,
+    /// The VGPRs that it writes with all lanes on.
+    pub whole_wave_vgprs: UnitSet,
     /// The bytes of its stack objects in each lane. Those of a kernel start at address 0.
     pub stack_bytes: u32,
     /// The most bytes of arguments that it stores beyond its frame.

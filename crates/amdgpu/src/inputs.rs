@@ -87,8 +87,8 @@ impl Inputs {
         } else if input == Self::GROUP_X {
             (Operand::Ttmp(9), None)
         } else {
-            let shift = if input == Self::GROUP_Z { 16 } else { 0 };
-            (Operand::Ttmp(7), self.contains(Self::GROUP_Z).then_some((shift, 16)))
+            // Hardware writes z beside y even if the kernel does not ask for it (Triton's PR 7455).
+            (Operand::Ttmp(7), Some((if input == Self::GROUP_Z { 16 } else { 0 }, 16)))
         };
         Location { register, field }
     }
@@ -146,6 +146,7 @@ mod tests {
         assert_eq!(locate("gfx942", inputs, Inputs::GROUP_Z), (Operand::Sgpr(5), None));
         assert_eq!(locate("gfx1100", inputs, Inputs::GROUP_X), (Operand::Sgpr(14), None));
         assert_eq!(locate("gfx1201", inputs, Inputs::GROUP_Z), (Operand::Ttmp(7), Some((16, 16))));
+        assert_eq!(locate("gfx1201", Inputs::GROUP_Y, Inputs::GROUP_Y), (Operand::Ttmp(7), Some((0, 16))));
     }
 
     #[test]

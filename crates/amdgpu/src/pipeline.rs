@@ -40,6 +40,14 @@ pub struct Context {
     pub remarks: Vec<Remarks>,
 }
 
+/// How a function's VGPRs were allocated.
+struct Vgprs {
+    /// How many are allocated lane by lane, and how many more are needed above them.
+    used: u32,
+    above: u32,
+    whole_wave: UnitSet,
+}
+
 pub struct Pipeline<'a> {
     pub context: &'a mut Context,
     pub bodies: &'a dyn Bodies,
@@ -75,8 +83,8 @@ impl Pipeline<'_> {
         self.analyse(subject, surroundings.usage.has_collectives)?;
         let requests = Requests::of(subject)?;
         let budget = subject.vgpr_budget()?.min(requests.vgprs.unwrap_or(u32::MAX));
-        let selected = self.select_and_allocate(subject, surroundings, requests, budget)?;
-        let compiled = self.finish(subject, surroundings, selected, budget)?;
+        let (selected, vgprs) = self.select_and_allocate(subject, surroundings, requests, budget)?;
+        let compiled = self.finish(subject, surroundings, selected, vgprs.whole_wave, budget)?;
         if let Some(remarks) = self.context.remarks.last_mut() {
             (remarks.vgpr_budget, remarks.positions) = (budget, compiled.positions.clone());
             (remarks.has_calls, remarks.has_dynamic_lds) = (compiled.facts.has_calls(), surroundings.lds.has_dynamic());
@@ -131,7 +139,6 @@ impl Pipeline<'_> {
         Ok(selected)
     }
 
-    /// Returns how many VGPRs were allocated, and how many more are needed above them.
     fn allocate(
         &mut self,
         subject: &Subject,
@@ -140,7 +147,7 @@ impl Pipeline<'_> {
         need: Option<Pressure>,
         agprs: u32,
         calls: bool,
-    ) -> Result<(u32, u32)> {
+    ) -> Result<Vgprs> {
         let Limits { gpu, vgprs, sgprs, .. } = *limits;
         let mut vector_file = RegisterFile {
             bank: VGPR,
@@ -182,15 +189,15 @@ impl Pipeline<'_> {
                 linearize::run(code, &linearize::Input { gpu, shape, uniformity, mask_params: &selected.mask_params })
             })?;
         }
-        let lane_vgprs = end;
+        let (lane_vgprs, mut whole_wave) = (end, UnitSet::EMPTY);
         if has_wave_values {
             let units = UnitSet::range(lane_vgprs..mir::FILE_UNITS as u16);
             let wave = self
                 .allocate_bank("allocate-whole-wave", &RegisterFile { bank: WAVE, units, granule: 1, ..vector_file });
             match wave {
-                Ok(wave) if wave.slots == 0 => end = end.max(wave.used.end()),
+                Ok(wave) if wave.slots == 0 => (end, whole_wave) = (end.max(wave.used.end()), wave.used),
                 Err(error) if units.len() >= UnitSet::CAPACITY / 2 => return Err(error),
-                _ => return Ok((mir::FILE_UNITS, units.len() as u32 + 8)),
+                _ => return Ok(Vgprs { used: mir::FILE_UNITS, above: units.len() as u32 + 8, whole_wave }),
             }
             self.pass("enable-lanes", |cx| whole_wave::enable_lanes(&mut cx.code, gpu))?;
         }
@@ -210,7 +217,8 @@ impl Pipeline<'_> {
         // Where it calls, they must be of VGPRs that the callee preserves.
         let usable = if calls { abi::preserved(VGPR) } else { UnitSet::range(0..mir::FILE_UNITS as u16) };
         let last = (usable - UnitSet::range(0..end)).iter().chain(mir::FILE_UNITS as u16..).take(lanes as usize).last();
-        Ok((lane_vgprs.into(), (last.map_or(end, |last| last + 1) - lane_vgprs).into()))
+        let above = last.map_or(end, |last| last + 1) - lane_vgprs;
+        Ok(Vgprs { used: lane_vgprs.into(), above: above.into(), whole_wave })
     }
 
     fn allocate_bank(&mut self, name: &'static str, file: &RegisterFile) -> Result<Allocation> {
@@ -223,6 +231,7 @@ impl Pipeline<'_> {
         subject: &Subject,
         surroundings: Surroundings,
         selected: Selected,
+        whole_wave_vgprs: UnitSet,
         vgpr_budget: u32,
     ) -> Result<finish::Compiled> {
         let Surroundings { usage, lds, .. } = surroundings;
@@ -246,6 +255,7 @@ impl Pipeline<'_> {
             symbol: subject.symbol,
             gpu: subject.gpu,
             vgpr_budget,
+            whole_wave_vgprs,
             stack_bytes,
             argument_bytes,
             callees: usage.callees.clone(),

@@ -13,7 +13,7 @@ mod wave;
 
 use planish_amdgpu_isa::{Feature, Gpu, Opcode};
 use planish_ir::{Function, Intrinsic, Kind, Node, Op, Result, Type, Value};
-use planish_opt::expand::{self, Action, Inst, Legality, Step, Values};
+use planish_opt::expand::{self, Action, Inst, Legality, Step};
 use planish_opt::{Builder, Rewriter};
 
 pub use self::divide::ESTIMATE;
@@ -135,7 +135,7 @@ impl Legality for Rules {
         let value = value
             .or_else(|| self.expand_buffer(b, inst))
             .or_else(|| self.expand_composite(b, inst))
-            .or_else(|| move_between_lanes(b, inst));
+            .or_else(|| wave::move_in_parts(b, inst));
         // What is left of a `float` division needs MODE changed, which the selector sees to.
         let is_kept = |b: &Builder| (inst.op, inst.ty) == (Op::FDiv, Type::F32) || gives_held_struct(b, inst);
         Ok(value.map(Step::Replace).or_else(|| is_kept(b).then_some(Step::Keep)))
@@ -231,35 +231,4 @@ fn gives_held_struct(b: &Builder, inst: &Inst) -> bool {
     inst.intrinsic().is_some_and(|intrinsic| !expand::is_lanewise(intrinsic) && !expand::is_hint(intrinsic))
         && inst.ty.is_compound()
         && inst.args.iter().map(|&arg| b.ty(arg)).chain(b.part_types(inst.ty)).all(holds)
-}
-
-/// Moves a value of a type that no register holds, a part at a time.
-fn move_between_lanes(b: &mut Builder, inst: &Inst) -> Option<Value> {
-    use Intrinsic::*;
-    let moves = matches!(
-        inst.intrinsic()?,
-        AmdgcnReadfirstlane
-            | AmdgcnReadlane
-            | AmdgcnWritelane
-            | AmdgcnPermlane16
-            | AmdgcnPermlanex16
-            | AmdgcnPermlane64
-            | AmdgcnUpdateDpp
-            | AmdgcnMovDpp8
-            | AmdgcnSetInactive
-            | AmdgcnStrictWwm
-            | AmdgcnWwm
-            | Pinned
-    );
-    if !moves || inst.ty.is_pointer() || b.check_size(inst.ty, inst).is_err() {
-        return None;
-    }
-    let types = b.part_types(inst.ty);
-    let part = |(ty, index)| {
-        let args: Values =
-            inst.args.iter().map(|&x| if b.ty(x) == inst.ty { b.part(x, ty, index) } else { x }).collect();
-        inst.redo(b, ty, &args)
-    };
-    let parts: Values = types.into_iter().zip(0..).map(part).collect();
-    Some(b.join(inst.ty, &parts))
 }

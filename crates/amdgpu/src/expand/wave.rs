@@ -4,7 +4,7 @@ use planish_amdgpu_isa::{Family, Feature, Opcode};
 use planish_ir::Intrinsic::{self, *};
 use planish_ir::{Flags, FloatPredicate, IntPredicate, Op, Type, Value};
 use planish_opt::Builder;
-use planish_opt::expand::Inst;
+use planish_opt::expand::{Inst, Values};
 
 use super::{Denormals, FAT, RESOURCE, Rules};
 
@@ -19,8 +19,38 @@ pub(super) fn is_composite(intrinsic: Intrinsic, ty: Type) -> bool {
     match intrinsic {
         AmdgcnMulI24 | AmdgcnMulU24 => ty == Type::I64,
         AmdgcnIcmp | AmdgcnFcmp | AmdgcnWaveShuffle | AmdgcnFdivFast | AmdgcnRsqClamp | AmdgcnSoftwqm => true,
-        _ => combination(intrinsic).is_some(),
+        _ => ty == Type::I1 && moves_between_lanes(intrinsic) || combination(intrinsic).is_some(),
     }
+}
+
+#[rustfmt::skip]
+fn moves_between_lanes(intrinsic: Intrinsic) -> bool {
+    matches!(intrinsic,
+        AmdgcnReadfirstlane | AmdgcnReadlane | AmdgcnWritelane | AmdgcnPermlane16 | AmdgcnPermlanex16 | AmdgcnPermlane64
+        | AmdgcnUpdateDpp | AmdgcnMovDpp | AmdgcnMovDpp8 | AmdgcnSetInactive | AmdgcnStrictWwm | AmdgcnWwm)
+}
+
+/// Moves a value of a type that no VGPR holds: a condition as a word, and anything else a part at a time.
+pub(super) fn move_in_parts(b: &mut Builder, inst: &Inst) -> Option<Value> {
+    let intrinsic = inst.intrinsic().filter(|&intrinsic| moves_between_lanes(intrinsic) || intrinsic == Pinned)?;
+    if inst.ty.is_pointer() || b.check_size(inst.ty, inst).is_err() {
+        return None;
+    }
+    // The flags that some of these end with are conditions too.
+    let moved = if intrinsic == AmdgcnWritelane { 3 } else { 2 };
+    let redo = |b: &mut Builder, ty: Type, convert: &dyn Fn(&mut Builder, Value) -> Value| {
+        let arg = |(index, &x)| if index < moved && b.ty(x) == inst.ty { convert(b, x) } else { x };
+        let args: Values = inst.args.iter().enumerate().map(arg).collect();
+        inst.redo(b, ty, &args)
+    };
+    if inst.ty == Type::I1 {
+        let word = redo(b, Type::I32, &|b, x| b.zext(x, Type::I32));
+        return Some(b.trunc(word, Type::I1));
+    }
+    let types = b.part_types(inst.ty);
+    let parts: Values =
+        types.into_iter().zip(0..).map(|(ty, index)| redo(b, ty, &|b, x| b.part(x, ty, index))).collect();
+    Some(b.join(inst.ty, &parts))
 }
 
 /// How a reduction joins two values.

@@ -50,7 +50,7 @@ pub struct Frame {
     /// The first of two SGPRs that nothing else uses.
     pub temporary: u8,
     /// The VGPRs whose lanes hold SGPRs.
-    pub lane_vgprs: Vec<u8>,
+    lane_vgprs: Vec<u8>,
     /// The lanes that hold the caller's SGPRs, before those of the slots.
     saved_lanes: u32,
     /// Where the lanes start that the VGPRs have no room for.
@@ -61,10 +61,11 @@ pub struct Frame {
     slots_offset: u32,
     /// Room for one vector register while two are exchanged.
     pub spare: Option<Place>,
-    /// The caller's registers, and where each is kept. The whole of each lane VGPR is kept from `lanes_offset` on.
+    /// The caller's registers, and where each is kept.
     pub saved_scalars: Vec<(Reg, Place)>,
     pub saved_vectors: Vec<(Reg, Place)>,
-    pub lanes_offset: u32,
+    /// Those that are kept for all lanes, since the function writes lanes that did not call it.
+    pub saved_waves: Vec<(Reg, Place)>,
     pub bytes: u32,
     pub has_frame_pointer: bool,
     pub sets_stack_pointer: bool,
@@ -144,7 +145,7 @@ impl Frame {
             spare: None,
             saved_scalars: Vec::new(),
             saved_vectors: Vec::new(),
-            lanes_offset: 0,
+            saved_waves: Vec::new(),
             bytes: facts.stack_bytes.next_multiple_of(4),
             has_frame_pointer: false,
             sets_stack_pointer: has_calls || census.names_stack_pointer,
@@ -171,7 +172,7 @@ impl Frame {
 
         frame.place_vector_slots(&census, facts);
         if is_called {
-            frame.place_saves(&census, homes, sgprs_to_save);
+            frame.place_saves(&census, facts.whole_wave_vgprs, homes, sgprs_to_save);
         }
         if frame.sets_stack_pointer || is_called {
             frame.bytes = frame.bytes.next_multiple_of(abi::STACK_ALIGN);
@@ -193,7 +194,7 @@ impl Frame {
         let uses_memory = self.bytes > 0
             || census.slots != [0; 3]
             || census.may_swap_agprs
-            || !(to_save | census.to_save(VGPR) | census.to_save(AGPR)).is_empty();
+            || !(to_save | census.to_save(VGPR) | census.to_save(AGPR) | facts.whole_wave_vgprs).is_empty();
         self.has_frame_pointer = uses_memory || self.sets_stack_pointer || census.names_frame_pointer;
         if self.has_frame_pointer {
             to_save.insert(abi::FRAME_POINTER.into());
@@ -217,15 +218,15 @@ impl Frame {
         self.bytes += 4 * (self.slots[1] + self.slots[2] - self.slot_agprs.len() as u32);
     }
 
-    fn place_saves(&mut self, census: &Census, homes: Vec<u16>, sgprs: Vec<u16>) {
+    fn place_saves(&mut self, census: &Census, whole_wave: UnitSet, homes: Vec<u16>, sgprs: Vec<u16>) {
         let homes = homes.into_iter().map(|unit| Place::Register(Reg::Sgpr(unit as u8)));
         let places = homes.chain((0..).map(|index| self.lane(index)));
         self.saved_scalars = sgprs.into_iter().map(|unit| Reg::Sgpr(unit as u8)).zip(places).collect();
-        let vgprs = census.to_save(VGPR).iter().map(|unit| Reg::Vgpr(unit as u8));
+        let vgprs = (census.to_save(VGPR) - whole_wave).iter().map(|unit| Reg::Vgpr(unit as u8));
         let vectors = vgprs.chain(census.to_save(AGPR).iter().map(|unit| Reg::Agpr(unit as u8)));
         self.saved_vectors = vectors.map(|register| (register, self.word())).collect();
-        self.lanes_offset = self.bytes;
-        self.bytes += 4 * self.lane_vgprs.len() as u32;
+        let waves: Vec<u8> = whole_wave.iter().map(|unit| unit as u8).chain(self.lane_vgprs.clone()).collect();
+        self.saved_waves = waves.into_iter().map(|vgpr| (Reg::Vgpr(vgpr), self.word())).collect();
     }
 
     fn word(&mut self) -> Place {

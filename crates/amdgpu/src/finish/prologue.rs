@@ -65,7 +65,7 @@ pub fn enter(code: &mut Code, frame: &Frame) {
     let scale = abi::stack_scale(code.gpu);
     let mut mover = boundary_mover(code);
     shift(&mut mover, S_LSHR_B32, BASE, STACK_POINTER);
-    move_lane_vgprs(&mut mover, frame, save);
+    move_all_lanes(&mut mover, frame, save);
     mover.moves(&frame.saved_scalars.iter().chain(&frame.saved_vectors).copied().map(save).collect::<Vec<_>>());
     mover.emit(S_MOV_B32, &[FRAME_POINTER, BASE]);
     if frame.sets_stack_pointer {
@@ -78,14 +78,14 @@ pub fn leave(code: &mut Code, frame: &Frame) {
         return;
     }
     let mut mover = boundary_mover(code);
-    if !frame.saved_vectors.is_empty() || !frame.lane_vgprs.is_empty() {
+    if !frame.saved_vectors.is_empty() || !frame.saved_waves.is_empty() {
         mover.emit(S_MOV_B32, &[BASE, FRAME_POINTER]);
     }
     if frame.sets_stack_pointer {
         shift(&mut mover, S_LSHL_B32, STACK_POINTER, FRAME_POINTER);
     }
     mover.moves(&frame.saved_vectors.iter().chain(&frame.saved_scalars).copied().map(restore).collect::<Vec<_>>());
-    move_lane_vgprs(&mut mover, frame, restore);
+    move_all_lanes(&mut mover, frame, restore);
 }
 
 fn boundary_mover(code: &mut Code) -> Mover<'_> {
@@ -108,14 +108,12 @@ fn restore((register, place): (Operand, Place)) -> Move {
     (Place::Register(register), place)
 }
 
-/// `v_writelane` ignores EXEC, so the caller's values are kept for inactive lanes too.
-fn move_lane_vgprs(mover: &mut Mover, frame: &Frame, direction: fn((Operand, Place)) -> Move) {
-    if frame.lane_vgprs.is_empty() {
+fn move_all_lanes(mover: &mut Mover, frame: &Frame, direction: fn((Operand, Place)) -> Move) {
+    if frame.saved_waves.is_empty() {
         return;
     }
     let gpu = mover.code.gpu;
-    let places = (frame.lanes_offset..).step_by(4).map(Place::Scratch);
-    let moves: Vec<_> = frame.lane_vgprs.iter().map(|&vgpr| Operand::Vgpr(vgpr)).zip(places).map(direction).collect();
+    let moves: Vec<_> = frame.saved_waves.iter().copied().map(direction).collect();
     mover.emit(if gpu.is_wave64() { S_OR_SAVEEXEC_B64 } else { S_OR_SAVEEXEC_B32 }, &[Operand::VCC, Operand::Int(-1)]);
     mover.moves(&moves);
     mover.emit(MaskOp::Move.opcode(gpu), &[Operand::EXEC, Operand::VCC]);

@@ -223,7 +223,9 @@ impl Waits {
         } else if let Note::AwaitMarks(left) = item.note {
             self.await_registers(batches(left), None, &mut wait);
         } else if item.is_return() {
-            self.drain(Pending::LOADS | Pending::LDS | Pending::SCALAR, &mut wait);
+            // A caller takes every counter but that of stores to be zero, and CDNA has none for them.
+            let left = if self.store_counter == Counter::Store { Pending::STORES } else { Pending::empty() };
+            self.drain(Pending::all() - left, &mut wait);
         }
         let unit = opcode.unit();
         let is_plain_load =
@@ -338,13 +340,18 @@ impl Waits {
                 if unit == Unit::Flat {
                     self.issue(Counter::Lds, Kind::Lds, results, false);
                 }
+                // On CDNA neither counter is in order again until both have been waited for.
+                if unit == Unit::Flat && !self.gpu.has(Feature::StoreCounter) {
+                    self.launch(unordered(Counter::Load), Counter::Lds);
+                    self.launch(unordered(Counter::Lds), Counter::Load);
+                }
             }
             Unit::Salu => match opcode {
                 S_SENDMSG | S_SENDMSG_RTN_B32 | S_SENDMSG_RTN_B64 | S_GET_BARRIER_STATE | S_BARRIER_SIGNAL_ISFIRST => {
                     self.issue(self.scalar_counter, Kind::Scalar, results, false);
                 }
                 _ if item.note == Note::Mark => self.mark(),
-                // A callee waits for everything but stores as it starts and as it returns.
+                // A callee waits for everything as it starts and as it returns, except perhaps for stores.
                 _ if item.is_call() => {
                     self.land(|_| true);
                     self.assume_pending(Pending::STORES);

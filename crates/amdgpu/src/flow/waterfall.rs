@@ -10,7 +10,7 @@
 //!
 //! Ensures: if it returns true, the graph is valid but no longer in canonical order.
 
-use planish_ir::{Block, Function, IntPredicate, Intrinsic, Module, Node, Op, Type, Value};
+use planish_ir::{Block, Function, IntPredicate, Intrinsic, Module, Node, Op, ParamFlags, Position, Type, Value};
 use smallvec::SmallVec;
 
 use super::uniformity::{Level, Uniformity};
@@ -24,7 +24,11 @@ fn may_have_scalar_args(node: &Node) -> bool {
 /// The places of the arguments that must be uniform.
 fn scalar_args(func: &Function, value: Value) -> SmallVec<[usize; 2]> {
     match func[value].op {
-        Op::Call => SmallVec::from_slice(&[0]),
+        Op::Call => {
+            let params = func.calls[func[value].data as usize].params.iter();
+            let in_sgprs = params.filter(|(_, attributes)| attributes.flags.contains(ParamFlags::IN_REGISTER));
+            [0].into_iter().chain(in_sgprs.map(|&(index, _)| 1 + index as usize)).collect()
+        }
         Op::Intrinsic(intrinsic) if intrinsic.is_image() => {
             func.image(value).into_iter().flat_map(|(image, _)| scalar_args_of_image(image)).collect()
         }
@@ -64,36 +68,10 @@ fn wrap(module: &Module, func: &mut Function, block: Block, at: usize, places: &
     let result = func.blocks[block].insts.pop().expect("the operation is the last that stays");
     let [head, body, tail] = [(); 3].map(|()| func.add_block());
     let (operation, mut args) = (func[result], func.args(result).to_vec());
-    let add = |func: &mut Function, block: Block, op: Op, ty: Type, args: &[Value]| {
-        let value = func.add(Node::new(op, ty).at(operation.position), args);
-        func.blocks[block].insts.push(value);
-        value
-    };
 
-    let mut shares = func.constant(Type::I1, 1);
-    for &place in places {
-        let (operand, ty) = (args[place], func[args[place]].ty);
-        args[place] = add(func, head, Op::Intrinsic(Intrinsic::AmdgcnReadfirstlane), ty, &[operand]);
-        let pairs = module.layout.bits(ty) / 64;
-        for pair in 0..pairs.max(1) {
-            let sides = [operand, args[place]].map(|side| {
-                if pairs <= 1 {
-                    return side;
-                }
-                let (pairs, lane) = (
-                    add(func, head, Op::Bitcast, Type::I64.vector(pairs), &[side]),
-                    func.constant(Type::I32, pair.into()),
-                );
-                add(func, head, Op::ExtractElement, Type::I64, &[pairs, lane])
-            });
-            let is_equal = add(func, head, Op::ICmp(IntPredicate::Eq), Type::I1, &sides);
-            shares = if func[shares].op == Op::Const {
-                is_equal
-            } else {
-                add(func, head, Op::And, Type::I1, &[shares, is_equal])
-            };
-        }
-    }
+    let mut writer = Writer { module, func, block: head, position: operation.position, shares: None };
+    places.iter().for_each(|&place| args[place] = writer.first_lane(args[place]));
+    let shares = writer.shares.expect("some argument diverges");
 
     // The old node becomes the phi, so that its users need no change.
     let moved = func.add(operation, &args);
@@ -106,7 +84,55 @@ fn wrap(module: &Module, func: &mut Function, block: Block, at: usize, places: &
     }
     for (from, targets) in [(block, &[head][..]), (head, &[body, tail]), (body, &[tail]), (tail, &[rest, head])] {
         let condition = &[shares][..targets.len() - 1];
-        add(func, from, if condition.is_empty() { Op::Jump } else { Op::Branch }, Type::VOID, condition);
+        let op = if condition.is_empty() { Op::Jump } else { Op::Branch };
+        let terminator = func.add(Node::new(op, Type::VOID).at(operation.position), condition);
+        func.blocks[from].insts.push(terminator);
         targets.iter().for_each(|&target| func.add_edge(from, target));
+    }
+}
+
+/// Writes the head of a loop, in operations that the selector takes.
+struct Writer<'a> {
+    module: &'a Module,
+    func: &'a mut Function,
+    block: Block,
+    position: Position,
+    /// Whether a lane has the first lane's value of each operand so far.
+    shares: Option<Value>,
+}
+
+impl Writer<'_> {
+    fn add(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let value = self.func.add(Node::new(op, ty).at(self.position), args);
+        self.func.blocks[self.block].insts.push(value);
+        value
+    }
+
+    fn first_lane(&mut self, operand: Value) -> Value {
+        let ty = self.func[operand].ty;
+        let bits = self.module.layout.bits(ty);
+        if bits < 16 {
+            let word = self.add(Op::ZExt, Type::I32, &[operand]);
+            let chosen = self.first_lane(word);
+            return self.add(Op::Trunc, ty, &[chosen]);
+        }
+        let chosen = self.add(Op::Intrinsic(Intrinsic::AmdgcnReadfirstlane), ty, &[operand]);
+        // Bits are compared, or a lane that holds a NaN would never have its turn.
+        let piece = match ty.element() {
+            pointer if pointer.is_pointer() && self.module.layout.bits(pointer) <= 64 => pointer,
+            _ => Type::int(1 << bits.trailing_zeros().min(6)),
+        };
+        let count = bits / self.module.layout.bits(piece);
+        let pieces = if count > 1 { piece.vector(count) } else { piece };
+        let sides =
+            [operand, chosen].map(|side| if ty == pieces { side } else { self.add(Op::Bitcast, pieces, &[side]) });
+        for index in 0..count {
+            let index = self.func.constant(Type::I32, index.into());
+            let sides =
+                sides.map(|side| if count > 1 { self.add(Op::ExtractElement, piece, &[side, index]) } else { side });
+            let is_equal = self.add(Op::ICmp(IntPredicate::Eq), Type::I1, &sides);
+            self.shares = Some(self.shares.map_or(is_equal, |shares| self.add(Op::And, Type::I1, &[shares, is_equal])));
+        }
+        chosen
     }
 }

@@ -1,6 +1,6 @@
 //! Lets an instruction clamp its own result, scale it, or write it to the high half of a register.
 
-use planish_amdgpu_isa::{Accepts, Extension, Format, Modifiers, Opcode, OperandType, SdwaSelect, SdwaUnused};
+use planish_amdgpu_isa::{Accepts, Extension, Flags, Format, Modifiers, Opcode, OperandType, SdwaSelect, SdwaUnused};
 use planish_machine::{Operand, OperandFlags, OperandKind};
 
 use super::{Draft, Earlier, sdwa};
@@ -24,7 +24,8 @@ pub fn fold(earlier: &Earlier, user: &Draft) -> Option<Draft> {
 /// The selector writes a clamp or a scaling as the maximum of a value and itself.
 fn modify(earlier: &Earlier, user: &Draft) -> Option<Draft> {
     let (value, ty) = (user.sources[0], user.opcode.operands()[0].ty);
-    let producer = earlier.producer(value, |opcode| opcode.operands()[0].ty == ty)?;
+    // A dot product of floats ignores its clamp bit (RDNA3 ISA guide, 7.2.3.1).
+    let producer = earlier.producer(value, |opcode| opcode.operands()[0].ty == ty && !opcode.is(Flags::DOT))?;
     let (had, wanted, allowed) = (producer.modifiers, user.modifiers, earlier.gpu.modifiers(producer.opcode));
     let is_bare = wanted.with_clamp(false).with_omod(0) == user.opcode.default_modifiers();
     // Scaling comes before the clamp.

@@ -65,7 +65,7 @@ pub fn fold(earlier: &Earlier, inst: &mir::Inst) -> Option<Draft> {
     let (Op::Machine(opcode), sources) = (inst.opcode, earlier.func.uses(inst)) else { return None };
     let part = |index: usize| {
         let part = part(earlier, *sources.get(index)?)?;
-        (!part.is_signed || !opcode.operands()[1 + index].ty.is_float()).then_some(part)
+        (!part.is_signed || !opcode.operands().get(1 + index)?.ty.is_float()).then_some(part)
     };
     let parts = [part(0), part(1)];
     if parts.iter().all(Option::is_none) || !fits(opcode, sources, inst.modifiers) {

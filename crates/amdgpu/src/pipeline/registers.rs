@@ -4,7 +4,7 @@ use planish_amdgpu_isa::Feature;
 use planish_ir::{Error, Result};
 use planish_machine::{Pressure, RegisterFile};
 
-use super::{Context, Pipeline};
+use super::{Context, Pipeline, Vgprs};
 use crate::accumulators::{self, Choice};
 use crate::mir::{self, FILE_UNITS, VGPR};
 use crate::program::Surroundings;
@@ -28,7 +28,7 @@ impl Pipeline<'_> {
         surroundings: Surroundings,
         requests: Requests,
         budget: u32,
-    ) -> Result<Selected> {
+    ) -> Result<(Selected, Vgprs)> {
         let (gpu, Surroundings { usage, lds, .. }) = (subject.gpu, surroundings);
         let sgprs = requests.sgprs.map_or(u32::MAX, |count| count.saturating_sub(HIDDEN_SGPRS));
         let sgprs = sgprs.min(gpu.addressable_sgprs()).saturating_sub(finish::RESERVED_SGPRS);
@@ -62,14 +62,14 @@ impl Pipeline<'_> {
                 remarks.note_pressure(&self.context.code, &origins);
                 origins
             });
-            let (used, above) = self.allocate(subject, &selected, &limits, need, budget - nameable, calls)?;
-            if used + above <= nameable {
+            let allocated = self.allocate(subject, &selected, &limits, need, budget - nameable, calls)?;
+            if allocated.used + allocated.above <= nameable {
                 if let Some((remarks, origins)) = self.context.remarks.last_mut().zip(origins) {
                     remarks.note_spills(&self.context.code, &origins);
                 }
-                return Ok(selected);
+                return Ok((selected, allocated));
             }
-            reserved = above.max(reserved + 1);
+            reserved = allocated.above.max(reserved + 1);
         }
         Err(Error::new(subject.position(), "this function has too many live scalar values"))
     }

@@ -400,6 +400,8 @@ impl Selector<'_> {
     fn apply_reading(&mut self, opcode: Opcode, src: &mut Src, info: OperandInfo, modifiers: Modifiers) -> Modifiers {
         let (allowed, bit) = (self.gpu.modifiers(opcode), info.modifier_bit());
         let is_packed = opcode.default_modifiers() == Modifiers::PACKED;
+        // On a source that is one number, such as a dot product's accumulator, `neg_hi` takes the absolute value.
+        let has_two_signs = is_packed && info.ty != OperandType::F32;
         let reaches_half = allowed.op_sel() & bit != 0 && (src.is_in(VGPR) || opcode.format() == Format::Vop3p);
         if src.reading.contains(Reading::HIGH) && !reaches_half {
             *src = self.shift_down(src.low, 2).with(src.reading - Reading::HIGH);
@@ -411,7 +413,7 @@ impl Selector<'_> {
             *src = self.change_sign(*src, super::float::sign_mask(info.ty)).with(src.reading - signs);
         }
         let bit_if = |reading| if src.reading.contains(reading) { bit } else { 0 };
-        let high_bit = if is_packed { bit_if(Reading::NEGATED) } else { bit_if(Reading::ABSOLUTE) };
+        let high_bit = if has_two_signs { bit_if(Reading::NEGATED) } else { bit_if(Reading::ABSOLUTE) };
         let op_sel_hi = modifiers.op_sel_hi() & !bit_if(Reading::LOW_FOR_HIGH) | bit_if(Reading::WIDENED);
         modifiers
             .with_neg(modifiers.neg() | bit_if(Reading::NEGATED))

@@ -14,9 +14,6 @@ impl Selector<'_> {
     pub fn lane_operation(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<()> {
         use Intrinsic::*;
         let args = self.func.args(value);
-        if node.ty == Type::I1 && !matches!(intrinsic, AmdgcnInverseBallot | AmdgcnWqmVote) {
-            return Err(self.refuse(node));
-        }
         let units = match intrinsic {
             AmdgcnBallot => self.ballot(node),
             AmdgcnInverseBallot if self.unit_count(self.func[args[0]].ty) == mir::mask_units(self.gpu) => {

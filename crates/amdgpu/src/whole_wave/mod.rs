@@ -3,7 +3,7 @@
 //! VGPRs are allocated lane by lane, so one register may hold different values for the lanes on the two sides of a
 //! branch. That breaks down where an instruction reads or writes lanes that are not active. Such values get a bank of
 //! their own, [`WAVE`], which is allocated on the wave's graph from the VGPRs that are left. Whatever defines one of
-//! them runs with all lanes on.
+//! them runs with all lanes on, so a function that is called saves and restores all their lanes.
 //!
 //! | Step | When | Does |
 //! |---|---|---|

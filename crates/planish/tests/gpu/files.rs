@@ -7,7 +7,7 @@
 //! | `; value f32 1.5` | The next argument is a scalar. |
 //! | `; only gfx942 wave32` | Only the processors that start so, or waves of that size. |
 //! | `; vgprs 40` | The fewest VGPRs that the allocator is held to. |
-//! | `; shows v_add3`, `; hides v_mov` | Optimised assembly has that text, or lacks it. |
+//! | `; shows v_add3`, `; hides v_mov` | Optimised assembly has that text, or lacks it. `\n` starts the next instruction. |
 //! | `; refused TEXT` | The compile fails with that in its message. |
 //!
 //! `5*6` is six fives, and `0..8` the numbers below 8.
@@ -60,8 +60,9 @@ fn check_on(setup: Setup, source: &str) -> Result<(), String> {
     }
     if setup.mode == Mode::Optimized {
         let listing = String::from_utf8(setup.compile(source, Format::Assembly, vgprs)?).unwrap();
-        let missing = directives(source, "shows").find(|text| !listing.contains(text));
-        if let Some(text) = missing.or(directives(source, "hides").find(|text| listing.contains(text))) {
+        let has = |text: &&str| listing.contains(&text.replace("\\n", "\n\t"));
+        let missing = directives(source, "shows").find(|text| !has(text));
+        if let Some(text) = missing.or(directives(source, "hides").find(has)) {
             return Err(format!("wrong about {text:?}:\n{listing}"));
         }
     }

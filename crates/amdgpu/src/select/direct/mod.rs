@@ -26,8 +26,15 @@ struct Parts {
 
 impl Selector<'_> {
     pub fn direct(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<()> {
-        let (opcodes, roles) = table::row(intrinsic).ok_or_else(|| self.refuse(node))?;
-        let mut parts = self.sort_arguments(self.func.args(value), roles).ok_or_else(|| self.refuse(node))?;
+        let (mut opcodes, mut roles) = table::row(intrinsic).ok_or_else(|| self.refuse(node))?;
+        let args = self.func.args(value);
+        // To LLVM, two scales that are the constant 0 mean no scaling, and not 2^-127.
+        if let Some(unscaled) = roles.strip_suffix(table::SCALES) {
+            let is_zero = |scale: usize| self.constant(args[unscaled.len() + scale]) == Some(0);
+            (opcodes, roles) =
+                if is_zero(1) && is_zero(3) { (&opcodes[1..], unscaled) } else { (&opcodes[..1], roles) };
+        }
+        let mut parts = self.sort_arguments(args, roles).ok_or_else(|| self.refuse(node))?;
         let is_overloaded = intrinsic.signature().bytes().any(|byte| byte.is_ascii_uppercase());
         let fits = |&&opcode: &&Opcode| self.fits(opcode, node, &parts, is_overloaded);
         let opcode = *opcodes.iter().find(fits).ok_or_else(|| self.refuse(node))?;
@@ -138,7 +145,7 @@ impl Selector<'_> {
         for (index, (&arg, &info)) in parts.sources.iter().zip(&self.gpu.operands(opcode)[1..]).enumerate() {
             let is_accumulator = index == 2 && opcode.is(Flags::MATRIX) && parts.old.is_none();
             let mut units = self.units(arg);
-            if parts.sources.len() > 3 {
+            if opcode.format() == Format::Mfma {
                 units.truncate(self.words_of(opcode, index + 1, parts.modifiers));
             }
             let is_accumulator = is_accumulator && !parts.keeps_halves;

@@ -20,6 +20,9 @@
 use planish_amdgpu_isa::Opcode;
 use planish_ir::Intrinsic;
 
+/// The last letters of a row whose first opcode takes scales, and whose second does not.
+pub const SCALES: &str = "x3X4";
+
 #[rustfmt::skip]
 pub fn row(intrinsic: Intrinsic) -> Option<(&'static [Opcode], &'static str)> {
     use Intrinsic::*;
@@ -201,8 +204,8 @@ pub fn row(intrinsic: Intrinsic) -> Option<(&'static [Opcode], &'static str)> {
         AmdgcnMfmaI32_32x32x4I8 => (&[V_MFMA_I32_32X32X4_2B_I8], "012zab"),
         AmdgcnMfmaI32_32x32x8I8 => (&[V_MFMA_I32_32X32X8I8], "012zab"),
         AmdgcnMfmaI32_4x4x4I8 => (&[V_MFMA_I32_4X4X4_16B_I8], "012zab"),
-        AmdgcnMfmaScaleF32_16x16x128F8f6f4 => (&[V_MFMA_SCALE_F32_16X16X128_F8F6F4], "012zbx3X4"),
-        AmdgcnMfmaScaleF32_32x32x64F8f6f4 => (&[V_MFMA_SCALE_F32_32X32X64_F8F6F4], "012zbx3X4"),
+        AmdgcnMfmaScaleF32_16x16x128F8f6f4 => (&[V_MFMA_SCALE_F32_16X16X128_F8F6F4, V_MFMA_F32_16X16X128_F8F6F4], "012zbx3X4"),
+        AmdgcnMfmaScaleF32_32x32x64F8f6f4 => (&[V_MFMA_SCALE_F32_32X32X64_F8F6F4, V_MFMA_F32_32X32X64_F8F6F4], "012zbx3X4"),
         AmdgcnSmfmacF32_16x16x128Bf8Bf8 => (&[V_SMFMAC_F32_16X16X128_BF8_BF8], "01o2za"),
         AmdgcnSmfmacF32_16x16x128Bf8Fp8 => (&[V_SMFMAC_F32_16X16X128_BF8_FP8], "01o2za"),
         AmdgcnSmfmacF32_16x16x128Fp8Bf8 => (&[V_SMFMAC_F32_16X16X128_FP8_BF8], "01o2za"),
