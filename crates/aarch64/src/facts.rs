@@ -12,14 +12,23 @@ use crate::mir::Reference;
 /// What the stack pointer is always a multiple of.
 pub const STACK_ALIGN: u64 = 16;
 
+/// The stack objects from the lowest address up. An overrun of an array meets only arrays before it meets the guard.
+/// In a function with no stack protector, all are `Plain`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    Plain,
+    AddressTaken,
+    SmallArray,
+    LargeArray,
+    Buffer,
+    Guard,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct StackObject {
     pub size: u64,
     pub align: u64,
-    /// The stack protector's word, which lies between the other objects and the saved registers.
-    pub is_guard: bool,
-    /// It lies above the objects that are not, so that an overrun meets the guard first.
-    pub is_array: bool,
+    pub layer: Layer,
 }
 
 /// What a landing pad is for. The numbers are indices into `Facts::type_table`.
@@ -40,6 +49,10 @@ pub struct Facts {
     references: Vec<Reference>,
     reference_numbers: FxHashMap<Reference, u32>,
     pub objects: Vec<StackObject>,
+    /// What `alignstack` asks of the stack pointer.
+    pub stack_align: u64,
+    /// No multiply-add may follow an access.
+    pub avoids_erratum_835769: bool,
     /// The most that a call passes on the stack.
     pub outgoing_bytes: u64,
     /// Tail calls do not count.
@@ -93,7 +106,7 @@ impl Facts {
     }
 
     pub fn frame_align(&self) -> u64 {
-        self.objects.iter().map(|object| object.align).fold(STACK_ALIGN, u64::max)
+        self.objects.iter().map(|object| object.align).fold(STACK_ALIGN.max(self.stack_align), u64::max)
     }
 
     pub fn has_frame_pointer(&self) -> bool {

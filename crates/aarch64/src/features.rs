@@ -25,6 +25,7 @@ bitflags::bitflags! {
         const I8MM = 1 << 47;
         const COMPLEX = 1 << 48;
         const JS_CONVERSION = 1 << 49;
+        const ERRATUM_835769 = 1 << 50;
     }
 }
 
@@ -100,6 +101,7 @@ const NAMES: &[(Features, Features, &str)] = {
         only(Features::I8MM, "i8mm"),
         only(Features::COMPLEX, "complxnum"),
         only(Features::JS_CONVERSION, "jsconv"),
+        only(Features::ERRATUM_835769, "fix-cortex-a53-835769"),
         // Instructions that are never selected, system features, and tuning.
         (
             NONE,
@@ -108,7 +110,7 @@ const NAMES: &[(Features, Features, &str)] = {
              faminmax fgt flagm fp8 fp8dot2 fp8dot4 fp8fma fpac fprcvt fptoint gcs hbc hcx ite lor ls64 lse128 lse2 \
              lsfe lsui lut mec mops mpam mte nmi nv occmo pan pan-rwv pauth pauth-lr pcdphint perfmon pops predres \
              prfm-slc-target rand ras rasv2 rme sb sel2 spe spe-eef specres2 specrestrict ssbs the tlb-rmi tlbiw \
-             tracev8.4 trbe uaops vh wfxt xs fix-cortex-a53-835769",
+             tracev8.4 trbe uaops vh wfxt xs",
         ),
     ]
 };

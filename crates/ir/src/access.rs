@@ -40,6 +40,17 @@ impl Scope {
     const ALL: [Scope; 5] = [Scope::System, Scope::Agent, Scope::Workgroup, Scope::Wavefront, Scope::SingleThread];
 }
 
+/// The most dangerous array in a stack object, for a function with a stack protector. An array is large if it has
+/// `stack-protector-buffer-size` bytes or more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ArrayKind {
+    None,
+    Small,
+    Large,
+    /// A large array of bytes, or what `alloca` gives for a large or unknown count.
+    Buffer,
+}
+
 bitflags::bitflags! {
     /// Flags, with the alignment, orderings and scope in the bits below them.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,6 +83,7 @@ const ALIGN_LOG2: Field = (0, 6);
 const ORDERING: Field = (6, 3);
 const FAILURE_ORDERING: Field = (9, 3);
 const SCOPE: Field = (12, 3);
+const ARRAY_KIND: Field = (30, 2);
 
 impl Access {
     fn field(self, (shift, width): Field) -> usize {
@@ -117,6 +129,14 @@ impl Access {
 
     pub fn with_scope(self, scope: Scope) -> Access {
         self.with_field(SCOPE, scope as u32)
+    }
+
+    pub fn array_kind(self) -> ArrayKind {
+        [ArrayKind::None, ArrayKind::Small, ArrayKind::Large, ArrayKind::Buffer][self.field(ARRAY_KIND)]
+    }
+
+    pub fn with_array_kind(self, kind: ArrayKind) -> Access {
+        self.with_field(ARRAY_KIND, kind as u32)
     }
 
     pub fn is_atomic(self) -> bool {

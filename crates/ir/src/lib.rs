@@ -20,7 +20,7 @@ mod types;
 mod verify;
 mod workers;
 
-pub use access::{Access, Ordering, Scope};
+pub use access::{Access, ArrayKind, Ordering, Scope};
 pub use error::{Error, Position, Result};
 pub use function::{Block, BlockData, CallInfo, Edge, Function, InlineAsm, TailCall};
 pub use id_table::{Digest, IdTable};
@@ -31,6 +31,6 @@ pub use module::*;
 pub use node::{AtomicOp, Flags, FloatPredicate, IntPredicate, Node, Op, Value};
 pub use passes::{Listing, PassCost, Passes, Selection, Step, Watch};
 pub use print::{print_function, print_module, print_module_with};
-pub use types::{Compound, Kind, Type, Types};
+pub use types::{Compound, Kind, LargestArrays, Type, Types};
 pub use verify::{Verifier, verify};
 pub use workers::Workers;

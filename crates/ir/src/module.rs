@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
-use crate::{Error, Function, Layout, Position, Result, Type, Types, debug};
+use crate::{Error, Function, Layout, Position, Result, Type, Types, Value, debug};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SymbolId(u32);
@@ -323,6 +323,13 @@ impl Module {
             SymbolKind::Function(prototype) => Some(prototype),
             _ => None,
         }
+    }
+
+    /// The flags of a call, with those of its callee if that is known.
+    pub fn call_flags(&self, func: &Function, call: Value) -> FunctionFlags {
+        let callee = func[func.args(call)[0]].symbol().and_then(|symbol| self.prototype(symbol));
+        let own = self.attributes[func.calls[func[call].data as usize].attributes].flags;
+        callee.map_or(own, |callee| own | self.attributes[callee.attributes].flags)
     }
 
     pub fn size_of(&self, ty: Type) -> u64 {

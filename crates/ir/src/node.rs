@@ -94,7 +94,7 @@ pub enum Op {
     /// A value of a type that the target lacks, held as its arguments. It exists only while expansion runs.
     Parts,
 
-    /// The argument is the size in bytes, an `i64`. The access gives the alignment.
+    /// The argument is the size in bytes, an `i64`. The access gives the alignment and the kind of array.
     Alloca,
     Load,
     /// The address, then the value: unlike LLVM, so that every access has its address first.

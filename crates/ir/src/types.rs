@@ -165,6 +165,13 @@ pub enum Compound {
     Function { result: Type, params: Box<[Type]>, variadic: bool },
 }
 
+/// The sizes of the largest arrays that a type is, or has in its fields at any depth.
+#[derive(Clone, Copy, Default)]
+pub struct LargestArrays {
+    pub of_any: Option<u64>,
+    pub of_bytes: Option<u64>,
+}
+
 struct Entry {
     compound: Compound,
     size: u64,
@@ -173,6 +180,7 @@ struct Entry {
     /// The types that its spelling names, itself included.
     spelled: u32,
     offsets: Box<[u64]>,
+    arrays: LargestArrays,
 }
 
 /// The compound types of a module. Bodies read on other threads may add to it, so ids never reach the output.
@@ -198,6 +206,7 @@ impl Types {
     fn lay_out(&self, compound: Compound, layout: &crate::Layout) -> Entry {
         let pad = |size: u64, align: u64| size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
         let (mut size, mut align, mut offsets) = (0, 1, Vec::new());
+        let mut arrays = LargestArrays::default();
         match &compound {
             Compound::Struct { fields, packed } => {
                 for &field in fields {
@@ -206,11 +215,14 @@ impl Types {
                     offsets.push(size);
                     size = size.saturating_add(self.size(field, layout));
                     align = align.max(field_align);
+                    let LargestArrays { of_any, of_bytes } = self.largest_arrays(field);
+                    (arrays.of_any, arrays.of_bytes) = (arrays.of_any.max(of_any), arrays.of_bytes.max(of_bytes));
                 }
                 size = pad(size, align);
             }
             Compound::Array { element, length } => {
                 (size, align) = (self.size(*element, layout).saturating_mul(*length), self.align(*element, layout));
+                arrays = LargestArrays { of_any: Some(size), of_bytes: (*element == Type::I8).then_some(size) };
             }
             Compound::Function { .. } => {}
         }
@@ -222,7 +234,7 @@ impl Types {
         let depth = 1 + members.iter().map(|&member| self.depth(member)).max().unwrap_or(0);
         self.deepest.fetch_max(depth, Ordering::Relaxed);
         let spelled = members.iter().fold(1u32, |sum, &member| sum.saturating_add(self.spelled(member)));
-        Entry { compound, size, align, depth, spelled, offsets: offsets.into() }
+        Entry { compound, size, align, depth, spelled, offsets: offsets.into(), arrays }
     }
 
     fn entry(&self, ty: Type) -> Option<&Entry> {
@@ -241,6 +253,10 @@ impl Types {
     /// The greatest depth of any type so far.
     pub fn deepest(&self) -> u32 {
         self.deepest.load(Ordering::Relaxed)
+    }
+
+    pub fn largest_arrays(&self, ty: Type) -> LargestArrays {
+        self.entry(ty).map(|entry| entry.arrays).unwrap_or_default()
     }
 
     pub(crate) fn spelled(&self, ty: Type) -> u32 {

@@ -30,6 +30,8 @@ pub struct Machine {
 pub struct Linking {
     /// A system's linker and C library are at hand: for groups, merged constants, constructors and the like.
     pub is_hosted: bool,
+    /// The linker fills in every address, and leaves none to a loader.
+    pub is_at_fixed_address: bool,
     pub placement: Placement,
     /// Lists the symbols whose addresses matter, so that the linker may fold the others.
     pub addrsig: bool,

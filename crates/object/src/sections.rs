@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use planish_ir::{Error, Position, Result, SymbolId};
+use planish_ir::{Error, Position, Result, SymbolId, SymbolKind};
 
 use crate::model::Piece;
 use crate::{Object, Relocation};
@@ -160,7 +160,7 @@ impl<'a> Object<'a> {
     pub fn section_for(&mut self, owner: Option<SymbolId>, kind: SectionKind) -> Result<SectionRef> {
         let Some(owner) = owner else { return self.named_section(kind.default_name().as_bytes(), kind) };
         let symbol = &self.module.symbols[owner];
-        match symbol.section.as_deref().map(str::as_bytes) {
+        match symbol.section.as_deref().or_else(|| self.pragma_section(owner, kind)).map(str::as_bytes) {
             Some(name) => {
                 let kind = SectionKind::implied_by(name).filter(|_| self.linking.is_hosted).unwrap_or(kind);
                 let (group, is_apart) = (self.group_of(owner), self.linking.placement.separates_named_sections);
@@ -170,6 +170,24 @@ impl<'a> Object<'a> {
             None if kind.merged_bytes().is_some() => self.section_for(None, kind),
             None => self.section_beside(owner, kind.default_name(), kind),
         }
+    }
+
+    /// What `#pragma clang section` names for a symbol that would go in a section of this kind.
+    pub(crate) fn pragma_section(&self, owner: SymbolId, kind: SectionKind) -> Option<&'a str> {
+        let attributes = match &self.module.symbols[owner].kind {
+            SymbolKind::Function(prototype) => prototype.attributes,
+            SymbolKind::Variable(variable) => variable.attributes,
+            _ => return None,
+        };
+        let key = match kind {
+            SectionKind::Code => "implicit-section-name",
+            SectionKind::ReadOnly => "rodata-section",
+            SectionKind::Relocated => "relro-section",
+            SectionKind::Data => "data-section",
+            SectionKind::Zeros => "bss-section",
+            _ => return None,
+        };
+        self.module.attributes[attributes].get(key).filter(|name| !name.is_empty())
     }
 
     /// A section whose name starts with `stem`, and which the linker can drop along with the owner.

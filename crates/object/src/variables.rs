@@ -36,9 +36,13 @@ impl Object<'_> {
         let may_be_cleared = source.section.is_none() && !self.linking.placement.stores_zeros;
         let is_zero = may_be_cleared && addresses.is_empty() && bytes.iter().all(|&byte| byte == 0);
         let is_relative = |relocation: &Relocation| relocation.kind == RelocationKind::Relative32;
+        let is_constant_when_linked = relocations.is_empty() || self.linking.is_at_fixed_address;
         let kind = match (source.thread_local.is_some() && self.linking.is_hosted, variable.is_constant) {
             (true, _) if is_zero => SectionKind::ThreadZeros,
             (true, _) => SectionKind::ThreadData,
+            (_, true) if is_constant_when_linked && self.pragma_section(id, SectionKind::ReadOnly).is_some() => {
+                SectionKind::ReadOnly
+            }
             (_, true) if relocations.is_empty() => self.constant_kind(source, &bytes, size, align),
             (_, true) if relocations.iter().all(is_relative) => SectionKind::ReadOnly,
             (_, true) => SectionKind::Relocated,

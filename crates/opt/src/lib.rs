@@ -16,6 +16,7 @@ mod simplify;
 mod simt;
 mod single;
 mod spaces;
+mod stack;
 mod target;
 
 pub use known::{Facts, KnownBits};

@@ -3,7 +3,7 @@
 use planish_ir::graph::Loops;
 use planish_ir::{Bodies, Function, Module, Passes, Result, SymbolId};
 
-use crate::{Facts, Flow, Rewriter, Target, cfg, inline, loops, memory, motion, promote, simt, spaces};
+use crate::{Facts, Flow, Rewriter, Target, cfg, inline, loops, memory, motion, promote, simt, spaces, stack};
 
 /// One function to optimise, and what for.
 pub struct Job<'a> {
@@ -28,7 +28,7 @@ pub struct Optimizer {
 }
 
 impl Optimizer {
-    /// Inlines, simplifies, expands, promotes stack objects and merges accesses.
+    /// Inlines, simplifies, expands, promotes and colours stack objects, and merges accesses.
     pub fn run(&mut self, job: &Job, func: &mut Function, passes: &mut Passes) -> Result<()> {
         let first_size = func.value_count();
         if !func.calls.is_empty() && job.target.runs_in_lanes() {
@@ -39,6 +39,7 @@ impl Optimizer {
             })?;
         }
         let has_inlined = func.value_count() > first_size;
+        let lifetimes = job.optimize.then(|| stack::Lifetimes::find(job.module, func)).flatten();
         self.infer_spaces(job, func, passes)?;
         let is_raw = job.optimize
             && job.target.runs_in_lanes()
@@ -58,6 +59,12 @@ impl Optimizer {
             let has_promoted = promote::run(job, &this.rewriter.facts, &this.rewriter.dominators, func);
             if has_promoted || cfg::has_known_branch(func) { this.simplify(job, func) } else { Ok(()) }
         })?;
+        if let Some(lifetimes) = lifetimes {
+            self.optional("colour-stack", job, func, passes, |_, func| {
+                stack::colour(&lifetimes, func);
+                Ok(())
+            })?;
+        }
         self.optional("memory", job, func, passes, |this, func| {
             let has_merged = this.merger.run(job, &this.rewriter.facts, func);
             if has_merged { (job.rewrite)(&mut this.rewriter, func) } else { Ok(()) }

@@ -10,7 +10,7 @@ mod unwind;
 use planish_aarch64_isa::{Fixup, Inst, Opcode, Size};
 use planish_ir::{FunctionFlags, Initializer, Linkage, Module, Result, SymbolId, SymbolKind, Visibility};
 use planish_object::{
-    Contents, LineTables, Linking, Machine, Object, Relocation, RelocationKind, SectionKind, SymbolRef,
+    Contents, LineTables, Linking, Machine, Object, Relocation, RelocationKind, SectionKind, SectionRef, SymbolRef,
 };
 use rustc_hash::FxHashMap;
 
@@ -63,7 +63,14 @@ impl<'a> Writer<'a> {
         let mut object = Object::new(machine, module);
         let Options { placement, addrsig, .. } = *options;
         let (code_marker, needs_symbol) = (Some("$x"), Some(needs_symbol as _));
-        object.linking = Linking { is_hosted: true, placement, addrsig, code_marker, needs_symbol };
+        object.linking = Linking {
+            is_hosted: true,
+            is_at_fixed_address: !options.pic,
+            placement,
+            addrsig,
+            code_marker,
+            needs_symbol,
+        };
         let may_be_shared = options.pic && !has_flag(module, "PIE Level");
         let (unwind_table, constants, type_pointers, relocations, jump_tables) = Default::default();
         Writer {
@@ -97,6 +104,7 @@ impl<'a> Writer<'a> {
             relocations.push(Relocation { offset, kind, symbol, addend });
         }
         let (align, bytes) = (self.module.symbols[id].align.unwrap_or(4).max(4), &*function.bytes);
+        self.add_type_signature(id, section, align)?;
         let contents =
             Contents { symbol: Some(symbol), align, bytes, relocations: &relocations, ..Contents::default() };
         self.object.append_to(section, contents)?;
@@ -145,6 +153,14 @@ impl<'a> Writer<'a> {
                 .is_some()
         });
         self.object.write_relocatable()
+    }
+
+    /// With `-fsanitize=function`, an indirect call checks the two words that precede its callee.
+    fn add_type_signature(&mut self, function: SymbolId, section: SectionRef, align: u64) -> Result<()> {
+        let Some(words) = self.module.prototype(function).and_then(|it| it.type_signature.get()) else { return Ok(()) };
+        let (words, zeros) = (words.map(u32::to_le_bytes), align.saturating_sub(8));
+        self.object.append_to(section, Contents { align, zeros, ..Contents::default() })?;
+        self.object.append_to(section, Contents { bytes: words.as_flattened(), ..Contents::default() }).map(drop)
     }
 
     fn add_jump_tables(&mut self, function: &Compiled, symbol: SymbolRef) -> Result<()> {

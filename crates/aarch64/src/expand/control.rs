@@ -1,17 +1,16 @@
-//! Changes to the graph: exceptions, computed `goto`, returns for tail calls, and the stack protector.
+//! Changes to the graph: exceptions, computed `goto`, and returns for tail calls.
 
-use planish_ir::{
-    Access, Block, Compound, Function, FunctionFlags, IntPredicate, Intrinsic, Module, Node, Op, TailCall, Type, Value,
-};
+use planish_ir::{Block, Compound, Function, IntPredicate, Module, Node, Op, TailCall, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::runtime::{call_node, statement};
 use super::{POINTER, Routines};
 use crate::assembly::constraint::{self, FIRST_LABEL, Role};
-use crate::subject::Subject;
+
+pub(super) const RESUME: &str = "_Unwind_Resume";
 
 /// Adds an instruction before a block's terminator.
-fn insert(func: &mut Function, block: Block, node: Node, args: &[Value]) -> Value {
+pub(super) fn insert(func: &mut Function, block: Block, node: Node, args: &[Value]) -> Value {
     let inst = func.add(node.at(func[func.terminator(block)].position), args);
     let insts = &mut func.blocks[block].insts;
     insts.insert(insts.len() - 1, inst);
@@ -19,7 +18,7 @@ fn insert(func: &mut Function, block: Block, node: Node, args: &[Value]) -> Valu
 }
 
 /// Ends a block with a call that does not return.
-fn end_with_call(module: &Module, func: &mut Function, block: Block, args: &[Value]) {
+pub(super) fn end_with_call(module: &Module, func: &mut Function, block: Block, args: &[Value]) {
     let call = call_node(module, func, Type::VOID, args);
     insert(func, block, call, args);
     func.redefine(func.terminator(block), Op::Unreachable, &[]);
@@ -40,7 +39,7 @@ pub(super) fn prepare(module: &Module, routines: &Routines, func: &mut Function)
                 if let Some((ty, _)) = module.types.member(func[exception].ty, 0, &module.layout) {
                     exception = insert(func, block, Node::new(Op::ExtractValue, ty), &[exception]);
                 }
-                let callee = routines.callee(func, "_Unwind_Resume");
+                let callee = routines.callee(func, RESUME);
                 end_with_call(module, func, block, &[callee, exception]);
             }
             Op::IndirectBranch => {
@@ -174,53 +173,5 @@ pub fn duplicate_returns(func: &mut Function) {
             _ => continue,
         }
         func.remove_edge(block, 0);
-    }
-}
-
-/// Puts a guard word above the stack objects, and checks it before each return. Objects have no type, so `ssp` guards
-/// any of at least eight bytes, and `sspstrong` any at all.
-pub fn protect_stack(subject: &Subject, routines: &Routines, func: &mut Function) {
-    let flags = subject.attributes.flags;
-    let smallest = match flags {
-        _ if flags.contains(FunctionFlags::NAKED) => return,
-        _ if flags.contains(FunctionFlags::STACK_PROTECT_ALWAYS) => None,
-        _ if flags.contains(FunctionFlags::STACK_PROTECT_STRONG) => Some(0),
-        _ if flags.contains(FunctionFlags::STACK_PROTECT) => {
-            Some(subject.attributes.get("stack-protector-buffer-size").and_then(|size| size.parse().ok()).unwrap_or(8))
-        }
-        _ => return,
-    };
-    let mut objects = func.blocks.values().flat_map(|block| &block.insts).filter(|&&inst| func[inst].op == Op::Alloca);
-    let size = |&object: &Value| func[func[object].arg(0)].bits().unwrap_or(u64::MAX);
-    if smallest.is_some_and(|smallest| !objects.any(|object| size(object) >= smallest)) {
-        return;
-    }
-    let (word, read_guard) = (Access::VOLATILE.with_align(8), Node::new(Op::Intrinsic(Intrinsic::Stackguard), POINTER));
-    let size = func.constant(Type::I64, 8);
-    let slot = func.add(Node::new(Op::Alloca, POINTER).with_access(Access::empty().with_align(8)), &[size]);
-    let guard = func.add(read_guard, &[]);
-    let store = func.add(Node::new(Op::Intrinsic(Intrinsic::Stackprotector), Type::VOID), &[guard, slot]);
-    func.blocks[Block::ENTRY].insts.splice(..0, [slot, guard, store]);
-
-    let (blocks, failure) = (func.blocks.keys(), func.add_block());
-    let (end, callee) =
-        (func.add(Node::new(Op::Unreachable, Type::VOID), &[]), routines.callee(func, "__stack_chk_fail"));
-    func.blocks[failure].insts.push(end);
-    end_with_call(subject.module, func, failure, &[callee]);
-    for block in blocks {
-        if func[func.terminator(block)].op != Op::Return {
-            continue;
-        }
-        let insts = &func.blocks[block].insts;
-        let must_be_last = |&inst: &Value| {
-            func[inst].op == Op::Call && func.calls[func[inst].data as usize].tail == TailCall::Required
-        };
-        let rest = func.split_block(block, insts.iter().position(must_be_last).unwrap_or(insts.len() - 1));
-        func.add_jump(block, rest);
-        func.add_edge(block, failure);
-        let expected = insert(func, block, read_guard, &[]);
-        let found = insert(func, block, Node::new(Op::Load, POINTER).with_access(word), &[slot]);
-        let is_intact = insert(func, block, Node::new(Op::ICmp(IntPredicate::Eq), Type::I1), &[expected, found]);
-        func.redefine(func.terminator(block), Op::Branch, &[is_intact]);
     }
 }

@@ -10,6 +10,7 @@ mod float;
 mod integer;
 mod memory;
 mod pinned;
+mod protector;
 mod runtime;
 mod system;
 pub mod vector;
@@ -20,7 +21,8 @@ use planish_opt::expand::{self, Action, Inst, Legality, Step};
 use planish_opt::{Builder, Rewriter};
 
 pub use self::atomic::order_of;
-pub use self::control::{duplicate_returns, protect_stack};
+pub use self::control::duplicate_returns;
+pub use self::protector::{ADDRESS_TAKEN, protect_stack};
 pub use self::runtime::Routines;
 pub use self::vector::is_simd;
 use crate::features::Features;

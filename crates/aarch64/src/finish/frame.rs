@@ -3,7 +3,7 @@
 //! | Part | Holds |
 //! |---|---|
 //! | saves | the callee-saved registers, with the frame record lowest |
-//! | objects | the stack protector's guard, then arrays, then the rest, each kind with its smallest lowest |
+//! | objects | each [`Layer`], with its smallest lowest |
 //! | slots | spilled registers |
 //! | outgoing | arguments for calls |
 
@@ -13,7 +13,7 @@ use planish_ir::{Attributes, Error, FunctionFlags, Position, Result};
 use planish_machine::{Bank, Operand};
 
 use super::protection::{Key, Protection};
-use crate::facts::{Facts, STACK_ALIGN};
+use crate::facts::{Facts, Layer, STACK_ALIGN};
 use crate::mir::{BASE_POINTER, FPR, FRAME_POINTER, GPR, LINK, Reference};
 
 /// The number of the stack pointer where it is a base, and in DWARF.
@@ -133,12 +133,18 @@ impl Frame {
         let objects = &facts.objects;
         self.order.clear();
         self.order.extend(0..objects.len());
-        self.order.sort_by_key(|&index| (objects[index].is_guard, objects[index].is_array, objects[index].size));
+        self.order.sort_by_key(|&index| (objects[index].layer, objects[index].size));
         self.objects.resize(objects.len(), 0);
         for &index in &self.order {
             // Each has an address of its own, and a large one is aligned for the accesses that copy it.
             let object = &objects[index];
             self.objects[index] = place(object.size.max(1), object.align.max(if object.size >= 16 { 8 } else { 1 }));
+        }
+        // Arrays move up against the guard, so that one byte too many reaches it.
+        let mut limit = end;
+        for &index in self.order.iter().rev().take_while(|&&index| objects[index].layer >= Layer::SmallArray) {
+            limit = limit.saturating_sub(objects[index].size) & objects[index].align.wrapping_neg();
+            self.objects[index] = limit;
         }
         end
     }

@@ -10,6 +10,7 @@ mod code;
 mod constants;
 mod copies;
 mod encode;
+mod erratum;
 mod frame;
 mod jumps;
 mod layout;
@@ -109,7 +110,7 @@ impl Finisher {
         passes.run("lower", || Lowering { func, facts, frame, code, sequencer }.run())?;
         passes.print("lower", || code.print(&[]));
         let optimize = options.optimize && !attributes.flags.contains(FunctionFlags::OPTIMIZE_NONE);
-        if optimize && passes.permits("shrink-wrap") {
+        if optimize && attributes.stack_align.is_none() && passes.permits("shrink-wrap") {
             passes.run("shrink-wrap", || wrap::run(func, frame, facts.spare_general, code));
             passes.print("shrink-wrap", || code.print(&[]));
         }
@@ -125,6 +126,10 @@ impl Finisher {
         if optimize && passes.permits("layout") {
             order = passes.run("layout", || layout.run(code, order));
             passes.print("layout", || code.print(order));
+        }
+        if facts.avoids_erratum_835769 {
+            passes.run("erratum", || erratum::part_accesses_from_sums(code, order));
+            passes.print("erratum", || code.print(order));
         }
         let mut compiled = Compiled {
             symbol,

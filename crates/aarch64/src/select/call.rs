@@ -2,7 +2,7 @@
 
 use planish_aarch64_isa::Size;
 use planish_ir::{CallInfo, Compound, FunctionFlags, Op, ParamAttributes, ParamFlags, Result, TailCall, Type, Value};
-use planish_machine::Operand;
+use planish_machine::{Operand, OperandKind};
 use smallvec::SmallVec;
 
 use super::address::Address;
@@ -72,11 +72,11 @@ impl<'a> Selector<'a> {
         }
         let name = self.func[args[0]].symbol().map(Name::Module);
         let mut uses = Operands::new();
-        uses.push(match name.or_else(|| self.routines.name(self.func, args[0]).map(Name::Runtime)) {
-            Some(name) => self.facts.reference(Reference::Symbol(name)),
-            None if is_tail => self.reg(args[0]).fixed(TAIL_CALLEE),
+        let callee = match name.or_else(|| self.routines.name(self.func, args[0]).map(Name::Runtime)) {
+            Some(name) => self.callee(name),
             None => self.reg(args[0]),
-        });
+        };
+        uses.push(if is_tail && callee.kind() != OperandKind::Reference { callee.fixed(TAIL_CALLEE) } else { callee });
         for (index, (piece, location)) in pieces() {
             let ty = self.ty(piece);
             if self.func[piece].op.is_undefined() || matches!(location, Location::Copied { .. }) {
@@ -106,7 +106,7 @@ impl<'a> Selector<'a> {
     }
 
     fn copy_argument(&mut self, source: Value, offset: u64, size: u64) {
-        let callee = self.facts.reference(Reference::Symbol(Name::Runtime("memcpy")));
+        let callee = self.callee(Name::Runtime("memcpy"));
         let to = self.reference(GPR, Reference::Outgoing(offset as i64));
         let uses = [callee, to.fixed(0), self.reg(source).fixed(1), self.constant(GPR, size).fixed(2)];
         self.emit_call(&[], &uses);
@@ -264,8 +264,6 @@ impl<'a> Selector<'a> {
 
     /// Whether the function calls one that may return twice.
     pub(super) fn returns_twice(&self, call: Value) -> bool {
-        let says_so = |attributes| self.module.attributes[attributes].flags.contains(FunctionFlags::RETURNS_TWICE);
-        let callee = self.func[self.func.args(call)[0]].symbol().and_then(|symbol| self.module.prototype(symbol));
-        says_so(self.call_info(call).attributes) || callee.is_some_and(|callee| says_so(callee.attributes))
+        self.module.call_flags(self.func, call).contains(FunctionFlags::RETURNS_TWICE)
     }
 }

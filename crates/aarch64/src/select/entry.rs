@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{Logical, Modifiers, Size};
-use planish_ir::{Op, Result, Type, Value};
+use planish_ir::{ArrayKind, Op, Result, Type, Value};
 use planish_machine::Operand;
 use smallvec::SmallVec;
 
@@ -11,7 +11,8 @@ use super::Selector;
 use super::address::Address;
 use super::survey::Marks;
 use crate::abi::{ARGUMENT_REGISTERS, Assigner, INDIRECT_RESULT, Location, STACK_ALIGNMENT};
-use crate::facts::StackObject;
+use crate::expand::ADDRESS_TAKEN;
+use crate::facts::{Layer, StackObject};
 use crate::features::Features;
 use crate::mir::{self, FPR, GPR, Reference, SP};
 
@@ -49,16 +50,25 @@ impl Selector<'_> {
         if size > LARGEST_OBJECT {
             return Err(self.unsupported(format_args!("a stack object of more than {LARGEST_OBJECT} bytes")));
         }
-        // Objects have no type here, so any that a register could not hold is taken for an array.
-        self.facts.objects.push(StackObject { size: size.max(1), align, is_guard: false, is_array: size > 8 });
+        self.facts.objects.push(StackObject { size: size.max(1), align, layer: Layer::Plain });
         Ok(self.facts.objects.len() as u32 - 1)
     }
 
     pub(super) fn place_object(&mut self, alloca: Value, size: u64) -> Result<()> {
         self.position = self.func[alloca].position;
-        // What is copied in wide pieces can then use their scaled offsets.
-        let align = self.func[alloca].access().align().max(size.next_power_of_two().min(8));
-        let object = self.new_object(size, align)?;
+        let access = self.func[alloca].access();
+        let layer = match access.array_kind() {
+            ArrayKind::Buffer => Layer::Buffer,
+            ArrayKind::Large => Layer::LargeArray,
+            ArrayKind::Small => Layer::SmallArray,
+            ArrayKind::None if access.contains(ADDRESS_TAKEN) => Layer::AddressTaken,
+            ArrayKind::None => Layer::Plain,
+        };
+        // What is copied in wide pieces can then use their scaled offsets. But padding after an array hides an overrun.
+        let best =
+            if layer < Layer::SmallArray { size.min(8).next_power_of_two() } else { 1 << (size | 8).trailing_zeros() };
+        let object = self.new_object(size, access.align().max(best))?;
+        self.facts.objects[object as usize].layer = layer;
         let info = self.info_mut(alloca);
         (info.result, info.marks) = (Operand::immediate(object), info.marks | Marks::IS_OBJECT);
         Ok(())

@@ -10,6 +10,7 @@ use super::Selector;
 use super::address::Address;
 use super::emit::size_of;
 use crate::abi::bank_of;
+use crate::facts::Layer;
 use crate::mir::{self, FRAME_POINTER, GPR, LINK, Name, ORDERS_ALL_MEMORY, Reference, SP};
 
 /// The codes of `brk` that debuggers and the kernel know.
@@ -111,7 +112,7 @@ impl Selector<'_> {
             }
             Stackprotector => {
                 if let Some(Reference::Object(object, _)) = self.place_in_object(args[1], 0) {
-                    self.facts.objects[object as usize].is_guard = true;
+                    self.facts.objects[object as usize].layer = Layer::Guard;
                 }
                 let (guard, address) = (self.reg(args[0]), self.address(args[1], 8));
                 self.store(Type::I64, guard, address);
@@ -173,7 +174,7 @@ impl Selector<'_> {
                 return Ok(Operand::ABSENT);
             }
             ClearCache => {
-                let callee = self.facts.reference(Reference::Symbol(Name::Runtime("__clear_cache")));
+                let callee = self.callee(Name::Runtime("__clear_cache"));
                 let uses = [callee, self.reg(args[0]).fixed(0), self.reg(args[1]).fixed(1)];
                 self.emit_call(&[], &uses);
             }

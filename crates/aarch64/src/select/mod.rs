@@ -102,6 +102,8 @@ pub fn run(tables: &mut Tables, input: Input, code: &mut mir::Function, facts: &
     let Input { subject, func, flow, known, routines } = input;
     code.clear();
     facts.clear();
+    facts.stack_align = subject.attributes.stack_align.map_or(0, u64::from);
+    facts.avoids_erratum_835769 = subject.features.contains(Features::ERRATUM_835769);
     let mut s = Selector {
         func,
         module: subject.module,

@@ -2,7 +2,7 @@
 
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{Modifiers, Size, SystemRegister};
-use planish_ir::{Linkage, Symbol, SymbolKind, ThreadLocal, Value, Visibility};
+use planish_ir::{FunctionFlags, Linkage, Symbol, SymbolKind, ThreadLocal, Value, Visibility};
 use planish_machine::Operand;
 
 use super::Selector;
@@ -31,6 +31,23 @@ impl<'a> Selector<'a> {
     pub(super) fn symbol_address(&mut self, global: Value) -> Operand {
         let (name, symbol) = self.symbol_of(global).expect("it is a global");
         self.reference(GPR, if is_nearby(symbol) { Reference::Address(name, 0) } else { Reference::Got(name) })
+    }
+
+    /// The symbol itself, or with `-fno-plt` a register that is loaded from the global offset table.
+    pub(super) fn callee(&mut self, name: Name) -> Operand {
+        let module = self.module;
+        let avoids_plt = match name {
+            Name::Runtime(_) => module.flags.iter().any(|(flag, value)| flag == "RtLibUseGOT" && *value != 0),
+            Name::Module(id) => module.prototype(id).is_some_and(|prototype| {
+                module.attributes[prototype.attributes].flags.contains(FunctionFlags::NON_LAZY_BIND)
+                    && !is_nearby(&module.symbols[id])
+            }),
+        };
+        if avoids_plt {
+            self.reference(GPR, Reference::Got(name))
+        } else {
+            self.facts.reference(Reference::Symbol(name))
+        }
     }
 
     /// The variable whose relocations can reach an access of so many bytes at `offset` from `base`.

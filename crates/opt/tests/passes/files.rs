@@ -36,5 +36,5 @@ macro_rules! files {
 
 files!(
     simplify false, floats false, vectors false, addresses false, branches false, memory false, inline false,
-    promote false, raw false, simt true, motion true
+    promote false, raw false, stack false, simt true, motion true
 );

@@ -31,6 +31,7 @@ impl<'a> Decoder<'a, '_> {
         self.scratch.insts.clear();
         self.scratch.points.clear();
         self.build.position = module.symbols[symbol].position;
+        self.build.start_function(prototype);
         let list = self.list(definition.attributes)?;
         for (index, param) in prototype.params.iter().enumerate() {
             let value = self.build.param(param.ty);

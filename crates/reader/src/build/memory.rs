@@ -1,6 +1,6 @@
 //! Addresses and stack objects, as arithmetic on bytes.
 
-use planish_ir::{Access, Compound, Flags, Node, Op, Result, Type, Value};
+use planish_ir::{Access, ArrayKind, Compound, Flags, FunctionFlags, Node, Op, Prototype, Result, Type, Value};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -142,6 +142,32 @@ impl Builder<'_> {
         }
     }
 
+    /// Takes note of what the function's attributes say about its stack objects.
+    pub fn start_function(&mut self, prototype: &Prototype) {
+        use FunctionFlags as F;
+        const USUAL_BYTES: u64 = 8;
+        let attributes = &self.module.attributes[prototype.attributes];
+        let is_protected =
+            attributes.flags.intersects(F::STACK_PROTECT | F::STACK_PROTECT_STRONG | F::STACK_PROTECT_ALWAYS);
+        let asked = || attributes.get("stack-protector-buffer-size")?.parse().ok();
+        self.large_array_bytes = is_protected.then(|| asked().unwrap_or(USUAL_BYTES));
+    }
+
+    fn array_kind(&self, ty: Type, count: Option<Value>, size: Value) -> ArrayKind {
+        let Some(large) = self.large_array_bytes else { return ArrayKind::None };
+        let mut arrays = self.module.types.largest_arrays(ty);
+        if count.is_some_and(|count| self.func[count].bits() != Some(1)) {
+            let size = Some(self.func[size].bits().unwrap_or(u64::MAX));
+            (arrays.of_any, arrays.of_bytes) = (size, size);
+        }
+        match arrays.of_any {
+            _ if arrays.of_bytes >= Some(large) => ArrayKind::Buffer,
+            Some(size) if size >= large => ArrayKind::Large,
+            Some(_) => ArrayKind::Small,
+            None => ArrayKind::None,
+        }
+    }
+
     pub fn alloca(&mut self, ty: Type, count: Option<Value>, align: Option<u64>, space: u32) -> Result<Value> {
         let each = self.size_of(ty)?;
         if count.is_some_and(|count| !self.type_of(count).is_int() || self.type_of(count).is_vector()) {
@@ -155,6 +181,7 @@ impl Builder<'_> {
             }
         };
         let access = Access::default().with_align(align.unwrap_or_else(|| self.module.align_of(ty)));
+        let access = access.with_array_kind(self.array_kind(ty, count, size));
         Ok(self.emit(Node::new(Op::Alloca, Type::pointer(space)).with_access(access), &[size]))
     }
 }

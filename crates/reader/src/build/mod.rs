@@ -61,12 +61,15 @@ pub struct Builder<'a> {
     /// Where the current instruction starts.
     pub position: Position,
     pub block: Block,
+    /// The size from which an array is large, if the function may get a stack protector.
+    large_array_bytes: Option<u64>,
     buffers: &'a mut Buffers,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(module: &'a Module, func: &'a mut Function, buffers: &'a mut Buffers) -> Self {
-        let mut builder = Builder { module, func, position: Position::NONE, block: Block::ENTRY, buffers };
+        let (position, block) = (Position::NONE, Block::ENTRY);
+        let mut builder = Builder { module, func, position, block, large_array_bytes: None, buffers };
         builder.clear();
         builder
     }

@@ -79,6 +79,7 @@ impl<'a> Parser<'a, '_> {
             return Err(Error::internal(module.symbols[symbol].position, "this symbol has no body to read"));
         };
         self.text = self.text.at(span.start);
+        self.build.start_function(prototype);
         self.scratch.locals.clear(span.end.0.saturating_sub(span.start.0) as usize);
         for (param, declared) in prototype.params.iter().zip(&definitions.params[body.params.clone()]) {
             self.build.position = declared.position;

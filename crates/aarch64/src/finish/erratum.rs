@@ -1,0 +1,38 @@
+//! Cortex-A53's erratum 835769: a 64-bit multiply-add that directly follows a load, store or prefetch may give a wrong
+//! result. A `nop` parts them, also where one block falls into the next.
+//!
+//! Needs: the final order of the blocks. Inline assembly is left as it is written.
+
+use planish_aarch64_isa::{Inst, Opcode, Size};
+use planish_machine::Block;
+
+use super::code::{Code, Exit, Line, Role};
+use super::constants::ZERO;
+
+/// Bits 27 and 25 pick out the whole group of loads and stores.
+fn is_access(line: &Line) -> bool {
+    line.inst.encode() & 0x0a00_0000 == 0x0800_0000
+}
+
+/// One of the 64-bit group with three sources. A plain or high product has the zero register as its addend.
+fn is_multiply_add(line: &Line) -> bool {
+    let word = line.inst.encode();
+    line.role == Role::Plain && word >> 24 == 0x9b && word >> 10 & 31 != ZERO.into()
+}
+
+pub fn part_accesses_from_sums(code: &mut Code, order: &[Block]) {
+    let mut follows_access = false;
+    for (index, &block) in order.iter().enumerate() {
+        let start = code.lines.len();
+        for at in code.runs[block].lines.clone() {
+            let line = code.lines[at];
+            if std::mem::replace(&mut follows_access, is_access(&line)) && is_multiply_add(&line) {
+                code.position = line.position;
+                code.push(Inst::new(Opcode::NOP, Size::X, &[]));
+            }
+            code.lines.push(line);
+        }
+        code.runs[block].lines = start..code.lines.len();
+        follows_access &= matches!(code.runs[block].exit, Exit::Goto(to) if order.get(index + 1) == Some(&to));
+    }
+}
