@@ -1,11 +1,10 @@
-//! What the runtime and the hardware do before a kernel's first instruction: the packet and the first registers.
+//! What the runtime and the hardware do before a kernel's first instruction: the packet and the user SGPRs.
 
 use crate::arguments::{self, Runtime};
 use crate::chip::Chip;
 use crate::execute::address::Descriptor;
 use crate::kernel::Kernel;
-use crate::memory::{CODE_BASE, Junk, Memory, PRIVATE_BASE, SCRATCH_BACKING, SCRATCH_WAVE_OFFSET, SHARED_BASE};
-use crate::wave::{EXEC, Wave, low_bits};
+use crate::memory::{CODE_BASE, Junk, Memory, PRIVATE_BASE, SCRATCH_BACKING, SHARED_BASE};
 use crate::{Error, Launch, host};
 
 /// Scratch bytes that each lane gets, beyond its fixed frame, if the kernel recurses or calls through pointers.
@@ -13,8 +12,8 @@ const DYNAMIC_STACK: u32 = 16 << 10;
 const MAX_GROUP_SIZE: u32 = 1024;
 /// With preloaded arguments, the kernel starts this far in.
 const PRELOAD_SKIP: u64 = 256;
-/// gfx12 has the group's y and z, the wave's index and the group's x in `ttmp7` to `ttmp9`.
-const TTMP7: u8 = 115;
+/// gfx12 gives a group's y and z in 16 bits each.
+const MAX_PACKED_GROUPS: u32 = 1 << 16;
 
 pub struct Dispatch<'a> {
     pub kernel: &'a Kernel,
@@ -22,7 +21,9 @@ pub struct Dispatch<'a> {
     pub chip: Chip,
     pub buffer_count: usize,
     pub host_buffer: Option<host::Buffer>,
-    user_sgprs: Vec<u32>,
+    /// The address of the dispatch packet.
+    pub packet: u64,
+    pub user_sgprs: Vec<u32>,
 }
 
 impl<'a> Dispatch<'a> {
@@ -37,7 +38,7 @@ impl<'a> Dispatch<'a> {
         kernel.check().map_err(Error::Code)?;
         check_launch(kernel, launch).map_err(Error::Launch)?;
         let (chip, buffer_count) = (Chip::of(kernel.gpu), buffers.len());
-        let mut dispatch = Self { kernel, launch, chip, buffer_count, host_buffer, user_sgprs: Vec::new() };
+        let mut dispatch = Self { kernel, launch, chip, buffer_count, host_buffer, packet: 0, user_sgprs: Vec::new() };
         let queue = memory.add_constant("the queue", queue());
         let runtime = Runtime { queue, host_buffer: host_buffer.map_or(0, host::Buffer::address) };
         let segment = arguments::segment(&kernel.metadata, launch, buffers, runtime).map_err(Error::Launch)?;
@@ -45,10 +46,10 @@ impl<'a> Dispatch<'a> {
         let preloaded = segment.as_chunks().0.iter().skip(d.user_sgpr_kernarg_preload_offset.into());
         let preloaded: Vec<_> = preloaded.take(d.user_sgpr_kernarg_preload_length.into()).copied().collect();
         let arguments = memory.add_constant("the kernel's arguments", segment);
-        let packet = memory.add_constant("the dispatch packet", dispatch.packet(arguments));
+        dispatch.packet = memory.add_constant("the dispatch packet", dispatch.packet_bytes(arguments));
         let inputs = [
             (d.user_sgpr_private_segment_buffer, 4, Descriptor::SCRATCH),
-            (d.user_sgpr_dispatch_ptr, 2, packet.into()),
+            (d.user_sgpr_dispatch_ptr, 2, dispatch.packet.into()),
             (d.user_sgpr_queue_ptr, 2, queue.into()),
             (d.user_sgpr_kernarg_segment_ptr, 2, arguments.into()),
             (d.user_sgpr_dispatch_id, 2, 0),
@@ -74,7 +75,7 @@ impl<'a> Dispatch<'a> {
     }
 
     /// The `hsa_kernel_dispatch_packet_t`.
-    fn packet(&self, arguments: u64) -> Vec<u8> {
+    fn packet_bytes(&self, arguments: u64) -> Vec<u8> {
         const KERNEL_DISPATCH: u16 = 2;
         let Launch { groups, group_size, .. } = *self.launch;
         let mut packet = [KERNEL_DISPATCH, self.launch.dimensions()].map(u16::to_le_bytes).concat();
@@ -104,49 +105,12 @@ impl<'a> Dispatch<'a> {
         let skip = if self.kernel.descriptor.user_sgpr_kernarg_preload_length == 0 { 0 } else { PRELOAD_SKIP };
         CODE_BASE + self.kernel.entry + skip
     }
-
-    /// A wave about to run its first instruction.
-    pub fn wave(&self, group: [u32; 3], index: u32, junk: &mut Junk) -> Wave {
-        let (kernel, lanes) = (self.kernel, self.kernel.gpu.wave_size());
-        let mut wave = Wave::new(lanes as usize, kernel.layout().spare(), index, junk);
-        (wave.pc, wave.mode) = (self.entry(), kernel.first_mode());
-        self.set_scalars(&mut wave, group);
-        let [width, height, depth] = self.launch.group_size;
-        let active = (width * height * depth - index * lanes).min(lanes);
-        wave.set_pair(EXEC, low_bits(active));
-        let axes = 0..=u16::from(kernel.descriptor.system_vgpr_workitem_id);
-        for lane in 0..active as usize {
-            let item = index * lanes + lane as u32;
-            let ids = [item % width, item / width % height, item / width / height].into_iter().zip(axes.clone());
-            if self.chip == Chip::Rdna2 {
-                ids.for_each(|(id, axis)| wave.tuple_mut(axis, 1)[lane] = id);
-            } else {
-                wave.tuple_mut(0, 1)[lane] = ids.map(|(id, axis)| id << (10 * axis)).sum();
-            }
-        }
-        wave
-    }
-
-    fn set_scalars(&self, wave: &mut Wave, [x, y, z]: [u32; 3]) {
-        let d = &self.kernel.descriptor;
-        (0..).zip(&self.user_sgprs).for_each(|(register, &value)| wave.set_scalar(register, value));
-        let (y, z) = (d.system_sgpr_workgroup_id_y.then_some(y), d.system_sgpr_workgroup_id_z.then_some(z));
-        let (first, values) = if self.chip == Chip::Rdna4 {
-            let both = y.or(z).map(|_| y.unwrap_or(0) & 0xffff | z.unwrap_or(0) << 16);
-            (TTMP7, vec![both.or(Some(wave.scalar(TTMP7))), Some(wave.index << 25), Some(x)])
-        } else {
-            let info = d.system_sgpr_workgroup_info.then(|| u32::from(wave.index == 0) << 31 | self.waves_per_group());
-            let offset =
-                (d.enable_private_segment && !self.chip.has_architected_scratch()).then_some(SCRATCH_WAVE_OFFSET);
-            (d.user_sgpr_count, vec![d.system_sgpr_workgroup_id_x.then_some(x), y, z, info, offset])
-        };
-        (first..).zip(values.into_iter().flatten()).for_each(|(register, value)| wave.set_scalar(register, value));
-    }
 }
 
 /// An `amd_queue_t`, of which code reads only the apertures.
 fn queue() -> Vec<u8> {
-    let mut queue = vec![0; 256];
+    let mut queue = Vec::new();
+    Junk::default().extend(&mut queue, 256);
     queue[64..72].copy_from_slice(&(SHARED_BASE >> 32 | PRIVATE_BASE).to_le_bytes());
     queue
 }
@@ -157,12 +121,15 @@ fn check_launch(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
     let most_items = MAX_GROUP_SIZE.min(kernel.metadata.max_flat_workgroup_size);
     let lds = u64::from(kernel.descriptor.group_segment_fixed_size) + u64::from(launch.dynamic_lds);
     let registers = kernel.layout().spare().into();
+    let reads_y_or_z = kernel.descriptor.system_sgpr_workgroup_id_y || kernel.descriptor.system_sgpr_workgroup_id_z;
     Err(if !(1..=most_items).contains(&items) {
         format!("the group size is {size:?}, and this kernel takes 1 to {most_items} work-items")
     } else if let Some(required) = kernel.metadata.reqd_workgroup_size.filter(|&required| required != size) {
         format!("the group size is {size:?}, and this kernel requires {required:?}")
     } else if (0..3).any(|axis| launch.groups[axis].checked_mul(size[axis]).is_none()) {
         "the grid has 2^32 or more work-items along one axis".into()
+    } else if Chip::of(gpu) == Chip::Rdna4 && reads_y_or_z && launch.groups[1].max(launch.groups[2]) > MAX_PACKED_GROUPS {
+        format!("{} numbers at most {MAX_PACKED_GROUPS} groups along y and along z", gpu.name())
     } else if let Some((group, wave)) = launch.watched.filter(|&(group, wave)| {
         (0..3).any(|axis| group[axis] >= launch.groups[axis]) || wave >= items.div_ceil(gpu.wave_size())
     }) {

@@ -78,7 +78,8 @@ impl Kernel {
         let (d, chip) = (&self.descriptor, Chip::of(self.gpu));
         let ids = [d.system_sgpr_workgroup_id_x, d.system_sgpr_workgroup_id_y, d.system_sgpr_workgroup_id_z];
         let others = [d.system_sgpr_workgroup_info, d.enable_private_segment && !chip.has_architected_scratch()];
-        let system = ids.into_iter().chain(others).filter(|&is_set| is_set && chip != Chip::Rdna4).count();
+        let ids = ids.map(|is_set| is_set && chip != Chip::Rdna4);
+        let system = ids.into_iter().chain(others).filter(|&is_set| is_set).count();
         u32::from(d.user_sgpr_count) + system as u32
     }
 

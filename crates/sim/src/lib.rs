@@ -32,6 +32,7 @@ mod npy;
 mod number;
 mod program;
 mod schedule;
+mod start;
 #[cfg(test)]
 mod tests;
 mod timing;

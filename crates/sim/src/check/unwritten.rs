@@ -8,14 +8,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use planish_amdgpu_isa::{Flags, Inst, Opcode, Operand, OperandType, Registers, Role, Unit};
 
 use super::Broken;
-use crate::chip::Chip;
 use crate::execute::Context;
 use crate::execute::address::{Addresses, Space};
 use crate::execute::site::{Scalar, Site};
-use crate::kernel::Kernel;
-use crate::wave::{Wave, lanes_of, low_bits};
+use crate::wave::{MAX_LANES, Wave, lanes_of, low_bits};
 
-const EXEC: usize = Registers::EXEC as usize;
+/// Whether this register is a part of EXEC. In wave32 the high half is a register like any other.
+fn is_exec(unit: u16, lanes: usize) -> bool {
+    unit == Registers::EXEC || (unit == Registers::EXEC + 1 && lanes == MAX_LANES)
+}
 
 /// A store to global memory, a branch or a change of EXEC, that a marked value has reached.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,11 +90,11 @@ impl Dependence {
     pub fn of(inst: &Inst, site: &Site) -> Self {
         let is_access =
             matches!(site.opcode.unit(), Unit::Vmem | Unit::Flat | Unit::Lds) && !site.opcode.is(Flags::CROSS_LANE);
-        let (mut sources, mut results) = (Vec::new(), Vec::new());
+        let (mut sources, mut results, lanes) = (Vec::new(), Vec::new(), site.gpu.wave_size() as usize);
         for half in inst.halves().map_or(vec![*inst], Vec::from).iter().filter(|_| !is_access) {
             let first = sources.len();
             let mut low = 0;
-            for (unit, is_high) in sources_of(half, site).filter(|&(unit, _)| usize::from(unit) & !1 != EXEC).take(60) {
+            for (unit, is_high) in sources_of(half, site).filter(|&(unit, _)| !is_exec(unit, lanes)).take(60) {
                 low |= u64::from(!is_high) << (sources.len() % 64);
                 sources.push(unit);
             }
@@ -173,16 +174,18 @@ pub struct Marks {
     scratch: Vec<Written>,
 }
 
+/// Nothing has been written.
+impl Default for Marks {
+    fn default() -> Self {
+        let (lanes, origins) = (Box::new([u64::MAX; Registers::UNITS]), Box::new([0; Registers::UNITS]));
+        Self { lanes, origins, scratch: Vec::new() }
+    }
+}
+
 impl Marks {
-    pub fn new(kernel: &Kernel) -> Self {
-        let mut lanes = Box::new([u64::MAX; Registers::UNITS]);
-        let (chip, first_vgpr) = (Chip::of(kernel.gpu), usize::from(Registers::FIRST_VGPR));
-        let ids = if chip == Chip::Rdna2 { 1 + usize::from(kernel.descriptor.system_vgpr_workitem_id) } else { 1 };
-        let trap_registers = usize::from(Registers::VCC + 2)..usize::from(Registers::M0);
-        for set in [0..kernel.initial_sgprs() as usize, trap_registers, EXEC..EXEC + 2, first_vgpr..first_vgpr + ids] {
-            lanes[set].fill(0);
-        }
-        Self { lanes, origins: Box::new([0; Registers::UNITS]), scratch: Vec::new() }
+    /// Takes these lanes of a register to be written.
+    pub fn clear(&mut self, unit: u16, lanes: u64) {
+        self.lanes[usize::from(unit)] &= !lanes;
     }
 
     /// Marks the results of the instruction at `address`, which is about to run. If a marked value is to steer the wave,
@@ -227,8 +230,8 @@ impl Marks {
         for &(unit, sources) in &dependence.results {
             let lanes = lanes_of(sources).fold(0, |lanes, source| lanes | marked[source]);
             let (lanes, own) = (if is_spread { all(lanes) } else { lanes }, &mut self.lanes[usize::from(unit)]);
-            match usize::from(unit) {
-                unit if unit & !1 == EXEC => steers |= lanes != 0,
+            match unit {
+                _ if is_exec(unit, wave.lanes()) => steers |= lanes != 0,
                 _ if unit >= Registers::FIRST_VGPR => *own = *own & !written | lanes & written,
                 _ => *own = lanes,
             }

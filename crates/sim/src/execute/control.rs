@@ -181,7 +181,9 @@ fn reader(id: u16, chip: Chip) -> Option<fn(&Wave) -> u32> {
         MODE if chip == Chip::Rdna4 => |wave| wave.mode.0 & !Mode::DX10_CLAMP,
         MODE => |wave| wave.mode.0,
         TRAP_STATUS | EXCEPTION_FLAGS | HW_ID2 => |_| 0,
-        HW_ID | HW_ID1 => |wave| wave.index,
+        // A slot and a SIMD. They differ from wave to wave, and are not the wave's place in its group.
+        HW_ID => |wave| ((wave.index / 4 + 3) % 8) | ((wave.index + 1) % 4) << 4,
+        HW_ID1 => |wave| (wave.index / 4 + 3) | ((wave.index + 1) % 4) << 8,
         MEMORY_BASES => |_| (SHARED_BASE >> 32 | PRIVATE_BASE >> 48) as u32,
         FLAT_SCRATCH_LO if chip == Chip::Rdna2 => |wave| wave.scalar(FLAT_SCRATCH),
         FLAT_SCRATCH_HI if chip == Chip::Rdna2 => |wave| wave.scalar(FLAT_SCRATCH + 1),

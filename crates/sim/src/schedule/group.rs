@@ -13,6 +13,7 @@ use crate::dispatch::Dispatch;
 use crate::execute::{Context, Device, Flow, Shared};
 use crate::memory::Memory;
 use crate::program::Program;
+use crate::start::Start;
 use crate::timing::{Trace, Transfer};
 use crate::wave::{Wave, lanes_of, low_bits};
 
@@ -78,13 +79,13 @@ impl<'a, 'm> Runner<'a, 'm> {
         self.device.junk.extend(&mut shared.lds, self.dispatch.lds_size() as usize);
         self.tally.waves += u64::from(waves);
         let task = |index| {
-            let wave = self.dispatch.wave(id, index, &mut self.device.junk);
+            let Start { wave, marks } = Start::new(self.dispatch, id, index, &mut self.device.junk);
             Task {
                 address: wave.pc,
                 wave,
                 counters: Counters::new(self.dispatch.chip),
                 in_flight: InFlight::default(),
-                marks: Marks::new(self.dispatch.kernel),
+                marks,
                 hazards: self.first_hazards.clone(),
                 awaited_barriers: 0,
                 is_at_barrier: false,

@@ -7,6 +7,7 @@
 //! - `!! text` says that the program faults with this text, unless it is run with its lines that start with `?`.
 
 mod division;
+mod start;
 mod timing;
 
 use std::collections::HashMap;
@@ -94,6 +95,10 @@ fn launch(
     launch: &Launch,
     buffers: &mut [Buffer; 2],
 ) -> Result<Statistics, Error> {
+    run_kernel(&kernel(gpu, image, vgprs), launch, buffers, &mut ())
+}
+
+fn kernel(gpu: Gpu, image: Vec<u8>, vgprs: u32) -> Kernel {
     let mut descriptor = KernelDescriptor::new(gpu);
     (descriptor.vgprs, descriptor.accum_offset, descriptor.sgprs) = (vgprs, vgprs.min(256), 112);
     (descriptor.user_sgpr_kernarg_segment_ptr, descriptor.user_sgpr_count) = (true, 16);
@@ -107,8 +112,7 @@ fn launch(
         ..KernelMetadata::default()
     };
     let (code, (writable, lines)) = (0..image.len(), Default::default());
-    let kernel = Kernel { gpu, image, code, writable, metadata, descriptor, descriptor_address: 0, entry: 0, lines };
-    run_kernel(&kernel, launch, buffers, &mut ())
+    Kernel { gpu, image, code, writable, metadata, descriptor, descriptor_address: 0, entry: 0, lines }
 }
 
 fn number(text: &str) -> u32 {
@@ -189,16 +193,6 @@ fn hazards() {
 #[test]
 fn mistakes() {
     check_file(include_str!("mistakes.txt"));
-}
-
-#[test]
-fn unwritten_state_is_junk() {
-    let body = ["v_lshlrev_b32 v1, 2, v0", "ds_load_b32 v2, v1", "scratch_load_b32 v3, off, off"];
-    let gpu = Gpu::new("gfx1100", "").unwrap();
-    let lenient = Launch { strict: false, ..settings(gpu, [1, 1]) };
-    let registers = run_with(gpu, &body, &["v2", "v3", "v4", "s20"], lenient, Vec::new()).unwrap();
-    assert!(registers.iter().all(|lanes| !lanes[..32].contains(&0)));
-    assert!(registers[..3].iter().all(|lanes| lanes[0] != lanes[1]));
 }
 
 #[test]
