@@ -2,6 +2,9 @@
 //!
 //! `v_div_scale` moves extreme operands into a range where Newton's steps lose nothing, `v_div_fmas` takes the last
 //! step and undoes the scaling, and `v_div_fixup` settles the special cases.
+//!
+//! The guides' pseudo-code for the first two is not what silicon does. The rules here are those that AMD's emulator,
+//! rocjitsu, states as checked on gfx1100 and gfx1201, and that tinygrad's tests of gfx1100 record.
 
 use super::float::fma;
 use super::kernel::{Env, Reals, Type};
@@ -12,17 +15,16 @@ struct Range {
     least_normal: i32,
     /// A quotient below this is zero.
     underflow: i32,
-    /// A quotient above this is scaled down.
-    large_quotient: i32,
+    /// The quotient is scaled if the operands' exponents differ by this much, either way.
+    extreme_gap: i32,
     /// A numerator up to this is scaled up.
     tiny_numerator: i32,
     scale: i32,
 }
 
-const SINGLE: Range =
-    Range { least_normal: -126, underflow: -150, large_quotient: 96, tiny_numerator: -104, scale: 64 };
+const SINGLE: Range = Range { least_normal: -126, underflow: -150, extreme_gap: 96, tiny_numerator: -103, scale: 64 };
 const DOUBLE: Range =
-    Range { least_normal: -1022, underflow: -1075, large_quotient: 768, tiny_numerator: -970, scale: 128 };
+    Range { least_normal: -1022, underflow: -1075, extreme_gap: 768, tiny_numerator: -970, scale: 128 };
 
 impl Range {
     fn of(env: &Env) -> &'static Self {
@@ -33,40 +35,35 @@ impl Range {
     fn exponent(&self, x: f64) -> i32 {
         ((x.to_bits() >> 52 & 0x7ff) as i32 - 1023).clamp(self.least_normal - 1, 2 - self.least_normal)
     }
-
-    fn is_tiny(&self, x: f64) -> bool {
-        x.abs() < power_of_two(self.least_normal)
-    }
 }
 
 /// `value`, which is one of the two operands, scaled; and whether the quotient's scale changes.
 pub fn scale(env: &Env, &[value, denominator, numerator, ..]: &Reals) -> (f64, bool) {
     let range = Range::of(env);
-    let (up, down) = (value * power_of_two(range.scale), value * power_of_two(-range.scale));
-    let only = |operand: f64, scaled| (if value == operand { scaled } else { value }, true);
-    let tiny_quotient = range.is_tiny(numerator / denominator);
-    if numerator == 0.0 || denominator == 0.0 {
-        (f64::NAN, false)
-    } else if range.exponent(numerator) - range.exponent(denominator) >= range.large_quotient {
-        only(denominator, up)
-    } else if range.is_tiny(denominator) {
-        (up, false)
-    } else if range.is_tiny(1.0 / denominator) {
-        if tiny_quotient { only(denominator, down) } else { (down, false) }
-    } else if tiny_quotient {
-        only(numerator, up)
-    } else if range.exponent(numerator) <= range.tiny_numerator {
-        (up, false)
+    let (below, above) = (range.exponent(denominator), range.exponent(numerator));
+    let is_denominator = value.to_bits() == denominator.to_bits();
+    let (is_large, is_small) = (above - below >= range.extreme_gap, below - above >= range.extreme_gap);
+    // Both operands move together, unless the quotient is to move.
+    let steps = if is_large {
+        i32::from(is_denominator)
+    } else if below < range.least_normal {
+        1
+    } else if below >= -range.least_normal {
+        -i32::from(is_denominator || !is_small)
+    } else if is_small {
+        i32::from(!is_denominator)
     } else {
-        (value, false)
-    }
+        i32::from(above <= range.tiny_numerator)
+    };
+    let has_zero = numerator == 0.0 || denominator == 0.0;
+    (if has_zero { -f64::NAN } else { value * power_of_two(steps * range.scale) }, is_large || is_small)
 }
 
 pub fn fmas(env: &Env, &[a, b, quotient, was_scaled, ..]: &Reals) -> f64 {
     if was_scaled == 0.0 {
         return fma(env, a, b, quotient);
     }
-    let exponent = if quotient.abs() >= 1.0 { Range::of(env).scale } else { -Range::of(env).scale };
+    let exponent = if quotient.abs() >= 2.0 { Range::of(env).scale } else { -Range::of(env).scale };
     match env.source {
         Type::Double => scaled_fma_f64(a, b, quotient, exponent, env.round),
         _ => fma(env, a, b, quotient) * power_of_two(exponent),

@@ -56,6 +56,8 @@ pub struct Part {
     pub round: Option<Round>,
     pub clamp: bool,
     pub omod: u8,
+    /// On gfx12 `omod` applies in every mode.
+    pub always_scales: bool,
 }
 
 /// Room for the values of one instruction.
@@ -162,10 +164,13 @@ impl Part {
         self.env(mode)
     }
 
-    /// Applies `omod`, which hardware ignores in IEEE mode or if denormals are kept, and then `clamp`.
+    /// Applies `omod`, which older chips ignore in IEEE mode or if denormals are kept, and then `clamp`.
     fn modify(&self, mode: Mode, reals: &mut [Reals; ROW], result: &mut Value) {
         let flushes = self.result.precision().is_some_and(|precision| mode.flushes_results(precision));
-        let scales = self.omod != 0 && flushes && !mode.has(Mode::IEEE);
+        let scales = self.omod != 0 && (self.always_scales || (flushes && !mode.has(Mode::IEEE)));
+        if scales {
+            self.result.flush(result);
+        }
         let modified = |x: f64| {
             let x = if scales { x * [1.0, 2.0, 4.0, 0.5][usize::from(self.omod)] + 0.0 } else { x };
             match self.clamp {
@@ -176,6 +181,9 @@ impl Part {
         };
         self.result.decode(result, reals, 0);
         self.result.encode(&std::array::from_fn(|lane| modified(reals[lane][0])), &self.env(mode), result);
+        if scales {
+            self.result.flush(result);
+        }
     }
 }
 

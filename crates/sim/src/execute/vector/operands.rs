@@ -5,6 +5,7 @@ use planish_amdgpu_isa::{Flags, OperandType, Role, SdwaSelect, SdwaUnused};
 use super::kernel::Type;
 use super::lanewise::{Field, Part, Place, Source, Target};
 use super::operation::Operation;
+use crate::chip::Chip;
 use crate::execute::site::{Site, Slot};
 use crate::wave::low_bits;
 
@@ -111,6 +112,7 @@ impl Site {
         let (clamp, is_float) = (self.modifiers.clamp(), result.is_float());
         let kernel = clamped.filter(|_| clamp).unwrap_or(kernel);
         let omod = if is_float { self.modifiers.omod() } else { 0 };
-        Part { kernel, sources, result, target, denormals, round, clamp: clamp && is_float, omod }
+        let always_scales = self.chip == Chip::Rdna4;
+        Part { kernel, sources, result, target, denormals, round, clamp: clamp && is_float, omod, always_scales }
     }
 }

@@ -1,12 +1,13 @@
 //! Instructions on several elements of a register: packed arithmetic, mixed precision, dot products and sums of
 //! absolute differences.
 
-use planish_amdgpu_isa::{Format as Encoding, Role};
+use planish_amdgpu_isa::{Format as Encoding, Operand, Role};
 
 use super::integer::COPY;
 use super::kernel::{Env, Kernel, Reals, Type};
 use super::lanewise::{Part, Place, Source};
 use super::operation::{Denormals, Operation};
+use crate::chip::Chip;
 use crate::execute::site::{Site, Slot};
 use crate::number::{Format, Precision, Round, sum_to_odd};
 use crate::wave::low_bits;
@@ -29,8 +30,16 @@ fn half(site: &Site, slot: &Slot, ty: Type, high: bool) -> Option<Source> {
         (Encoding::Vop3p, true) => (modifiers.op_sel_hi(), 0, modifiers.neg_hi()),
         _ => (if high { !0 } else { 0 }, modifiers.abs(), modifiers.neg()),
     };
-    let source = Source::new(place, ty, if upper & slot.bit != 0 { ty.bits() } else { 0 });
+    let is_upper = upper & slot.bit != 0 && !repeats_constant(site, slot);
+    let source = Source::new(place, ty, if is_upper { ty.bits() } else { 0 });
     Some(source.with_sign(absolute & slot.bit != 0, negate & slot.bit != 0))
+}
+
+/// Whether both halves of a source are the same inline constant, which otherwise fills only the low one. The source is
+/// "Inline Constants with Packed Math" in the guides to RDNA 3 and 4.
+fn repeats_constant(site: &Site, slot: &Slot) -> bool {
+    let has_no_selects = site.opcode.format() != Encoding::Vop3p || site.name == "v_dot2_f32_bf16";
+    site.chip >= Chip::Rdna3 && has_no_selects && matches!(slot.operand, Operand::Int(_) | Operand::Float(_))
 }
 
 fn pair(site: &Site, name: &str) -> Option<Vec<Part>> {
