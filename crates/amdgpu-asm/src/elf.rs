@@ -16,6 +16,9 @@ const MACHINE_AT: usize = 18;
 
 impl Assembler {
     pub fn write_elf(&mut self) -> Result<Vec<u8>> {
+        // The sections are copied, and so is their padding into a file that grows by doubling.
+        let sizes = self.sections.all.iter().map(|section| section.bytes.len() + section.align as usize);
+        planish_headroom::require(3 * sizes.sum::<usize>());
         let mut file = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
         let (os_abi, e_flags) = (elf::OsAbi(ELF_OS_ABI), elf::FileFlags(self.gpu.e_flags()));
         file.flags = FileFlags::Elf { os_abi, abi_version: self.version.abi_version(), e_flags };

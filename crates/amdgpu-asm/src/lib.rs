@@ -23,6 +23,9 @@ use crate::fixups::Fixup;
 use crate::sections::{Place, Section, Sections};
 use crate::values::{Symbols, Value};
 
+/// A bound on the memory that each letter of the text takes, as lines, symbols, fixups and code.
+const BYTES_FOR_LETTER: usize = 32;
+
 /// Why a file was not assembled.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{line}:{column}: {message}")]
@@ -52,6 +55,7 @@ impl Assembled {
 
 /// Without `cpu`, the file's `.amdgcn_target` names the processor. `features` are in llc's form.
 pub fn assemble(source: &str, cpu: Option<&str>, features: &str) -> std::result::Result<Assembled, Error> {
+    planish_headroom::require(source.len() * BYTES_FOR_LETTER);
     let source = source::without_block_comments(source.trim_start_matches('\u{feff}'))?;
     let lines: Vec<_> = source.lines().zip(1..).map(|(text, number)| source::Line { number, text }).collect();
     let gpu = source::target(&lines, cpu, features)?;

@@ -49,10 +49,14 @@ impl State {
     }
 
     fn charge(&mut self, bytes: usize) -> Result<()> {
-        self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
+        let before = self.expanded_bytes;
+        self.expanded_bytes = before.saturating_add(bytes);
         match self.expanded_bytes > MAX_EXPANDED_BYTES {
             true => Err(fault(format!("macros and repeats give more than {} MiB of text", MAX_EXPANDED_BYTES >> 20))),
-            false => Ok(()),
+            false => {
+                planish_headroom::require_as_it_grows(before, self.expanded_bytes, crate::BYTES_FOR_LETTER);
+                Ok(())
+            }
         }
     }
 }

@@ -180,6 +180,7 @@ impl Sections {
     pub fn room_for(&mut self, count: u64) -> Result<&mut Vec<u8>> {
         self.charge(count)?;
         let section = self.current();
+        planish_headroom::require_as_it_grows(section.bytes.len(), section.bytes.len() + count as usize, 3);
         if section.ty == elf::SHT_NOBITS { Err(fault("this section holds only zeros")) } else { Ok(&mut section.bytes) }
     }
 

@@ -2,7 +2,7 @@
  *
  * The library has no global state, reads no file or environment variable, and starts no program. One thread at a time
  * may use a compiler; any number of compilers may work at once. A bug in the library gives PLANISH_INTERNAL_ERROR.
- * It ends the process only if memory runs out.
+ * A job for which the system refuses the memory gives PLANISH_ERROR.
  */
 #ifndef PLANISH_H
 #define PLANISH_H
@@ -19,14 +19,17 @@ typedef struct planish_compiler planish_compiler;
 
 typedef enum planish_status {
     PLANISH_OK = 0,
-    /* The input or a flag is wrong or unsupported, or a pointer is null. planish_messages says which. */
+    /* The input or a flag is wrong or unsupported, a pointer is null, or memory is short. planish_messages says which. */
     PLANISH_ERROR = 1,
     /* A bug in planish. The compiler may still be used. */
     PLANISH_INTERNAL_ERROR = 2
 } planish_status;
 
-/* Such as "0.1.0". The same input, flags and version give the same bytes. */
+/* Such as "0.1.0". */
 const char *planish_version(void);
+
+/* The version, a "+", and a digest of this build's source. The same input, flags and revision give the same bytes. */
+const char *planish_revision(void);
 
 planish_compiler *planish_new(void);
 

@@ -6,6 +6,7 @@ mod triton;
 
 use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
 
 use planish::{Compiler, Diagnostic, Library, Options, Output};
 
@@ -86,6 +87,12 @@ fn with(session: Option<&mut Session>, work: impl FnOnce(&mut Session) -> Result
 #[unsafe(no_mangle)]
 pub extern "C" fn planish_version() -> *const c_char {
     VERSION.as_ptr()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn planish_revision() -> *const c_char {
+    static REVISION: LazyLock<CString> = LazyLock::new(|| CString::new(planish::revision()).unwrap_or_default());
+    REVISION.as_ptr()
 }
 
 #[unsafe(no_mangle)]

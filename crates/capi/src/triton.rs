@@ -1,6 +1,8 @@
 //! The functions that Triton 3.9 calls in the library that `TRITON_AMD_CODEGEN_PATH` names.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::{CString, c_char, c_int};
+use std::io::Write as _;
+use std::sync::LazyLock;
 
 use planish::{Format, Options, Output};
 
@@ -50,8 +52,14 @@ unsafe fn answer(
         unsafe { hand_over(session.messages.as_bytes_with_nul(), error) };
         return 1;
     }
+    // Triton takes no warnings. Its own generator prints them.
+    _ = std::io::stderr().write_all(session.messages.as_bytes());
     unsafe { size.write(session.output.len()) };
-    c_int::from(!unsafe { hand_over(&session.output, output) })
+    if unsafe { hand_over(&session.output, output) } {
+        return 0;
+    }
+    unsafe { hand_over(c"error: out of memory\n".to_bytes_with_nul(), error) };
+    1
 }
 
 unsafe fn target(processor: *const c_char, features: *const c_char) -> Result<Options, Failure> {
@@ -109,5 +117,7 @@ pub unsafe extern "C" fn triton_amdgpu_free(memory: *mut u8) {
 /// Part of Triton's cache key.
 #[unsafe(no_mangle)]
 pub extern "C" fn triton_amdgpu_revision() -> *const c_char {
-    concat!("planish-", env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+    static NAME: LazyLock<CString> =
+        LazyLock::new(|| CString::new(format!("planish-{}", planish::revision())).unwrap_or_default());
+    NAME.as_ptr()
 }

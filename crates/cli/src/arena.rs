@@ -2,7 +2,7 @@
 //!
 //! A kernel compiles in a millisecond, in a process that has no memory to reuse yet. `malloc` and the faults of fresh
 //! pages took a tenth of that; here a huge page takes the place of some hundreds of faults. A larger job goes on with
-//! the system's allocator.
+//! the system's allocator. If that fails, the command ends with an error, where Rust would abort.
 
 #![allow(unsafe_code)]
 
@@ -65,11 +65,11 @@ fn ask_for_huge_pages(start: *mut u8) {
 // SAFETY: a block is either a part of the arena that nothing else has, or the system's; its address tells which.
 unsafe impl GlobalAlloc for Arena {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        self.take(layout).unwrap_or_else(|| unsafe { System.alloc(layout) })
+        self.take(layout).unwrap_or_else(|| given(unsafe { System.alloc(layout) }))
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        self.take(layout).unwrap_or_else(|| unsafe { System.alloc_zeroed(layout) })
+        self.take(layout).unwrap_or_else(|| given(unsafe { System.alloc_zeroed(layout) }))
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -80,17 +80,34 @@ unsafe impl GlobalAlloc for Arena {
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         if !self.holds(block) {
-            return unsafe { System.realloc(block, layout, size) };
+            return given(unsafe { System.realloc(block, layout, size) });
         }
         if size <= layout.size() {
             return block;
         }
         unsafe {
             let larger = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
-            if !larger.is_null() {
-                larger.copy_from_nonoverlapping(block, layout.size());
-            }
+            larger.copy_from_nonoverlapping(block, layout.size());
             larger
         }
     }
+}
+
+/// The system's block. If there is none, no file has its name yet, so the command can simply end.
+#[inline]
+fn given(block: *mut u8) -> *mut u8 {
+    if block.is_null() { out_of_memory() } else { block }
+}
+
+#[cold]
+fn out_of_memory() -> ! {
+    const MESSAGE: &[u8] = b"error: out of memory\n";
+    unsafe extern "C" {
+        fn write(file: i32, bytes: *const u8, count: usize) -> isize;
+        safe fn _exit(status: i32) -> !;
+    }
+    // Nothing here may allocate, or take a lock that the failed allocation's caller holds.
+    // SAFETY: the count is that of the bytes.
+    unsafe { write(2, MESSAGE.as_ptr(), MESSAGE.len()) };
+    _exit(1)
 }

@@ -9,7 +9,7 @@ use planish_report::{Evidence, Report};
 use planish_sim::Error;
 
 use crate::files::{about, is_standard_stream, read, write};
-use crate::launch::read_launch;
+use crate::launch::{read_launch, warn_of_arguments};
 use crate::{compile, flags};
 
 /// A larger source file is not quoted.
@@ -40,6 +40,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
         let (launch, _, mut buffers) = read_launch(file)?;
         let statistics = planish_sim::run(&output.bytes, &launch, &mut buffers)
             .map_err(|error| about(if matches!(error, Error::Launch(_)) { file } else { input })(error))?;
+        warn_of_arguments(file, &statistics);
         let timing = statistics.timing.ok_or("it runs too long to be timed; give it less work").map_err(about(file))?;
         Ok::<_, String>((launch, timing))
     };

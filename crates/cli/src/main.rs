@@ -34,6 +34,8 @@ fn command() -> clap::Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    planish_headroom::leave_to_allocator();
     let line: Vec<_> = std::env::args_os().collect();
     if let Some(args) = cc::arguments(&line) {
         return cc::run(&args).unwrap_or_else(fail);

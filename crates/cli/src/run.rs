@@ -9,7 +9,7 @@ use planish_sim::{Array, Buffer, Error, Launch, Statistics};
 use crate::code::Code;
 use crate::console::Console;
 use crate::files::{about, write};
-use crate::launch::read_launch;
+use crate::launch::{read_launch, warn_of_arguments};
 use crate::{compile, flags};
 
 /// How many elements of a buffer are shown, from its start.
@@ -69,9 +69,10 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
         if let Error::Fault(fault) = &mut error {
             code.locate_fault(fault);
         }
-        about(if matches!(error, Error::Launch(_)) { launch_path } else { code_path })(error)
+        about(if matches!(error, Error::Launch(_) | Error::Memory(_)) { launch_path } else { code_path })(error)
     })?;
 
+    warn_of_arguments(launch_path, &statistics);
     for warning in &mut statistics.warnings {
         code.locate_fault(warning);
         compile::note(&format!("warning: {}: {warning}\n", code_path.display()));
@@ -83,6 +84,8 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
         return write(Path::new("-"), summary(&launch, &statistics, &mut arrays, buffers).as_bytes());
     };
     std::fs::create_dir_all(folder).map_err(about(folder))?;
+    // Their memory makes room for the files, so that none is written unless all can be.
+    arrays.iter_mut().for_each(|array| array.data = Vec::new());
     let mut results = arrays.iter().zip(&buffers);
     results.try_for_each(|(array, buffer)| write(&folder.join(&buffer.name), &[array.header(), &buffer.data].concat()))
 }

@@ -164,6 +164,7 @@ impl File {
         };
 
         let size = layout.e_shoff + u64::from(layout.section_num) * encoder.section_header_size();
+        planish_headroom::require(size as usize);
         let mut out = Vec::with_capacity(size as usize);
         encoder.file_header(&mut out, &header, &layout).map_err(failed)?;
         segments.iter().for_each(|segment| encoder.program_header(&mut out, segment));

@@ -164,6 +164,8 @@ fn open_section(section: &Section, out: &mut String) -> fmt::Result {
 
 fn list_bytes(bytes: &[u8], out: &mut String) -> fmt::Result {
     let content = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+    // A byte takes up to six letters, and a string grows by doubling.
+    planish_headroom::require_as_it_grows(out.len(), out.len() + 6 * content, 3);
     if content > 2 && bytes[..content].iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
         // An assembler has no escape for the apostrophe.
         writeln!(out, "\t.ascii\t\"{}\"", bytes[..content].escape_ascii().to_string().replace("\\'", "'"))?;

@@ -255,6 +255,7 @@ impl<'a> Object<'a> {
         }
         (section.size, section.align) = (offset + size, section.align.max(align));
         if !kind.is_zeros() {
+            planish_headroom::require_as_it_grows(section.bytes.len(), section.size as usize, 3);
             let fill = if kind == SectionKind::Code { self.machine.no_op.to_le_bytes() } else { [0; 4] };
             section.bytes.extend((section.bytes.len()..offset as usize).map(|at| fill[at % 4]));
             section.bytes.extend_from_slice(contents.bytes);

@@ -1,7 +1,9 @@
-//! Turns the compiler's own faults, a panic or a checker's complaint, into errors that say where they arose.
+//! Turns the compiler's own faults, a panic or a checker's complaint, into errors that say where they arose. A lack
+//! of memory unwinds to here too.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use planish_headroom::Shortage;
 use planish_ir::{Error, Module, Passes, Position, Result};
 
 use crate::{VERSION, debugging};
@@ -23,6 +25,9 @@ pub fn guard<T>(
         Ok(Err(error)) if error.is_internal() => (error.position(), error.message().to_owned()),
         Ok(result) => return result,
         Err(panic) => {
+            if let Some(shortage) = panic.downcast_ref::<Shortage>() {
+                return Err(Error::new(Position::NONE, shortage.to_string()));
+            }
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             (Position::NONE, text.unwrap_or("a panic").to_owned())
         }

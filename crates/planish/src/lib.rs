@@ -56,8 +56,14 @@ pub mod unstable {
     pub use crate::survey::{Place, Survey, survey};
 }
 
-/// This release. The same input, options and version give the same bytes, so a cache needs no more in its key.
+/// This release.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// This build: the release, a `+`, and a digest of its source. The same input, options and revision give the same
+/// bytes, so a cache needs no more in its key.
+pub fn revision() -> &'static str {
+    concat!(env!("CARGO_PKG_VERSION"), "+", env!("PLANISH_DIGEST"))
+}
 
 /// Compiles modules, one after another. It keeps its memory between them, so a JIT should keep one for each thread.
 #[derive(Default)]

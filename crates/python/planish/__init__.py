@@ -6,6 +6,7 @@
 from ._compile import assemble, compile, disassemble
 from ._errors import CompileError, Error, InternalError, KernelFault, LaunchError, PlanishWarning
 from ._native import VERSION as __version__
+from ._native import revision
 from ._run import Statistics, run
 
 __all__ = [
@@ -20,5 +21,6 @@ __all__ = [
     "assemble",
     "compile",
     "disassemble",
+    "revision",
     "run",
 ]

@@ -1,7 +1,6 @@
 import ctypes
 import json
 import operator
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -16,6 +15,8 @@ Argument: TypeAlias = np.ndarray[Any, Any] | np.generic | int | float | bytes | 
 
 #: Arrays that share a buffer keep their addresses modulo this, since a compiler may have relied on them.
 _ALIGNMENT = 16
+#: Results are compared so many bytes at a time, so that writing them back needs next to no memory.
+_PIECE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ class _Span:
     def read(self) -> bytes:
         return bytes(self.padding) + bytes((ctypes.c_char * (self.end - self.start)).from_address(self.start))
 
+    def write(self, old: bytes, new: bytes) -> None:
+        """Store only the bytes that have changed, since other threads may be writing those between them."""
+        memory = np.frombuffer((ctypes.c_char * (self.end - self.start)).from_address(self.start), np.uint8)
+        before, after = (np.frombuffer(data, np.uint8)[self.padding :] for data in (old, new))
+        for start in range(0, memory.size, _PIECE):
+            piece = slice(start, start + _PIECE)
+            np.copyto(memory[piece], after[piece], where=before[piece] != after[piece])
+
 
 def _spans(arrays: dict[int, np.ndarray[Any, Any]]) -> list[_Span]:
     spans: list[_Span] = []
@@ -64,17 +73,21 @@ def _spans(arrays: dict[int, np.ndarray[Any, Any]]) -> list[_Span]:
     return spans
 
 
-def _scalar(index: int, value: Argument, size: int) -> bytes:
-    """A Python number takes the size of its parameter. The simulator checks the size of anything else."""
-    try:
-        if isinstance(value, np.generic):
-            return value.tobytes()
-        if isinstance(value, float):
-            return struct.pack({2: "<e", 4: "<f", 8: "<d"}[size], value)
-        if isinstance(value, int):
+def _element(array: np.ndarray[Any, Any]) -> tuple[str, int]:
+    return array.dtype.kind, array.dtype.itemsize
+
+
+def _scalar(index: int, value: Argument, size: int) -> int | float | bytes | tuple[str, bytes]:
+    """The simulator holds each number to its parameter, but takes no integer of more than 128 bits."""
+    if isinstance(value, np.generic):
+        return value.dtype.kind, value.tobytes()
+    if isinstance(value, int) and value.bit_length() > 127:
+        try:
             return value.to_bytes(size, "little", signed=value < 0)
-    except (OverflowError, KeyError):
-        raise LaunchError(f"args[{index}] is {value!r}, which does not fit a parameter of {size} bytes") from None
+        except OverflowError:
+            raise LaunchError(f"args[{index}] is {value}, which does not fit a parameter of {size} bytes") from None
+    if isinstance(value, int | float):
+        return value
     if value is None or isinstance(value, bytes):
         return bytes(8) if value is None else value
     raise TypeError(f"args[{index}] is a {type(value).__name__}, not a numpy array, a number, bytes or None")
@@ -111,7 +124,8 @@ def run(
     """Run a kernel of a GPU code object, from any compiler, in the simulator. Arrays are changed in place.
 
     An array is passed as the address of its first element, and the kernel may reach only the memory that it spans.
-    None is a null pointer. `kernel` is needed if the code has several. `strict` makes warnings faults, and
+    A number takes its parameter's type. None is a null pointer.
+    `kernel` is needed if the code has several. `strict` makes warnings faults, and
     `step_limit` is how many wave instructions may run with no group finishing.
     """
     kernel, sizes = _kernel(code, kernel)
@@ -120,7 +134,7 @@ def run(
     arrays = {index: value for index, value in enumerate(args) if isinstance(value, np.ndarray)}
     spans = _spans(arrays)
     pointers = {
-        index: (buffer, span.padding + arrays[index].ctypes.data - span.start)
+        index: (buffer, span.padding + arrays[index].ctypes.data - span.start, *_element(arrays[index]))
         for buffer, span in enumerate(spans)
         for index in span.arguments
     }
@@ -137,12 +151,12 @@ def run(
     before = [(span.name, span.read()) for span in spans]
     text, warnings, after = _native.run(code, request, before)
 
-    changed = [(span, new) for span, (_, old), new in zip(spans, before, after, strict=True) if new != old]
-    for span, _ in changed:
+    changed = [(span, old, new) for span, (_, old), new in zip(spans, before, after, strict=True) if new is not None]
+    for span, _, _ in changed:
         if not any(arrays[index].flags.writeable for index in span.arguments):
             raise LaunchError(f"the kernel wrote to {span.name}, which is read-only")
-    for span, new in changed:
-        ctypes.memmove(span.start, new[span.padding :], span.end - span.start)
+    for span, old, new in changed:
+        span.write(old, new)
     warn(warnings)
     figures = json.loads(text)
     return Statistics(figures["waves"], figures["instructions"], figures["cycles"])

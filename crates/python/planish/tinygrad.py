@@ -1,5 +1,6 @@
 """tinygrad 0.14 with planish in place of LLVM on AMD GPUs, and with the simulator as a device."""
 
+import re
 import sys
 import threading
 from importlib.metadata import version
@@ -13,6 +14,7 @@ from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.runtime.ops_python import PythonAllocator
 
 from . import CompileError, Error, __version__, compile, disassemble, run
+from ._cache import build_name
 from ._run import Argument
 
 __all__ = ["enable", "simulate"]
@@ -20,6 +22,7 @@ __all__ = ["enable", "simulate"]
 if not version("tinygrad").startswith("0.14."):
     raise Error(f"planish {__version__} plugs into tinygrad 0.14, not {version('tinygrad')}")
 
+_BUILD = build_name(__file__)
 _LLVM = "tinygrad.runtime.support.compiler_llvm"
 _standing_in = threading.Lock()
 
@@ -27,7 +30,7 @@ _standing_in = threading.Lock()
 class _Compiler(device.Compiler):
     def __init__(self, arch: str) -> None:
         self.arch = arch
-        super().__init__(f"compile_planish_{__version__}_{arch}".replace(".", "_").replace("-", "_"))
+        super().__init__(re.sub(r"\W", "_", f"compile_{_BUILD}_{arch}"))
 
     def compile(self, src: str) -> bytes:
         try:

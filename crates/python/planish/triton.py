@@ -1,5 +1,7 @@
 """Triton 3.9 with planish as its AMD code generator, and with the simulator as its GPU."""
 
+import numbers
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -9,14 +11,17 @@ import triton
 from numpy.lib.array_utils import byte_bounds
 from triton import knobs
 from triton.backends.compiler import GPUTarget
+from triton.runtime.jit import mangle_type
 
-from . import Error, Statistics, __version__, compile, run
+from . import Error, LaunchError, Statistics, __version__, compile, run
+from ._cache import build_name
 from ._run import Argument
 
 __all__ = ["View", "disable", "enable", "simulate"]
 
+_BUILD = build_name(__file__)
 _LDS_BYTES = {"gfx950": 160 << 10}
-_SCALARS: dict[str, Callable[[float], np.generic]] = {"fp16": np.float16, "fp32": np.float32, "fp64": np.float64}
+_FLOATS: dict[str, type[np.floating[Any]]] = {"fp16": np.float16, "fp32": np.float32, "fp64": np.float64}
 
 
 class _Stages:
@@ -28,7 +33,7 @@ class _Stages:
     def __call__(self, *arguments: Any) -> tuple[str, str] | None:
         if not arguments:
             key, digest = self.previous() if self.previous else ("", "")
-            return f"{key}planish-{__version__}", f"{digest}planish-{__version__}"
+            return key + _BUILD, digest + _BUILD
         backend, stages, options = arguments[:3]
         if backend.target.backend == "hip":
             _replace_stages(backend, stages, options)
@@ -41,6 +46,7 @@ def _replace_stages(backend: Any, stages: dict[str, Any], options: Any) -> None:
     if knobs.amd.swap_mir or knobs.amd.dump_mir:
         raise Error("TRITON_SWAP_MIR and TRITON_DUMP_MIR need LLVM's code generator, and planish is enabled")
     flags = ["-fp-contract=fast"] if options.enable_fp_fusion else []
+    flags += ["-O0"] if knobs.getenv_bool("DISABLE_LLVM_OPT", False) else []
     sources: dict[str, str] = {}
 
     def amdgcn(source: str, metadata: dict[str, Any]) -> str:
@@ -104,22 +110,42 @@ class View:
         self.array[...] = 0
 
 
-def _arguments(types: Sequence[Any], values: Sequence[Any]) -> Iterator[Argument]:
-    for ty, value in zip(types, values, strict=True):
+def _arguments(names: Sequence[str], types: Sequence[Any], values: Sequence[Any]) -> Iterator[Argument]:
+    """Hold each value to the kernel's signature, which an annotation may have fixed."""
+    for name, ty, value in zip(names, types, values, strict=True):
         if isinstance(ty, tuple):
-            yield from _arguments(ty, value)
+            yield from _arguments([f"{name}[{index}]" for index in range(len(ty))], ty, value)
         elif ty == "constexpr":
             continue
         elif isinstance(value, View):
-            yield value.array
-        elif ty in _SCALARS:
-            yield _SCALARS[ty](value)
-        elif ty == "bf16":
-            yield int(np.float32(value).view(np.uint32)) >> 16
-        elif ty[0] in "iu":
-            yield int(value)
+            yield _pointer(name, ty, value)
+        elif isinstance(value, numbers.Real) and ty[0] != "*":
+            yield _number(name, ty, value)
         else:
             raise Error(f"the simulator takes numpy arrays and numbers, not {type(value).__name__} as {ty}")
+
+
+def _pointer(name: str, ty: str, view: View) -> np.ndarray[Any, Any]:
+    given, taken = mangle_type(view).lstrip("*k"), ty.lstrip("*k")
+    if ty[0] != "*" or given.replace("u", "i") != taken.replace("u", "i"):
+        raise LaunchError(f"{name} is an array of {given}, and the kernel takes {ty}")
+    # The kernel may cast its pointer, so Triton's type says all that can be known.
+    return view.array if view.array.dtype.hasobject or not view.array.dtype.isnative else view.array.view(f"V{view.array.itemsize}")
+
+
+def _number(name: str, ty: str, value: Any) -> bytes:
+    if ty == "bf16":
+        # Triton's launcher cuts the low half off.
+        return np.float32(value).tobytes()[2:]
+    if ty in _FLOATS:
+        return _FLOATS[ty](value).tobytes()
+    if ty[0] not in "iu":
+        raise LaunchError(f"{name} has the type {ty}, which the simulator cannot pass")
+    bits = int(ty[1:])
+    least = -(1 << bits - 1) if ty[0] == "i" and bits > 1 else 0
+    if not isinstance(value, numbers.Integral) or not least <= int(value) < least + (1 << bits):
+        raise LaunchError(f"{name} is {value!r}, and the kernel takes {ty}")
+    return int(value).to_bytes(max(bits // 8, 1), "little", signed=least < 0)
 
 
 class _Simulator:
@@ -151,10 +177,10 @@ class _Simulator:
 
     def launcher_cls(self, source: Any, metadata: Any) -> Callable[..., None]:
         def launch(x: int, y: int, z: int, stream: None, code: bytes, *rest: Any) -> None:
-            simulator, values = triton.runtime.driver.active, rest[4:]
+            simulator, values = _drivers.simulator, rest[4:]
             sizes = (metadata.global_scratch_size, metadata.profile_scratch_size)
             scratch = [np.zeros(x * y * z * size, np.uint8) if size else None for size in sizes]
-            args = [*_arguments(list(source.signature.values()), values), *scratch]
+            args = [*_arguments(list(source.signature), list(source.signature.values()), values), *scratch]
             lanes = metadata.num_warps * metadata.warp_size
             if x * y * z:
                 simulator.statistics = run(
@@ -165,7 +191,7 @@ class _Simulator:
 
 
 def _modelled_cycles(launch: Callable[[], None], quantiles: Sequence[float]) -> list[float]:
-    simulator = triton.runtime.driver.active
+    simulator = _drivers.simulator
     settings, simulator.settings = simulator.settings, {**simulator.settings, "timed": True}
     try:
         launch()
@@ -174,16 +200,41 @@ def _modelled_cycles(launch: Callable[[], None], quantiles: Sequence[float]) -> 
     return [float(simulator.statistics.cycles or "inf")] * len(quantiles)
 
 
-@contextmanager
-def _active(simulator: _Simulator) -> Iterator[None]:
-    # Asking for the active driver would look for a real GPU.
-    driver = triton.runtime.driver
-    previous = driver._active
-    driver.set_active(simulator)
-    try:
-        yield
-    finally:
-        driver.set_active(previous)
+class _Drivers:
+    """Triton's one driver while any thread simulates. Each such thread sees its simulator, and the others their GPU."""
+
+    def __init__(self) -> None:
+        self._lock, self._local = threading.Lock(), threading.local()
+        self._users, self._previous = 0, None
+
+    @property
+    def simulator(self) -> Any:
+        return getattr(self._local, "simulator", None)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.simulator or self._previous or triton.runtime.driver.default, name)
+
+    @contextmanager
+    def using(self, simulator: _Simulator) -> Iterator[None]:
+        driver, outer = triton.runtime.driver, self.simulator
+        with self._lock:
+            if not self._users:
+                # Asking for the active driver would look for a real GPU.
+                self._previous = driver._active
+                driver.set_active(self)
+            self._users += 1
+        self._local.simulator = simulator
+        try:
+            yield
+        finally:
+            self._local.simulator = outer
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    driver.set_active(self._previous)
+
+
+_drivers = _Drivers()
 
 
 def simulate(
@@ -206,7 +257,7 @@ def simulate(
 
     def call(*args: Any, **keywords: Any) -> Statistics:
         simulator = _Simulator(cpu, {"strict": strict, "timed": timed, "step_limit": step_limit})
-        with _active(simulator):
+        with _drivers.using(simulator):
             launch(*map(wrapped, args), **{name: wrapped(value) for name, value in keywords.items()})
         return simulator.statistics
 

@@ -13,9 +13,11 @@ mod _native {
 
     use planish::{Compiler, Diagnostic, Library, Options, Output};
     use planish_amdgpu_isa::code_object::CodeObject;
-    use planish_sim::{Argument, Buffer, Launch};
+    use planish_sim::{Argument, Buffer, Launch, Scalar};
+    use pyo3::exceptions::PyMemoryError;
     use pyo3::prelude::*;
     use pyo3::pybacked::PyBackedBytes;
+    use pyo3::types::PyBytes;
 
     use super::{CompileError, InternalError, KernelFault, LaunchError};
 
@@ -23,7 +25,27 @@ mod _native {
     const VERSION: &str = planish::VERSION;
 
     /// The bytes of a file, and the warnings.
-    type Compiled = (Vec<u8>, Vec<String>);
+    type Compiled<'py> = (Bound<'py, PyBytes>, Vec<String>);
+
+    #[pyfunction]
+    fn revision() -> &'static str {
+        planish::revision()
+    }
+
+    /// Raises `MemoryError`, where pyo3's own conversion would panic.
+    fn bytes<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+        PyBytes::new_with(py, data.len(), |into| {
+            into.copy_from_slice(data);
+            Ok(())
+        })
+    }
+
+    fn copy(data: &[u8]) -> PyResult<Vec<u8>> {
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(data.len()).map_err(|_| PyMemoryError::new_err(()))?;
+        copy.extend_from_slice(data);
+        Ok(copy)
+    }
 
     /// Lets other Python threads run meanwhile. pyo3's own exception for a panic would pass `except Exception`.
     fn detached<T: Send>(py: Python, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
@@ -43,28 +65,27 @@ mod _native {
         Options::from_flags(flags.iter().map(String::as_str)).map_err(raise)
     }
 
-    fn compiled(Output { bytes, warnings, .. }: Output) -> Compiled {
-        (bytes, warnings.iter().map(Diagnostic::to_string).collect())
+    fn compiled(py: Python, output: Output) -> PyResult<Compiled> {
+        Ok((bytes(py, &output.bytes)?, output.warnings.iter().map(Diagnostic::to_string).collect()))
     }
 
     #[pyfunction]
-    fn compile(
-        py: Python,
+    fn compile<'py>(
+        py: Python<'py>,
         source: &[u8],
         flags: Vec<String>,
         libraries: Vec<(String, PyBackedBytes)>,
-    ) -> PyResult<Compiled> {
+    ) -> PyResult<Compiled<'py>> {
         thread_local!(static COMPILER: RefCell<Compiler> = RefCell::default());
         let mut options = options(&flags)?;
         options.libraries.extend(libraries.iter().map(|(name, source)| Library::new(name, &**source)));
-        detached(py, || {
-            COMPILER.with_borrow_mut(|compiler| compiler.compile(source, &options)).map(compiled).map_err(raise)
-        })
+        let compile = || COMPILER.with_borrow_mut(|compiler| compiler.compile(source, &options)).map_err(raise);
+        compiled(py, detached(py, compile)?)
     }
 
     #[pyfunction]
-    fn assemble(py: Python, source: &[u8], flags: Vec<String>) -> PyResult<Compiled> {
-        detached(py, || planish::assemble(source, &options(&flags)?).map(compiled).map_err(raise))
+    fn assemble<'py>(py: Python<'py>, source: &[u8], flags: Vec<String>) -> PyResult<Compiled<'py>> {
+        compiled(py, detached(py, || planish::assemble(source, &options(&flags)?).map_err(raise))?)
     }
 
     fn parse(code: &[u8]) -> PyResult<CodeObject> {
@@ -88,8 +109,32 @@ mod _native {
 
     #[derive(FromPyObject)]
     enum Given {
-        Within(usize, u64),
         Bytes(PyBackedBytes),
+        Integer(i128),
+        Float(f64),
+        /// A buffer, an offset, and the `kind` and `itemsize` of a dtype.
+        Array(usize, u64, char, usize),
+        /// The `kind` of a NumPy scalar, and its bytes.
+        Typed(char, PyBackedBytes),
+    }
+
+    impl Given {
+        fn to_argument(&self) -> Argument {
+            match *self {
+                Self::Integer(number) => Argument::Integer(number),
+                Self::Float(number) => Argument::Float(number),
+                Self::Array(buffer, offset, kind, size) => {
+                    Argument::Array { buffer, offset, element: Scalar::of_dtype(kind, size) }
+                }
+                Self::Typed(kind, ref bytes) => match Scalar::of_dtype(kind, bytes.len()) {
+                    Some(ty) if ty.size() == bytes.len() => {
+                        Argument::Typed(ty, bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+                    }
+                    _ => Argument::Bytes(bytes.to_vec()),
+                },
+                Self::Bytes(ref bytes) => Argument::Bytes(bytes.to_vec()),
+            }
+        }
     }
 
     #[derive(FromPyObject)]
@@ -105,29 +150,31 @@ mod _native {
         step_limit: Option<u64>,
     }
 
-    /// Gives the statistics as JSON, the warnings, and each buffer's final bytes.
+    /// The statistics as JSON, the warnings, and the final bytes of each buffer that has changed.
+    type Finished<'py> = (String, Vec<String>, Vec<Option<Bound<'py, PyBytes>>>);
+
     #[pyfunction]
-    fn run(
-        py: Python,
+    fn run<'py>(
+        py: Python<'py>,
         code: &[u8],
         request: Request,
         buffers: Vec<(String, PyBackedBytes)>,
-    ) -> PyResult<(String, Vec<String>, Vec<Vec<u8>>)> {
-        let arguments = request.arguments.iter().map(|given| match *given {
-            Given::Within(buffer, offset) => Argument::Within { buffer, offset },
-            Given::Bytes(ref bytes) => Argument::Bytes(bytes.to_vec()),
-        });
-        let mut launch = Launch::new(request.kernel, request.groups, request.group_size, arguments.collect());
+    ) -> PyResult<Finished<'py>> {
+        let arguments = request.arguments.iter().map(Given::to_argument).collect();
+        let mut launch = Launch::new(request.kernel, request.groups, request.group_size, arguments);
         (launch.dynamic_lds, launch.strict, launch.timed) = (request.dynamic_lds, request.strict, request.timed);
         launch.step_limit = request.step_limit.unwrap_or(launch.step_limit);
-        let mut buffers: Vec<_> = buffers.iter().map(|(name, data)| Buffer::new(name, data.to_vec())).collect();
+        let copies = buffers.iter().map(|(name, data)| Ok(Buffer::new(name, copy(data)?)));
+        let mut copies: Vec<_> = copies.collect::<PyResult<_>>()?;
         let statistics = detached(py, || {
-            planish_sim::run(code, &launch, &mut buffers).map_err(|error| match error {
+            planish_sim::run(code, &launch, &mut copies).map_err(|error| match error {
                 planish_sim::Error::Fault(_) => KernelFault::new_err(error.to_string()),
                 _ => LaunchError::new_err(error.to_string()),
             })
         })?;
-        let warnings = statistics.warnings.iter().map(ToString::to_string).collect();
-        Ok((statistics.to_json(), warnings, buffers.into_iter().map(|buffer| buffer.data).collect()))
+        let warnings = statistics.doubts.iter().cloned().chain(statistics.warnings.iter().map(ToString::to_string));
+        let changes = copies.into_iter().zip(&buffers);
+        let changes = changes.map(|(new, (_, old))| (new.data != **old).then(|| bytes(py, &new.data)).transpose());
+        Ok((statistics.to_json(), warnings.collect(), changes.collect::<PyResult<_>>()?))
     }
 }

@@ -64,6 +64,8 @@ impl<'a> Syntax<'a> {
         module: &mut Module,
         set_layout: impl FnOnce(&mut Module, Position) -> Result<()>,
     ) -> Result<Self> {
+        // A bound on the module's tables and its finished code. A function's passes ask for themselves.
+        planish_headroom::require(source.len().saturating_mul(if is_bitcode(source) { 64 } else { 16 }));
         if is_bitcode(source) {
             let bodies = bitcode::read(source, module, set_layout)?;
             build::symbols::settle(module).map_err(|error| error.at(Position::NONE))?;

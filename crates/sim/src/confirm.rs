@@ -25,9 +25,9 @@ impl<'m> Retrial<'_, 'm> {
         let (tally, is_strict) = (&self.first.tally, self.dispatch.launch.strict);
         let mut warnings = tally.warnings.clone();
         let fault = match &tally.race {
-            Some(race) if self.first.fault.is_none() && (is_strict || self.depends_on_order()) => Some(race.clone()),
+            Some(race) if self.first.fault.is_none() && (is_strict || self.depends_on_order()?) => Some(race.clone()),
             race => {
-                warnings.extend(race.clone().into_iter().chain(self.unwritten_value()));
+                warnings.extend(race.clone().into_iter().chain(self.unwritten_value()?));
                 self.first.fault.as_deref().cloned().or_else(|| warnings.pop_if(|_| is_strict))
             }
         };
@@ -37,7 +37,7 @@ impl<'m> Retrial<'_, 'm> {
         }
     }
 
-    fn run(&self, change: impl FnOnce(Variation) -> Variation) -> Outcome<'m> {
+    fn run(&self, change: impl FnOnce(Variation) -> Variation) -> Result<Outcome<'m>, Error> {
         let launch = self.dispatch.launch;
         let step_limit = launch.step_limit.min(self.first.tally.steps.saturating_mul(4) + (1 << 16));
         let quiet = Variation { step_limit, is_strict: false, timed: false, watched: None, ..Variation::of(launch) };
@@ -45,27 +45,26 @@ impl<'m> Retrial<'_, 'm> {
     }
 
     /// The first store or branch that depends on a value that was never written.
-    fn unwritten_value(&self) -> Option<Fault> {
-        let suspects = Some(&self.first.tally.suspects.list).filter(|list| !list.is_empty())?;
-        let first_change = |word| {
-            let again =
-                self.run(|usual| Variation { junk: Junk::Constant(word), suspects_wanted: suspects.len(), ..usual });
-            let (index, (first, second)) = suspects
-                .iter()
-                .zip(&again.tally.suspects.list)
-                .enumerate()
-                .find(|(_, (first, second))| first != second)?;
-            (Suspect { digest: first.digest, ..*second } == *first).then_some(index)
-        };
+    fn unwritten_value(&self) -> Result<Option<Fault>, Error> {
+        let suspects = &self.first.tally.suspects.list;
         // Zero hides in a sum and shows in a test; all ones is a NaN, which shows even in a product with zero.
-        let suspect = suspects[first_change(0).or_else(|| first_change(u32::MAX))?];
-        Some(self.program.fault(suspect.group, suspect.wave, suspect.address, suspect.to_broken()))
+        for word in [0, u32::MAX].into_iter().filter(|_| !suspects.is_empty()) {
+            let again =
+                self.run(|usual| Variation { junk: Junk::Constant(word), suspects_wanted: suspects.len(), ..usual })?;
+            let change = suspects.iter().zip(&again.tally.suspects.list).find(|(first, second)| first != second);
+            if let Some((first, second)) = change
+                && (Suspect { digest: first.digest, ..*second }) == *first
+            {
+                return Ok(Some(self.program.fault(first.group, first.wave, first.address, first.to_broken())));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether the results depend on the order in which waves take their turns.
-    fn depends_on_order(&self) -> bool {
-        let again = self.run(|usual| Variation { is_reversed: true, ..usual });
+    fn depends_on_order(&self) -> Result<bool, Error> {
+        let again = self.run(|usual| Variation { is_reversed: true, ..usual })?;
         let buffers = self.dispatch.buffer_count;
-        again.fault.is_some() || !again.memory.buffers().take(buffers).eq(self.first.memory.buffers().take(buffers))
+        Ok(again.fault.is_some() || !again.memory.buffers().take(buffers).eq(self.first.memory.buffers().take(buffers)))
     }
 }

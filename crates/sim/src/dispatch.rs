@@ -24,6 +24,8 @@ pub struct Dispatch<'a> {
     /// The address of the dispatch packet.
     pub packet: u64,
     pub user_sgprs: Vec<u32>,
+    /// Arguments that may not be what the kernel expects.
+    pub doubts: Vec<String>,
 }
 
 impl<'a> Dispatch<'a> {
@@ -38,10 +40,21 @@ impl<'a> Dispatch<'a> {
         kernel.check().map_err(Error::Code)?;
         check_launch(kernel, launch).map_err(Error::Launch)?;
         let (chip, buffer_count) = (Chip::of(kernel.gpu), buffers.len());
-        let mut dispatch = Self { kernel, launch, chip, buffer_count, host_buffer, packet: 0, user_sgprs: Vec::new() };
+        let mut dispatch = Self {
+            kernel,
+            launch,
+            chip,
+            buffer_count,
+            host_buffer,
+            packet: 0,
+            user_sgprs: Vec::new(),
+            doubts: Vec::new(),
+        };
         let queue = memory.add_constant("the queue", queue());
         let runtime = Runtime { queue, host_buffer: host_buffer.map_or(0, host::Buffer::address) };
-        let segment = arguments::segment(&kernel.metadata, launch, buffers, runtime).map_err(Error::Launch)?;
+        let (segment, doubts) =
+            arguments::segment(&kernel.metadata, launch, buffers, runtime).map_err(Error::Launch)?;
+        dispatch.doubts = doubts;
         let d = &kernel.descriptor;
         let preloaded = segment.as_chunks().0.iter().skip(d.user_sgpr_kernarg_preload_offset.into());
         let preloaded: Vec<_> = preloaded.take(d.user_sgpr_kernarg_preload_length.into()).copied().collect();
@@ -100,6 +113,13 @@ impl<'a> Dispatch<'a> {
         self.launch.group_size.iter().product::<u32>().div_ceil(self.kernel.gpu.wave_size())
     }
 
+    /// The most host memory that one group takes. Each byte of scratch and of LDS has a record beside it.
+    pub fn group_bytes(&self) -> usize {
+        let lanes = (self.waves_per_group() * self.kernel.gpu.wave_size()) as usize;
+        let for_lane = 3 * self.scratch_size() as usize + 4 * usize::from(self.kernel.layout().spare());
+        lanes * for_lane + 32 * self.lds_size() as usize
+    }
+
     /// The address of the first instruction that a wave runs.
     pub fn entry(&self) -> u64 {
         let skip = if self.kernel.descriptor.user_sgpr_kernarg_preload_length == 0 { 0 } else { PRELOAD_SKIP };
@@ -128,7 +148,8 @@ fn check_launch(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
         format!("the group size is {size:?}, and this kernel requires {required:?}")
     } else if (0..3).any(|axis| launch.groups[axis].checked_mul(size[axis]).is_none()) {
         "the grid has 2^32 or more work-items along one axis".into()
-    } else if Chip::of(gpu) == Chip::Rdna4 && reads_y_or_z && launch.groups[1].max(launch.groups[2]) > MAX_PACKED_GROUPS {
+    } else if Chip::of(gpu) == Chip::Rdna4 && reads_y_or_z && launch.groups[1].max(launch.groups[2]) > MAX_PACKED_GROUPS
+    {
         format!("{} numbers at most {MAX_PACKED_GROUPS} groups along y and along z", gpu.name())
     } else if let Some((group, wave)) = launch.watched.filter(|&(group, wave)| {
         (0..3).any(|axis| group[axis] >= launch.groups[axis]) || wave >= items.div_ceil(gpu.wave_size())

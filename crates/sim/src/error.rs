@@ -4,6 +4,7 @@ use std::fmt;
 
 use planish_amdgpu_isa::code_object::{LineTable, SourceLine};
 use planish_amdgpu_isa::{Gpu, Inst};
+use planish_headroom::Shortage;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -16,6 +17,14 @@ pub enum Error {
     Launch(String),
     #[error("{0}")]
     Fault(Box<Fault>),
+    #[error(transparent)]
+    Memory(#[from] Shortage),
+}
+
+impl From<Box<Fault>> for Error {
+    fn from(fault: Box<Fault>) -> Self {
+        Self::Fault(fault)
+    }
 }
 
 /// A rule that a running wave broke.

@@ -1,14 +1,22 @@
 //! What to run: a kernel's name, a grid and arguments.
 
+use crate::Scalar;
+
 /// One explicit argument of a kernel.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Debug)]
 pub enum Argument {
     /// The address of the buffer with this index.
     Buffer(usize),
-    /// An address so many bytes into a buffer.
-    Within { buffer: usize, offset: u64 },
+    /// An array that starts so many bytes into a buffer. Its elements, if they are known, must suit the parameter.
+    Array { buffer: usize, offset: u64, element: Option<Scalar> },
     /// A null pointer.
     Null,
+    /// A number that takes its parameter's type, or if the code object names none, its size.
+    Integer(i128),
+    /// The same, for a parameter that is no integer.
+    Float(f64),
+    /// The bits of a number that has its parameter's size. For a float of another type it is converted.
+    Typed(Scalar, u64),
     /// A value passed as it is, in little-endian bytes.
     Bytes(Vec<u8>),
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Argument, Error, Launch};
+use crate::{Argument, Error, Launch, Scalar};
 
 /// The keys. A derived reader refuses one that is unknown, missing or repeated, and says where.
 #[derive(Deserialize)]
@@ -78,21 +78,16 @@ fn argument(entry: &Value, files: &mut Vec<String>) -> Result<Argument, String> 
         "buffer" => buffer(value.as_str().ok_or_else(misfit)?, files),
         "null" if *value == true => Ok(Argument::Null),
         "null" => Err("a null pointer is written {\"null\": true}".into()),
-        "f32" => {
-            let single = value.as_f64().map(|x| x as f32).filter(|x| x.is_finite()).ok_or_else(misfit)?;
-            Ok(Argument::Bytes(single.to_le_bytes().into()))
+        _ => {
+            let kinds = "buffer, null, i8 to i64, u8 to u64, f16, bf16, f32 and f64";
+            let ty = Scalar::named(kind).ok_or_else(|| format!("unknown kind {kind:?}; the kinds are {kinds}"))?;
+            let bits = match ty.is_float() {
+                true => value.as_f64().and_then(|number| ty.encode_float(number)),
+                false => whole_number(value).and_then(|number| ty.encode_integer(number)),
+            };
+            Ok(Argument::Typed(ty, bits.ok_or_else(misfit)?))
         }
-        "f64" => Ok(Argument::Bytes(value.as_f64().ok_or_else(misfit)?.to_le_bytes().into())),
-        "i8" | "u8" | "i16" | "u16" | "i32" | "u32" | "i64" | "u64" => integer(kind, value).ok_or_else(misfit),
-        _ => Err(format!("unknown kind {kind:?}; the kinds are buffer, null, i8 to i64, u8 to u64, f32 and f64")),
     }
-}
-
-fn integer(kind: &str, value: &Value) -> Option<Argument> {
-    let bits: usize = kind[1..].parse().ok()?;
-    let least = if kind.starts_with('i') { -1 << (bits - 1) } else { 0 };
-    let number = whole_number(value).filter(|number| (least..least + (1 << bits)).contains(number))?;
-    Some(Argument::Bytes(number.to_le_bytes()[..bits / 8].into()))
 }
 
 fn buffer(name: &str, files: &mut Vec<String>) -> Result<Argument, String> {
@@ -119,12 +114,18 @@ mod tests {
     fn one_name_is_one_buffer() {
         let (launch, files) = with_arguments(r#"{"buffer": "x.npy"}, {"i16": -2}, {"buffer": "x.npy"}"#).unwrap();
         assert_eq!(files, ["x.npy"]);
-        assert_eq!(launch.arguments, [Argument::Buffer(0), Argument::Bytes(vec![0xfe, 0xff]), Argument::Buffer(0)]);
+        assert_eq!(
+            launch.arguments,
+            [Argument::Buffer(0), Argument::Typed(Scalar::Signed(16), 0xfffe), Argument::Buffer(0)]
+        );
     }
 
     #[test]
     fn a_whole_number_may_have_a_point() {
-        assert_eq!(with_arguments(r#"{"u16": 256.0}"#).unwrap().0.arguments, [Argument::Bytes(vec![0, 1])]);
+        assert_eq!(
+            with_arguments(r#"{"u16": 256.0}"#).unwrap().0.arguments,
+            [Argument::Typed(Scalar::Unsigned(16), 256)]
+        );
         assert!(
             with_arguments(r#"{"u16": 2.5}"#).is_err() && with_arguments(r#"{"u64": 9007199254740993.0}"#).is_err()
         );

@@ -40,6 +40,7 @@ mod wave;
 
 use planish_amdgpu_isa::code_object::{Hidden, ValueKind};
 
+pub use crate::arguments::Scalar;
 use crate::confirm::Retrial;
 use crate::dispatch::Dispatch;
 pub use crate::error::{Error, Fault, Location};
@@ -79,6 +80,8 @@ pub struct Statistics {
     pub timing: Option<Timing>,
     /// The first few instructions that broke a rule which only [`Launch::strict`] enforces.
     pub warnings: Vec<Fault>,
+    /// Arrays whose elements are not what the kernel seems to expect, though that may be meant.
+    pub doubts: Vec<String>,
 }
 
 impl Statistics {
@@ -152,10 +155,11 @@ fn run_kernel(
         .map(|Buffer { name, data }| memory.add_writable(&format!("buffer {name:?}"), data.into()))
         .collect();
     let host_buffer = payloads.as_ref().map(|payloads| host::Buffer::add(&mut memory, payloads));
+    planish_headroom::ensure(Program::BYTES_FOR_CODE_BYTE * kernel.code.len())?;
     let (dispatch, program) =
         (Dispatch::new(kernel, launch, &addresses, host_buffer, &mut memory)?, Program::new(kernel));
 
-    let outcome = schedule::run(&dispatch, &program, memory.clone(), Variation::of(launch), observer);
+    let outcome = schedule::run(&dispatch, &program, memory.clone(), Variation::of(launch), observer)?;
     let warnings = Retrial { dispatch: &dispatch, program: &program, memory: &memory, first: &outcome }.verdict()?;
     let Outcome { tally: Tally { waves, instructions, .. }, memory, timing, .. } = outcome;
     let written = memory.into_written();
@@ -165,5 +169,5 @@ fn run_kernel(
         }
     }
     let (processor, wave_size) = (kernel.gpu.name(), kernel.gpu.wave_size());
-    Ok(Statistics { processor, wave_size, waves, instructions, timing, warnings })
+    Ok(Statistics { processor, wave_size, waves, instructions, timing, warnings, doubts: dispatch.doubts })
 }

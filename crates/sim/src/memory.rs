@@ -146,6 +146,12 @@ impl<'a> Memory<'a> {
         base
     }
 
+    /// What stores may yet allocate: a copy of each region that has had none.
+    pub fn uncopied_bytes(&self) -> usize {
+        let may_be_copied = |region: &&Region| region.written.is_none() && !region.writable.is_empty();
+        self.regions.iter().filter(may_be_copied).map(|region| region.initial.len()).sum()
+    }
+
     /// The contents of each region that was added.
     pub fn buffers(&self) -> impl Iterator<Item = &[u8]> {
         self.regions.iter().skip(1).map(Region::bytes)

@@ -1,5 +1,6 @@
 //! NumPy's `.npy` files: a short header, then the array's bytes.
 
+use crate::Scalar;
 use crate::number::Format;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -49,6 +50,11 @@ impl Array {
 
     pub fn element_size(&self) -> usize {
         self.element_size
+    }
+
+    /// The type of its numbers, unless it holds records.
+    pub fn element(&self) -> Option<Scalar> {
+        Scalar::of_dtype(self.kind, self.element_size)
     }
 
     /// The element type in the spelling of launch files, such as `f32`.

@@ -38,6 +38,9 @@ pub struct Program<'k> {
 }
 
 impl<'k> Program<'k> {
+    /// A bound on the memory that decoded instructions take.
+    pub const BYTES_FOR_CODE_BYTE: usize = 256;
+
     pub fn new(kernel: &'k Kernel) -> Self {
         Self { kernel, steps: std::iter::repeat_with(OnceCell::new).take(kernel.code.len() / 4).collect() }
     }

@@ -155,6 +155,8 @@ pub struct Argument {
     pub size: u32,
     pub value_kind: ValueKind,
     pub name: Option<String>,
+    /// As the source language spells it.
+    pub type_name: Option<String>,
     pub address_space: Option<AddressSpace>,
     pub actual_access: Option<Access>,
     /// Of a dynamic shared pointer.
@@ -163,7 +165,16 @@ pub struct Argument {
 
 impl Argument {
     pub fn new(offset: u32, size: u32, value_kind: ValueKind) -> Self {
-        Self { offset, size, value_kind, name: None, address_space: None, actual_access: None, pointee_align: None }
+        Self {
+            offset,
+            size,
+            value_kind,
+            name: None,
+            type_name: None,
+            address_space: None,
+            actual_access: None,
+            pointee_align: None,
+        }
     }
 }
 
@@ -290,6 +301,7 @@ fn argument(argument: &Argument) -> ValueRef<'_> {
         (".offset", Some(argument.offset.into())),
         (".pointee_align", argument.pointee_align.map(Into::into)),
         (".size", Some(argument.size.into())),
+        (".type_name", argument.type_name.as_deref().map(Into::into)),
         (".value_kind", Some(argument.value_kind.keyword().into())),
     ])
 }
@@ -364,6 +376,7 @@ fn read_argument(map: Map) -> Result<Argument, Error> {
         size: map.required(".size", number)?,
         value_kind: map.required(".value_kind", |value| ValueKind::parse(text(value)?))?,
         name: map.optional(".name", string)?,
+        type_name: map.optional(".type_name", string)?,
         address_space: map.optional(".address_space", |value| AddressSpace::parse(text(value)?))?,
         actual_access: map.optional(".actual_access", |value| Access::parse(text(value)?))?,
         pointee_align: map.optional(".pointee_align", number)?,

@@ -69,6 +69,8 @@ pub enum Error {
     Undefined(String),
     #[error(transparent)]
     Gpu(#[from] GpuError),
+    #[error(transparent)]
+    Memory(#[from] planish_headroom::Shortage),
 }
 
 impl From<object::Error> for Error {

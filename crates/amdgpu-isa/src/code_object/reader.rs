@@ -119,6 +119,7 @@ impl CodeObject {
 
     /// The image as it runs at this address, which should be a multiple of 4096.
     pub fn load(&self, base: u64) -> Result<Vec<u8>, Error> {
+        planish_headroom::ensure(self.contents.len())?;
         let mut image = self.contents.clone();
         let mut write = |offset: u64, value: u64, size| {
             image[offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
@@ -160,6 +161,8 @@ impl CodeObject {
         if start < self.contents.len() as u64 || data.len() as u64 > size {
             return Err(damaged("its segments overlap"));
         }
+        let more = end as usize - self.contents.len();
+        self.contents.try_reserve(more).map_err(|_| planish_headroom::Shortage(more))?;
         self.contents.resize(start as usize, 0);
         self.contents.extend_from_slice(data);
         self.contents.resize(end as usize, 0);

@@ -15,6 +15,10 @@ use smallvec::SmallVec;
 use crate::node::{INLINE_ARGS, POOLED};
 use crate::{Convention, IdTable, Node, Op, ParamAttributes, Type, Value};
 
+/// A bound on the memory that all passes together take for each node of a function.
+const BYTES_FOR_NODE: usize = 2048;
+const NODES_BETWEEN_TRIALS: usize = 1024;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Block(u32);
 entity_impl!(Block, "b");
@@ -122,6 +126,9 @@ impl Function {
     /// Makes a node. The caller puts it in a block.
     #[inline(always)]
     pub fn add(&mut self, node: Node, args: &[Value]) -> Value {
+        if self.nodes.len().is_multiple_of(NODES_BETWEEN_TRIALS) {
+            planish_headroom::require(self.nodes.len() * BYTES_FOR_NODE);
+        }
         if args.len() <= INLINE_ARGS {
             let slots = std::array::from_fn(|index| args.get(index).copied().unwrap_or(node.slots[index]));
             return self.nodes.push(Node { arity: args.len() as u8, slots, ..node });

@@ -66,6 +66,7 @@ impl Builder<'_> {
         if end > MAX_DATA_BYTES {
             return Err(Error::unsupported(self.position, "initial data of more than 1 GiB"));
         }
+        planish_headroom::require_as_it_grows(data.bytes.len(), data.bytes.len().max(end as usize), 3);
         data.bytes.resize(data.bytes.len().max(end as usize), 0);
         Ok(&mut data.bytes[offset as usize..end as usize])
     }

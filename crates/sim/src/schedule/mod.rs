@@ -10,12 +10,13 @@ use crate::dispatch::Dispatch;
 use crate::memory::{CODE_BASE, Junk, Memory};
 use crate::program::Program;
 use crate::timing::{Model, Trace};
-use crate::{Fault, Launch, Observer, Timing};
+use crate::{Error, Fault, Launch, Observer, Timing};
 
 /// The most waves that are under way at once, and so the most that can wait for one another.
 pub const RESIDENT_WAVES: usize = 2048;
 /// The timing model gives up if it would have to keep traces of more words than this.
 const MAX_TRACE_WORDS: usize = 32 << 20;
+const TRACE_WORD_BYTES: usize = 4;
 const MAX_WARNINGS: usize = 3;
 
 /// What may differ between two runs of one launch.
@@ -105,6 +106,8 @@ struct Scheduler<'a, 'm> {
     observer: &'a mut dyn Observer,
     /// How many groups have been started.
     started: u64,
+    /// Traces of so many words are known to fit.
+    ensured_words: usize,
 }
 
 pub fn run<'m>(
@@ -113,18 +116,22 @@ pub fn run<'m>(
     memory: Memory<'m>,
     variation: Variation,
     observer: &mut dyn Observer,
-) -> Outcome<'m> {
+) -> Result<Outcome<'m>, Error> {
     let runner = Runner::new(dispatch, program, memory, variation);
     let clock = Clock(variation.timed.then(|| Model::new(dispatch, program)));
-    let mut scheduler = Scheduler { dispatch, variation, runner, clock, observer, started: 0 };
-    let fault = scheduler.run().err();
+    let mut scheduler = Scheduler { dispatch, variation, runner, clock, observer, started: 0, ensured_words: 0 };
+    let fault = match scheduler.run() {
+        Ok(()) => None,
+        Err(Error::Fault(fault)) => Some(fault),
+        Err(error) => return Err(error),
+    };
     let timing = scheduler.clock.0.filter(|_| fault.is_none()).map(Model::finish);
-    Outcome { tally: scheduler.runner.tally, memory: scheduler.runner.device.memory, timing, fault }
+    Ok(Outcome { tally: scheduler.runner.tally, memory: scheduler.runner.device.memory, timing, fault })
 }
 
 impl Scheduler<'_, '_> {
     /// A group runs alone, in the host's cache, until it seems to wait for another or has run for long.
-    fn run(&mut self) -> Result<(), Box<Fault>> {
+    fn run(&mut self) -> Result<(), Error> {
         let (groups, waves) = (self.dispatch.group_count(), self.dispatch.waves_per_group() as usize);
         let (mut resident, mut rounds, mut yielded) = (Vec::<Group>::new(), 0u64, false);
         while !self.has_enough_suspects() {
@@ -135,6 +142,9 @@ impl Scheduler<'_, '_> {
             let wants_company = self.runner.tally.has_communicated && (yielded || is_slow);
             let has_room = (resident.len() + 1) * waves <= RESIDENT_WAVES;
             if self.started < groups && (resident.is_empty() || (wants_company && has_room)) {
+                if self.started == 0 || !resident.is_empty() {
+                    self.ensure_memory(self.dispatch.group_bytes() * (resident.len() + 1))?;
+                }
                 resident.push(self.runner.start(self.started));
                 self.started += 1;
             } else if resident.is_empty() {
@@ -148,11 +158,21 @@ impl Scheduler<'_, '_> {
                 rounds = 0;
                 self.clock.add_group(group.traces);
             }
-            self.clock.make_room(resident.iter().flat_map(|group| &group.traces).map(Vec::len).sum());
+            let words = resident.iter().flat_map(|group| &group.traces).map(Vec::len).sum();
+            self.clock.make_room(words);
+            if self.clock.0.is_some() && words > self.ensured_words {
+                self.ensured_words = 2 * words;
+                self.ensure_memory(2 * self.ensured_words * TRACE_WORD_BYTES)?;
+            }
             self.runner.device.transfer.take_if(|_| self.clock.0.is_none());
             self.observer.progress(self.started - resident.len() as u64, groups, self.runner.tally.instructions);
         }
         Ok(())
+    }
+
+    /// Makes sure of so many bytes beyond those that the launch's stores may take.
+    fn ensure_memory(&self, bytes: usize) -> Result<(), Error> {
+        Ok(planish_headroom::ensure(self.runner.device.memory.uncopied_bytes() + bytes)?)
     }
 
     fn has_enough_suspects(&self) -> bool {

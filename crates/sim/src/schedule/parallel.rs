@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::group::Runner;
-use super::{MAX_TRACE_WORDS, Scheduler, Tally, Variation};
+use super::{MAX_TRACE_WORDS, Scheduler, TRACE_WORD_BYTES, Tally, Variation};
 use crate::dispatch::Dispatch;
 use crate::memory::{Memory, Stores};
 use crate::program::Program;
@@ -76,6 +76,7 @@ impl Scheduler<'_, '_> {
             && !self.runner.tally.has_communicated
             && self.variation.watched.is_none()
             && !self.has_enough_suspects()
+            && self.ensure_memory(self.batch_bytes()).is_ok()
         {
             let size = (STEPS_IN_BATCH / (self.runner.tally.steps / self.started).max(1)).max(1);
             let starts = (self.started..groups).step_by(size as usize).take(BATCHES);
@@ -95,16 +96,30 @@ impl Scheduler<'_, '_> {
         untimed.into_iter().for_each(|traces| self.clock.add_group(traces));
     }
 
+    fn threads(&self) -> usize {
+        match self.dispatch.launch.threads {
+            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            threads => threads.min(BATCHES),
+        }
+    }
+
+    /// What the batches between two merges may take. Without it, the launch goes on on one thread.
+    fn batch_bytes(&self) -> usize {
+        // A thread has a stack and an arena of `malloc`'s. Forks keep their stores in tables that are half empty.
+        const FOR_THREAD: usize = 80 << 20;
+        let stores: usize = self.runner.device.memory.buffers().map(<[u8]>::len).sum();
+        let traces = if self.clock.0.is_some() { 2 * MAX_TRACE_WORDS * TRACE_WORD_BYTES } else { 0 };
+        let program = Program::BYTES_FOR_CODE_BYTE * self.dispatch.kernel.code.len();
+        self.threads() * (self.dispatch.group_bytes() + program + FOR_THREAD) + 4 * stores + traces
+    }
+
     /// This thread first times the groups of the batches before.
     fn run_batches(&mut self, ranges: Vec<Range<u64>>, untimed: Vec<Vec<Trace>>) -> Vec<(Range<u64>, OnceLock<Batch>)> {
         let variation = Variation { timed: self.clock.0.is_some(), ..self.variation };
         let batches = ranges.into_iter().map(|range| (range, OnceLock::new())).collect();
         let (dispatch, memory) = (self.dispatch, &self.runner.device.memory);
         let work = Work { dispatch, memory, variation, batches, next: AtomicUsize::new(0) };
-        let threads = match dispatch.launch.threads {
-            0 => std::thread::available_parallelism().map_or(1, usize::from),
-            threads => threads,
-        };
+        let threads = self.threads();
         std::thread::scope(|scope| {
             for _ in 1..threads.min(work.batches.len()) {
                 // If no thread can be started, this one does all the work.

@@ -1,11 +1,17 @@
 //! The kernel's argument segment, laid out as its metadata says.
 
+mod convert;
+mod scalar;
+
 use planish_amdgpu_isa::code_object::{self, Hidden, KernelMetadata, ValueKind};
 
+use self::scalar::Declared;
+pub use self::scalar::Scalar;
 use crate::memory::{Junk, PRIVATE_BASE, SHARED_BASE};
 use crate::{Argument, Launch};
 
 const MAX_BYTES: u32 = 1 << 20;
+const OUTSIDE: &str = "the metadata puts an argument outside its segment";
 
 /// The addresses of what the runtime provides.
 #[derive(Clone, Copy)]
@@ -14,13 +20,13 @@ pub struct Runtime {
     pub host_buffer: u64,
 }
 
-/// `buffers` are addresses. Padding is junk.
+/// `buffers` are addresses. Padding is junk. Also gives the doubts about the arguments.
 pub fn segment(
     metadata: &KernelMetadata,
     launch: &Launch,
     buffers: &[u64],
     runtime: Runtime,
-) -> Result<Vec<u8>, String> {
+) -> Result<(Vec<u8>, Vec<String>), String> {
     let explicit: Vec<_> = metadata.args.iter().filter(|parameter| parameter.value_kind.is_explicit()).collect();
     let (size, taken, given) = (metadata.kernarg_segment_size, explicit.len(), launch.arguments.len());
     if taken != given {
@@ -34,35 +40,56 @@ pub fn segment(
     let mut put = |parameter: &code_object::Argument, bytes: &[u8]| {
         let place = segment[..size as usize].get_mut(parameter.offset as usize..);
         let place = place.and_then(|rest| rest.get_mut(..bytes.len()));
-        place.map(|place| place.copy_from_slice(bytes)).ok_or("the metadata puts an argument outside its segment")
+        place.map(|place| place.copy_from_slice(bytes)).ok_or(OUTSIDE)
     };
+    let mut doubts = Vec::new();
     for (index, (parameter, argument)) in explicit.into_iter().zip(&launch.arguments).enumerate() {
-        let start = |buffer: usize| {
-            buffers
-                .get(buffer)
-                .ok_or_else(|| format!("args[{index}] is buffer {buffer}, and there are {}", buffers.len()))
-        };
-        let bytes = match argument {
-            Argument::Buffer(buffer) => &start(*buffer)?.to_le_bytes()[..],
-            Argument::Within { buffer, offset } => &start(*buffer)?.wrapping_add(*offset).to_le_bytes(),
-            Argument::Null => &[0; 8],
-            Argument::Bytes(bytes) => bytes,
-        };
-        if bytes.len() != parameter.size as usize {
-            return Err(format!(
-                "args[{index}] has {} bytes, and the kernel takes {} there",
-                bytes.len(),
-                parameter.size
-            ));
+        if parameter.size > size {
+            return Err(OUTSIDE.into());
         }
-        put(parameter, bytes)?;
+        let named = |message| format!("args[{index}] {message}");
+        let (bytes, doubt) = value(argument, parameter, buffers).map_err(named)?;
+        put(parameter, &bytes)?;
+        doubts.extend(doubt.map(named));
     }
     for parameter in &metadata.args {
         if let ValueKind::Hidden(hidden) = parameter.value_kind {
             put(parameter, &hidden_value(hidden, launch, runtime).to_le_bytes()[..parameter.size.min(8) as usize])?;
         }
     }
-    Ok(segment)
+    Ok((segment, doubts))
+}
+
+/// The bytes of one argument, and any doubt about it. A message goes on from the argument's name.
+fn value(
+    argument: &Argument,
+    parameter: &code_object::Argument,
+    buffers: &[u64],
+) -> Result<(Vec<u8>, Option<String>), String> {
+    let size = parameter.size as usize;
+    let declared = match parameter.type_name.as_deref().map(Declared::parse) {
+        Some(Declared::Number(ty)) if ty.size() != size => Declared::Unknown,
+        declared => declared.unwrap_or(Declared::Unknown),
+    };
+    let address = |buffer: usize, offset: u64| match buffers.get(buffer) {
+        Some(start) => Ok(start.wrapping_add(offset).to_le_bytes().to_vec()),
+        None => Err(format!("is buffer {buffer}, and there are {}", buffers.len())),
+    };
+    let (bytes, doubt) = match *argument {
+        Argument::Buffer(buffer) => (address(buffer, 0)?, None),
+        Argument::Array { buffer, offset, element } => {
+            (address(buffer, offset)?, convert::check_array(element, declared)?)
+        }
+        Argument::Null => (vec![0; 8], None),
+        Argument::Integer(number) => (convert::integer(number, declared, size)?, None),
+        Argument::Float(number) => (convert::float(number, declared, size)?, None),
+        Argument::Typed(ty, bits) => (convert::typed(ty, bits, declared, size)?, None),
+        Argument::Bytes(ref bytes) => (bytes.clone(), None),
+    };
+    match bytes.len() == size {
+        true => Ok((bytes, doubt)),
+        false => Err(format!("has {} bytes, and the kernel takes {size} there", bytes.len())),
+    }
 }
 
 /// Offsets and remainders are zero, and the runtime's other services, such as the heap, are null.
