@@ -1,4 +1,5 @@
 import os
+import re
 
 import numpy as np
 import planish
@@ -92,6 +93,6 @@ def test_the_c_library_is_a_code_generator_too():
     with triton.knobs.amd.scope():
         triton.knobs.amd.codegen_path = os.environ["PLANISH_LIBRARY"]
         simulate(axpy[(1,)], "gfx90a")(x, y, 2.0, 64, BLOCK=64)
-        with pytest.raises(RuntimeError, match=f"planish-{planish.__version__}: error: unknown processor"):
+        with pytest.raises(RuntimeError, match=re.escape(f"planish-{planish.revision()}: error: unknown processor")):
             compiled("gfx908")
     np.testing.assert_array_equal(y, 2 * x + 1)
