@@ -10,13 +10,14 @@ mod finish;
 mod mir;
 mod pipeline;
 mod program;
-mod refused;
+mod rules;
 mod select;
 mod subject;
 
 pub use pipeline::Context;
 pub use planish_object::Placement;
 pub use program::compile;
+pub use rules::TABLES as RULES;
 pub use subject::Processor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,11 +3,11 @@
 use planish_ir::{Bodies, Linkage, Module, Passes, Position, Result, SymbolId, Workers};
 use planish_object::LineTables;
 
+use crate::Options;
 use crate::emit::Writer;
 use crate::features::Features;
 use crate::pipeline::{Context, Pipeline};
 use crate::subject::{Processor, Subject};
-use crate::{Options, refused};
 
 /// Compiles a module to the bytes of a file.
 pub fn compile(
@@ -18,7 +18,6 @@ pub fn compile(
     options: &Options,
     passes: &mut Passes,
 ) -> Result<Vec<u8>> {
-    refused::check(module)?;
     let is_emitted = |&symbol: &SymbolId| {
         module.prototype(symbol).is_some_and(|prototype| prototype.is_defined)
             && module.symbols[symbol].linkage != Linkage::AvailableExternally

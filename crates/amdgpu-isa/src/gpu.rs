@@ -54,16 +54,24 @@ const XNACK_SHIFT: u32 = 8;
 const SRAMECC_SHIFT: u32 = 10;
 const GENERIC_VERSION_SHIFT: u32 = 24;
 
-fn is_llvm_feature(name: &str) -> bool {
-    let list = include_bytes!("../tables/llvm-features.txt");
-    let is_gap = |at: usize| list.get(at).is_none_or(u8::is_ascii_whitespace);
-    let is_whole_word = |at: usize| is_gap(at.wrapping_sub(1)) && is_gap(at + name.len());
-    !name.is_empty() && !name.contains(char::is_whitespace) && memchr::memmem::find_iter(list, name).any(is_whole_word)
+/// The features that ask for plainer or more careful code: a name, the sign that asks, and what it sets or clears.
+const RESTRICTIONS: [(&str, bool, Feature, bool); 5] = [
+    ("fma-mix-insts", false, Feature::AvoidMixedFma, true),
+    ("sdwa", false, Feature::AvoidSdwa, true),
+    ("vopd", false, Feature::Vopd, false),
+    ("packed-fp32-ops", false, Feature::PackedF32, false),
+    ("precise-memory", true, Feature::PreciseMemory, true),
+];
+
+/// Each name in a list such as `+wavefrontsize64,-xnack`, and whether it is turned on.
+pub fn each_feature(list: &str) -> impl Iterator<Item = (&str, bool)> {
+    let items = list.split(',').map(str::trim).filter(|item| !item.is_empty());
+    items.map(|item| (item.strip_prefix(['+', '-']).unwrap_or(item), !item.starts_with('-')))
 }
 
 impl Gpu {
     /// From a processor's name and features in llc's form, such as `+wavefrontsize64,-xnack`. The last mention of a
-    /// feature wins. Those that only describe a chip or tune LLVM are accepted and change nothing.
+    /// feature wins. Only the wave size and the modes change anything.
     pub fn new(name: &str, features: &str) -> Result<Self, GpuError> {
         let index = Processor::all().iter().position(|processor| processor.name == name);
         Self::of_processor(index.ok_or_else(|| GpuError::UnknownProcessor(name.into()))?).with_features(features)
@@ -100,13 +108,44 @@ impl Gpu {
         gpu.with_wave_size(32)
     }
 
-    /// Applies more features, such as those of a function's `target-features`.
-    pub fn with_features(mut self, features: &str) -> Result<Self, GpuError> {
+    /// Applies more features. A name that LLVM does not know is an error.
+    pub fn with_features(self, features: &str) -> Result<Self, GpuError> {
+        match each_feature(features).find(|(name, _)| self.has_in_llvm(name).is_none()) {
+            Some((name, _)) => Err(GpuError::UnknownFeature(name.into())),
+            None => self.with_modes_of(features),
+        }
+    }
+
+    /// Whether LLVM gives the processor a feature. `None` if it knows no such feature.
+    pub fn has_in_llvm(self, name: &str) -> Option<bool> {
+        const TABLE: &str = include_str!("../tables/llvm-features.txt");
+        let row_at = |at: usize| TABLE[at + name.len()..].strip_prefix(':').filter(|_| TABLE[..at].ends_with('\n'));
+        let row = memchr::memmem::find_iter(TABLE.as_bytes(), name).find_map(row_at)?;
+        Some(row.lines().next()?.split_whitespace().any(|start| self.name().starts_with(start)))
+    }
+
+    /// Adds the restrictions that these features ask for, and lifts none. The wave size must be final.
+    pub fn with_restrictions_of<'a>(mut self, features: impl Iterator<Item = (&'a str, bool)>) -> Self {
+        let mut last = [None; RESTRICTIONS.len()];
+        for (name, on) in features {
+            if let Some(row) = RESTRICTIONS.iter().position(|row| row.0 == name) {
+                last[row] = Some(on);
+            }
+        }
+        for ((_, sign, feature, value), last) in RESTRICTIONS.into_iter().zip(last) {
+            if last == Some(sign) {
+                self.set(feature, value);
+            }
+        }
+        self
+    }
+
+    /// Takes the wave size and the modes from a list of features, and passes over the rest.
+    pub fn with_modes_of(mut self, features: &str) -> Result<Self, GpuError> {
         let (mut wave32, mut wave64) = (None, None);
-        for feature in features.split(',').map(str::trim).filter(|feature| !feature.is_empty()) {
-            let on = !feature.starts_with('-');
+        for (name, on) in each_feature(features) {
             let setting = if on { Setting::On } else { Setting::Off };
-            match feature.strip_prefix(['+', '-']).unwrap_or(feature) {
+            match name {
                 "wavefrontsize32" => wave32 = Some(on),
                 "wavefrontsize64" => wave64 = Some(on),
                 "cumode" => self = self.with_modes(on, self.tgsplit),
@@ -114,9 +153,7 @@ impl Gpu {
                 "xnack" if self.has(Feature::Xnack) => self.xnack = setting,
                 "sramecc" if self.has(Feature::Sramecc) => self.sramecc = setting,
                 "real-true16" if self.has(Feature::True16) => self.set(Feature::True16Syntax, on),
-                "packed-fp32-ops" if !on => self.set(Feature::PackedF32, false),
-                name if is_llvm_feature(name) => {}
-                name => return Err(GpuError::UnknownFeature(name.into())),
+                _ => {}
             }
         }
         let unsupported = |feature| Err(GpuError::UnsupportedFeature { processor: self.name(), feature });

@@ -21,7 +21,7 @@ mod tables;
 mod verify;
 
 pub use decode::DecodeError;
-pub use gpu::{Gpu, GpuError, Setting};
+pub use gpu::{Gpu, GpuError, Setting, each_feature};
 pub use immediates::{CombinedWait, Delay, DelayAlu, Depctr, HwReg, Message, Waitcnt};
 pub use inst::{Inst, RegisterList};
 pub use modifiers::{Extension, Modifiers, SdwaSelect, SdwaUnused};

@@ -95,6 +95,13 @@ pub enum Feature {
     /// Global `f32` atomic addition keeps denormals.
     AtomicAddDenormals,
 
+    /// No processor has these three: the input asks for them. The compiler forms no `v_fma_mix*`.
+    AvoidMixedFma,
+    /// It folds nothing into an SDWA operand.
+    AvoidSdwa,
+    /// Each access to memory is waited for at once, so that a fault stops the wave there.
+    PreciseMemory,
+
     /// Software counts the wait states between dependent instructions.
     WaitStates,
     /// The further wait states of CDNA 3: after a VALU writes an SGPR, a transcendental's result or part of a VGPR.

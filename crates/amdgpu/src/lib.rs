@@ -17,9 +17,9 @@ mod lds;
 mod mir;
 mod pipeline;
 mod program;
-mod refused;
 pub mod remarks;
 mod requests;
+mod rules;
 mod schedule;
 mod select;
 mod subject;
@@ -29,6 +29,7 @@ mod whole_wave;
 pub use emit::FileType;
 pub use pipeline::Context;
 pub use program::compile;
+pub use rules::{TABLES as RULES, changed_feature};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -41,6 +42,8 @@ pub struct Options {
     pub verify: bool,
     /// Leaves each function's [`remarks::Remarks`] in the context that compiled it.
     pub remarks: bool,
+    /// Leaves the resources of each kernel, as llc words them, in [`planish_ir::Passes::remarks`].
+    pub reports_resources: bool,
     /// Keeps variables of zeros out of `.bss`.
     pub stores_zeros: bool,
     /// Limits below the chip's, to reach the allocator's rare paths.

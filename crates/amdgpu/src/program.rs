@@ -4,7 +4,8 @@
 //! again when that is known of all of them.
 
 use cranelift_entity::SecondaryMap;
-use planish_ir::{Bodies, Initializer, Linkage, Module, Passes, Result, SymbolId, SymbolKind, Workers};
+use planish_ir::{Bodies, Error, FunctionFlags, Initializer, Linkage, Module, Passes, Position, Result, SymbolId};
+use planish_ir::{SymbolKind, Type, Workers, rules};
 use planish_object::LineTables;
 
 use crate::finish::Compiled;
@@ -13,7 +14,7 @@ use crate::lds::{self, Lds};
 use crate::pipeline::Pipeline;
 use crate::subject::Subject;
 use crate::usage::{ALL_INPUTS, Usage};
-use crate::{Context, Options, emit, refused};
+use crate::{Context, Options, address_space as space, emit};
 
 /// What a function's code depends on beside its own body.
 #[derive(Clone, Copy)]
@@ -39,12 +40,15 @@ pub fn compile(
     options: &Options,
     passes: &mut Passes,
 ) -> Result<Vec<u8>> {
-    refused::check(module)?;
+    check_module(module)?;
+    // A function runs in the mode of its kernel, whatever it says itself.
+    let all_clamp_nan = module.attributes.iter().all(|(_, set)| set.get("amdgpu-dx10-clamp") != Some("false"));
     let is_defined = |&symbol: &SymbolId| module.prototype(symbol).is_some_and(|prototype| prototype.is_defined);
     let roots: Vec<_> = roots(module).into_iter().filter(is_defined).collect();
     let readings = workers.each(passes, &roots, |context, passes, symbol, found| {
         let mut pipeline = Pipeline { context, bodies, options, passes };
-        let subject = Subject::new(module, symbol, options.gpu)?;
+        let mut subject = Subject::new(module, symbol, options.gpu)?;
+        subject.dx10_clamp &= all_clamp_nan || subject.is_kernel();
         subject.check_environment(options.is_for_graphics)?;
         let usage = pipeline.prepare(&subject)?;
         found.extend(usage.callees.iter().chain(&usage.mentioned).copied().filter(is_defined));
@@ -79,8 +83,41 @@ pub fn compile(
     })?;
     compiled.extend(rest.into_iter().map(|(_, code)| code));
     compiled.sort_by_key(|code| code.facts.symbol);
+    compiled.iter().try_for_each(|code| check_function(module, code, passes))?;
+    if options.reports_resources && !options.is_for_graphics {
+        passes.remarks = emit::resource_usage(module, &compiled)?;
+    }
     let lines = LineTables::new(module, bodies, passes);
     passes.run("object", || emit::write(module, options, &compiled, lines))
+}
+
+fn check_module(module: &Module) -> Result<()> {
+    if !module.asm.trim_ascii().is_empty() {
+        return Err(Error::unsupported(Position::NONE, "'module asm' for a GPU"));
+    }
+    // The compiler places LDS, and a loader gives 64 bits for any other symbol.
+    let has_address = |number| number == space::LOCAL || module.layout.bits(Type::pointer(number)) == 64;
+    module.symbols.values().find(|symbol| !has_address(symbol.address_space)).map_or(Ok(()), |symbol| {
+        Err(Error::unsupported(symbol.position, format_args!("a symbol in address space {}", symbol.address_space)))
+    })
+}
+
+/// The requests that only a compiled function can be held against.
+fn check_function(module: &Module, code: &Compiled, passes: &mut Passes) -> Result<()> {
+    let (symbol, facts) = (code.facts.symbol, &code.facts);
+    let prototype = module.prototype(symbol).expect("only functions are compiled");
+    let (flags, position) = (module.attributes[prototype.attributes].flags, module.symbols[symbol].position);
+    let guards_objects = flags.intersects(FunctionFlags::STACK_PROTECT | FunctionFlags::STACK_PROTECT_STRONG);
+    if flags.contains(FunctionFlags::STACK_PROTECT_ALWAYS)
+        || guards_objects && (facts.stack_bytes > 0 || facts.has_growing_stack)
+    {
+        return Err(Error::unsupported(position, "a stack protector ('ssp', 'sspstrong' or 'sspreq') on a GPU"));
+    }
+    if prototype.type_signature.get().is_some() {
+        return Err(Error::unsupported(position, "the metadata 'func_sanitize' on a GPU"));
+    }
+    rules::check_frame(module, symbol, code.resources.frame_bytes.into(), passes);
+    Ok(())
 }
 
 /// What other modules, or this one's data, can name.

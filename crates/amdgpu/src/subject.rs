@@ -1,6 +1,6 @@
 //! The function that is being compiled, and what its attributes say about how it runs.
 
-use planish_amdgpu_isa::Gpu;
+use planish_amdgpu_isa::{Feature, Gpu};
 use planish_ir::{Attributes, Convention, Error, Function, Intrinsic, Module, Op, Position, Prototype, Result};
 use planish_ir::{Compound, SymbolId, SymbolKind, Type, Value};
 use planish_opt::{Facts, KnownBits};
@@ -19,13 +19,16 @@ pub struct Subject<'a> {
     pub prototype: &'a Prototype,
     pub gpu: Gpu,
     pub max_group_size: u32,
+    /// MODE's DX10 clamp bit is known to be set, where the chip has one.
+    pub dx10_clamp: bool,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(module: &'a Module, symbol: SymbolId, gpu: Gpu) -> Result<Self> {
         let position = module.symbols[symbol].position;
         let prototype = module.prototype(symbol).ok_or_else(|| Error::new(position, "this is not a function"))?;
-        let mut subject = Subject { module, symbol, prototype, gpu, max_group_size: MAX_GROUP_SIZE };
+        let dx10_clamp = module.attributes[prototype.attributes].get("amdgpu-dx10-clamp") != Some("false");
+        let mut subject = Subject { module, symbol, prototype, gpu, max_group_size: MAX_GROUP_SIZE, dx10_clamp };
         if !subject.is_kernel() && !is_callable(prototype.convention) {
             return Err(Error::unsupported(position, format_args!("calling convention {}", prototype.convention.0)));
         }
@@ -115,6 +118,31 @@ impl<'a> Subject<'a> {
     pub fn max_waves(&self) -> Result<u32> {
         let most = self.numbers("amdgpu-waves-per-eu")?.and_then(|(_, most)| most).filter(|&most| most > 0);
         Ok(self.gpu.max_waves().min(most.unwrap_or(u32::MAX)))
+    }
+
+    /// The fewest vector registers that a wave must take, so that no more waves fit a SIMD than it asks for. That is
+    /// 0 where registers cannot hold them back without shutting out a wave that must fit.
+    pub fn vgpr_floor(&self) -> Result<u32> {
+        let fewest = self.gpu.waves_by_vgprs(self.gpu.addressable_vgprs());
+        let most = self.max_waves()?.max(fewest);
+        let floor = self.gpu.vgpr_budget(most + 1) + 1;
+        Ok(if most < self.gpu.max_waves() && floor <= self.vgpr_budget()? { floor } else { 0 })
+    }
+
+    /// The most groups of a launch on each axis, where it names a limit.
+    pub fn max_groups(&self) -> Result<[Option<u32>; 3]> {
+        const KEY: &str = "amdgpu-max-num-workgroups";
+        let Some(text) = self.attributes().get(KEY) else { return Ok([None; 3]) };
+        let counts = text.split(',').map(|count| count.trim().parse().ok()).collect::<Option<Vec<u32>>>();
+        match counts.and_then(|counts| <[u32; 3]>::try_from(counts).ok()) {
+            Some(counts) => Ok(counts.map(|count| (1..u32::MAX).contains(&count).then_some(count))),
+            None => Err(Error::new(self.position(), format!("\"{KEY}\" must be three numbers, not {text:?}"))),
+        }
+    }
+
+    /// Whether the `clamp` modifier turns a NaN into zero.
+    pub fn clamps_nan(&self) -> bool {
+        self.dx10_clamp || !self.gpu.has(Feature::IeeeMode)
     }
 
     /// MODE's denormal bits: those for `float`, then those for `half` and `double`. A set bit keeps denormals.

@@ -56,6 +56,9 @@ pub fn compile(input: &Path, source: &[u8], options: &Options) -> Result<Vec<u8>
     for warning in result.iter().flat_map(|output| &output.warnings) {
         note(&format!("warning: {}\n", render(input, warning)));
     }
+    for remark in result.iter().flat_map(|output| &output.remarks) {
+        note(&format!("remark: {}: {remark}\n", input.display()));
+    }
     note(compiler.log());
     result.map(|output| output.bytes).map_err(|diagnostic| render(input, &diagnostic))
 }

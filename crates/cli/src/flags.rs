@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Arg, ArgAction, ArgMatches, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use planish::{FLAGS, Flag, Library, Options, Topic};
 
 fn arg(flag: &Flag) -> Arg {
@@ -32,14 +32,26 @@ fn link() -> Arg {
     arg.action(ArgAction::Append).help("A library of IR, such as ocml.bc; may repeat").help_heading("Target")
 }
 
-/// Every flag.
+/// Every flag that does something.
 pub fn all() -> impl Iterator<Item = Arg> {
-    FLAGS.iter().map(arg).chain([link()])
+    FLAGS.iter().filter(|flag| flag.topic != Topic::Ignored).map(arg).chain([link()])
 }
 
 /// The flags for a command that compiles, and uses the code itself.
 pub fn for_target() -> impl Iterator<Item = Arg> {
-    FLAGS.iter().filter(|flag| flag.topic != Topic::Output).map(arg).chain([link()])
+    FLAGS.iter().filter(|flag| matches!(flag.topic, Topic::Target | Topic::Debugging)).map(arg).chain([link()])
+}
+
+/// Adds the flags that only tune LLVM. To describe them all would slow every start, so only those of the line are.
+pub fn with_tuning(command: Command, line: &[OsString]) -> Command {
+    let names = line.iter().filter_map(|word| word.to_str()?.strip_prefix("--")?.split('=').next());
+    let names = Vec::from_iter(names);
+    let given = Vec::from_iter(FLAGS.iter().filter(|flag| flag.topic == Topic::Ignored && names.contains(&flag.name)));
+    if given.is_empty() {
+        return command;
+    }
+    let add = |command: Command| command.args(given.iter().copied().map(arg));
+    ["run", "explain", "check"].into_iter().fold(add(command), |command, name| command.mut_subcommand(name, add))
 }
 
 pub fn named(names: &[&str]) -> impl Iterator<Item = Arg> {

@@ -40,7 +40,8 @@ fn main() -> ExitCode {
     if let Some(args) = cc::arguments(&line) {
         return cc::run(&args).unwrap_or_else(fail);
     }
-    let matches = match command().try_get_matches_from(flags::with_two_dashes(line.into_iter())) {
+    let line = flags::with_two_dashes(line.into_iter());
+    let matches = match flags::with_tuning(command(), &line).try_get_matches_from(line) {
         Ok(matches) => matches,
         Err(error) => return ExitCode::from(u8::from(error.print().is_err() || error.use_stderr())),
     };

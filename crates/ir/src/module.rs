@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
-use crate::{Error, Function, Layout, Position, Result, Type, Types, Value, debug};
+use crate::rules::Unheeded;
+use crate::{Function, Layout, OpenCl, Position, Result, Type, Types, Value, debug};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SymbolId(u32);
@@ -31,13 +32,20 @@ pub struct Module {
     pub attributes: AttributeSets,
     /// The module flags whose values are integers.
     pub flags: Vec<(String, u64)>,
+    /// The other module flags. One whose value is a node has an empty string.
+    pub text_flags: Vec<(String, String)>,
+    /// `!opencl.ocl.version`
+    pub opencl_version: Option<[u32; 2]>,
     /// Top-level assembly.
     pub asm: Vec<u8>,
     /// It has a compile unit, so a [`Locator`](debug::Locator) may have something to say.
     pub has_debug_info: bool,
     /// Something was linked into it.
     pub has_libraries: bool,
+    /// Some function [forbids calls](crate::rules::forbids_calls).
+    pub forbids_calls: bool,
     pub inlined: debug::InlinedPositions,
+    pub unheeded: Unheeded,
 }
 
 /// Where a module's function bodies come from. They are read when they are needed, on any thread.
@@ -146,6 +154,8 @@ pub struct Prototype {
     pub group_size: Option<[u32; 3]>,
     /// `!func_sanitize`: the two words that precede its code. Bitcode gives them only when the body is read.
     pub type_signature: OnceLock<[u32; 2]>,
+    /// Of a kernel. Bitcode gives this too only when the body is read.
+    pub opencl: OnceLock<Box<OpenCl>>,
 }
 
 #[derive(Clone, Debug)]
@@ -203,6 +213,10 @@ impl Default for AttributeSets {
 impl AttributeSets {
     pub fn push(&self, attributes: Attributes) -> AttributesId {
         AttributesId::new(self.0.push(attributes))
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.count()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (AttributesId, &Attributes)> {
@@ -305,17 +319,9 @@ pub struct DataAddress {
 }
 
 impl Module {
-    /// Refuses any of these string attributes, on a function or a call, unless it has the value that goes with it.
-    pub fn refuse_attributes(&self, refused: &[(&str, Option<&str>)]) -> Result<()> {
-        let is_refused = |(key, value): &&(Box<str>, Box<str>)| {
-            refused.iter().any(|&(name, harmless)| name == &**key && harmless != Some(value))
-        };
-        let found = self.attributes.iter().find_map(|(_, set)| set.strings.iter().find(is_refused));
-        let Some(found @ (key, _)) = found else { return Ok(()) };
-        let has_it = |prototype: &Prototype| self.attributes[prototype.attributes].strings.contains(found);
-        let owner = self.symbols.iter().find(|&(id, _)| self.prototype(id).is_some_and(has_it));
-        let position = owner.map_or(Position::NONE, |(_, symbol)| symbol.position);
-        Err(Error::unsupported(position, format_args!("the attribute '{key}'")))
+    /// The value of a module flag that is an integer.
+    pub fn flag(&self, name: &str) -> Option<u64> {
+        self.flags.iter().find(|(known, _)| known == name).map(|&(_, value)| value)
     }
 
     pub fn prototype(&self, symbol: SymbolId) -> Option<&Prototype> {

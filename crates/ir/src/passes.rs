@@ -66,6 +66,8 @@ pub struct Passes {
     /// Whether the function has come to the pass of [`Selection::After`].
     has_started: bool,
     pub warnings: Vec<Error>,
+    /// What the user asked to be told of the code, a line each.
+    pub remarks: Vec<String>,
     /// In the order of each pass's first run.
     pub costs: Vec<PassCost>,
     pub printed: String,

@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 use planish_ir::debug::Inlined;
 use planish_ir::{
     Access, Attributes, Block, BlockData, CallInfo, Convention, Edge, Function, FunctionFlags, Intrinsic, Linkage,
-    Module, Node, Op, ParamFlags, Position, Result, SymbolId, TailCall, Type, Value,
+    Module, Node, Op, ParamFlags, Position, Result, SymbolId, TailCall, Type, Value, rules,
 };
 use rustc_hash::FxHashMap;
 
@@ -101,7 +101,7 @@ impl Inliner<'_> {
             && prototype.signature == call.signature
             && !matches!(module.symbols[symbol].linkage, Linkage::Weak | Linkage::LinkOnce)
             && !flags.intersects(forbidding)
-            && (is_forced || self.job.optimize && has_same_modes)
+            && (is_forced || self.job.optimize && has_same_modes && !rules::forbids_calls(theirs))
             && callers.by_ref().take(DEEPEST).all(|frame| frame.symbol != symbol)
             && callers.next().is_none();
         is_allowed.then_some((symbol, is_forced))

@@ -5,6 +5,9 @@ use planish_ir::{Bodies, Function, Module, Passes, Result, SymbolId};
 
 use crate::{Facts, Flow, Rewriter, Target, cfg, inline, loops, memory, motion, promote, simt, spaces, stack};
 
+/// How often one known branch may decide another.
+const MOST_ROUNDS: usize = 6;
+
 /// One function to optimise, and what for.
 pub struct Job<'a> {
     pub module: &'a Module,
@@ -68,7 +71,19 @@ impl Optimizer {
         self.optional("memory", job, func, passes, |this, func| {
             let has_merged = this.merger.run(job, &this.rewriter.facts, func);
             if has_merged { (job.rewrite)(&mut this.rewriter, func) } else { Ok(()) }
-        })
+        })?;
+        if job.module.forbids_calls { self.check_calls(job, func, passes) } else { Ok(()) }
+    }
+
+    /// A forbidden call behind a test of constants is no fault, even in the quickest compile.
+    fn check_calls(&mut self, job: &Job, func: &mut Function, passes: &mut Passes) -> Result<()> {
+        for _ in 0..MOST_ROUNDS {
+            if !cfg::has_known_branch(func) {
+                break;
+            }
+            self.simplify(job, func)?;
+        }
+        planish_ir::rules::check_calls(job.module, func, passes)
     }
 
     /// The last step before code for many lanes is selected: gives the graph its shape, moves instructions to their
@@ -140,7 +155,6 @@ impl Optimizer {
 
     /// Simplifies and lowers nothing. One known branch may decide another, through a phi.
     fn fold(&mut self, job: &Job, func: &mut Function) -> Result<()> {
-        const MOST_ROUNDS: usize = 6;
         for _ in 0..MOST_ROUNDS {
             cfg::simplify(func, &mut self.rewriter.dominators, job.optimize && job.target.runs_in_lanes());
             self.rewriter.run(job.module, job.target, &(), func)?;

@@ -16,7 +16,11 @@ use crate::{Diagnostic, Options, Output, internal};
 /// # Ok::<(), planish::Diagnostic>(())
 /// ```
 pub fn assemble(source: &[u8], options: &Options) -> Result<Output, Diagnostic> {
-    assemble_with_lines(source, options).map(|assembled| Output { bytes: assembled.object, warnings: Vec::new() })
+    assemble_with_lines(source, options).map(|assembled| Output {
+        bytes: assembled.object,
+        warnings: Vec::new(),
+        remarks: Vec::new(),
+    })
 }
 
 pub fn assemble_with_lines(source: &[u8], options: &Options) -> Result<Assembled, Diagnostic> {

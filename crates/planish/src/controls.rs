@@ -19,7 +19,7 @@ fn isa_version(name: &str) -> Option<u64> {
 
 /// Defines those that are only declared. Loads of them then fold.
 pub fn define(module: &mut Module, gpu: Gpu) {
-    let abi = module.flags.iter().find(|(key, _)| key == "amdhsa_code_object_version").map(|&(_, version)| version);
+    let abi = module.flag("amdhsa_code_object_version");
     for symbol in module.symbols.values_mut() {
         let value = match symbol.name.strip_prefix(b"__oclc_").unwrap_or_default() {
             b"ISA_version" => isa_version(gpu.name()),

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use crate::tuning::TUNING;
 use crate::{Contraction, Diagnostic, Format, FramePointer, Options};
 
 /// One flag that [`Options::set`] knows.
@@ -38,8 +39,24 @@ const fn flag(topic: Topic, name: &'static str, value: &'static str, help: &'sta
     Flag { name, value, help, topic, apply }
 }
 
-const fn ignored(name: &'static str, value: &'static str) -> Flag {
+const fn ignored(entry: &'static str) -> Flag {
+    let (name, value) = match entry.as_bytes() {
+        [.., b'='] => (entry.split_at(entry.len() - 1).0, "VALUE"),
+        _ => (entry, ""),
+    };
     flag(Topic::Ignored, name, value, "", |_, _| Some(()))
+}
+
+fn default_attribute(options: &mut Options, name: &str, value: &str) -> Option<()> {
+    options.default_attributes.retain(|(known, _)| known != name);
+    options.default_attributes.push((name.into(), value.into()));
+    Some(())
+}
+
+/// Whether llc's regular expression, if it is made of plain words, `|` and `.*`, matches the name of our one report.
+fn names_resource_usage(pattern: &str) -> bool {
+    let matches = |choice: &str| choice.split(".*").all(|word| "kernel-resource-usage".contains(word));
+    pattern.split('|').any(|choice| matches(choice.trim_matches(['^', '$', '(', ')'])))
 }
 
 fn put<T>(field: &mut T, value: impl Into<T>) -> Option<()> {
@@ -62,7 +79,16 @@ fn switch(field: &mut bool, value: &str) -> Option<()> {
 use Topic::{Debugging, Output, Target};
 
 /// Every flag, in the order of the command's help.
-pub static FLAGS: &[Flag] = &[
+pub static FLAGS: &[Flag] = &{
+    let (mut all, mut index) = ([OBEYED[0]; OBEYED.len() + TUNING.len()], 0);
+    while index < all.len() {
+        all[index] = if index < OBEYED.len() { OBEYED[index] } else { ignored(TUNING[index - OBEYED.len()]) };
+        index += 1;
+    }
+    all
+};
+
+const OBEYED: &[Flag] = &[
     flag(Target, "mcpu", "CPU", "The processor, such as gfx942 or gfx1100", |o, v| parse(&mut o.cpu, v)),
     flag(Target, "mattr", "FEATURES", "Features, such as +wavefrontsize64,-xnack", |o, v| {
         o.features.extend([",", v]);
@@ -85,6 +111,19 @@ pub static FLAGS: &[Flag] = &[
         "all" => put(&mut o.frame_pointer, FramePointer::All),
         "non-leaf" => put(&mut o.frame_pointer, FramePointer::NonLeaf),
         _ => put(&mut o.frame_pointer, FramePointer::None),
+    }),
+    flag(Target, "denormal-fp-math", "MODE", "The denormal mode of functions that name none", |o, v| {
+        default_attribute(o, "denormal-fp-math", v)
+    }),
+    flag(Target, "denormal-fp-math-f32", "MODE", "The same for float alone", |o, v| {
+        default_attribute(o, "denormal-fp-math-f32", v)
+    }),
+    flag(Target, "code-model", "small", "The only one that planish has", |_, _| Some(())),
+    flag(Target, "amdgpu-kernarg-preload-count", "N", "Start each kernel with N arguments in registers", |o, v| {
+        put(&mut o.kernarg_preload_count, v.parse::<usize>().ok()?)
+    }),
+    flag(Target, "amdhsa-code-object-version", "5|6", "For a module that names none [default: 6]", |o, v| {
+        parse(&mut o.code_object_version, v)
     }),
     flag(Target, "j", "N", "Threads, or 0 for all cores; the output is the same [default: 1]", |o, v| {
         put(&mut o.threads, v.parse::<usize>().ok()?)
@@ -119,6 +158,10 @@ pub static FLAGS: &[Flag] = &[
     flag(Output, "addrsig", "", "List the symbols whose addresses matter", |o, v| {
         switch(&mut o.address_significance, v)
     }),
+    flag(Output, "pass-remarks-analysis", "PASS", "kernel-resource-usage prints what each kernel takes", |o, v| {
+        o.ignored.extend((!names_resource_usage(v)).then_some("pass-remarks-analysis"));
+        put(&mut o.reports_resources, names_resource_usage(v))
+    }),
     flag(Debugging, "verify-machineinstrs", "", "Run every checker between the passes", |o, v| {
         switch(&mut o.debug.verify, v)
     }),
@@ -150,18 +193,6 @@ pub static FLAGS: &[Flag] = &[
     flag(Debugging, "amdgpu-max-sgprs", "N", "Test the allocator with at most N scalar registers", |o, v| {
         parse(&mut o.debug.max_sgprs, v)
     }),
-    ignored("amdgpu-early-inline-all", ""),
-    ignored("amdgpu-sched-strategy", "NAME"),
-    ignored("asm-verbose", ""),
-    ignored("disable-lsr", ""),
-    ignored("disable-machine-licm", ""),
-    ignored("disable-machine-sink", ""),
-    ignored("enable-misched", ""),
-    ignored("enable-post-misched", ""),
-    ignored("fast-isel", ""),
-    ignored("global-isel", ""),
-    ignored("misched", "NAME"),
-    ignored("regalloc", "NAME"),
 ];
 
 impl Flag {

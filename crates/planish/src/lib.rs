@@ -34,11 +34,13 @@ mod options;
 mod overrides;
 mod survey;
 mod target;
+mod tuning;
 
 use std::time::Duration;
 
 use planish_amdgpu::FileType;
-use planish_ir::{Bodies, Error, Module, Passes, Position, Workers};
+use planish_amdgpu_isa::Feature;
+use planish_ir::{Bodies, Error, Module, Passes, Position, Workers, rules};
 
 pub use assemble::assemble;
 pub use diagnostic::{Diagnostic, Location};
@@ -87,6 +89,8 @@ pub struct Output {
     pub bytes: Vec<u8>,
     /// In the order of the source.
     pub warnings: Vec<Diagnostic>,
+    /// The lines that [`Options::reports_resources`] asks for.
+    pub remarks: Vec<String>,
 }
 
 /// What all runs of one pass took.
@@ -111,7 +115,10 @@ impl Compiler {
             self.passes.printed += &debugging::times(&self.passes);
         }
         match result {
-            Ok(bytes) => Ok(Output { bytes, warnings: Diagnostic::all(&mut self.passes.warnings, source) }),
+            Ok(bytes) => {
+                let warnings = Diagnostic::all(&mut self.passes.warnings, source);
+                Ok(Output { bytes, warnings, remarks: std::mem::take(&mut self.passes.remarks) })
+            }
             Err(error) => {
                 // A pass was cut short, so its tables may be in any state.
                 self.targets = Targets::default();
@@ -159,10 +166,18 @@ impl Compiler {
             Ok((module, bodies))
         })?;
         overrides::set_attributes(&mut module, options);
+        let is_aarch64 = aarch64::is_chosen(options, &module.triple);
+        if !is_aarch64 {
+            target::check_triple(options, &module.triple)?;
+            overrides::prepare_kernels(&mut module, options);
+        }
         passes.listings = debugging::listings(&options.debug, source, &module)?;
         let code = internal::guard(passes, Some(&module), |passes| {
-            targets.compile(&module, &overrides::Contracted(&bodies, options.contraction), options, passes)
+            rules::audit(&module, if is_aarch64 { &planish_aarch64::RULES } else { &planish_amdgpu::RULES }, || {
+                targets.compile(&module, &overrides::Contracted(&bodies, options.contraction), options, passes)
+            })
         });
+        module.unheeded.take().for_each(|(message, position)| passes.warn(position, message));
 
         if let Some(limit) = options.debug.bisect_limit {
             passes.printed += &debugging::bisection(passes, &module, limit);
@@ -186,7 +201,7 @@ impl Compiler {
 fn link(module: &mut Module, input: &mut planish_reader::Input, options: &Options) -> planish_ir::Result<()> {
     let libraries = options.libraries.iter().map(|Library { name, source }| planish_reader::Library { name, source });
     input.link(module, &libraries.collect::<Vec<_>>())?;
-    if let Ok(gpu) = target::gpu(options, module) {
+    if let Ok(gpu) = target::check_triple(options, &module.triple).and_then(|()| target::processor(options, module)) {
         controls::define(module, gpu);
     }
     Ok(())
@@ -210,6 +225,12 @@ impl Targets {
         if options.function_sections || options.data_sections || options.separate_named_sections {
             passes.warn(Position::NONE, "a GPU's object has one section of each kind");
         }
+        if options.kernarg_preload_count > 0
+            && gpu.has(Feature::KernargPreload)
+            && !gpu.has(Feature::ArchitectedScratch)
+        {
+            passes.warn(Position::NONE, format!("-amdgpu-kernarg-preload-count does nothing on {}", gpu.name()));
+        }
         let format = match options.format {
             Format::Assembly => FileType::Assembly,
             Format::Object | Format::Nothing => FileType::Object,
@@ -225,6 +246,7 @@ impl Targets {
             format,
             verify,
             remarks: options.surveys,
+            reports_resources: options.reports_resources,
             stores_zeros: options.zeros_in_data,
             max_vgprs,
             max_sgprs,

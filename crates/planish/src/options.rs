@@ -95,6 +95,12 @@ pub struct Options {
     pub use_ctors: bool,
     /// Lists the symbols whose addresses matter, so that a linker may merge the others.
     pub address_significance: bool,
+    /// How many leading arguments of each kernel arrive in registers, as far as they fit and the processor can.
+    pub kernarg_preload_count: usize,
+    /// 5 or 6, for a GPU module that names no version. The default is 6.
+    pub code_object_version: Option<u8>,
+    /// Fills [`Output::remarks`](crate::Output::remarks) with each kernel's registers, memory and occupancy.
+    pub reports_resources: bool,
     pub format: Format,
     /// How many threads may compile functions; 0 is one for each core. The default is 1. The output is the same.
     pub threads: usize,
@@ -123,6 +129,9 @@ impl Default for Options {
             zeros_in_data: false,
             use_ctors: false,
             address_significance: false,
+            kernarg_preload_count: 0,
+            code_object_version: None,
+            reports_resources: false,
             format: Format::default(),
             threads: 1,
             debug: Debugging::default(),

@@ -1,6 +1,9 @@
 //! Options that mean the same as something the IR can say. They are written into it, so no target needs to know them.
 
-use planish_ir::{Bodies, Flags, Function, Intrinsic, Module, Node, Op, Result, SymbolId, SymbolKind, debug};
+use planish_ir::{
+    Bodies, Convention, Flags, Function, Intrinsic, Linkage, Module, Node, Op, ParamFlags, Result, Symbol,
+};
+use planish_ir::{SymbolId, SymbolKind, Visibility, debug};
 
 use crate::{Contraction, FramePointer, Options};
 
@@ -24,6 +27,29 @@ pub fn set_attributes(module: &mut Module, options: &Options) {
             attributes.strings.extend(lacking.map(|(key, value)| (key.into(), value.into())));
             module.attributes.push(attributes)
         });
+    }
+}
+
+pub fn prepare_kernels(module: &mut Module, options: &Options) {
+    const VERSION: &str = "amdhsa_code_object_version";
+    if let Some(version) = options.code_object_version.filter(|_| module.flag(VERSION).is_none()) {
+        module.flags.push((VERSION.into(), 100 * u64::from(version)));
+    }
+    // The runtime finds by name the kernels that a device enqueues, and the handles that it fills in for them.
+    let is_handle = |symbol: &Symbol| symbol.section.as_deref() == Some(".amdgpu.kernel.runtime.handle");
+    let enqueues = module.symbols.values().any(is_handle);
+    for symbol in module.symbols.values_mut() {
+        if is_handle(symbol) {
+            (symbol.linkage, symbol.dso_local) = (Linkage::External, false);
+        } else if let SymbolKind::Function(prototype) = &mut symbol.kind
+            && prototype.convention == Convention::KERNEL
+        {
+            let preloaded = prototype.params.iter_mut().take(options.kernarg_preload_count);
+            preloaded.for_each(|param| param.attributes.flags |= ParamFlags::IN_REGISTER);
+            if enqueues && symbol.linkage.is_local() {
+                (symbol.linkage, symbol.visibility) = (Linkage::External, Visibility::Protected);
+            }
+        }
     }
 }
 

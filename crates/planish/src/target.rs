@@ -1,6 +1,9 @@
 //! Chooses the target from the options, the module's triple and its functions' attributes.
 
-use planish_amdgpu_isa::Gpu;
+use std::collections::BTreeSet;
+
+use planish_amdgpu_isa::{Gpu, GpuError, each_feature};
+use planish_ir::rules::{Reason, Request, Rule};
 use planish_ir::{Convention, Error, Module, Position, Result};
 
 use crate::Options;
@@ -35,17 +38,56 @@ fn processor_in_triple(triple: &str) -> Option<String> {
     Some(format!("gfx{major}{rest}"))
 }
 
-/// One code object is for one processor in one configuration, so all the kernels must ask for the same.
+/// The processor, with what the options and every function ask of it.
 pub fn gpu(options: &Options, module: &Module) -> Result<Gpu> {
-    check_triple(options, &module.triple)?;
+    let chosen = processor(options, module)?;
+    check_features(module, chosen, &options.features, None)?;
+    // Inlining mixes functions, so what one of them forbids is forbidden in all.
+    let (mut gpu, mut seen) = (chosen.with_restrictions_of(each_feature(&options.features)), BTreeSet::new());
+    for (id, symbol) in module.symbols.iter() {
+        if let Some(prototype) = module.prototype(id).filter(|prototype| prototype.is_defined)
+            && let Some(features) = module.attributes[prototype.attributes].get("target-features")
+            && seen.insert(features)
+        {
+            check_features(module, chosen, features, Some(symbol.position))?;
+            gpu = gpu.with_restrictions_of(each_feature(features).chain(each_feature(&options.features)));
+        }
+    }
+    Ok(gpu)
+}
+
+/// Applies the rule of each feature of a function, or with no function, of the options.
+fn check_features(module: &Module, gpu: Gpu, features: &str, function: Option<Position>) -> Result<()> {
+    for (name, is_on) in each_feature(features) {
+        let rule = match gpu.has_in_llvm(name) {
+            Some(has_it) if has_it == is_on => continue,
+            Some(_) => planish_amdgpu::changed_feature(gpu, name, is_on),
+            // A newer front end's name for some instructions.
+            None if is_on && (name.ends_with("-insts") || name.ends_with("-inst")) => Rule::Dropped(Reason::Promise),
+            None => Rule::Unknown,
+        };
+        // A library has functions for other processors. A user who names their instructions has made a mistake.
+        let rule = if rule == Rule::Dropped(Reason::Promise) && function.is_none() { Rule::Ignored } else { rule };
+        let name = format!("{}{name}", if is_on { '+' } else { '-' });
+        module.unheeded.apply(rule, Request::new("feature", &name), function.unwrap_or_default())?;
+    }
+    Ok(())
+}
+
+/// One code object is for one processor in one configuration, so all the kernels must ask for the same.
+pub fn processor(options: &Options, module: &Module) -> Result<Gpu> {
     let in_triple = processor_in_triple(options.triple.as_ref().unwrap_or(&module.triple));
-    let configure = |cpu: Option<&str>, features: Option<&str>, at: Position| {
+    // From LLVM 23 on, the module names these two modes, and an attribute names `tgsplit`.
+    let mode = |flag, name| module.flag(flag).map(|value| format!("{}{name},", if value == 0 { '-' } else { '+' }));
+    let modes = String::from_iter(mode("amdgpu.xnack", "xnack").into_iter().chain(mode("amdgpu.sramecc", "sramecc")));
+    let configure = |(cpu, features, splits): (Option<&str>, Option<&str>, bool), at: Position| {
         let cpu = options.cpu.as_deref().or(cpu).or(in_triple.as_deref());
         let cpu =
             cpu.ok_or_else(|| Error::new(Position::NONE, "no processor is named: give one, such as -mcpu=gfx1100"))?;
-        let blame = |at| move |error: planish_amdgpu_isa::GpuError| Error::new(at, error.to_string());
-        let gpu = Gpu::new(cpu, "").map_err(blame(if options.cpu.is_some() { Position::NONE } else { at }))?;
-        let gpu = gpu.with_features(features.unwrap_or_default()).map_err(blame(at))?;
+        let blame = |at| move |error: GpuError| Error::new(at, error.to_string());
+        let gpu = Gpu::new(cpu, &modes).map_err(blame(if options.cpu.is_some() { Position::NONE } else { at }))?;
+        let gpu = gpu.with_modes_of(features.unwrap_or_default()).map_err(blame(at))?;
+        let gpu = gpu.with_modes_of(if splits { "+tgsplit" } else { "" }).map_err(blame(at))?;
         gpu.with_features(&options.features).map_err(blame(Position::NONE))
     };
     let defined = || {
@@ -59,12 +101,16 @@ pub fn gpu(options: &Options, module: &Module) -> Result<Gpu> {
     for (prototype, at) in defined().filter(|(prototype, _)| !has_kernel || prototype.convention == Convention::KERNEL)
     {
         let attributes = &module.attributes[prototype.attributes];
-        let request = (attributes.get("target-cpu"), attributes.get("target-features"));
+        let request = (
+            attributes.get("target-cpu"),
+            attributes.get("target-features"),
+            attributes.get("amdgpu-tg-split").is_some(),
+        );
         match chosen {
-            None => chosen = Some((request, configure(request.0, request.1, at)?)),
-            Some((first, gpu)) if first == request || configure(request.0, request.1, at)? == gpu => {}
+            None => chosen = Some((request, configure(request, at)?)),
+            Some((first, gpu)) if first == request || configure(request, at)? == gpu => {}
             Some(_) => return Err(Error::unsupported(at, "a module whose functions differ in processor or wave size")),
         }
     }
-    chosen.map_or_else(|| configure(None, None, Position::NONE), |(_, gpu)| Ok(gpu))
+    chosen.map_or_else(|| configure((None, None, false), Position::NONE), |(_, gpu)| Ok(gpu))
 }

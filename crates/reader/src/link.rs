@@ -95,13 +95,16 @@ impl Input<'_> {
         let wanted =
             declared.filter_map(|(id, symbol)| exports.get(&symbol.name).map(|&(index, own)| (id, index, own)));
         let mut linker = Linker { wanted: wanted.collect(), module, libraries, names, exports };
-        let mut next = 0;
+        let (mut next, own_warnings) = (0, linker.module.unheeded.take());
         while let Some(&(id, index, own)) = linker.wanted.get(next) {
             next += 1;
             let library = linker.libraries[index].library;
             let body = linker.copy(id, index, own).map_err(|error| library.blame(&error))?;
             self.linked.extend(body.map(|body| (id, body)));
         }
+        // A library's positions are not in the input.
+        let warnings = linker.module.unheeded.take().map(|(message, _)| (message, Position::NONE)).chain(own_warnings);
+        warnings.for_each(|(message, position)| linker.module.unheeded.add(message, position));
         linker.module.has_libraries = next > 0;
         // Only now, since a local symbol answers to no library's name.
         for &(id, ..) in &linker.wanted {
@@ -167,7 +170,10 @@ impl Linker<'_, '_> {
         let mut symbol = self.libraries[index].symbols[own].clone();
         let mut mentions: Vec<&mut SymbolId> = Vec::new();
         match &mut symbol.kind {
-            SymbolKind::Function(prototype) => mentions.extend(&mut prototype.personality),
+            SymbolKind::Function(prototype) => {
+                mentions.extend(&mut prototype.personality);
+                mentions.extend(prototype.opencl.get_mut().and_then(|opencl| opencl.runtime_handle.as_mut()));
+            }
             SymbolKind::Variable(Variable { initializer: Initializer::Data { addresses, .. }, .. }) => {
                 for address in addresses {
                     mentions.push(&mut address.symbol);

@@ -3,11 +3,12 @@
 use planish_ir::{Result, SymbolId};
 
 const EVERYTHING: [&[u8]; 2] = [include_bytes!("bitcode/everything.ll"), include_bytes!("bitcode/everything.bc")];
+const REQUESTS: [&[u8]; 2] = [include_bytes!("bitcode/requests.ll"), include_bytes!("bitcode/requests.bc")];
 const RETIRED: [&[u8]; 2] = [include_bytes!("bitcode/retired.ll"), include_bytes!("bitcode/retired.bc")];
 
 /// The printed module, with each group of attributes in place of its number, and then what printing leaves out.
 fn describe(source: &[u8]) -> Result<String> {
-    let (module, input) = planish_reader::read(source)?;
+    let (mut module, input) = planish_reader::read(source)?;
     let printed = planish_ir::print_module(&module, &input).map_err(|error| input.explain(&module, error))?;
     let mut text: String = printed.split_inclusive('\n').filter(|line| !line.starts_with("attributes #")).collect();
     for (id, attributes) in module.attributes.iter().collect::<Vec<_>>().into_iter().rev() {
@@ -22,16 +23,29 @@ fn describe(source: &[u8]) -> Result<String> {
             text += &format!("{names:?} {:?} {weights:?} {:?}\n", prototype.group_size, func.upper_bounds);
         }
     }
-    Ok(text + &format!("{:?}", module.flags))
+    Ok(text + &String::from_iter(module.unheeded.take().map(|(warning, _)| warning + "\n")))
 }
 
 #[test]
 fn bitcode_reads_as_its_text_does() {
-    for [text, bitcode] in [EVERYTHING, RETIRED] {
+    for [text, bitcode] in [EVERYTHING, REQUESTS, RETIRED] {
         let (text, bitcode) = (describe(text).unwrap(), describe(bitcode).unwrap());
         text.lines().zip(bitcode.lines()).for_each(|(text, bitcode)| assert_eq!(text, bitcode));
         assert_eq!(text.len(), bitcode.len());
     }
+}
+
+#[test]
+fn requests_are_kept_or_named() {
+    let text = describe(REQUESTS[1]).unwrap();
+    let kept = ["bss-section", "NON_LAZY_BIND", "Some(64)", "i32 3238382334, i32 7", "image2d_t", "<4 x i32> poison"];
+    for wanted in kept.into_iter().chain(["@handle}", "!\"inline-asm\"", "!opencl.ocl.version"]) {
+        assert!(text.contains(wanted), "{wanted} in\n{text}");
+    }
+    let named = text.lines().filter(|line| line.ends_with("is ignored")).filter_map(|line| line.split('\'').nth(1));
+    let unknown = ["on.declaration", "on.function", "on.store", "on.variable", "in.module", "on-parameter"];
+    assert_eq!(Vec::from_iter(named), unknown);
+    assert!(!text.contains("linker"));
 }
 
 #[test]

@@ -107,6 +107,7 @@ impl Finisher {
         let position = module.symbols[symbol].position;
         let attributes = &module.attributes[module.prototype(symbol).expect("it is a function").attributes];
         passes.run("frame", || frame.lay_out(facts, attributes, Protection::new(module, attributes), position))?;
+        planish_ir::rules::check_frame(module, symbol, frame.save_bytes + frame.local_bytes, passes);
         passes.run("lower", || Lowering { func, facts, frame, code, sequencer }.run())?;
         passes.print("lower", || code.print(&[]));
         let optimize = options.optimize && !attributes.flags.contains(FunctionFlags::OPTIMIZE_NONE);

@@ -32,8 +32,9 @@ impl Protection {
         let key = if uses_b.unwrap_or_else(|| flag("sign-return-address-with-bkey")) { Key::B } else { Key::A };
         let marks_targets = attributes.get("branch-target-enforcement").map(|value| value != "false");
         let probes =
-            attributes.get("probe-stack").is_some() || module.flags.iter().any(|(flag, _)| flag == "probe-stack");
-        let interval = attributes.get("stack-probe-size").and_then(|size| size.parse().ok()).unwrap_or(4096u64);
+            attributes.get("probe-stack").is_some() || module.text_flags.iter().any(|(flag, _)| flag == "probe-stack");
+        let interval = attributes.get("stack-probe-size").and_then(|size| size.parse().ok());
+        let interval = interval.or_else(|| module.flag("stack-probe-size")).unwrap_or(4096);
         Protection {
             marks_targets: marks_targets.unwrap_or_else(|| flag("branch-target-enforcement")),
             signs_with: scope.map_or_else(|| flag("sign-return-address"), |scope| scope != "none").then_some(key),

@@ -23,7 +23,7 @@ macro_rules! keywords {
                 }
             }
 
-            fn parse(text: &str) -> Option<Self> {
+            pub fn parse(text: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|known| known.keyword() == text)
             }
         }
@@ -155,12 +155,19 @@ pub struct Argument {
     pub size: u32,
     pub value_kind: ValueKind,
     pub name: Option<String>,
-    /// As the source language spells it.
+    /// As the source spells it.
     pub type_name: Option<String>,
     pub address_space: Option<AddressSpace>,
+    /// What the source allows on an image or a pipe.
+    pub access: Option<Access>,
     pub actual_access: Option<Access>,
     /// Of a dynamic shared pointer.
     pub pointee_align: Option<u32>,
+    /// OpenCL's qualifiers.
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+    pub is_pipe: bool,
 }
 
 impl Argument {
@@ -172,8 +179,13 @@ impl Argument {
             name: None,
             type_name: None,
             address_space: None,
+            access: None,
             actual_access: None,
             pointee_align: None,
+            is_const: false,
+            is_restrict: false,
+            is_volatile: false,
+            is_pipe: false,
         }
     }
 }
@@ -205,6 +217,14 @@ pub struct KernelMetadata {
     pub uniform_work_group_size: bool,
     /// On RDNA.
     pub workgroup_processor_mode: Option<bool>,
+    /// The most groups of a launch on each axis.
+    pub max_num_workgroups: [Option<u32>; 3],
+    pub language: Option<String>,
+    pub language_version: Option<[u32; 2]>,
+    pub workgroup_size_hint: Option<[u32; 3]>,
+    pub vec_type_hint: Option<String>,
+    /// The variable that the runtime fills in, so that a device can enqueue the kernel.
+    pub device_enqueue_symbol: Option<String>,
 }
 
 /// The whole note.
@@ -269,34 +289,52 @@ fn map<'a, const N: usize>(entries: [(&'static str, Option<ValueRef<'a>>); N]) -
     ValueRef::Map(present)
 }
 
+fn array<'a, const N: usize>(numbers: [u32; N]) -> ValueRef<'a> {
+    ValueRef::Array(numbers.map(Into::into).into())
+}
+
 fn kernel(kernel: &KernelMetadata) -> ValueRef<'_> {
     let number = |value: u32| Some(value.into());
     map([
         (".agpr_count", kernel.agpr_count.map(Into::into)),
         (".args", Some(ValueRef::Array(kernel.args.iter().map(argument).collect()))),
+        (".device_enqueue_symbol", kernel.device_enqueue_symbol.as_deref().map(Into::into)),
         (".group_segment_fixed_size", number(kernel.group_segment_fixed_size)),
         (".kernarg_segment_align", number(kernel.kernarg_segment_align)),
         (".kernarg_segment_size", number(kernel.kernarg_segment_size)),
+        (".language", kernel.language.as_deref().map(Into::into)),
+        (".language_version", kernel.language_version.map(array)),
         (".max_flat_workgroup_size", number(kernel.max_flat_workgroup_size)),
+        (".max_num_workgroups_x", kernel.max_num_workgroups[0].map(Into::into)),
+        (".max_num_workgroups_y", kernel.max_num_workgroups[1].map(Into::into)),
+        (".max_num_workgroups_z", kernel.max_num_workgroups[2].map(Into::into)),
         (".name", Some(kernel.name.as_str().into())),
         (".private_segment_fixed_size", number(kernel.private_segment_fixed_size)),
-        (".reqd_workgroup_size", kernel.reqd_workgroup_size.map(|size| ValueRef::Array(size.map(Into::into).into()))),
+        (".reqd_workgroup_size", kernel.reqd_workgroup_size.map(array)),
         (".sgpr_count", number(kernel.sgpr_count)),
         (".sgpr_spill_count", number(kernel.sgpr_spill_count)),
         (".symbol", Some(kernel.symbol.as_str().into())),
         (".uniform_work_group_size", kernel.uniform_work_group_size.then(|| 1.into())),
         (".uses_dynamic_stack", Some(ValueRef::Boolean(kernel.uses_dynamic_stack))),
+        (".vec_type_hint", kernel.vec_type_hint.as_deref().map(Into::into)),
         (".vgpr_count", number(kernel.vgpr_count)),
         (".vgpr_spill_count", number(kernel.vgpr_spill_count)),
         (".wavefront_size", number(kernel.wavefront_size)),
         (".workgroup_processor_mode", kernel.workgroup_processor_mode.map(|mode| u32::from(mode).into())),
+        (".workgroup_size_hint", kernel.workgroup_size_hint.map(array)),
     ])
 }
 
 fn argument(argument: &Argument) -> ValueRef<'_> {
+    let if_set = |flag: bool| flag.then_some(ValueRef::Boolean(true));
     map([
+        (".access", argument.access.map(|access| access.keyword().into())),
         (".actual_access", argument.actual_access.map(|access| access.keyword().into())),
         (".address_space", argument.address_space.map(|space| space.keyword().into())),
+        (".is_const", if_set(argument.is_const)),
+        (".is_pipe", if_set(argument.is_pipe)),
+        (".is_restrict", if_set(argument.is_restrict)),
+        (".is_volatile", if_set(argument.is_volatile)),
         (".name", argument.name.as_deref().map(Into::into)),
         (".offset", Some(argument.offset.into())),
         (".pointee_align", argument.pointee_align.map(Into::into)),
@@ -342,12 +380,15 @@ fn number(value: &ValueRef) -> Option<u32> {
     value.as_u64()?.try_into().ok()
 }
 
+fn numbers<const N: usize>(value: &ValueRef) -> Option<[u32; N]> {
+    value.as_array()?.iter().map(number).collect::<Option<Vec<_>>>()?.try_into().ok()
+}
+
 fn flag(value: &ValueRef) -> Option<bool> {
     if let ValueRef::Boolean(flag) = value { Some(*flag) } else { Some(number(value)? != 0) }
 }
 
 fn read_kernel(map: Map) -> Result<KernelMetadata, Error> {
-    let triple = |value: &ValueRef| value.as_array()?.iter().map(number).collect::<Option<Vec<_>>>()?.try_into().ok();
     Ok(KernelMetadata {
         name: map.required(".name", string)?,
         symbol: map.required(".symbol", string)?,
@@ -358,7 +399,7 @@ fn read_kernel(map: Map) -> Result<KernelMetadata, Error> {
         private_segment_fixed_size: map.required(".private_segment_fixed_size", number)?,
         wavefront_size: map.required(".wavefront_size", number)?,
         max_flat_workgroup_size: map.required(".max_flat_workgroup_size", number)?,
-        reqd_workgroup_size: map.optional(".reqd_workgroup_size", triple)?,
+        reqd_workgroup_size: map.optional(".reqd_workgroup_size", numbers)?,
         sgpr_count: map.required(".sgpr_count", number)?,
         vgpr_count: map.required(".vgpr_count", number)?,
         agpr_count: map.optional(".agpr_count", number)?,
@@ -367,6 +408,16 @@ fn read_kernel(map: Map) -> Result<KernelMetadata, Error> {
         uses_dynamic_stack: map.optional(".uses_dynamic_stack", flag)?.unwrap_or(false),
         uniform_work_group_size: map.optional(".uniform_work_group_size", flag)?.unwrap_or(false),
         workgroup_processor_mode: map.optional(".workgroup_processor_mode", flag)?,
+        max_num_workgroups: [
+            map.optional(".max_num_workgroups_x", number)?,
+            map.optional(".max_num_workgroups_y", number)?,
+            map.optional(".max_num_workgroups_z", number)?,
+        ],
+        language: map.optional(".language", string)?,
+        language_version: map.optional(".language_version", numbers)?,
+        workgroup_size_hint: map.optional(".workgroup_size_hint", numbers)?,
+        vec_type_hint: map.optional(".vec_type_hint", string)?,
+        device_enqueue_symbol: map.optional(".device_enqueue_symbol", string)?,
     })
 }
 
@@ -380,5 +431,10 @@ fn read_argument(map: Map) -> Result<Argument, Error> {
         address_space: map.optional(".address_space", |value| AddressSpace::parse(text(value)?))?,
         actual_access: map.optional(".actual_access", |value| Access::parse(text(value)?))?,
         pointee_align: map.optional(".pointee_align", number)?,
+        access: map.optional(".access", |value| Access::parse(text(value)?))?,
+        is_const: map.optional(".is_const", flag)?.unwrap_or(false),
+        is_restrict: map.optional(".is_restrict", flag)?.unwrap_or(false),
+        is_volatile: map.optional(".is_volatile", flag)?.unwrap_or(false),
+        is_pipe: map.optional(".is_pipe", flag)?.unwrap_or(false),
     })
 }

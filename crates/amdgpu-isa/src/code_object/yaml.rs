@@ -41,10 +41,11 @@ fn scalar(string: &str) -> String {
     const OTHER_TYPES: [&str; 12] =
         ["y", "n", "yes", "no", "on", "off", "true", "false", "null", "inf", "infinity", "nan"];
     let is_plain = string.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && string.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+        && string.chars().all(|c| c.is_ascii_alphanumeric() || "_.- *".contains(c))
+        && !string.ends_with(' ')
         && !OTHER_TYPES.iter().any(|word| word.eq_ignore_ascii_case(string));
     if is_plain {
-        return string.into();
+        return if string.contains('*') { format!("'{string}'") } else { string.into() };
     }
     let escape = |c: char| match c {
         _ if c.is_ascii_alphanumeric() || "_.-+:% ".contains(c) => c.to_string(),

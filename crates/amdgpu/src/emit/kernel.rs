@@ -7,11 +7,13 @@ use planish_amdgpu_isa::code_object::{
 use planish_ir::{Attributes, Error, Kind, Module, Param, ParamFlags, Result};
 use planish_object::Object;
 
+use super::opencl;
 use super::totals::Totals;
 use crate::address_space as space;
 use crate::facts::Kernel;
 use crate::finish::Compiled;
 use crate::inputs::{Inputs, Kernarg};
+use crate::subject::Subject;
 
 pub fn describe(
     module: &Module,
@@ -21,8 +23,8 @@ pub fn describe(
 ) -> Result<(KernelDescriptor, KernelMetadata)> {
     let (gpu, symbol) = (function.facts.gpu, function.facts.symbol);
     let fail = |message: String| Error::new(module.symbols[symbol].position, message);
-    let prototype = module.prototype(symbol).expect("a kernel is a function");
-    let attributes = &module.attributes[prototype.attributes];
+    let subject = Subject::new(module, symbol, gpu)?;
+    let (prototype, attributes) = (subject.prototype, subject.attributes());
     let name = String::from_utf8(Object::name_of(module, symbol).into_owned());
     let name = name.map_err(|_| fail("a kernel's name must be UTF-8".into()))?;
 
@@ -51,7 +53,7 @@ pub fn describe(
             "with its callees this needs {needed} vector registers, and its group size allows {limit}"
         )));
     }
-    let entry = KernelMetadata {
+    let mut entry = KernelMetadata {
         symbol: format!("{name}.kd"),
         name,
         args,
@@ -70,6 +72,15 @@ pub fn describe(
         uses_dynamic_stack: totals.stack_is_unbounded,
         uniform_work_group_size: matches!(attributes.get("uniform-work-group-size"), Some("true" | "")),
         workgroup_processor_mode: gpu.has(Feature::Wave32).then_some(!gpu.cumode()),
+        max_num_workgroups: subject.max_groups()?,
+        ..KernelMetadata::default()
+    };
+    opencl::describe(module, prototype, &mut entry);
+    let descriptor = KernelDescriptor {
+        vgprs: descriptor.vgprs.max(subject.vgpr_floor()?),
+        ieee_mode: descriptor.ieee_mode && attributes.get("amdgpu-ieee") != Some("false"),
+        dx10_clamp: descriptor.dx10_clamp && subject.dx10_clamp,
+        ..descriptor
     };
     Ok((descriptor, entry))
 }

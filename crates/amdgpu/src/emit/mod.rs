@@ -1,7 +1,9 @@
 //! Puts compiled functions, their kernel descriptors, the metadata note and the module's variables into one file.
 
 mod kernel;
+mod opencl;
 mod totals;
+mod usage;
 
 use planish_amdgpu_isa::code_object::{self, KERNEL_ALIGN, KernelDescriptor, Metadata, Version};
 use planish_amdgpu_isa::{Gpu, Inst, Opcode};
@@ -10,6 +12,7 @@ use planish_object::{
     Contents, LineTables, Machine, Object, Quoted, Relocation, RelocationKind, SectionKind, Spelling,
 };
 
+pub use self::usage::resource_usage;
 use crate::finish::{Compiled, Fixup};
 use crate::{Options, address_space as space};
 
@@ -43,7 +46,8 @@ pub fn write(module: &Module, options: &Options, functions: &[Compiled], lines: 
     if options.is_for_graphics {
         return write_shaders(module, options, functions, lines);
     }
-    let version = version(module, gpu)?;
+    let mut kernels = functions.iter().filter_map(|function| function.facts.kernel.as_ref());
+    let version = version(module, gpu, kernels.any(|kernel| kernel.hidden_arguments))?;
     let mut metadata = Metadata::new(gpu);
     let mut descriptors = Vec::new();
     for (function, totals) in functions.iter().zip(totals::over_call_graph(module, functions)) {
@@ -112,9 +116,10 @@ fn write_shaders(
     }
 }
 
-fn version(module: &Module, gpu: Gpu) -> Result<Version> {
-    let asked = module.flags.iter().find(|(name, _)| name == "amdhsa_code_object_version").map(|&(_, value)| value);
-    match asked {
+fn version(module: &Module, gpu: Gpu, has_hidden_arguments: bool) -> Result<Version> {
+    // Before LLVM 18 the flag had another name, and was 400 unasked. Only the hidden arguments differ in version 4.
+    let older = module.flag("amdgpu_code_object_version").filter(|&version| version >= 500 || has_hidden_arguments);
+    match module.flag("amdhsa_code_object_version").or(older) {
         None | Some(600) => Ok(Version::V6),
         Some(500) if !gpu.processor().is_generic() => Ok(Version::V5),
         Some(other) => Err(Error::unsupported(

@@ -218,6 +218,10 @@ impl Waits {
 
     fn needed(&self, code: &Code, item: &Item) -> Wait {
         let (mut wait, opcode) = (Wait::NONE, item.inst.opcode);
+        if self.gpu.has(Feature::PreciseMemory) {
+            self.flights.iter().for_each(|flight| wait.require(flight.counter, 0));
+            return wait;
+        }
         if let Note::Drain(pending) = item.note {
             self.drain(pending, &mut wait);
         } else if let Note::AwaitMarks(left) = item.note {

@@ -18,6 +18,7 @@ struct Part {
 #[inline]
 pub fn has_form(gpu: Gpu, opcode: Opcode) -> bool {
     gpu.has(Feature::Sdwa)
+        && !gpu.has(Feature::AvoidSdwa)
         && matches!(opcode.format(), Format::Vop1 | Format::Vop2 | Format::Vopc)
         && opcode.operands().len() <= 3
         && gpu.supports_extension(opcode, Extension::Sdwa)

@@ -80,6 +80,9 @@ impl Selector<'_> {
 
     /// The value that is brought into the range from 0 to 1, with 0 for a NaN.
     pub fn between_zero_and_one(&self, node: &Node) -> Option<Value> {
+        if !self.subject.clamps_nan() {
+            return None;
+        }
         if node.op == Op::Intrinsic(Intrinsic::AmdgcnFmed3) {
             let is_clamp =
                 |[low, high]: [usize; 2]| self.is_splat_of(node.arg(low), 0.0) && self.is_splat_of(node.arg(high), 1.0);

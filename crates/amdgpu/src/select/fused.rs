@@ -1,6 +1,6 @@
 //! Multiply-adds: contracted from a product and a sum, on the scalar unit, and mixing halves with floats.
 
-use planish_amdgpu_isa::{self as isa, Modifiers, Opcode, OperandType};
+use planish_amdgpu_isa::{self as isa, Feature, Modifiers, Opcode, OperandType};
 use planish_ir::{Flags, Intrinsic, Node, Op, Type, Value};
 use planish_machine::{Operand, OperandFlags};
 
@@ -30,7 +30,8 @@ impl Selector<'_> {
         let Terms { terms, joined } = self.terms(node)?;
         let is_widened =
             |&(term, _): &(Term, Reading)| matches!(term, Term::Of(value) if self.widened_half(value).is_some());
-        if node.ty == Type::F32 && joined != Some(false) && terms.iter().any(is_widened) {
+        let may_mix = node.ty == Type::F32 && !self.gpu.has(Feature::AvoidMixedFma);
+        if may_mix && joined != Some(false) && terms.iter().any(is_widened) {
             let sources = terms.map(|term| self.mixed_src(term));
             return Some(self.valu(Opcode::V_FMA_MIX_F32, &sources));
         }
@@ -42,8 +43,8 @@ impl Selector<'_> {
     /// Arithmetic on floats whose only use is to become a half.
     pub fn narrowed_multiply_add(&mut self, wide: Value) -> Option<Src> {
         let node = &self.func[wide];
-        if self.uses(wide) != 1 || !self.is_local(wide) || self.is_scalar(wide) || !node.flags.contains(Flags::CONTRACT)
-        {
+        let may_mix = node.flags.contains(Flags::CONTRACT) && !self.gpu.has(Feature::AvoidMixedFma);
+        if self.uses(wide) != 1 || !self.is_local(wide) || self.is_scalar(wide) || !may_mix {
             return None;
         }
         let sources =

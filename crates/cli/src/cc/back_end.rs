@@ -36,6 +36,7 @@ const RULES: &[(&str, Rule)] = &[
     ("-fseparate-named-sections", Obeyed("separate-named-sections", "")),
     ("-fno-zero-initialized-in-bss", Obeyed("nozero-initialized-in-bss", "")),
     ("-fno-use-init-array", Obeyed("use-ctors", "")),
+    ("-Rpass-analysis=kernel-resource-usage", Obeyed("pass-remarks-analysis", "kernel-resource-usage")),
     ("-faddrsig", Obeyed("addrsig", "")),
     ("-mllvm=-aarch64-fix-cortex-a53-835769=1", Obeyed("mattr", "+fix-cortex-a53-835769")),
     //
@@ -211,7 +212,8 @@ mod tests {
     #[test]
     fn what_is_not_obeyed_is_named_once() {
         assert_eq!(back_end("-mtls-size=32").err().unwrap(), "-mtls-size above 24 is not supported");
-        let flags = "-falign-loops=16 -falign-loops=32 -fcommon -fnew-habit -fnew-wish=1 -mllvm -inline-threshold=9";
+        let flags =
+            "-falign-loops=16 -falign-loops=32 -fcommon -fnew-habit -fnew-wish=1 -mllvm -attributor-max-iterations=9";
         let warnings = back_end(flags).unwrap().warnings;
         let names = warnings.iter().map(|warning| warning.split(' ').next().unwrap());
         assert_eq!(Vec::from_iter(names), ["-falign-loops", "-fnew-wish=1", "-mllvm"]);

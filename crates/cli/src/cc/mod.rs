@@ -121,6 +121,10 @@ fn make_code(job: &Job, back_end: &BackEnd, compiler: &mut Compiler) -> Result<E
         for warning in output.warnings.iter().filter(|_| !job.has("-w")) {
             compile::note(&format!("warning: {}\n", compile::render(source, warning)));
         }
+        for remark in &output.remarks {
+            let source = source.display();
+            compile::note(&format!("{source}:1:1: remark: {remark} [-Rpass-analysis=kernel-resource-usage]\n"));
+        }
         files::write(job.output().unwrap_or(Path::new("-")), &output.bytes)?;
     }
     Ok(status)

@@ -9,8 +9,8 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use cranelift_entity::EntityRef;
 
 use crate::{
-    AttributesId, Bodies, Convention, Function, FunctionFlags, Initializer, Keyword, Linkage, Module, ParamAttributes,
-    ParamFlags, Prototype, Result, Symbol, SymbolId, SymbolKind, Type, Visibility,
+    AttributesId, Bodies, Convention, Function, FunctionFlags, Initializer, Keyword, Linkage, Module, OpenCl,
+    ParamAttributes, ParamFlags, Prototype, Result, Symbol, SymbolId, SymbolKind, Type, Visibility,
 };
 
 /// One definition. Values are numbered in the order of the text, and blocks keep their ids.
@@ -74,13 +74,44 @@ fn write_ending(f: &mut Formatter, module: &Module) -> fmt::Result {
     }
     // LLVM wants these two merged by their largest or smallest value; 1 asks that they be equal.
     let behaviour = |key: &str| if key.starts_with("PI") { 7 } else { 1 };
-    for (index, (key, value)) in module.flags.iter().enumerate() {
-        writeln!(f, "!{index} = !{{i32 {}, !{}, i32 {value}}}", behaviour(key), quoted(key.as_bytes()))?;
+    let numbers = module.flags.iter().map(|(key, value)| (key, format!("i32 {value}")));
+    let texts = module.text_flags.iter().filter(|(_, value)| !value.is_empty());
+    let flags =
+        Vec::from_iter(numbers.chain(texts.map(|(key, value)| (key, format!("!{}", quoted(value.as_bytes()))))));
+    for (index, (key, value)) in flags.iter().enumerate() {
+        writeln!(f, "!{index} = !{{i32 {}, !{}, {value}}}", behaviour(key), quoted(key.as_bytes()))?;
     }
-    if !module.flags.is_empty() {
-        writeln!(f, "!llvm.module.flags = !{{{}}}", list(0..module.flags.len(), |f, index| write!(f, "!{index}")))?;
+    if !flags.is_empty() {
+        writeln!(f, "!llvm.module.flags = !{{{}}}", list(0..flags.len(), |f, index| write!(f, "!{index}")))?;
+    }
+    if let Some([major, minor]) = module.opencl_version {
+        writeln!(f, "!{0} = !{{i32 {major}, i32 {minor}}}\n!opencl.ocl.version = !{{!{0}}}", flags.len())?;
     }
     Ok(())
+}
+
+fn write_opencl(f: &mut Formatter, module: &Module, opencl: &OpenCl) -> fmt::Result {
+    let OpenCl { names, types, base_types, qualifiers, accesses, .. } = opencl;
+    let lists = [
+        ("name", names),
+        ("type", types),
+        ("base_type", base_types),
+        ("type_qual", qualifiers),
+        ("access_qual", accesses),
+    ];
+    for (kind, texts) in lists.into_iter().filter(|(_, texts)| !texts.is_empty()) {
+        write!(f, " !kernel_arg_{kind} !{{{}}}", list(texts, |f, text| write!(f, "!{}", quoted(text.as_bytes()))))?;
+    }
+    if let Some([x, y, z]) = opencl.group_size_hint {
+        write!(f, " !work_group_size_hint !{{i32 {x}, i32 {y}, i32 {z}}}")?;
+    }
+    if let Some((ty, is_signed)) = opencl.vector_type_hint {
+        write!(f, " !vec_type_hint !{{{} poison, i32 {}}}", module.type_name(ty), u8::from(is_signed))?;
+    }
+    opencl.runtime_handle.map_or(Ok(()), |handle| {
+        let space = address_space(module.symbols[handle].address_space);
+        write!(f, " !associated !{{ptr{space} {}}}", global(module, handle))
+    })
 }
 
 fn write_symbol(f: &mut Formatter, module: &Module, id: SymbolId) -> fmt::Result {
@@ -105,7 +136,7 @@ fn write_symbol(f: &mut Formatter, module: &Module, id: SymbolId) -> fmt::Result
             if let Some([magic, hash]) = prototype.type_signature.get().filter(|_| prototype.is_defined) {
                 write!(f, " !func_sanitize !{{i32 {magic}, i32 {hash}}}")?;
             }
-            Ok(())
+            prototype.opencl.get().map_or(Ok(()), |opencl| write_opencl(f, module, opencl))
         }
         SymbolKind::Variable(variable) => {
             let host = if variable.externally_initialized { " externally_initialized" } else { "" };

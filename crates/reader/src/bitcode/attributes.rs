@@ -1,5 +1,6 @@
 //! Groups of attributes, and the lists of them that functions and calls name.
 
+use planish_ir::rules::common;
 use planish_ir::{Attributes, AttributesId, FunctionFlags, Keyword, ParamAttributes, ParamFlags, Position, Result};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -9,7 +10,8 @@ use super::stream::{Stream, damaged, signed, string};
 use super::types::TypeTable;
 use super::{Fields, unknown};
 use crate::build::Builder;
-use crate::build::attributes::{add_denormal_modes, add_string, is_refused, largest_in_range, passing, refuse};
+use crate::build::attributes::{add_denormal_modes, add_string, check_param_string, largest_in_range, passing};
+use crate::build::module::apply;
 
 /// By number, from 1.
 #[rustfmt::skip]
@@ -106,6 +108,9 @@ fn group(mut fields: Fields, types: &TypeTable, build: &Builder) -> Result<Group
         let encoding = fields.next()?;
         if let 3 | 4 = encoding {
             let key = terminated(&mut fields)?;
+            if place != OF_FUNCTION {
+                check_param_string(build.module, &key, Position::NONE)?;
+            }
             add_string(&mut function, key, if encoding == 4 { terminated(&mut fields)? } else { Box::default() });
             continue;
         }
@@ -128,22 +133,25 @@ fn group(mut fields: Fields, types: &TypeTable, build: &Builder) -> Result<Group
             true => Ok(Some(number.min(1 << 31) as u32)),
             false => damaged("an alignment is no power of two"),
         };
+        let unread = |rule| apply(build.module, rule, "attribute", name, Position::NONE);
         match name {
-            _ if is_refused(name) => return refuse(name, Position::NONE),
             b"memory" => function.flags |= memory(number),
             b"denormal_fpenv" => add_denormal_modes(&mut function, number),
             b"alignstack" if place == OF_FUNCTION => function.stack_align = align()?,
-            _ if place == OF_FUNCTION => function.flags |= FunctionFlags::from_keyword(name).unwrap_or_default(),
+            _ if place == OF_FUNCTION => match FunctionFlags::from_keyword(name) {
+                Some(flags) => function.flags |= flags,
+                None => unread(common::function_keyword(name))?,
+            },
             b"align" => slot.attributes.align = align()?,
             b"alignstack" => slot.attributes.stack_align = align()?,
-            _ => {
-                let flags = ParamFlags::from_keyword(name).unwrap_or_default();
+            _ if let Some(flags) = ParamFlags::from_keyword(name) => {
                 slot.attributes.flags |= flags;
                 if flags.names_pointee() {
                     let ty = *slot.attributes.pointee.insert(types.get(number)?);
                     build.size_of(ty).and(build.check_depth(ty, Position::NONE))?;
                 }
             }
+            _ => unread(common::param_keyword(name))?,
         }
     }
     Ok(match place {

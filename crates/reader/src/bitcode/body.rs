@@ -4,13 +4,14 @@ use cranelift_entity::EntityRef;
 use planish_ir::{Convention, Error, Op, Prototype, Result, SymbolId, Type, Value};
 
 use super::debug::{Attached, RawPoint};
-use super::metadata::DEBUG_KIND;
+use super::metadata::{DEBUG_KIND, Meaning, verbatim};
 use super::outline::block;
 use super::stream::{BITS_PER_POSITION, Entry, Extent, Record, damaged, string};
 use super::{Decoder, Definition, Fields};
 use crate::build::Label;
-use crate::build::attachment::type_signature;
 use crate::build::attributes::check_bundle;
+use crate::build::module::check_attachment;
+use crate::build::properties::Properties;
 
 const DECLARE_BLOCKS: u64 = 1;
 const LOCATION_AGAIN: u64 = 33;
@@ -156,31 +157,32 @@ impl<'a> Decoder<'a, '_> {
 
     /// Gives the function's own `!dbg`, as a reference.
     fn attachments(&mut self, extent: Extent, prototype: &Prototype, record: &mut Record<'a>) -> Result<u32> {
-        let (mut block, mut subprogram) = (self.tables.stream.open(extent), 0);
+        let (tables, mut properties, mut subprogram) = (self.tables, Properties::default(), 0);
+        let (mut block, is_kernel) = (tables.stream.open(extent), prototype.convention == Convention::KERNEL);
         while block.next_record(record)? {
-            let (&[number], pairs) = record.fields.as_rchunks() else {
-                for &[kind, node] in record.fields.as_chunks().0 {
-                    if kind == DEBUG_KIND {
-                        subprogram = node.wrapping_add(1) as u32;
-                    } else if Some(kind) == self.tables.kinds.type_signature {
-                        let (view, inner) = self.view(node)?;
-                        let words = type_signature(&view.items(node, 3, inner), record.position())?;
-                        prototype.type_signature.get_or_init(|| words);
-                    }
-                }
-                continue;
-            };
-            let Some(&(block, Some(inst))) = self.scratch.insts.get(number as usize) else { continue };
+            // An instruction's record starts with its number, and the function's has none.
+            let (number, pairs) = record.fields.as_rchunks();
+            let inst = number.first().and_then(|&number| self.scratch.insts.get(number as usize).copied());
             for &[kind, node] in pairs {
-                if let Some(attachment) = self.tables.kinds.meaning(kind)
-                    && let Some(limit) = self.build.operands_needed(inst, attachment)
-                {
-                    let (view, record) = self.view(if limit == 0 { 0 } else { node })?;
-                    let items = view.items(node, limit, record);
-                    self.build.attach(block, inst, attachment, &items);
+                match (tables.kinds.meaning(kind), inst) {
+                    _ if kind == DEBUG_KIND && number.is_empty() => subprogram = node.wrapping_add(1) as u32,
+                    (Some(&Meaning::OfInstruction(attachment)), Some((block, Some(inst))))
+                        if let Some(limit) = self.build.operands_needed(inst, attachment) =>
+                    {
+                        let (view, record) = self.view(if limit == 0 { 0 } else { node })?;
+                        let items = view.items(node, limit, record);
+                        self.build.attach(block, inst, attachment, &items);
+                    }
+                    (Some(&Meaning::OfFunction(property)), _) if number.is_empty() && property.applies(is_kernel) => {
+                        let (view, inner) = self.view(node)?;
+                        properties.set(property, &view.items(node, usize::MAX, inner), verbatim, record.position())?;
+                    }
+                    (Some(Meaning::Unheeded(name)), _) => check_attachment(self.build.module, name, record.position())?,
+                    _ => {}
                 }
             }
         }
+        properties.give_to(prototype);
         Ok(subprogram)
     }
 }

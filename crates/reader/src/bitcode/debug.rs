@@ -72,7 +72,7 @@ impl<'a, 'b> BitcodeMetadata<'a, 'b> {
 impl Metadata for BitcodeMetadata<'_, '_> {
     fn unit(&mut self) -> Option<Unit> {
         const FULL_DEBUG: u64 = 1;
-        let &first = self.bodies.tables.metadata.compile_units.first()?;
+        let &first = self.bodies.tables.metadata.list(b"llvm.dbg.cu").first()?;
         self.load(NodeId(first & 0xffff_ffff)).filter(|&code| code == COMPILE_UNIT)?;
         let (language, producer, emission) = (self.record.get(1) as u16, self.text(0, 3), self.record.get(8));
         let Node::File(file) = self.node(self.reference(0, self.record.get(2))?)? else { return None };

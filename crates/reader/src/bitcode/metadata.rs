@@ -1,13 +1,17 @@
 //! Metadata. A block is only indexed; a node is decoded when it is asked for.
 
-use planish_ir::{Position, Result};
+use std::borrow::Cow;
+
+use planish_ir::rules::common;
+use planish_ir::{Module, Position, Result};
 use smallvec::SmallVec;
 
-use super::Tables;
 use super::outline::{Outline, block};
 use super::stream::{Abbreviation, Bits, Extent, Record, Stream, bytes, damaged};
+use super::{Global, Tables};
 use crate::build::attachment::{Attachment, Item, Items};
-use crate::build::attributes::{PRINTF_FORMATS, buffered_printf};
+use crate::build::module::{add_flag, check_attachment, check_named_metadata};
+use crate::build::properties::{Property, words};
 
 const VALUE: u64 = 2;
 const NODE: u64 = 3;
@@ -31,8 +35,10 @@ pub struct Table<'a> {
     strings: Vec<&'a [u8]>,
     /// Where each node starts, in bits.
     nodes: Vec<usize>,
-    pub flags: Vec<u64>,
-    pub compile_units: Vec<u64>,
+    /// Each list of named metadata that is not empty.
+    named: Vec<(Vec<u8>, Vec<u64>)>,
+    /// The global value and the kind of each attachment of a variable or a declaration.
+    attached: Vec<(u64, u64)>,
 }
 
 impl<'a> Table<'a> {
@@ -57,10 +63,14 @@ impl<'a> Table<'a> {
                     }));
                 }
                 NAME => name = bytes(&record.fields),
-                NAMED_NODE if name == b"llvm.module.flags" => table.flags.clone_from(&record.fields),
-                NAMED_NODE if name == b"llvm.dbg.cu" => table.compile_units.clone_from(&record.fields),
-                NAMED_NODE if name == PRINTF_FORMATS => return Err(buffered_printf(Position::NONE)),
-                NAMED_NODE | KIND | SYMBOL_ATTACHMENT | INDEX => {}
+                NAMED_NODE if !record.fields.is_empty() => {
+                    table.named.push((std::mem::take(&mut name), record.fields.clone()));
+                }
+                SYMBOL_ATTACHMENT => {
+                    let kinds = record.fields.iter().skip(1).step_by(2);
+                    table.attached.extend(kinds.map(|&kind| (record.get(0), kind)));
+                }
+                NAMED_NODE | KIND | INDEX => {}
                 _ => table.nodes.push(record.at),
             }
         }
@@ -80,41 +90,58 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
+    /// The nodes of named metadata.
+    pub fn list(&self, name: &[u8]) -> &[u64] {
+        self.named.iter().find(|(known, _)| known == name).map_or(&[], |(_, nodes)| nodes)
+    }
+
     pub fn len(&self) -> u64 {
         (self.strings.len() + self.nodes.len()) as u64
     }
 }
 
-/// What the module's kinds of attachment mean, for the few that mean something.
-#[derive(Default)]
-pub struct Kinds {
-    known: SmallVec<[(u64, Attachment); 16]>,
-    pub group_size: Option<u64>,
-    pub type_signature: Option<u64>,
+pub enum Meaning {
+    OfInstruction(Attachment),
+    OfFunction(Property),
+    /// It draws a message, under this name.
+    Unheeded(Vec<u8>),
 }
+
+/// The module's kinds of attachment, but for those that are dropped. They are sorted by number.
+#[derive(Default)]
+pub struct Kinds(Vec<(u64, Meaning)>);
 
 impl Kinds {
     pub fn read(stream: &Stream, outline: &Outline) -> Result<Self> {
-        let (mut kinds, mut name) = (Kinds::default(), Vec::new());
-        let Some(extent) = outline.find(block::METADATA_KINDS) else { return Ok(kinds) };
+        let (mut kinds, mut name) = (Vec::with_capacity(32), Vec::new());
+        let Some(extent) = outline.find(block::METADATA_KINDS) else { return Ok(Kinds(kinds)) };
         stream.each(extent, |record| {
             name.clear();
             name.extend(record.fields.iter().skip(1).map(|&field| field as u8));
-            match Attachment::named(&name) {
-                Some(new) if kinds.known.iter().all(|&(_, old)| old != new) => kinds.known.push((record.get(0), new)),
-                _ if name == b"reqd_work_group_size" => kinds.group_size = Some(record.get(0)),
-                _ if name == b"func_sanitize" => kinds.type_signature = Some(record.get(0)),
-                _ => {}
-            }
+            let meaning = Attachment::named(&name).map(Meaning::OfInstruction);
+            let meaning = meaning.or_else(|| Property::named(&name).map(Meaning::OfFunction));
+            let unheeded = || (!common::attachment(&name).is_silent()).then(|| Meaning::Unheeded(name.clone()));
+            kinds.extend(meaning.or_else(unheeded).map(|meaning| (record.get(0), meaning)));
             Ok(())
         })?;
-        Ok(kinds)
+        kinds.sort_by_key(|&(kind, _)| kind);
+        Ok(Kinds(kinds))
     }
 
     #[inline]
-    pub fn meaning(&self, kind: u64) -> Option<Attachment> {
-        self.known.iter().find(|&&(known, _)| known == kind).map(|&(_, attachment)| attachment)
+    pub fn meaning(&self, kind: u64) -> Option<&Meaning> {
+        self.0.binary_search_by_key(&kind, |&(known, _)| known).ok().map(|index| &self.0[index].1)
     }
+
+    pub fn of_property(&self, property: Property) -> Option<u64> {
+        let is_it = |meaning: &Meaning| matches!(meaning, &Meaning::OfFunction(known) if known == property);
+        self.0.iter().find(|(_, meaning)| is_it(meaning)).map(|&(kind, _)| kind)
+    }
+}
+
+/// Bitcode holds strings as they are.
+pub fn verbatim(text: &[u8]) -> Cow<'_, [u8]> {
+    text.into()
 }
 
 /// The metadata that one function sees: the module's, and then its own.
@@ -146,7 +173,11 @@ impl<'a, 't> View<'a, 't> {
     pub fn item(&self, id: u64, record: &mut Record<'a>) -> Item<'a> {
         match self.string(id).ok_or_else(|| self.node(id, record)) {
             Ok(text) => Item::Text(text),
-            Err(Some(VALUE)) => self.tables.number(record.get(1)).map_or(Item::Other, Item::Number),
+            Err(Some(VALUE)) => match (self.tables.globals.get(record.get(1) as usize), record.get(1)) {
+                (Some(&Global::Symbol(symbol, _)), _) => Item::Symbol(symbol),
+                (_, value) if let Some(bits) = self.tables.number(value) => Item::Number(bits),
+                _ => self.tables.types.get(record.get(0)).map_or(Item::Other, Item::Constant),
+            },
             Err(Some(_)) => Item::Node(id as u32),
             Err(None) => Item::Other,
         }
@@ -161,12 +192,25 @@ impl<'a, 't> View<'a, 't> {
         operands.iter().map(|operand| operand.checked_sub(1).map_or(Item::Other, |id| self.item(id, record))).collect()
     }
 
-    pub fn module_flags(&self) -> Vec<(String, u64)> {
-        let mut record = Record::default();
-        let flag = |&id: &u64| match self.items(id, 3, &mut record)[..] {
-            [_, Item::Text(key), Item::Number(value)] => Some((String::from_utf8_lossy(key).into(), value)),
-            _ => None,
-        };
-        self.tables.metadata.flags.iter().filter_map(flag).collect()
+    /// Gives the module, which has its symbols, the metadata that belongs to no body.
+    pub fn describe(&self, module: &mut Module) -> Result<()> {
+        let (Tables { metadata, kinds, globals, .. }, mut record) = (self.tables, Record::default());
+        metadata.named.iter().try_for_each(|(name, _)| check_named_metadata(module, name, Position::NONE))?;
+        for &(global, kind) in &metadata.attached {
+            if let Some(Meaning::Unheeded(name)) = kinds.meaning(kind) {
+                let at = match globals.get(global as usize) {
+                    Some(&Global::Symbol(symbol, _)) => module.symbols[symbol].position,
+                    _ => Position::NONE,
+                };
+                check_attachment(module, name, at)?;
+            }
+        }
+        for &node in metadata.list(b"llvm.module.flags") {
+            add_flag(module, &self.items(node, 3, &mut record), verbatim);
+        }
+        let version = metadata.list(b"opencl.ocl.version").first();
+        module.opencl_version = version.and_then(|&node| words(&self.items(node, 2, &mut record)));
+        module.has_debug_info = !metadata.list(b"llvm.dbg.cu").is_empty();
+        Ok(())
     }
 }

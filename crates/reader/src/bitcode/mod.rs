@@ -217,8 +217,7 @@ fn read_top_level<'a>(
     };
     let mut decoder = Decoder::new(&tables, module, &mut func, &mut workspace, Context::TopLevel(&mut definitions));
     module.symbols = decoder.symbols(&outline, &order)?;
-    module.flags = metadata::View { tables: &tables, local: None }.module_flags();
-    module.has_debug_info = !tables.metadata.compile_units.is_empty();
+    metadata::View { tables: &tables, local: None }.describe(module)?;
     if definitions.values().any(|definition| definition.body.is_none() && !definition.taken.is_empty()) {
         return damaged("only a function with a body has blocks");
     }

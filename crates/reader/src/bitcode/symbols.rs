@@ -7,10 +7,11 @@ use planish_ir::{Comdat, Compound, Convention, Error, Initializer, Linkage, Para
 use planish_ir::{Symbol, SymbolId, SymbolKind, ThreadLocal, Variable, Visibility};
 use rustc_hash::FxHashSet;
 
+use super::metadata::verbatim;
 use super::outline::{GlobalKind, GlobalRecord, Outline, block};
 use super::stream::{Entry, Extent, Record, damaged};
 use super::{Context, Decoder, Global, alignment, unknown};
-use crate::build::attachment::group_size;
+use crate::build::properties::{Properties, Property};
 use crate::build::symbols::{object_name, plain_symbol, unnamed};
 use crate::build::{Builder, Builtin};
 
@@ -215,6 +216,7 @@ impl Decoder<'_, '_> {
             is_defined: body.is_some(),
             personality: field(16).checked_sub(1).map(|id| self.symbol(id)).transpose()?.map(|(symbol, _)| symbol),
             type_signature: OnceLock::new(),
+            opencl: OnceLock::new(),
             group_size: body
                 .filter(|_| convention == Convention::KERNEL)
                 .map_or(Ok(None), |body| self.group_size(body))?,
@@ -224,7 +226,7 @@ impl Decoder<'_, '_> {
     /// It stands at the end of the body, which is searched only if the module names that kind of metadata.
     fn group_size(&mut self, body: Extent) -> Result<Option<[u32; 3]>> {
         let (stream, mut node) = (&self.tables.stream, None);
-        let Some(kind) = self.tables.kinds.group_size else { return Ok(None) };
+        let Some(kind) = self.tables.kinds.of_property(Property::GroupSize) else { return Ok(None) };
         let (mut entries, mut record) = (stream.open(body), Record::default());
         self.metadata = (None, None);
         loop {
@@ -241,6 +243,8 @@ impl Decoder<'_, '_> {
         }
         let Some(node) = node else { return Ok(None) };
         let (view, record) = self.view(node)?;
-        group_size(&view.items(node, 4, record), Position::NONE).map(Some)
+        let mut properties = Properties::default();
+        properties.set(Property::GroupSize, &view.items(node, 4, record), verbatim, Position::NONE)?;
+        Ok(properties.group_size)
     }
 }

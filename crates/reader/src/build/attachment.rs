@@ -1,6 +1,6 @@
 //! The metadata on an instruction that changes its code.
 
-use planish_ir::{Access, Block, Effects, Flags, Keyword, Node, Op, Type, Value};
+use planish_ir::{Access, Block, Effects, Flags, Keyword, Node, Op, SymbolId, Type, Value};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -14,6 +14,9 @@ pub enum Item<'a> {
     Text(&'a [u8]),
     /// What the syntax finds the node by.
     Node(u32),
+    Symbol(SymbolId),
+    /// Any other constant, by its type.
+    Constant(Type),
     Other,
 }
 
@@ -100,23 +103,7 @@ impl Builder<'_> {
 }
 
 impl Item<'_> {
-    fn number(&self) -> Option<u64> {
+    pub fn number(&self) -> Option<u64> {
         if let &Item::Number(bits) = self { Some(bits) } else { None }
-    }
-}
-
-/// The operands of `!reqd_work_group_size`.
-pub fn group_size(items: &[Item], at: planish_ir::Position) -> planish_ir::Result<[u32; 3]> {
-    match *items {
-        [Item::Number(x), Item::Number(y), Item::Number(z)] => Ok([x, y, z].map(|size| size as u32)),
-        _ => Err(planish_ir::Error::new(at, "a group's size is three integers")),
-    }
-}
-
-/// The operands of `!func_sanitize`.
-pub fn type_signature(items: &[Item], at: planish_ir::Position) -> planish_ir::Result<[u32; 2]> {
-    match *items {
-        [Item::Number(magic), Item::Number(hash)] => Ok([magic as u32, hash as u32]),
-        _ => Err(planish_ir::Error::new(at, "'!func_sanitize' is two integers")),
     }
 }

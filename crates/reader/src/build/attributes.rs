@@ -1,18 +1,10 @@
 //! What attributes mean, whichever syntax names them.
 
-use planish_ir::{Attributes, Error, ParamAttributes, ParamFlags, Position, Result, Scope};
+use planish_ir::rules::{Request, common};
+use planish_ir::{Attributes, Error, Module, ParamAttributes, ParamFlags, Position, Result, Scope};
 
-/// Whether a word is an attribute that asks for code that planish does not write.
-#[rustfmt::skip]
-pub fn is_refused(word: &[u8]) -> bool {
-    matches!(word,
-        b"nest" | b"inalloca" | b"preallocated" | b"swiftself" | b"swiftasync" | b"swifterror" | b"safestack"
-        | b"shadowcallstack" | b"sanitize_memtag" | b"speculative_load_hardening" | b"fn_ret_thunk_extern"
-        | b"hybrid_patchable")
-}
-
-pub fn refuse<T>(word: &[u8], at: Position) -> Result<T> {
-    Err(Error::unsupported(at, format_args!("the attribute '{}'", word.escape_ascii())))
+pub fn check_param_string(module: &Module, name: &str, at: Position) -> Result<()> {
+    module.unheeded.apply(common::param_string(name), Request::new("parameter attribute", name), at)
 }
 
 /// What is left of an argument's attributes without the hints, if that changes how it is passed.
@@ -64,11 +56,4 @@ pub fn check_bundle(name: &[u8], at: Position) -> Result<()> {
         b"separate_storage" | b"ignore" | b"convergencectrl" => Ok(()),
         _ => Err(Error::unsupported(at, format_args!("the operand bundle '{}'", name.escape_ascii()))),
     }
-}
-
-/// Named metadata that a GPU's runtime needs, to print from a buffer that planish does not ask it for.
-pub const PRINTF_FORMATS: &[u8] = b"llvm.printf.fmts";
-
-pub fn buffered_printf(at: Position) -> Error {
-    Error::unsupported(at, "buffered printf, as opposed to -mprintf-kind=hostcall,")
 }

@@ -9,6 +9,8 @@ mod call;
 mod constant;
 mod data;
 mod memory;
+pub mod module;
+pub mod properties;
 pub mod symbols;
 mod types;
 

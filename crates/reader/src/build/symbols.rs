@@ -3,7 +3,7 @@
 use planish_ir::{
     Error, Initializer, Linkage, Module, Param, Position, Result, Symbol, SymbolId, SymbolKind, Variable,
 };
-use planish_ir::{Type, Value, Visibility};
+use planish_ir::{Type, Value, Visibility, rules};
 
 use super::{Builder, Data};
 use crate::MAX_NESTING;
@@ -41,6 +41,7 @@ pub fn settle(module: &mut Module) -> Result<()> {
     for symbol in module.symbols.values_mut() {
         symbol.dso_local |= symbol.linkage.is_local() || symbol.visibility != Visibility::Default;
     }
+    module.forbids_calls = module.attributes.iter().any(|(_, attributes)| rules::forbids_calls(attributes));
     for symbol in module.symbols.values() {
         fault_of(module, symbol).map_or(Ok(()), |fault| Err(Error::new(symbol.position, fault)))?;
     }

@@ -1,45 +1,23 @@
 //! Attributes of functions, calls and parameters, and calling conventions.
 
+use planish_ir::rules::{Rule, common};
 use planish_ir::{
-    Attributes, AttributesId, Convention, FunctionFlags, Keyword, ParamAttributes, ParamFlags, Result, Type,
+    Attributes, AttributesId, Convention, FunctionFlags, Keyword, Module, ParamAttributes, ParamFlags, Result, Type,
 };
 
 use super::Parser;
 use super::cursor::{Cursor, Name};
 use crate::build::attributes::{
-    DENORMAL_MODES, add_denormal_modes, add_string, is_refused, largest_in_range, merge, refuse,
+    DENORMAL_MODES, add_denormal_modes, add_string, check_param_string, largest_in_range, merge,
 };
-
-/// Whether a word is an attribute of a parameter that changes nothing in the code that planish writes.
-#[rustfmt::skip]
-fn is_ignored_on_param(word: &[u8]) -> bool {
-    matches!(word,
-        b"noundef" | b"captures" | b"nocapture" | b"dereferenceable" | b"dereferenceable_or_null" | b"immarg"
-        | b"nofree" | b"returned" | b"nofpclass" | b"initializes" | b"writable" | b"dead_on_unwind" | b"dead_on_return"
-        | b"allocalign" | b"allocptr" | b"noext")
-}
-
-/// The same, of a function or a call.
-#[rustfmt::skip]
-fn is_ignored_on_function(word: &[u8]) -> bool {
-    matches!(word,
-        b"mustprogress" | b"nofree" | b"nosync" | b"nocallback" | b"speculatable" | b"inlinehint" | b"hot" | b"builtin"
-        | b"allockind" | b"allocsize" | b"argmemonly" | b"inaccessiblememonly"
-        | b"inaccessiblemem_or_argmemonly" | b"nomerge" | b"noredzone" | b"nocf_check" | b"noprofile"
-        | b"skipprofile" | b"nooutline" | b"jumptable" | b"optdebug" | b"optforfuzzing" | b"vscale_range"
-        | b"nocreateundeforpoison" | b"nodivergencesource" | b"disable_sanitizer_instrumentation"
-        | b"nosanitize_bounds" | b"nosanitize_coverage" | b"sanitize_address" | b"sanitize_alloc_token"
-        | b"sanitize_hwaddress" | b"sanitize_memory" | b"sanitize_numerical_stability" | b"sanitize_realtime"
-        | b"sanitize_realtime_blocking" | b"sanitize_thread" | b"sanitize_type" | b"presplitcoroutine"
-        | b"coro_elide_safe" | b"coro_only_destroy_when_complete" | b"flatten" | b"noipa")
-}
+use crate::build::module::apply;
 
 /// The braces of `attributes #0 = { ... }`.
-pub fn group(text: &mut Cursor) -> Result<Attributes> {
+pub fn group(text: &mut Cursor, module: &Module) -> Result<Attributes> {
     let mut attributes = Attributes::default();
     text.expect(b'{')?;
     while !text.eat(b'}') {
-        if !function_attribute(text, &mut attributes)? {
+        if !function_attribute(text, module, &mut attributes)? {
             return text.expected("an attribute");
         }
     }
@@ -47,7 +25,7 @@ pub fn group(text: &mut Cursor) -> Result<Attributes> {
 }
 
 /// Reads one attribute, if one stands here.
-fn function_attribute(text: &mut Cursor, attributes: &mut Attributes) -> Result<bool> {
+fn function_attribute(text: &mut Cursor, module: &Module, attributes: &mut Attributes) -> Result<bool> {
     if text.peek() == b'"' {
         let (key, value) = string_attribute(text)?;
         add_string(attributes, key, value);
@@ -61,11 +39,15 @@ fn function_attribute(text: &mut Cursor, attributes: &mut Attributes) -> Result<
     } else if let Some(flags) = text.eat_keyword::<FunctionFlags>() {
         attributes.flags |= flags;
         text.skip_parentheses()?;
-    } else if is_ignored_on_function(text.peek_word()) {
+    } else {
+        // Any other word may start what follows the attributes.
+        let rule = common::function_keyword(text.peek_word());
+        if rule == Rule::Unknown {
+            return Ok(false);
+        }
+        apply(module, rule, "attribute", text.peek_word(), text.position())?;
         text.word();
         if text.eat(b'=') { text.skip()? } else { text.skip_parentheses()? }
-    } else {
-        return if is_refused(text.peek_word()) { refuse(text.peek_word(), text.position()) } else { Ok(false) };
     }
     Ok(true)
 }
@@ -149,7 +131,7 @@ impl Parser<'_, '_> {
                 }
                 Ok(true)
             }
-            b'"' | b'a'..=b'z' => function_attribute(&mut self.text, &mut gathered.others),
+            b'"' | b'a'..=b'z' => function_attribute(&mut self.text, self.build.module, &mut gathered.others),
             _ => Ok(false),
         }
     }
@@ -181,8 +163,7 @@ impl Parser<'_, '_> {
         let (start, word) = (self.text, self.text.peek_word());
         self.text.advance(word.len());
         match word {
-            _ if is_ignored_on_param(word) => self.text.skip_parentheses()?,
-            b"" => drop(string_attribute(&mut self.text)?),
+            b"" => check_param_string(self.build.module, &string_attribute(&mut self.text)?.0, start.position())?,
             b"align" => attributes.align = Some(self.alignment()?.min(1 << 31) as u32),
             b"alignstack" => attributes.stack_align = Some(self.alignment()?.min(1 << 31) as u32),
             b"range" => {
@@ -199,11 +180,16 @@ impl Parser<'_, '_> {
                     attributes.pointee = Some(self.pointee()?);
                 }
             }
-            _ if is_refused(word) => return refuse(word, start.position()),
-            _ => {
-                self.text = start;
-                return Ok(false);
-            }
+            _ => match common::param_keyword(word) {
+                Rule::Unknown => {
+                    self.text = start;
+                    return Ok(false);
+                }
+                rule => {
+                    apply(self.build.module, rule, "attribute", word, start.position())?;
+                    self.text.skip_parentheses()?;
+                }
+            },
         }
         Ok(true)
     }

@@ -8,7 +8,7 @@ use super::attributes;
 use super::cursor::{Cursor, Name};
 use super::names::Names;
 use crate::build::Builtin;
-use crate::build::attributes::{PRINTF_FORMATS, buffered_printf};
+use crate::build::module::check_named_metadata;
 
 #[derive(Clone, Copy)]
 pub enum Global {
@@ -45,6 +45,7 @@ pub struct Index<'a> {
     metadata: Vec<(u32, Position)>,
     pub module_flags: Option<Position>,
     pub compile_units: Option<Position>,
+    pub opencl_version: Option<Position>,
 }
 
 impl<'a> Index<'a> {
@@ -53,7 +54,7 @@ impl<'a> Index<'a> {
         let mut index = Index::default();
         while !text.is_at_end() {
             match text.peek() {
-                b'!' => index.add_metadata(&mut text)?,
+                b'!' => index.add_metadata(&mut text, module)?,
                 b'@' => index.add_variable(&mut text)?,
                 b'%' => index.add_type(&mut text)?,
                 b'$' => index.add_comdat(&mut text)?,
@@ -83,7 +84,7 @@ impl<'a> Index<'a> {
             b"attributes" if text.peek() == b'#' => {
                 let number = text.number_after(1)?;
                 text.expect(b'=')?;
-                let id = module.attributes.push(attributes::group(text)?);
+                let id = module.attributes.push(attributes::group(text, module)?);
                 return define(&mut self.groups, Name::Number(number), id, start.position());
             }
             b"target" => {
@@ -172,16 +173,21 @@ impl<'a> Index<'a> {
         define(&mut self.comdats, name, deduplicate, at)
     }
 
-    fn add_metadata(&mut self, text: &mut Cursor<'a>) -> Result<()> {
-        let name = text.name()?;
+    fn add_metadata(&mut self, text: &mut Cursor<'a>, module: &Module) -> Result<()> {
+        let (at, name) = (text.position(), text.name()?);
         text.expect(b'=')?;
         text.eat_word("distinct");
         match name {
             Name::Number(number) => self.metadata.push((number, text.position())),
             Name::Text(b"llvm.module.flags") => self.module_flags = Some(text.position()),
             Name::Text(b"llvm.dbg.cu") => self.compile_units = Some(text.position()),
-            Name::Text(PRINTF_FORMATS) => return Err(buffered_printf(text.position())),
-            Name::Text(_) => {}
+            Name::Text(b"opencl.ocl.version") => self.opencl_version = Some(text.position()),
+            Name::Text(name) => {
+                let mut list = *text;
+                if !(list.eat(b'!') && list.eat(b'{') && list.eat(b'}')) {
+                    check_named_metadata(module, name, at)?;
+                }
+            }
         }
         super::metadata::skip_literal(text)
     }

@@ -1,10 +1,12 @@
-//! Metadata. It is read only where it changes the code; the rest is skipped unchecked.
+//! Metadata. It is read only where it changes the code; of the rest, only the names are.
 
 use planish_ir::{Position, Result, Value};
 
 use super::Parser;
 use super::cursor::{Cursor, Name, unescape};
-use crate::build::attachment::{Attachment, Item, Items, group_size, type_signature};
+use crate::build::attachment::{Attachment, Item, Items};
+use crate::build::module::check_attachment;
+use crate::build::properties::{Properties, Property};
 
 /// Steps over `!{...}` or `!DIName(...)`.
 pub fn skip_literal(text: &mut Cursor) -> Result<()> {
@@ -54,10 +56,13 @@ impl<'a> Parser<'a, '_> {
             b'!' if self.text.ahead(1) == b'"' => Item::Text(self.text.string_after(1)?),
             b'!' => Item::Node(self.node()?.0),
             _ if self.text.eat_word("null") => Item::Other,
-            _ => {
-                let ty = self.ty()?;
-                self.integer_bits(ty)?.map_or(Item::Other, Item::Number)
-            }
+            _ => match self.ty()? {
+                ty if ty.is_pointer() => {
+                    let value = self.constant(ty)?;
+                    self.build.as_symbol(value)?.map_or(Item::Constant(ty), |(symbol, _)| Item::Symbol(symbol))
+                }
+                ty => self.integer_bits(ty)?.map_or(Item::Constant(ty), Item::Number),
+            },
         })
     }
 
@@ -95,26 +100,31 @@ impl<'a> Parser<'a, '_> {
         }
     }
 
+    /// Also applies its rule.
     fn attachment_name(&mut self) -> Result<&'a [u8]> {
         let start = self.text;
         match start.peek() {
-            b'!' if let Name::Text(name) = self.text.name()? => Ok(name),
+            b'!' if let Name::Text(name) = self.text.name()? => {
+                check_attachment(self.build.module, name, start.position()).map(|()| name)
+            }
             _ => start.expected("metadata, such as '!dbg'"),
         }
     }
 
-    /// One `!name !0` of a symbol. Gives the sizes, if it is `!reqd_work_group_size`.
-    pub fn symbol_attachment(&mut self) -> Result<Option<[u32; 3]>> {
-        if self.attachment_name()? != b"reqd_work_group_size" {
-            return self.skip_node().map(|()| None);
-        }
-        let at = self.text.position();
-        group_size(&self.node_items(4)?, at).map(Some)
+    /// One `!name !0` of a variable or a declaration.
+    pub fn symbol_attachment(&mut self) -> Result<()> {
+        self.attachment_name()?;
+        self.skip_node()
     }
 
-    pub fn type_signature(&mut self) -> Result<[u32; 2]> {
+    /// One of a function that has a body.
+    pub fn function_attachment(&mut self, properties: &mut Properties, is_kernel: bool) -> Result<()> {
+        let Some(property) = Property::named(self.attachment_name()?).filter(|property| property.applies(is_kernel))
+        else {
+            return self.skip_node();
+        };
         let at = self.text.position();
-        type_signature(&self.node_items(3)?, at)
+        properties.set(property, &self.node_items(usize::MAX)?, unescape, at)
     }
 
     /// The argument of an intrinsic: a string, or a node that holds one.
@@ -128,16 +138,10 @@ impl<'a> Parser<'a, '_> {
         Ok(self.build.metadata_string(&unescape(text)))
     }
 
-    pub fn module_flags(&mut self) -> Result<Vec<(String, u64)>> {
-        let mut flags = Vec::new();
-        let Some(list) = self.index.module_flags else { return Ok(flags) };
-        for item in self.items(list, usize::MAX)? {
-            if let Item::Node(node) = item
-                && let [_, Item::Text(key), Item::Number(value)] = self.items(Position(node), 3)?[..]
-            {
-                flags.push((String::from_utf8_lossy(&unescape(key)).into(), value));
-            }
-        }
-        Ok(flags)
+    /// The first operands of each node of named metadata.
+    pub fn listed_items(&mut self, list: Option<Position>, limit: usize) -> Result<Vec<Items<'a>>> {
+        let nodes = list.map_or(Ok(Items::new()), |list| self.items(list, usize::MAX))?;
+        let items = |item| if let Item::Node(node) = item { Some(self.items(Position(node), limit)) } else { None };
+        nodes.into_iter().filter_map(items).collect()
     }
 }

@@ -23,6 +23,8 @@ use planish_ir::debug::Metadata;
 use planish_ir::{Bodies, Error, Function, Module, Position, Result, SymbolId, Type, Value};
 
 use crate::MAX_NESTING;
+use crate::build::module::add_flag;
+use crate::build::properties::words;
 use crate::build::{Buffers, Builder};
 use body::Locals;
 use cursor::Cursor;
@@ -83,7 +85,11 @@ pub fn read<'a>(
 
     let (mut workspace, mut func, mut definitions) = Default::default();
     let mut parser = Parser::new(text, &index, module, &mut func, &mut workspace, Context::TopLevel(&mut definitions));
-    (module.symbols, module.flags) = (parser.symbols()?, parser.module_flags()?);
+    let symbols = parser.symbols()?;
+    let (flags, versions) =
+        (parser.listed_items(index.module_flags, 3)?, parser.listed_items(index.opencl_version, 2)?);
+    (module.symbols, module.opencl_version) = (symbols, versions.first().and_then(|items| words(items)));
+    flags.iter().for_each(|items| add_flag(module, items, cursor::unescape));
     definitions.check(module)?;
     Ok(TextBodies { text, index, definitions, spare: Mutex::new(vec![workspace]) })
 }

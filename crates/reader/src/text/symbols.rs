@@ -14,6 +14,7 @@ use super::attributes::Gathered;
 use super::cursor::{Name, unescape};
 use super::index::Span;
 use super::{Context, Parser, debug};
+use crate::build::properties::Properties;
 use crate::build::symbols::{object_name, plain_symbol, unnamed};
 use crate::build::wrong_type;
 
@@ -234,16 +235,14 @@ impl<'a> Parser<'a, '_> {
         symbol.unnamed_address = self.unnamed_address();
         symbol.address_space = self.address_space()?;
 
-        let (mut attributes, mut personality, mut group_size) = (Gathered::default(), None, None);
-        let (mut subprogram, mut type_signature) = (None, OnceLock::new());
+        let (mut attributes, mut properties) = (Gathered::default(), Properties::default());
+        let (mut personality, mut subprogram) = (None, None);
         loop {
             if is_defined && self.text.eat_word("!dbg") {
                 subprogram = Some(debug::reference(&self.text));
                 self.skip_node()?;
-            } else if is_defined && self.text.eat_word("!func_sanitize") {
-                type_signature = self.type_signature()?.into();
             } else if is_defined && self.text.peek() == b'!' {
-                group_size = self.symbol_attachment()?.or(group_size);
+                self.function_attachment(&mut properties, convention == Convention::KERNEL)?;
             } else if self.text.eat_word("personality") {
                 personality = Some(self.symbol_with_offset()?.0);
             } else if !self.gather_attribute(&mut attributes)? && !self.placement(symbol, name)? {
@@ -261,7 +260,7 @@ impl<'a> Parser<'a, '_> {
             _ => self.expect_end(span)?,
         }
         let attributes = self.attributes_id(attributes);
-        Ok(Prototype {
+        let prototype = Prototype {
             signature,
             result,
             params,
@@ -270,9 +269,12 @@ impl<'a> Parser<'a, '_> {
             attributes,
             is_defined,
             personality,
-            group_size,
-            type_signature,
-        })
+            group_size: properties.group_size,
+            type_signature: OnceLock::new(),
+            opencl: OnceLock::new(),
+        };
+        properties.give_to(&prototype);
+        Ok(prototype)
     }
 
     fn params(&mut self, is_defined: bool, convention: Convention) -> Result<(Vec<Param>, bool)> {

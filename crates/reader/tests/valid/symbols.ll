@@ -48,6 +48,6 @@ attributes #1 = { mustprogress memory(none) }
 
 !llvm.module.flags = !{!0, !1}
 !0 = !{i32 1, !"wchar_size", i32 4}
-!1 = !{i32 1, !"text", !"is dropped"}
+!1 = !{i32 1, !"text", !"is kept"}
 !9 = distinct !DIGlobalVariableExpression(var: !10, ; not closed here: )
                                           expr: !DIExpression(), name: "nor here: )") /* nor ) */

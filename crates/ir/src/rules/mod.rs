@@ -1,0 +1,196 @@
+//! The rule for input: no request is dropped in silence.
+//!
+//! Every attribute, target feature, module flag and piece of metadata is looked up in a table, which gives it a
+//! [`Rule`]. One that no table names draws a warning. The reader looks up what it does not keep; [`audit`] looks up the
+//! rest in the target's table, which falls back on [`common`].
+//!
+//! Cost: one `match` for each attribute of each distinct set, and for each attachment.
+
+pub mod common;
+mod watched;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+
+use cranelift_entity::EntityRef;
+
+use crate::{Attributes, AttributesId, Error, Keyword, Module, Position, Result, SymbolKind};
+
+pub use watched::{check_calls, check_frame, forbids_calls};
+
+/// What becomes of a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    Obeyed,
+    /// Nothing is said, for this reason.
+    Dropped(Reason),
+    /// No result depends on it. It draws a warning.
+    Ignored,
+    /// It draws a warning.
+    Unknown,
+    /// It changes results, safety or layout, and planish lacks it. It is an error.
+    Refused,
+    /// The same, though other values are obeyed.
+    RefusedValue,
+    /// The same for a function that has a body. Its callers need do nothing.
+    RefusedInDefinition,
+}
+
+/// Why it is safe to drop a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// It states a fact or gives a permission, which a compiler need not use.
+    Promise,
+    /// It is advice on speed or size that front ends give unasked.
+    Hint,
+    /// It is for the front end, the optimiser or an instrumenting pass, which have run.
+    Spent,
+    /// planish does so without being asked.
+    Granted,
+    /// It means something only on another target, or beside something that is refused.
+    Moot,
+    /// It describes the module to people and tools.
+    Note,
+}
+
+/// Something that the input asks for.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// Such as "attribute".
+    pub kind: &'static str,
+    pub name: &'a str,
+    pub value: &'a str,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(kind: &'static str, name: &'a str) -> Self {
+        Request { kind, name, value: "" }
+    }
+}
+
+impl fmt::Display for Request<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} '{}'", self.kind, self.name.escape_debug())
+    }
+}
+
+impl Rule {
+    #[inline]
+    pub fn is_silent(self) -> bool {
+        matches!(self, Rule::Obeyed | Rule::Dropped(_))
+    }
+
+    /// This rule if the value is a number, and otherwise a refusal.
+    pub fn if_number(self, value: &str) -> Rule {
+        if value.parse::<u64>().is_ok() { self } else { Rule::RefusedValue }
+    }
+}
+
+/// The warnings that rules have given. Each keeps its first position, whichever thread came to it first.
+#[derive(Default)]
+pub struct Unheeded(Mutex<BTreeMap<String, Position>>);
+
+impl Unheeded {
+    /// Does what the rule says.
+    #[inline]
+    pub fn apply(&self, rule: Rule, request: Request, at: Position) -> Result<()> {
+        if rule.is_silent() { Ok(()) } else { self.object(rule, request, at) }
+    }
+
+    #[cold]
+    fn object(&self, rule: Rule, request: Request, at: Position) -> Result<()> {
+        match rule {
+            Rule::Obeyed | Rule::Dropped(_) => {}
+            Rule::Ignored => self.add(format!("{request} does nothing in planish"), at),
+            Rule::Unknown => self.add(format!("{request} is unknown to planish, and is ignored"), at),
+            Rule::Refused | Rule::RefusedInDefinition => return Err(Error::unsupported(at, request)),
+            Rule::RefusedValue => {
+                return Err(Error::unsupported(at, format_args!("{request} with the value {:?}", request.value)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add(&self, message: String, at: Position) {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let first = all.entry(message).or_insert(at);
+        first.0 = first.0.min(at.0);
+    }
+
+    pub fn take(&mut self) -> impl Iterator<Item = (String, Position)> + use<> {
+        std::mem::take(self.0.get_mut().unwrap_or_else(PoisonError::into_inner)).into_iter()
+    }
+}
+
+/// A target's rules, each from a name and a value.
+pub struct Tables {
+    /// For the string attributes, and for the keywords that [`Attributes`] keeps.
+    pub attribute: fn(&str, &str) -> Rule,
+    pub module_flag: fn(&str, &str) -> Rule,
+}
+
+/// Applies the rules to the module's flags and attributes, and then runs `compile`. A body that is read meanwhile may
+/// spell out more attributes, so those follow.
+pub fn audit<T>(module: &Module, tables: &Tables, compile: impl FnOnce() -> Result<T>) -> Result<T> {
+    let numbers = module.flags.iter().map(|(name, value)| (name, value.to_string()));
+    for (name, value) in numbers.chain(module.text_flags.iter().map(|(name, value)| (name, value.clone()))) {
+        let request = Request { kind: "module flag", name, value: &value };
+        module.unheeded.apply((tables.module_flag)(name, &value), request, Position::NONE)?;
+    }
+    let audited = audit_attributes(module, tables, 0)?;
+    let result = compile()?;
+    audit_attributes(module, tables, audited).map(|_| result)
+}
+
+/// Starts at the set numbered `first`, and gives the number of sets.
+fn audit_attributes(module: &Module, tables: &Tables, first: usize) -> Result<usize> {
+    let (count, mut owners, mut errors) = (module.attributes.count(), None, Vec::new());
+    for id in (first..count).map(AttributesId::new) {
+        each_attribute(&module.attributes[id], |name, value| {
+            let rule = (tables.attribute)(name, value);
+            if rule.is_silent() {
+                return;
+            }
+            let owner = owners.get_or_insert_with(|| Owner::of_each_set(module))[id.index()];
+            if rule != Rule::RefusedInDefinition || owner.is_defined {
+                let request = Request { kind: "attribute", name, value };
+                errors.extend(module.unheeded.apply(rule, request, owner.position).err());
+            }
+        });
+    }
+    // Threads number the sets in any order.
+    errors.into_iter().min_by_key(|error| (error.position().0, error.message().to_owned())).map_or(Ok(count), Err)
+}
+
+fn each_attribute(attributes: &Attributes, mut visit: impl FnMut(&str, &str)) {
+    attributes.flags.iter().filter_map(Keyword::keyword).for_each(|name| visit(name, ""));
+    if let Some(align) = attributes.stack_align {
+        visit("alignstack", &align.to_string());
+    }
+    attributes.strings.iter().for_each(|(name, value)| visit(name, value));
+}
+
+/// The symbol that a message about a set of attributes points to: the first definition, or else declaration.
+#[derive(Clone, Copy, Default)]
+struct Owner {
+    position: Position,
+    is_defined: bool,
+}
+
+impl Owner {
+    fn of_each_set(module: &Module) -> Vec<Owner> {
+        let mut owners = vec![Owner::default(); module.attributes.count()];
+        for symbol in module.symbols.values().rev() {
+            let (id, is_defined) = match &symbol.kind {
+                SymbolKind::Function(prototype) => (prototype.attributes, prototype.is_defined),
+                SymbolKind::Variable(variable) => (variable.attributes, true),
+                _ => continue,
+            };
+            if is_defined || !owners[id.index()].is_defined {
+                owners[id.index()] = Owner { position: symbol.position, is_defined };
+            }
+        }
+        owners
+    }
+}
