@@ -18,5 +18,5 @@ pub use fixup::Fixup;
 pub use inst::{Inst, Modifiers};
 pub use opcode::{Flags, Opcode, RegisterClass, RegisterField};
 pub use size::Size;
-pub use syntax::{Parsed, evaluate, parse};
+pub use syntax::{Algebra, Numbers, Parsed, evaluate, parse};
 pub use vector::{Lane, LaneShift, ShiftedByte, Turns, vector_move};

@@ -4,6 +4,7 @@ use planish_ir::{self as ir, Bodies, Error, Passes, Result};
 use planish_machine::{Allocator, Bank, RegisterFile, UnitSet};
 use planish_opt::{Flow, Job, Optimizer};
 
+use crate::assembly::Prelude;
 use crate::expand::{self, Routines};
 use crate::facts::Facts;
 use crate::features::Features;
@@ -32,6 +33,7 @@ pub struct Context {
 pub struct Pipeline<'a> {
     pub context: &'a mut Context,
     pub bodies: &'a dyn Bodies,
+    pub prelude: &'a Prelude,
     pub options: &'a Options,
     pub passes: &'a mut Passes,
 }
@@ -74,7 +76,7 @@ impl Pipeline<'_> {
             self.context.allocator = Allocator::default();
         }
         let Context { code, facts, finisher, .. } = &mut *self.context;
-        finisher.run(code, facts, subject.module, subject.symbol, self.options, self.passes)
+        finisher.run(code, facts, subject, self.prelude, self.options, self.passes)
     }
 
     /// Reads a function and brings it into the form that the selector takes.

@@ -1,9 +1,10 @@
 //! A module as a whole. No function needs to know anything of another's code.
 
-use planish_ir::{Bodies, Linkage, Module, Passes, Position, Result, SymbolId, Workers};
+use planish_ir::{Bodies, Error, Linkage, Module, Passes, Position, Result, SymbolId, Workers};
 use planish_object::LineTables;
 
 use crate::Options;
+use crate::assembly::{DROPPED_FRAME_DIRECTIVES, Prelude, Unit, assemble_top_level};
 use crate::emit::Writer;
 use crate::features::Features;
 use crate::pipeline::{Context, Pipeline};
@@ -24,16 +25,33 @@ pub fn compile(
     };
     let functions: Vec<SymbolId> = module.symbols.keys().filter(is_emitted).collect();
     let features = passes.run("target", || features_of(module, &functions, processor))?;
+    let (top_level, prelude) = assemble(module, passes)?.unzip();
+    let prelude = &prelude.unwrap_or_default();
     let compiled = workers.each(passes, &functions, |context, passes, symbol, _| {
         let features = features[functions.partition_point(|&other| other < symbol)];
-        Pipeline { context, bodies, options, passes }.compile(&Subject::new(module, symbol, features, options)?)
+        Pipeline { context, bodies, prelude, options, passes }
+            .compile(&Subject::new(module, symbol, features, options)?)
     })?;
     let line_tables = LineTables::new(module, bodies, passes);
     passes.run("object", || {
         let mut writer = Writer::new(module, line_tables, options);
         compiled.into_iter().try_for_each(|(_, code)| writer.add(code))?;
-        writer.finish()
+        writer.finish(top_level.as_ref())
     })
+}
+
+/// The module's own assembly comes before its functions, whose inline assembly may use its names and macros.
+fn assemble(module: &Module, passes: &mut Passes) -> Result<Option<(Unit, Prelude)>> {
+    if module.asm.is_empty() {
+        return Ok(None);
+    }
+    let text =
+        str::from_utf8(&module.asm).map_err(|_| Error::unsupported(Position::NONE, "assembly that is not UTF-8"))?;
+    let (unit, prelude) = assemble_top_level(text).map_err(|fault| Error::new(Position::NONE, fault))?;
+    if unit.has_frame_directives {
+        passes.warn(Position::NONE, DROPPED_FRAME_DIRECTIVES);
+    }
+    Ok(Some((unit, prelude)))
 }
 
 /// Neighbouring functions nearly always ask for the same, so a request is read only when it changes.

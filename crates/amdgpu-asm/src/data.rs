@@ -2,7 +2,7 @@
 
 use planish_amdgpu_isa::{Inst, Lexer, Opcode};
 
-use crate::fixups::{Fixup, narrow};
+use crate::fixups::{Fixup, fitting, narrow};
 use crate::sections::MAX_BYTES;
 use crate::values::Value;
 use crate::{Assembler, Result, fault};
@@ -34,6 +34,9 @@ pub fn string(text: &mut Lexer) -> Result<Vec<u8>> {
             })
         };
         let (byte, length) = match escape.as_bytes()[0] {
+            b'4'..=b'7' if digits(escape, 8, 3).1 == 3 => {
+                return Err(start.error("an octal escape does not fit 8 bits"));
+            }
             b'0'..=b'7' => digits(escape, 8, 3),
             b'x' | b'X' => {
                 let (byte, count) = digits(&escape[1..], 16, usize::MAX);
@@ -109,14 +112,15 @@ impl Assembler {
     }
 
     fn space(&mut self, text: &mut Lexer) -> Result<()> {
-        let (count, byte) = (self.number(text, SIZES)?, self.optional(text, -128..=255)?);
+        let (count, byte) = (self.number(text, SIZES)?, self.optional(text, fitting(1))?);
         self.sections.fill(count as u64, &[byte.unwrap_or(0) as u8])
     }
 
     fn fill(&mut self, text: &mut Lexer) -> Result<()> {
         let (count, size) = (self.number(text, SIZES)?, self.optional(text, 0..=8)?.unwrap_or(1));
         // The pattern has 32 bits, whatever its size.
-        let pattern = u64::from(self.optional(text, ANY)?.unwrap_or(0) as u32).to_le_bytes();
+        let range = if size > 4 { 0..=u32::MAX.into() } else { fitting(size.max(1) as usize) };
+        let pattern = self.optional(text, range)?.unwrap_or(0).to_le_bytes();
         self.sections.fill((count * size) as u64, &pattern[..size as usize])
     }
 
@@ -128,7 +132,7 @@ impl Assembler {
     /// The directive's last letter gives the size of its filler.
     fn align(&mut self, align: u64, directive: &str, text: &mut Lexer) -> Result<()> {
         let size = [('l', 4), ('w', 2)].into_iter().find(|row| directive.ends_with(row.0)).map_or(1, |row| row.1);
-        let (filler, most) = (self.optional(text, ANY)?, self.optional(text, SIZES)?);
+        let (filler, most) = (self.optional(text, fitting(size))?, self.optional(text, SIZES)?);
         let gap = self.gap_to(align);
         match filler {
             _ if most.is_some_and(|most| gap > most as u64) => Ok(()),

@@ -118,16 +118,17 @@ impl Assembler {
     fn instruction(&mut self, text: Lexer) -> Result<()> {
         let constants = |name: &str| self.symbols.constant(name);
         let (inst, used) = parse_in_file(self.gpu, text, &constants)?;
-        let used = used.map(|used| (used.name.to_owned(), used.kind, used.addend, used.column));
+        let used = used.map(|used| (used.name.to_owned(), used.kind, used.addend, used.column, used.ty));
         let (start, size) = (self.sections.here(), inst.size(self.gpu));
-        if let Some((name, kind, addend, column)) = used {
+        if let Some((name, kind, addend, column, ty)) = used {
             let at = |error| ParseError { column, ..error };
             let (value, offset) = match kind {
                 RelocationKind::Abs32 => (self.value(&mut Lexer::new(&name)).map_err(at)?, size - 4),
                 RelocationKind::Rel16 => (self.symbols.address(&name, addend), 0),
                 _ => (self.symbols.address(&name, addend), size - 4),
             };
-            self.fixups.push(Fixup::new(start.plus(offset), kind.size(), Some(kind), value, self.line));
+            self.fixups.push_mut(Fixup::new(start.plus(offset), kind.size(), Some(kind), value, self.line)).operand =
+                ty;
         }
         self.line_table.add_instruction(start);
         inst.encode(self.gpu, self.sections.room_for(size.into())?);

@@ -44,6 +44,8 @@ pub struct Symbol {
     pub size: Option<Value>,
     /// Where a directive last spoke of it.
     pub line: u32,
+    /// A [`Value::Address`] counts from it.
+    is_referenced: bool,
 }
 
 impl Symbol {
@@ -125,7 +127,9 @@ impl Symbols {
     }
 
     pub fn address(&mut self, name: &str, addend: i64) -> Value {
-        Value::Address(self.id(name), addend)
+        let id = self.id(name);
+        self[id].is_referenced = true;
+        Value::Address(id, addend)
     }
 
     pub fn anonymous(&mut self, place: Place) -> Value {
@@ -133,15 +137,21 @@ impl Symbols {
         Value::Address(self.add(symbol), 0)
     }
 
-    /// Only a variable may be defined again, and only as a variable.
+    /// Only a variable may be defined again, and only as a variable. What has referred to it keeps the old value.
     pub fn define(&mut self, name: &str, definition: Definition) -> Result<SymbolId> {
-        let id = match name.parse::<u32>() {
+        let mut id = match name.parse::<u32>() {
             Ok(label) => {
                 *self.local_labels.entry(label).or_default() += 1;
                 self.id(&format!("{label}b"))
             }
             Err(_) => self.id(name),
         };
+        if self[id].is_referenced && matches!(self[id].definition, Definition::Variable(_)) {
+            let old = Symbol { name: ".L".into(), definition: self[id].definition, ..Symbol::default() };
+            let new = Symbol { is_referenced: false, ..std::mem::replace(&mut self[id], old) };
+            self.by_name.insert(new.name.clone(), SymbolId(self.all.len() as u32));
+            id = self.add(new);
+        }
         match (std::mem::replace(&mut self[id].definition, definition), definition) {
             (Definition::None, _) | (Definition::Variable(_), Definition::Variable(_)) => Ok(id),
             _ => Err(fault(format!("'{name}' is already defined"))),
@@ -263,7 +273,7 @@ impl Algebra for Symbols {
             return Some(self.anonymous(self.here));
         }
         let id = self.id(name);
-        Some(if let Definition::Variable(value) = self[id].definition { value } else { Value::Address(id, 0) })
+        Some(if let Definition::Variable(value) = self[id].definition { value } else { self.address(name, 0) })
     }
 
     fn apply(&mut self, operator: Operator, left: Value, right: Value) -> Option<Value> {

@@ -37,6 +37,12 @@ fn a_descriptor_and_data_wait_for_later_symbols() {
 }
 
 #[test]
+fn a_name_that_is_set_twice_has_its_first_value_before_both() {
+    let object = load(".set y, x + 1\n.byte x\n.set x, 1\n.byte x\n.set x, 5\n.byte x, y");
+    assert_eq!(object.contents()[..4], [1, 1, 5, 2]);
+}
+
+#[test]
 fn an_instruction_knows_its_line() {
     let assembled = assemble(MACROS, None, "").unwrap();
     let object = CodeObject::parse(&assembled.object).unwrap();
@@ -57,6 +63,13 @@ fn faults_are_named_with_their_place() {
         ("a:\na:", "2:1: 'a' is already defined"),
         ("s_branch far\n.zero 200000\nfar:", "1:1: the branch is too far"),
         (".byte 256", "1:1: 256 does not fit 8 bits"),
+        (".fill 1, 1, 256", "1:13: expected a number from -128 to 255"),
+        (".fill 1, 8, -1", "1:13: expected a number from 0 to 4294967295"),
+        (".balign 8, 256", "1:12: expected a number from -128 to 255"),
+        (".ascii \"\\777\"", "1:8: an octal escape does not fit 8 bits"),
+        ("s_branch a+2\na:", "1:1: the branch's target is not a multiple of four bytes away"),
+        ("v_add_f16 v0, a, v1\na = 0x12345", "1:1: 74565 does not fit 16 bits"),
+        ("s_mov_b64 s[0:1], a\na = -1", "1:1: -1 must be known at this point"),
         (".set a, b\n.set b, a\n.long b", "3:1: a symbol depends on itself"),
         (".macro m\n v_frob\n.endm\nm", "2:1: unknown instruction 'v_frob', as line 4 expands it"),
         (".macro m\nm\n.endm\nm", "2:1: macros and repeats are nested more than 64 deep"),

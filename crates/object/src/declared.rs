@@ -13,6 +13,14 @@ pub struct Declaration {
     pub size: Option<u64>,
 }
 
+/// The value that assembly gives a symbol.
+#[derive(Clone, Copy)]
+pub enum Definition {
+    /// A distance from another symbol.
+    Address((SymbolRef, i64)),
+    Number(i64),
+}
+
 impl Object<'_> {
     /// Whether it has a definition, or will get one from the module.
     fn is_defined(&self, symbol: SymbolRef) -> bool {
@@ -25,11 +33,11 @@ impl Object<'_> {
                 SymbolKind::Variable(variable) => !matches!(variable.initializer, Initializer::External),
                 _ => true,
             });
-        is_in_module || self.symbols[symbol].alias_of.is_some()
+        is_in_module || self.symbols[symbol].alias_of.is_some() || self.symbols[symbol].number.is_some()
     }
 
-    /// Applies a declaration. With a value, it also defines the symbol, at that distance from another.
-    pub fn declare(&mut self, key: SymbolRef, declaration: Declaration, value: Option<(SymbolRef, i64)>) -> Result<()> {
+    /// Applies a declaration. With a value, it also defines the symbol.
+    pub fn declare(&mut self, key: SymbolRef, declaration: Declaration, value: Option<Definition>) -> Result<()> {
         if value.is_some() && self.is_defined(key) {
             let name = String::from_utf8_lossy(&self.symbols[key].name);
             return Err(Error::new(
@@ -40,9 +48,13 @@ impl Object<'_> {
         let symbol = &mut self.symbols[key];
         let earlier = symbol.declared.unwrap_or_default();
         let binding = declaration.binding.or(earlier.binding);
-        if value.is_some() {
-            (symbol.alias_of, symbol.binding) = (value, Binding::Local);
-            symbol.is_temporary = binding.is_none() && symbol.name.starts_with(b".L");
+        if let Some(value) = value {
+            match value {
+                Definition::Address(address) => symbol.alias_of = Some(address),
+                Definition::Number(number) => symbol.number = Some(number),
+            }
+            symbol.binding = Binding::Local;
+            symbol.is_temporary = binding.is_none() && symbol.name.starts_with(b".L") && symbol.number.is_none();
             symbol.ty = if symbol.ty == SymbolType::ThreadLocal { symbol.ty } else { SymbolType::Untyped };
         }
         symbol.binding = binding.unwrap_or(symbol.binding);

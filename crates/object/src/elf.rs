@@ -113,7 +113,7 @@ impl File {
             let (st_shndx, st_value, st_size) = match (symbol.place, symbol.common) {
                 (Some(at), _) => (elf::SHN_UNDEF, base.wrapping_add(at.offset), at.size),
                 (_, Some((size, align))) => (elf::SHN_COMMON, align, size),
-                _ => (elf::SHN_UNDEF, 0, 0),
+                _ => symbol.number.map_or((elf::SHN_UNDEF, 0, 0), |number| (elf::SHN_ABS, number as u64, 0)),
             };
             let (st_info, st_other) = describe(symbol, object.is_local(key));
             encoder.symbol(&mut table, &Sym { section, st_name, st_info, st_other, st_shndx, st_value, st_size });
@@ -198,7 +198,8 @@ impl Section<'_> {
 
 impl Object<'_> {
     pub(crate) fn is_local(&self, symbol: SymbolRef) -> bool {
-        self.symbols[symbol].binding == Binding::Local && self.symbols[symbol].place.is_some()
+        let Symbol { binding, place, number, .. } = self.symbols[symbol];
+        binding == Binding::Local && (place.is_some() || number.is_some())
     }
 
     /// A string table with these symbols' names, and the offset of each.

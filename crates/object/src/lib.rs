@@ -14,7 +14,7 @@ mod sections;
 mod shared;
 mod variables;
 
-pub use declared::Declaration;
+pub use declared::{Declaration, Definition};
 pub use dwarf::LineTables;
 pub use listing::Quoted;
 pub use model::{

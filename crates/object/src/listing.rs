@@ -60,6 +60,8 @@ impl Object<'_> {
                 if let Some(size) = symbol.declared.and_then(|declared| declared.size) {
                     writeln!(out, "\t.size\t{}, {size}", self.spelled(key))?;
                 }
+            } else if let Some(number) = symbol.number {
+                writeln!(out, "\t.set\t{}, {number}", self.spelled(key))?;
             } else if let Some((size, align)) = symbol.common {
                 writeln!(out, "\t.comm\t{}, {size}, {align}", self.spelled(key))?;
             }

@@ -143,6 +143,8 @@ pub(crate) struct Symbol<'a> {
     pub alias_of: Option<(SymbolRef, i64)>,
     /// The size and alignment of zeros that the linker provides.
     pub common: Option<(u64, u64)>,
+    /// Its value, if that is no address.
+    pub number: Option<i64>,
     /// It stays out of the symbol table, unless a relocation cannot do with its section and offset.
     pub is_temporary: bool,
     /// What it stands for in the module, or goes with.
@@ -153,9 +155,9 @@ pub(crate) struct Symbol<'a> {
 
 impl<'a> Symbol<'a> {
     pub fn new(name: impl Into<Cow<'a, [u8]>>, binding: Binding, ty: SymbolType) -> Self {
-        let (place, alias_of, common, is_temporary, source, declared) = Default::default();
+        let (place, alias_of, common, number, is_temporary, source, declared) = Default::default();
         let (name, visibility) = (name.into(), Visibility::Default);
-        Symbol { name, binding, visibility, ty, place, alias_of, common, is_temporary, source, declared }
+        Symbol { name, binding, visibility, ty, place, alias_of, common, number, is_temporary, source, declared }
     }
 }
 

@@ -1,16 +1,7 @@
 //! The text of an instruction while it is matched against one row and size.
 
+use super::expression::Numbers;
 use crate::{Field, Fixup, Inst, Parsed};
-
-/// How deep the parentheses and signs of an expression may nest.
-const MAX_NESTING: u32 = 64;
-
-/// The binary operators, tightest first, with the precedence that assemblers give them.
-#[rustfmt::skip]
-const OPERATORS: [(&str, u8); 18] = [
-    ("<<", 6), (">>", 6), ("*", 6), ("/", 6), ("%", 6), ("||", 1), ("&&", 2), ("|", 5), ("&", 5), ("^", 5), ("+", 4), ("-", 4),
-    ("==", 3), ("!=", 3), ("<=", 3), (">=", 3), ("<", 3), (">", 3),
-];
 
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a> {
@@ -123,7 +114,7 @@ impl<'a> Cursor<'a> {
     pub fn integer(&mut self) -> Option<i64> {
         self.attempt(|cursor| {
             cursor.eat("#");
-            cursor.expression(1, 0)
+            cursor.expression(&Numbers)
         })
     }
 
@@ -137,56 +128,9 @@ impl<'a> Cursor<'a> {
         std::mem::take(&mut self.rest).trim().parse().ok()
     }
 
-    fn expression(&mut self, precedence: u8, depth: u32) -> Option<i64> {
-        let mut left = self.term(depth)?;
-        while let Some(&(name, level)) = OPERATORS.iter().find(|(name, _)| self.rest.trim_start().starts_with(name))
-            && level >= precedence
-        {
-            self.eat(name);
-            let right = self.expression(level + 1, depth)?;
-            left = match name {
-                "<<" => left.checked_shl(right.try_into().ok()?)?,
-                ">>" => (left as u64).checked_shr(right.try_into().ok()?)? as i64,
-                "*" => left.wrapping_mul(right),
-                "/" => left.checked_div(right)?,
-                "%" => left.checked_rem(right)?,
-                "|" => left | right,
-                "&" => left & right,
-                "^" => left ^ right,
-                "+" => left.wrapping_add(right),
-                "-" => left.wrapping_sub(right),
-                "||" => i64::from(left != 0 || right != 0),
-                "&&" => i64::from(left != 0 && right != 0),
-                // A comparison that holds gives -1.
-                "==" => -i64::from(left == right),
-                "!=" => -i64::from(left != right),
-                "<=" => -i64::from(left <= right),
-                ">=" => -i64::from(left >= right),
-                "<" => -i64::from(left < right),
-                _ => -i64::from(left > right),
-            };
-        }
-        Some(left)
-    }
-
-    fn term(&mut self, depth: u32) -> Option<i64> {
-        match ["-", "~", "+", "("].into_iter().find(|sign| self.eat(sign)) {
-            Some(_) if depth == MAX_NESTING => None,
-            Some("-") => Some(self.term(depth + 1)?.wrapping_neg()),
-            Some("~") => Some(!self.term(depth + 1)?),
-            Some("+") => self.term(depth + 1),
-            Some(_) => self.expression(1, depth + 1).filter(|_| self.eat(")")),
-            None => {
-                let word = self.word();
-                let (digits, radix) = match word.as_bytes() {
-                    [b'0', b'x' | b'X', ..] => (&word[2..], 16),
-                    [b'0', b'b' | b'B', ..] => (&word[2..], 2),
-                    [b'0', ..] => (word, 8),
-                    _ => (word, 10),
-                };
-                u64::from_str_radix(digits, radix).ok().map(|value| value as i64)
-            }
-        }
+    /// What comes next, without the space before it.
+    pub fn peek(&self) -> &'a str {
+        self.rest.trim_start()
     }
 
     /// Takes an address, up to the end of the operand, as the first of these kinds whose operator it has.

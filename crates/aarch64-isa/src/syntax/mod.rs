@@ -6,6 +6,7 @@
 #![allow(non_upper_case_globals)]
 
 mod cursor;
+mod expression;
 mod immediate;
 mod list;
 mod memory;
@@ -17,6 +18,7 @@ mod vector_immediate;
 use std::fmt::{self, Display, Formatter};
 
 pub(crate) use self::cursor::Cursor;
+pub use self::expression::{Algebra, Numbers, evaluate};
 use crate::opcode::piece;
 use crate::{Fixup, Inst, Opcode};
 
@@ -105,13 +107,6 @@ pub fn parse(text: &str) -> Option<Parsed<'_>> {
     Opcode::all().filter(has_stem).find_map(|opcode| {
         opcode.sizes().find_map(|size| parse_as(Cursor::new(text, Inst { opcode, size, operands: 0 })))
     })
-}
-
-/// The value of a constant expression.
-pub fn evaluate(text: &str) -> Option<i64> {
-    let mut cursor = Cursor::new(text.trim(), Inst::new(Opcode::NOP, crate::Size::X, &[]));
-    cursor.start_operands();
-    cursor.integer().filter(|_| cursor.finish().is_some())
 }
 
 fn parse_as(mut cursor: Cursor) -> Option<Parsed> {

@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use planish_aarch64_isa::{self as isa, Field, Opcode};
 use planish_object::{Binding, RelocationKind, SectionKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::expression::{Expression, Sum};
+use super::expression::{Expression, NO_RELOCATION, Sum};
 use super::macros::Statements;
-use super::{Base, Chunk, Fault, Holder, Link, Symbol, Unit, source};
+use super::symbols::Assignment;
+use super::{Base, Chunk, Fault, Holder, Link, Prelude, Symbol, Unit, source};
 
 /// The most bytes in one section.
 const MAX_BYTES: usize = 1 << 26;
@@ -18,9 +19,10 @@ pub(super) enum Need {
     Instruction(isa::Fixup),
     /// Of so many bytes.
     Data(usize),
-    /// These two are of a symbol.
+    /// Of this symbol.
     Size(usize),
-    Value(usize),
+    /// The instruction at this index in its chunk, whose operands may be numbers that are defined later.
+    Operands(usize, String),
 }
 
 struct Waiting {
@@ -32,172 +34,94 @@ struct Waiting {
 }
 
 #[derive(Default)]
-pub(super) struct Assembler {
+pub(super) struct Assembler<'a> {
     pub unit: Unit,
-    /// The first chunk is part of a function.
-    pub is_inline: bool,
+    /// There is one if the first chunk is part of a function.
+    pub prelude: Option<&'a Prelude>,
     pub chunk: usize,
     pub previous_chunk: usize,
     /// The two above, for each `.pushsection`.
     pub pushed: Vec<(usize, usize)>,
     /// By name and group.
     pub sections: FxHashMap<(String, Option<String>), usize>,
-    pub constants: FxHashMap<String, i64>,
-    names: FxHashMap<String, usize>,
+    pub names: FxHashMap<String, usize>,
     /// For each number, the label that it last was and the one that it will next be.
-    numbered: FxHashMap<String, [Option<usize>; 2]>,
+    pub numbered: FxHashMap<String, [Option<usize>; 2]>,
+    /// By symbol.
+    pub assignments: FxHashMap<usize, Assignment>,
+    /// The names that were set more than once.
+    pub set_again: FxHashSet<String>,
+    /// The names for which `.ifdef` or `.ifndef` found nothing.
+    pub found_undefined: Vec<String>,
+    pub statement: Rc<str>,
     waiting: Vec<Waiting>,
-    statement: Rc<str>,
 }
 
-/// A fault names the statement that has it.
-pub fn assemble(text: &str, is_inline: bool) -> Result<Unit, Fault> {
-    let blame = |statement: &str, fault| format!("{fault}, in the assembly `{}`", statement.trim());
-    let mut this = Assembler { is_inline, ..Assembler::default() };
-    this.unit.chunks.push(Chunk::new(".text", SectionKind::Code));
-    if !is_inline {
-        this.sections.insert((".text".into(), None), 0);
-    }
-    let mut statements = Statements::new(text);
-    while let Some(statement) = statements.take().map(Rc::<str>::from) {
-        this.statement = statement.clone();
-        let done = this.labels(&statement).and_then(|rest| {
-            if rest.is_empty() || statements.expand(&mut this, rest)? { Ok(()) } else { this.act(rest) }
-        });
-        done.map_err(|fault| blame(&statement, fault))?;
-    }
-    if is_inline && this.chunk != 0 {
+const UNKNOWN_INSTRUCTION: &str = "this instruction is unknown, or does not take these operands";
+
+fn blame(statement: &str, fault: Fault) -> Fault {
+    format!("{fault}, in the assembly `{}`", statement.trim())
+}
+
+/// Assembles a module's own assembly. A fault names the statement that has it.
+pub fn assemble_top_level(text: &str) -> Result<(Unit, Prelude), Fault> {
+    let (mut this, mut statements) = (Assembler::default(), Statements::new(text));
+    this.sections.insert((".text".into(), None), 0);
+    this.run(&mut statements)?;
+    let defined = this.unit.symbols.iter().filter(|symbol| !symbol.name.is_empty());
+    let names = defined.filter_map(|symbol| Some((symbol.name.clone(), symbol.value?.constant().ok()))).collect();
+    Ok((this.unit, Prelude { names, macros: statements.macros }))
+}
+
+/// The same for a statement of inline assembly.
+pub fn assemble_inline(text: &str, prelude: &Prelude) -> Result<Unit, Fault> {
+    let mut this = Assembler { prelude: Some(prelude), ..Assembler::default() };
+    this.run(&mut Statements::new(text))?;
+    if this.chunk != 0 {
         return Err("inline assembly must end in the section that it starts in".into());
     }
-    let mut waiting = std::mem::take(&mut this.waiting);
-    waiting.sort_by_key(|waiting| !matches!(waiting.need, Need::Value(_)));
-    waiting.iter().try_for_each(|waiting| this.settle(waiting).map_err(|fault| blame(&waiting.statement, fault)))?;
+    let Unit { chunks, symbols, names, .. } = &mut this.unit;
+    // An include guard only keeps a statement from repeating its own definitions, unless it fills a section too.
+    let is_guard = |name: &String| chunks.len() == 1 && this.names.get(name).is_some_and(|&it| symbols[it].is_variable);
+    names.assumed.extend(this.found_undefined.into_iter().filter(|name| !is_guard(name)));
+    for symbol in symbols.iter_mut().filter(|symbol| symbol.is_variable && !symbol.name.is_empty()) {
+        names.assigned.push(symbol.name.clone());
+        if symbol.declaration.binding.is_none() && symbol.value.is_some_and(|value| value.plus.is_none()) {
+            symbol.name.clear();
+        }
+    }
     Ok(this.unit)
 }
 
-impl Assembler {
+impl Assembler<'_> {
+    fn run(&mut self, statements: &mut Statements) -> Result<(), Fault> {
+        self.unit.chunks.push(Chunk::new(".text", SectionKind::Code));
+        while let Some(statement) = statements.take().map(Rc::<str>::from) {
+            self.statement = statement.clone();
+            let done = self.labels(&statement).and_then(|rest| {
+                if rest.is_empty() || statements.expand(self, rest)? { Ok(()) } else { self.act(rest) }
+            });
+            done.map_err(|fault| blame(&statement, fault))?;
+        }
+        for symbol in 0..self.unit.symbols.len() {
+            let Some(statement) = self.assignments.get(&symbol).map(|it| it.statement.clone()) else { continue };
+            self.resolve(&[symbol], true).map_err(|fault| blame(&statement, fault))?;
+        }
+        let waiting = std::mem::take(&mut self.waiting);
+        waiting.iter().try_for_each(|waiting| self.settle(waiting).map_err(|fault| blame(&waiting.statement, fault)))
+    }
+
     pub fn here(&mut self) -> &mut Chunk {
         &mut self.unit.chunks[self.chunk]
     }
 
-    fn new_symbol(&mut self, name: String) -> usize {
-        self.unit.symbols.push(Symbol { name, ..Symbol::default() });
-        self.unit.symbols.len() - 1
-    }
-
-    pub fn symbol(&mut self, text: &str) -> Result<usize, Fault> {
-        let name = source::name(text)?;
-        Ok(self.names.get(&name).copied().unwrap_or_else(|| {
-            let symbol = self.new_symbol(name.clone());
-            self.names.insert(name, symbol);
-            symbol
-        }))
-    }
-
-    pub fn is_defined(&self, name: &str) -> bool {
-        self.constants.contains_key(name)
-            || self.names.get(name).is_some_and(|&it| self.unit.symbols[it].value.is_some())
-    }
-
-    fn define(&mut self, symbol: usize, value: (Base, i64)) -> Result<(), Fault> {
-        let symbol = &mut self.unit.symbols[symbol];
-        symbol.value.replace(value).map_or(Ok(()), |_| Err(format!("'{}' is defined twice", symbol.name)))
-    }
-
-    fn define_here(&mut self, symbol: usize) -> Result<(), Fault> {
-        let offset = self.here().bytes.len() as i64;
-        self.define(symbol, (Base::Chunk(self.chunk), offset))
-    }
-
-    /// The label that a number will next be.
-    fn next_numbered(&mut self, number: &str) -> usize {
-        self.numbered.get(number).and_then(|labels| labels[1]).unwrap_or_else(|| {
-            let symbol = self.new_symbol(String::new());
-            self.numbered.entry(number.into()).or_default()[1] = Some(symbol);
-            symbol
-        })
-    }
-
-    /// Defines the labels that start a statement, and gives the rest.
-    fn labels<'a>(&mut self, mut statement: &'a str) -> Result<&'a str, Fault> {
-        loop {
-            statement = statement.trim();
-            let (label, rest) = source::word(statement);
-            let Some(rest) = rest.trim_start().strip_prefix(':').filter(|_| !label.is_empty()) else {
-                return Ok(statement);
-            };
-            let symbol = if is_number(label) { self.next_numbered(label) } else { self.symbol(label)? };
-            if is_number(label) {
-                self.numbered.insert(label.into(), [Some(symbol), None]);
-            }
-            self.define_here(symbol)?;
-            statement = rest;
-        }
-    }
-
-    /// Puts numbers in place of the names of constants, and offers `other` each other word.
-    fn scan(
-        &mut self,
-        mut text: &str,
-        other: impl Fn(&mut Self, &str) -> Result<Option<usize>, Fault>,
-    ) -> Result<Expression, Fault> {
-        let mut found = Expression::default();
-        while let Some(first) = text.chars().next() {
-            let (word, rest) = match source::word(text) {
-                ("", _) => text.split_at(first.len_utf8()),
-                (word, rest) => match (self.constants.get(word).copied(), word) {
-                    (Some(number), _) => {
-                        found.text += &format!("({})", number as u64);
-                        ("", rest)
-                    }
-                    _ if let Some(symbol) = other(self, word)? => {
-                        found.symbols.push((symbol, found.text.len()));
-                        ("", rest)
-                    }
-                    _ => (word, rest),
-                },
-            };
-            found.text += word;
-            text = rest;
-        }
-        Ok(found)
-    }
-
-    pub fn expression(&mut self, text: &str) -> Result<Expression, Fault> {
-        self.scan(text, |this, word| match word.strip_suffix(['b', 'f']).filter(|number| is_number(number)) {
-            Some(number) if word.ends_with('f') => Ok(Some(this.next_numbered(number))),
-            Some(number) => this
-                .numbered
-                .get(number)
-                .and_then(|labels| labels[0])
-                .map(Some)
-                .ok_or(format!("no label {number} comes before")),
-            None if word == "." => {
-                let symbol = this.new_symbol(String::new());
-                this.define_here(symbol).map(|()| Some(symbol))
-            }
-            None if word.starts_with(|c: char| c.is_ascii_digit()) => Ok(None),
-            None => this.symbol(word).map(Some),
-        })
-    }
-
-    /// Unless it `keeps_names`, a symbol that is defined here counts from its chunk.
-    pub fn evaluate(&self, expression: &Expression, keeps_names: bool) -> Result<Sum, Fault> {
-        expression.evaluate(|index| {
-            let symbol = &self.unit.symbols[index];
-            symbol.value.filter(|_| !keeps_names || symbol.name.is_empty()).unwrap_or((Base::Symbol(index), 0))
-        })
-    }
-
-    pub fn constant(&mut self, text: &str) -> Result<i64, Fault> {
-        let expression = self.expression(text)?;
-        self.evaluate(&expression, false)?.constant()
-    }
-
     pub fn wait_for(&mut self, text: &str, need: Need) -> Result<(), Fault> {
-        let (expression, offset) = (self.expression(text)?, self.here().bytes.len());
+        self.expression(text).map(|expression| self.wait(expression, need))
+    }
+
+    fn wait(&mut self, expression: Expression, need: Need) {
+        let offset = self.here().bytes.len();
         self.waiting.push(Waiting { need, expression, chunk: self.chunk, offset, statement: self.statement.clone() });
-        Ok(())
     }
 
     /// Appends a pattern so many times.
@@ -212,9 +136,7 @@ impl Assembler {
 
     fn act(&mut self, statement: &str) -> Result<(), Fault> {
         match source::word(statement) {
-            (name, rest) if let Some(value) = rest.trim_start().strip_prefix('=') => {
-                self.directive(".set", &[name, value])
-            }
+            (name, rest) if let Some(value) = rest.trim_start().strip_prefix('=') => self.assign(name, value),
             (name, rest) if name.starts_with('.') => {
                 self.directive(&name.to_ascii_lowercase(), &source::operands(rest))
             }
@@ -232,26 +154,47 @@ impl Assembler {
     }
 
     pub fn instruction(&mut self, text: &str) -> Result<(), Fault> {
-        let parsed = isa::parse(text).ok_or("this instruction is unknown, or does not take these operands")?;
-        if let Some((fixup, target)) = parsed.target {
-            self.wait_for(target, Need::Instruction(fixup))?;
+        let parsed = isa::parse(text);
+        match parsed.map(|parsed| parsed.target) {
+            Some(Some((fixup, target))) => self.wait_for(target, Need::Instruction(fixup))?,
+            Some(None) => {}
+            None => self.wait_for_operands(text),
         }
+        let inst = parsed.map_or(isa::Inst::new(Opcode::NOP, isa::Size::X, &[]), |parsed| parsed.inst);
         let chunk = self.here();
         if !chunk.bytes.len().is_multiple_of(4) {
             return Err("an instruction must start at a multiple of four bytes".into());
         }
         chunk.align = chunk.align.max(4);
-        chunk.insts.push((chunk.bytes.len() as u32, parsed.inst));
-        self.fill(&parsed.inst.encode().to_le_bytes(), 1)
+        chunk.insts.push((chunk.bytes.len() as u32, inst));
+        self.fill(&inst.encode().to_le_bytes(), 1)
+    }
+
+    fn wait_for_operands(&mut self, text: &str) {
+        let index = self.here().insts.len();
+        self.wait(Expression::default(), Need::Operands(index, text.into()));
+    }
+
+    /// Parses an instruction again, now that all names have values.
+    fn with_later_numbers(&mut self, text: &str) -> Result<isa::Inst, Fault> {
+        let (name, rest) = source::word(text);
+        let operands = self.scan(rest, |_, _| Ok(None))?;
+        if let Some(name) = rest.split(|c| !source::is_in_word(c)).find(|&word| self.set_again.contains(word)) {
+            return Err(format!("using '{name}' before its value is known, and setting it again, is not supported"));
+        }
+        let parsed = isa::parse(&format!("{name}{}", operands.text)).filter(|it| it.target.is_none()).map(|it| it.inst);
+        parsed.ok_or(UNKNOWN_INSTRUCTION.into())
     }
 
     /// `ldr REGISTER, =VALUE` builds the value, so that no pool is needed. `register` ends with its comma.
     fn load_literal(&mut self, register: &str, value: &str) -> Result<(), Fault> {
-        let Ok(number) = self.constant(value) else {
+        let expression = self.expression(value)?;
+        let Ok(number) = self.evaluate(&expression, false).and_then(Sum::constant) else {
             self.instruction(&format!("adrp {register} {value}"))?;
             return self.instruction(&format!("add {register} {register} :lo12:{}", value.trim()));
         };
         let places = if register.starts_with(['w', 'W']) { 2 } else { 4 };
+        narrow(number, 2 * places)?;
         let halves = (0..places).map(|place| (16 * place, (number >> (16 * place)) as u16));
         halves.filter(|&(shift, half)| shift == 0 || half != 0).try_for_each(|(shift, half)| {
             self.instruction(&format!("{} {register} #{half}, lsl #{shift}", if shift == 0 { "movz" } else { "movk" }))
@@ -259,10 +202,15 @@ impl Assembler {
     }
 
     fn settle(&mut self, &Waiting { ref need, ref expression, chunk, offset, .. }: &Waiting) -> Result<(), Fault> {
-        let symbols = || expression.symbols.iter().map(|&(symbol, _)| &self.unit.symbols[symbol]);
-        if symbols().any(|symbol| symbol.name.is_empty() && symbol.value.is_none()) {
-            return Err("no label of that number follows".into());
+        self.resolve(&expression.symbols, true)?;
+        if let &Need::Operands(index, ref text) = need {
+            let inst = self.with_later_numbers(text)?;
+            let Chunk { bytes, insts, .. } = &mut self.unit.chunks[chunk];
+            insts[index].1 = inst;
+            bytes[offset..][..4].copy_from_slice(&inst.encode().to_le_bytes());
+            return Ok(());
         }
+        let symbols = || expression.symbols.iter().map(|&symbol| &self.unit.symbols[symbol]);
         // Another definition may take the place of an exported one, and the global offset table goes by symbols.
         let is_exported = |symbol: &Symbol| matches!(symbol.declaration.binding, Some(Binding::Global | Binding::Weak));
         let keeps_name = match *need {
@@ -276,12 +224,10 @@ impl Assembler {
             (&Need::Size(symbol), ..) => {
                 return sum.constant().map(|size| self.unit.symbols[symbol].declaration.size = Some(size as u64));
             }
-            (&Need::Value(symbol), Some(base), None) => return self.define(symbol, (base, sum.number)),
-            (&Need::Data(size), None, None) if size == 8 || matches!(sum.number >> (8 * size - 1), -1..=1) => {
-                bytes[offset..][..size].copy_from_slice(&sum.number.to_le_bytes()[..size]);
+            (&Need::Data(size), None, None) => {
+                bytes[offset..][..size].copy_from_slice(&narrow(sum.number, size)?[..size]);
                 return Ok(());
             }
-            (Need::Data(_), None, None) => return Err(format!("{} does not fit", sum.number)),
             (Need::Data(4), Some(base), None) => (Holder::Data(RelocationKind::Absolute32), base, sum.number),
             (Need::Data(8), Some(base), None) => (Holder::Data(RelocationKind::Absolute64), base, sum.number),
             (&Need::Data(size @ (4 | 8)), Some(base), minus) if minus == here => {
@@ -297,9 +243,9 @@ impl Assembler {
                 return Ok(());
             }
             (&Need::Instruction(fixup), Some(base), None) => (Holder::Instruction(fixup), base, sum.number),
-            _ => return Err("no relocation gives this expression".into()),
+            _ => return Err(NO_RELOCATION.into()),
         };
-        if self.is_inline && chunk == 0 && matches!(holder, Holder::Data(_)) {
+        if self.prelude.is_some() && chunk == 0 && matches!(holder, Holder::Data(_)) {
             return Err("an address as data among a function's instructions is not supported".into());
         }
         links.push(Link { offset: offset as u32, holder, base, addend });
@@ -312,6 +258,10 @@ impl Assembler {
     }
 }
 
-fn is_number(word: &str) -> bool {
-    !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit())
+/// The bytes of a number that must fit so many, with or without a sign.
+pub(super) fn narrow(number: i64, size: usize) -> Result<[u8; 8], Fault> {
+    match size == 0 || size == 8 || matches!(number >> (8 * size - 1), -1..=1) {
+        true => Ok(number.to_le_bytes()),
+        false => Err(format!("{number} does not fit {} bits", 8 * size)),
+    }
 }

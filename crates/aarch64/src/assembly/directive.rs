@@ -3,12 +3,12 @@
 use planish_ir::Visibility;
 use planish_object::{Binding, Declaration, SectionKind, SymbolType};
 
-use super::assembler::{Assembler, Need};
+use super::assembler::{Assembler, Need, narrow};
 use super::{Chunk, Fault, source};
 
 const MAX_ALIGN: u64 = 1 << 16;
 
-impl Assembler {
+impl Assembler<'_> {
     pub(super) fn directive(&mut self, name: &str, operands: &[&str]) -> Result<(), Fault> {
         match (name, operands) {
             (".text" | ".data" | ".bss", []) => self.enter(&[name]),
@@ -36,10 +36,8 @@ impl Assembler {
             (".size", &[symbol, size]) => {
                 self.symbol(symbol).and_then(|symbol| self.wait_for(size, Need::Size(symbol)))
             }
-            (".set" | ".equ" | ".equiv", &[symbol, value]) => match self.constant(value) {
-                Ok(number) => source::name(symbol).map(|name| _ = self.constants.insert(name, number)),
-                Err(_) => self.symbol(symbol).and_then(|symbol| self.wait_for(value, Need::Value(symbol))),
-            },
+            (".equiv", &[symbol, _]) if self.is_defined(symbol) => Err(format!("'{symbol}' is defined twice")),
+            (".set" | ".equ" | ".equiv", &[symbol, value]) => self.assign(symbol, value),
             (".symver", &[symbol, versioned]) => {
                 let (symbol, versioned) = (self.symbol(symbol)?, source::name(versioned)?);
                 self.unit.symbols[symbol].versions.push(versioned);
@@ -70,7 +68,10 @@ impl Assembler {
             }
 
             (".arch" | ".arch_extension" | ".cpu" | ".file" | ".ident" | ".loc" | ".ltorg" | ".pool", _) => Ok(()),
-            _ if name.starts_with(".cfi_") => Ok(()),
+            _ if name.starts_with(".cfi_") => {
+                self.unit.has_frame_directives = true;
+                Ok(())
+            }
             _ => Err("this directive, or this form of it, is not supported".into()),
         }
     }
@@ -86,8 +87,14 @@ impl Assembler {
     }
 
     fn repeat(&mut self, count: &str, size: &str, value: &str) -> Result<(), Fault> {
-        let (count, size, value) = (self.constant(count)?, self.constant(size)?, self.constant(value)?.to_le_bytes());
-        self.fill(value.get(..size as usize).ok_or("a value has at most 8 bytes")?, count.max(0) as usize)
+        let (count, size, value) = (self.constant(count)?, self.constant(size)?, self.constant(value)?);
+        let count = count.try_into().map_err(|_| "a count cannot be negative")?;
+        let size = usize::try_from(size).ok().filter(|&size| size <= 8).ok_or("a value has at most 8 bytes")?;
+        // Other assemblers keep 32 bits of the value, whatever its size.
+        if size > 4 && u32::try_from(value).is_err() {
+            return Err(format!("{value} does not fit 32 bits without a sign"));
+        }
+        self.fill(&narrow(value, size)?[..size], count)
     }
 
     /// `rest` may give the byte to fill with, and then the most bytes that are worth it.
@@ -95,8 +102,6 @@ impl Assembler {
         if !align.is_power_of_two() || align > MAX_ALIGN {
             return Err(format!("an alignment must be a power of two, up to {MAX_ALIGN}"));
         }
-        // Where a statement will lie in its function is not known yet.
-        let align = if self.is_inline && self.chunk == 0 { align.min(4) } else { align };
         let [byte, most] = [0, 1]
             .map(|index| rest.get(index).filter(|text| !text.is_empty()).map(|text| self.constant(text)).transpose());
         let chunk = self.here();
@@ -105,7 +110,7 @@ impl Assembler {
         match (byte?, most?) {
             (_, Some(most)) if gap as i64 > most => Ok(()),
             (None, _) if is_code => self.pad_with_no_ops(gap),
-            (byte, _) => self.fill(&[byte.unwrap_or(0) as u8], gap),
+            (byte, _) => self.fill(&narrow(byte.unwrap_or(0), 1)?[..1], gap),
         }
     }
 

@@ -1,20 +1,19 @@
-//! Expressions with symbols in them.
+//! Expressions with symbols in them. An address that is not known yet stays a term of a sum, and is never a number.
 
-use std::fmt::Write;
-
-use planish_aarch64_isa::evaluate;
+use planish_aarch64_isa::{Algebra, Numbers, evaluate};
 
 use super::{Base, Fault};
 
-/// The most symbols in one expression.
-const MAX_SYMBOLS: usize = 16;
+/// The most unknown addresses in one sum.
+const MAX_TERMS: usize = 16;
 
-/// Constant text with symbols between.
+pub const NO_RELOCATION: &str = "no relocation gives this expression";
+
 #[derive(Default)]
 pub struct Expression {
+    /// It has `@` and an index into `symbols` in place of each name.
     pub text: String,
-    /// Each symbol, and where in the text it belongs.
-    pub symbols: Vec<(usize, usize)>,
+    pub symbols: Vec<usize>,
 }
 
 /// A number, plus one unknown address and less another.
@@ -25,39 +24,87 @@ pub struct Sum {
     pub minus: Option<Base>,
 }
 
-impl Expression {
-    /// Finds how the value depends on each unknown address by moving that one and evaluating again.
-    pub fn evaluate(&self, locate: impl Fn(usize) -> (Base, i64)) -> Result<Sum, Fault> {
-        const MOVE: i64 = 0x0123_4567_89ab;
-        let with_moved = |moved: Option<Base>| {
-            let (mut text, mut done) = (String::new(), 0);
-            for &(symbol, at) in &self.symbols {
-                let (base, offset) = locate(symbol);
-                let value = offset.wrapping_add(if moved == Some(base) { MOVE } else { 0 });
-                write!(text, "{}({})", &self.text[std::mem::replace(&mut done, at)..at], value as u64)
-                    .expect("a string takes any text");
-            }
-            evaluate(&(text + &self.text[done..]))
-                .filter(|_| self.symbols.len() <= MAX_SYMBOLS)
-                .ok_or("this is no expression")
-        };
-        let mut sum = Sum { number: with_moved(None)?, ..Sum::default() };
-        for base in self.symbols.iter().map(|&(symbol, _)| locate(symbol).0) {
-            let fits = match with_moved(Some(base))?.wrapping_sub(sum.number) {
-                0 => true,
-                MOVE => *sum.plus.get_or_insert(base) == base,
-                change => change == -MOVE && *sum.minus.get_or_insert(base) == base,
-            };
-            if !fits {
-                return Err("no relocation gives this expression".into());
-            }
+/// A number, plus multiples of unknown addresses.
+struct Linear {
+    number: i64,
+    /// No base is repeated, and no factor is zero.
+    terms: Vec<(Base, i64)>,
+}
+
+/// The value of each of an expression's symbols.
+struct Known(Vec<Sum>);
+
+impl Linear {
+    fn plus_multiple(mut self, other: Linear, factor: i64) -> Option<Linear> {
+        self.number = self.number.wrapping_add(other.number.wrapping_mul(factor));
+        for (base, count) in other.terms {
+            let index = self.terms.iter().position(|term| term.0 == base);
+            let before = index.map_or(0, |index| self.terms.swap_remove(index).1);
+            self.terms.extend(Some((base, before.wrapping_add(count.wrapping_mul(factor)))).filter(|term| term.1 != 0));
         }
-        Ok(sum)
+        (self.terms.len() <= MAX_TERMS).then_some(self)
+    }
+}
+
+impl Algebra for Known {
+    type Value = Linear;
+
+    fn number(&self, number: i64) -> Linear {
+        Linear { number, terms: Vec::new() }
+    }
+
+    fn symbol(&self, index: usize) -> Option<Linear> {
+        let Sum { number, plus, minus } = *self.0.get(index)?;
+        Some(Linear {
+            number,
+            terms: plus.map(|base| (base, 1)).into_iter().chain(minus.map(|base| (base, -1))).collect(),
+        })
+    }
+
+    fn apply(&self, operator: &str, left: Linear, right: Linear) -> Option<Linear> {
+        match (operator, left.terms.is_empty(), right.terms.is_empty()) {
+            (_, true, true) => Numbers.apply(operator, left.number, right.number).map(|number| self.number(number)),
+            ("+", ..) => left.plus_multiple(right, 1),
+            ("-", ..) => left.plus_multiple(right, -1),
+            ("*", true, _) => self.number(0).plus_multiple(right, left.number),
+            ("*", _, true) => self.number(0).plus_multiple(left, right.number),
+            // Labels of one section are in the order of their offsets.
+            ("==" | "!=" | "<" | "<=" | ">" | ">=", ..) => {
+                let difference = left.plus_multiple(right, -1).filter(|difference| difference.terms.is_empty())?;
+                self.apply(operator, difference, self.number(0))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Expression {
+    pub fn evaluate(&self, value_of: impl Fn(usize) -> Sum) -> Result<Sum, Fault> {
+        let known = Known(self.symbols.iter().copied().map(value_of).collect());
+        let has_address = known.0.iter().any(|sum| sum.constant().is_err());
+        let Linear { number, terms } = evaluate(&self.text, &known).ok_or(match has_address {
+            true => "this is no expression, or it computes with an address that is not known",
+            false => "this is no expression",
+        })?;
+        let [plus, minus] = [1, -1].map(|factor| terms.iter().find(|term| term.1 == factor).map(|term| term.0));
+        let fits = terms.len() == plus.iter().chain(&minus).count();
+        if fits { Ok(Sum { number, plus, minus }) } else { Err(NO_RELOCATION.into()) }
     }
 }
 
 impl Sum {
+    pub fn of_number(number: i64) -> Sum {
+        Sum { number, plus: None, minus: None }
+    }
+
+    pub fn of_address(base: Base, offset: i64) -> Sum {
+        Sum { number: offset, plus: Some(base), minus: None }
+    }
+
     pub fn constant(self) -> Result<i64, Fault> {
-        if self.plus.or(self.minus).is_none() { Ok(self.number) } else { Err("expected a constant".into()) }
+        match self.plus.or(self.minus) {
+            None => Ok(self.number),
+            Some(_) => Err("expected a number that is known at this point".into()),
+        }
     }
 }

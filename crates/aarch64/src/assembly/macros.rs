@@ -1,6 +1,6 @@
 //! The directives that choose and repeat statements: macros, `.rept`, `.irp` and conditions.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +10,7 @@ use super::{Fault, source};
 /// The most bytes of statements that may be made, or passed over.
 const MAX_TEXT: usize = 1 << 23;
 
-struct Macro {
+pub(super) struct Macro {
     /// Each with its default.
     params: Vec<(String, String)>,
     /// The last parameter takes all the arguments that are left.
@@ -21,7 +21,7 @@ struct Macro {
 pub(super) struct Statements {
     /// The next is last.
     pending: Vec<String>,
-    macros: FxHashMap<String, Rc<Macro>>,
+    pub macros: FxHashMap<String, Arc<Macro>>,
     /// How many have been expanded, which `\@` stands for.
     expansions: usize,
     text_left: usize,
@@ -56,7 +56,9 @@ impl Statements {
             ".else" | ".elseif" => _ = self.block(|name| name.starts_with(".if"), &[".endif"])?,
             ".endif" => {}
             _ if let Some(test) = name.strip_prefix(".if") => self.choose(assembler, test, rest)?,
-            _ if let Some(found) = self.macros.get(name).cloned() => self.call(&found, rest)?,
+            _ if let Some(found) = self.macros.get(name).or_else(|| assembler.prelude?.macros.get(name)).cloned() => {
+                self.call(&found, rest)?
+            }
             _ => return Ok(false),
         }
         Ok(true)
@@ -118,7 +120,7 @@ impl Statements {
         };
         let (is_variadic, params) = (params.ends_with(":vararg"), arguments(params).into_iter().map(param).collect());
         let (body, _) = self.block(|name| name == ".macro", &[".endm"])?;
-        self.macros.insert(name.into(), Rc::new(Macro { params, is_variadic, body }));
+        self.macros.insert(name.into(), Arc::new(Macro { params, is_variadic, body }));
         Ok(())
     }
 

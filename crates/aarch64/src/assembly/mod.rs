@@ -6,12 +6,20 @@ mod directive;
 mod expression;
 mod macros;
 mod source;
+mod symbols;
 pub mod template;
+
+use std::sync::Arc;
 
 use planish_aarch64_isa::{Fixup, Inst};
 use planish_object::{Declaration, RelocationKind, SectionKind};
+use rustc_hash::FxHashMap;
 
-pub use self::assembler::assemble;
+pub use self::assembler::{assemble_inline, assemble_top_level};
+pub use self::expression::Sum;
+
+pub const DROPPED_FRAME_DIRECTIVES: &str =
+    "the .cfi_ directives of assembly are left out, so an unwinder or a debugger may not get past its code";
 
 /// What went wrong, in words for the user.
 type Fault = String;
@@ -22,6 +30,24 @@ pub struct Unit {
     /// The first is where the text starts: in `.text`, or in the function that it is part of.
     pub chunks: Vec<Chunk>,
     pub symbols: Vec<Symbol>,
+    pub names: SharedNames,
+    pub has_frame_directives: bool,
+}
+
+/// What a module's own assembly leaves for its statements of inline assembly.
+#[derive(Default)]
+pub struct Prelude {
+    /// All that it defines, with the values of those that are numbers.
+    names: FxHashMap<String, Option<i64>>,
+    macros: FxHashMap<String, Arc<macros::Macro>>,
+}
+
+/// Each statement is assembled alone, so it must not count on a name that an earlier one sets.
+#[derive(Default)]
+pub struct SharedNames {
+    /// Those that it took to be as the prelude leaves them.
+    pub assumed: Vec<String>,
+    pub assigned: Vec<String>,
 }
 
 /// All that a text puts in one section.
@@ -62,9 +88,12 @@ pub struct Link {
 
 #[derive(Default)]
 pub struct Symbol {
-    /// Empty for a numbered label.
+    /// Empty if only this text can name it.
     pub name: String,
-    pub value: Option<(Base, i64)>,
+    /// It subtracts no address.
+    pub value: Option<Sum>,
+    /// `.set` defines it, and may do so again.
+    is_variable: bool,
     pub declaration: Declaration,
     /// What `.symver` calls it.
     pub versions: Vec<String>,

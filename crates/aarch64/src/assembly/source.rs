@@ -58,9 +58,13 @@ pub fn operands(mut text: &str) -> Vec<&str> {
     all
 }
 
+pub fn is_in_word(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '.' | '$')
+}
+
 /// Splits off the word or the string in quotes that starts the text.
 pub fn word(text: &str) -> (&str, &str) {
-    let is_other = |c: char| !(c.is_alphanumeric() || matches!(c, '_' | '.' | '$'));
+    let is_other = |c: char| !is_in_word(c);
     text.split_at(if text.starts_with('"') { string_length(text) } else { text.find(is_other).unwrap_or(text.len()) })
 }
 
@@ -89,6 +93,8 @@ pub fn string(text: &str) -> Result<Vec<u8>, Fault> {
         });
         let number = digits.take(most).reduce(|high, digit| high.wrapping_mul(radix).wrapping_add(digit));
         bytes.push(match number {
+            Some(256..) if radix == 8 => return Err("an octal escape does not fit 8 bits".into()),
+            // As in other assemblers, only the last two of any number of hexadecimal digits count.
             Some(number) => number as u8,
             None => match rest.next() {
                 Some(b'n') => b'\n',

@@ -3,11 +3,11 @@
 use std::fmt::{self, Write};
 
 use planish_ir::{Error, Position, Result};
-use planish_object::{Contents, Object, Relocation, RelocationKind, SymbolRef};
+use planish_object::{Contents, Definition, Object, Relocation, RelocationKind, SymbolRef};
 
 use super::Writer;
 use crate::FileType;
-use crate::assembly::{Base, Chunk, Holder, Link, Unit, assemble};
+use crate::assembly::{Base, Chunk, Holder, Link, SharedNames, Sum, Unit};
 
 /// The object's symbols for the bases of a unit.
 pub struct Bases {
@@ -34,11 +34,15 @@ impl Bases {
 }
 
 impl Writer<'_> {
-    pub(super) fn add_top_level_assembly(&mut self) -> Result<()> {
-        let text = str::from_utf8(&self.module.asm)
-            .map_err(|_| Error::unsupported(Position::NONE, "assembly that is not UTF-8"))?;
-        let unit = assemble(text, false).map_err(|fault| Error::new(Position::NONE, fault))?;
-        self.add_unit(&unit, None).map(drop)
+    pub(super) fn check_names(&mut self, position: Position, names: SharedNames) -> Result<()> {
+        if let Some(name) = names.assumed.iter().find(|&name| self.assigned.contains(name)) {
+            return Err(Error::unsupported(
+                position,
+                format_args!("using '{name}', which other inline assembly sets,"),
+            ));
+        }
+        self.assigned.extend(names.assigned);
+        Ok(())
     }
 
     /// `inline` says where the first chunk is, if it is part of a function.
@@ -74,14 +78,12 @@ impl Writer<'_> {
         }
         for (source, symbol) in unit.symbols.iter().zip(&bases.symbols) {
             let Some(symbol) = *symbol else { continue };
-            object.declare(
-                symbol,
-                source.declaration,
-                source
-                    .value
-                    .filter(|(base, _)| !repeated.contains(base))
-                    .map(|(base, offset)| bases.locate(base, offset)),
-            )?;
+            let value = source.value.and_then(|Sum { number, plus, .. }| match plus {
+                None => Some(Definition::Number(number)),
+                Some(base) if repeated.contains(&base) => None,
+                Some(base) => Some(Definition::Address(bases.locate(base, number))),
+            });
+            object.declare(symbol, source.declaration, value)?;
             source.versions.iter().for_each(|name| object.add_version(symbol, name.as_bytes()));
         }
         Ok(bases)

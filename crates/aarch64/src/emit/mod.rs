@@ -12,9 +12,10 @@ use planish_ir::{FunctionFlags, Initializer, Linkage, Module, Result, SymbolId, 
 use planish_object::{
     Contents, LineTables, Linking, Machine, Object, Relocation, RelocationKind, SectionKind, SectionRef, SymbolRef,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::unwind::{Handler, UnwindTable};
+use crate::assembly::Unit;
 use crate::finish::{Compiled, Link, Target};
 use crate::mir::Name;
 use crate::{FileType, Options};
@@ -54,6 +55,8 @@ pub struct Writer<'a> {
     type_pointers: FxHashMap<SymbolId, SymbolRef>,
     relocations: Vec<Relocation>,
     jump_tables: Vec<SymbolRef>,
+    /// The names that inline assembly has set so far.
+    assigned: FxHashSet<String>,
 }
 
 impl<'a> Writer<'a> {
@@ -72,7 +75,7 @@ impl<'a> Writer<'a> {
             needs_symbol,
         };
         let may_be_shared = options.pic && !has_flag(module, "PIE Level");
-        let (unwind_table, constants, type_pointers, relocations, jump_tables) = Default::default();
+        let (unwind_table, constants, type_pointers, relocations, jump_tables, assigned) = Default::default();
         Writer {
             module,
             options,
@@ -84,6 +87,7 @@ impl<'a> Writer<'a> {
             type_pointers,
             relocations,
             jump_tables,
+            assigned,
         }
     }
 
@@ -91,6 +95,7 @@ impl<'a> Writer<'a> {
         let (id, symbol) = (function.symbol, self.object.symbol(function.symbol));
         let section = self.object.section_for(Some(id), SectionKind::Code)?;
         self.add_jump_tables(&function, symbol)?;
+        function.shared_names.drain(..).try_for_each(|(position, names)| self.check_names(position, names))?;
         let units = function.units.iter().map(|(unit, start)| {
             let own = self.object.local_alias(symbol);
             self.add_unit(unit, Some((own, i64::from(*start))))
@@ -103,7 +108,7 @@ impl<'a> Writer<'a> {
             let (offset, kind) = (link.offset.into(), RelocationKind::Numbered(link.fixup as u16));
             relocations.push(Relocation { offset, kind, symbol, addend });
         }
-        let (align, bytes) = (self.module.symbols[id].align.unwrap_or(4).max(4), &*function.bytes);
+        let (align, bytes) = (self.module.symbols[id].align.unwrap_or(4).max(function.align), &*function.bytes);
         self.add_type_signature(id, section, align)?;
         let contents =
             Contents { symbol: Some(symbol), align, bytes, relocations: &relocations, ..Contents::default() };
@@ -131,9 +136,9 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Vec<u8>> {
-        if !self.module.asm.is_empty() {
-            self.add_top_level_assembly()?;
+    pub fn finish(mut self, top_level: Option<&Unit>) -> Result<Vec<u8>> {
+        if let Some(unit) = top_level {
+            self.add_unit(unit, None)?;
         }
         if let Some(tables) = self.line_tables.take() {
             tables.finish(&mut self.object)?;

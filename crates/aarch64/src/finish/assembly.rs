@@ -5,13 +5,18 @@ use planish_ir::{Error, Result};
 
 use super::code::{Note, Role};
 use super::lower::Lowering;
-use crate::assembly::assemble;
+use crate::assembly::assemble_inline;
 use crate::mir::Inst;
 
 impl Lowering<'_> {
     pub(super) fn assembly(&mut self, number: u32, inst: &Inst) -> Result<()> {
         let text = self.facts.statements[number as usize].text(self.func.defs(inst), self.func.uses(inst));
-        let mut unit = text.and_then(|text| assemble(&text, true)).map_err(|fault| Error::new(inst.position, fault))?;
+        let unit = text.and_then(|text| assemble_inline(&text, self.prelude));
+        let mut unit = unit.map_err(|fault| Error::new(inst.position, fault))?;
+        if !(unit.names.assumed.is_empty() && unit.names.assigned.is_empty()) {
+            self.code.shared_names.push((inst.position, std::mem::take(&mut unit.names)));
+        }
+        self.code.frame_directives.extend(unit.has_frame_directives.then_some(inst.position));
         let is_self_contained = unit.chunks.len() == 1
             && unit.symbols.iter().all(|symbol| symbol.name.is_empty())
             && unit.chunks[0].links.is_empty();
@@ -24,6 +29,11 @@ impl Lowering<'_> {
         // No access may pass even an empty statement.
         if let Some(last) = code.lines.last_mut().filter(|last| last.role != Role::Call) {
             last.role = Role::Fixed;
+        }
+        if own.align > 4 {
+            code.push(isa::Inst::new(Opcode::NOP, Size::X, &[]));
+            code.note(Note::Align(own.align));
+            code.align = code.align.max(own.align);
         }
         for (&word, offset) in own.bytes.as_chunks().0.iter().zip((0..).step_by(4)) {
             code.push(own.inst_at(offset).unwrap_or(isa::Inst {

@@ -8,7 +8,7 @@ use planish_ir::Position;
 use planish_machine::Block;
 
 use super::Unwinding;
-use crate::assembly::Unit;
+use crate::assembly::{SharedNames, Unit};
 use crate::mir::Name;
 
 /// What an instruction refers to.
@@ -37,6 +37,8 @@ pub enum Note {
     Link(Fixup, Target),
     /// The state of the frame after this instruction.
     Frame(Unwinding),
+    /// The instruction is repeated, perhaps not once, up to a multiple of so many bytes.
+    Align(u64),
     /// The word is so far into one of `Code::units`.
     Assembled {
         unit: u32,
@@ -168,6 +170,12 @@ pub struct Code {
     pub address_taken: Vec<Option<Block>>,
     pub constants: Vec<u128>,
     pub units: Vec<Unit>,
+    /// Of each statement of inline assembly that has any.
+    pub shared_names: Vec<(Position, SharedNames)>,
+    /// The statements that have `.cfi_` directives.
+    pub frame_directives: Vec<Position>,
+    /// The most that a line asks for.
+    pub align: u64,
     /// The source of what is pushed.
     pub position: Position,
 }

@@ -45,6 +45,13 @@ impl Ending {
     }
 }
 
+/// How much an alignment is taken to add. A branch that reaches with the most also reaches with less.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Padding {
+    Most,
+    Exact,
+}
+
 #[derive(Default)]
 pub struct Encoder {
     offsets: SecondaryMap<Block, u32>,
@@ -75,9 +82,12 @@ impl Encoder {
         self.endings.clear();
         let ending = |(index, &block): (usize, _)| Ending::new(code.runs[block].exit, order.get(index + 1).copied());
         self.endings.extend(order.iter().enumerate().map(ending));
-        let mut size = self.place(code, order);
+        let mut size = self.place(code, order, Padding::Most);
         if size >= NEAR_BYTES {
             size = self.relax(code, order);
+        }
+        if code.align > 4 {
+            size = self.place(code, order, Padding::Exact);
         }
         if size >= MAX_FUNCTION_BYTES {
             return Err(Error::unsupported(module.symbols[compiled.symbol].position, "a function of 128 MiB or more"));
@@ -96,10 +106,14 @@ impl Encoder {
             if self.is_marked(run) {
                 out.push(Inst::new(BTI_J, Size::X, &[]), Position::NONE);
             }
-            let first = out.offset();
-            code.lines[run.lines.clone()].iter().for_each(|line| out.line(line, &code.notes));
-            if has_pads {
-                out.list_calls(code, run, first);
+            let last_call = has_pads.then(|| code.last_call(run.lines.clone())).flatten();
+            for (line, index) in code.lines[run.lines.clone()].iter().zip(run.lines.start..) {
+                out.line(line, &code.notes);
+                if has_pads && line.role == Role::Call {
+                    let unwind = run.unwind.filter(|_| Some(index) == last_call);
+                    let pad = unwind.map(|(pad, clauses)| (self.offsets[pad], clauses));
+                    out.compiled.call_sites.push(CallSite { end: out.offset(), pad });
+                }
             }
             out.end(ending, run.position);
         }
@@ -114,17 +128,27 @@ impl Encoder {
         self.marks_targets && run.is_addressed
     }
 
-    /// The bytes of a block before its ending.
-    fn body_bytes(&self, run: &Run) -> u64 {
-        4 * (run.lines.len() as u64 + u64::from(self.is_marked(run)))
+    /// Where the ending of a block starts, if the block starts here.
+    #[inline]
+    fn body_end(&self, code: &Code, block: Block, start: u64, padding: Padding) -> u64 {
+        let run = &code.runs[block];
+        let start = start + 4 * u64::from(self.is_marked(run));
+        if code.align == 4 {
+            return start + 4 * run.lines.len() as u64;
+        }
+        code.lines[run.lines.clone()].iter().fold(start, |end, line| match code.notes.get(line.note as usize) {
+            Some(&Note::Align(align)) if padding == Padding::Exact => end.next_multiple_of(align),
+            Some(&Note::Align(align)) => end + align - 4,
+            _ => end + 4,
+        })
     }
 
     /// Returns the function's size.
-    fn place(&mut self, code: &Code, order: &[Block]) -> u64 {
+    fn place(&mut self, code: &Code, order: &[Block], padding: Padding) -> u64 {
         let mut size = 0;
         for (&block, ending) in order.iter().zip(&self.endings) {
             self.offsets[block] = size as u32;
-            size += self.body_bytes(&code.runs[block]) + 4 * ending.len() as u64;
+            size = self.body_end(code, block, size, padding) + 4 * ending.len() as u64;
         }
         size
     }
@@ -133,15 +157,15 @@ impl Encoder {
     fn relax(&mut self, code: &Code, order: &[Block]) -> u64 {
         self.endings.iter_mut().for_each(|ending| ending.is_far = ending.branch.is_some());
         for _ in 0..2 {
-            self.place(code, order);
+            self.place(code, order, Padding::Most);
             for (index, &block) in order.iter().enumerate() {
                 let Some(branch) = self.endings[index].branch else { continue };
-                let here = i64::from(self.offsets[block]) + self.body_bytes(&code.runs[block]) as i64;
+                let here = self.body_end(code, block, self.offsets[block].into(), Padding::Most) as i64;
                 let distance = i64::from(self.offsets[branch.to[0]]) - here;
                 self.endings[index].is_far = branch.fixup().displacement(distance).is_none();
             }
         }
-        self.place(code, order)
+        self.place(code, order, Padding::Most)
     }
 }
 
@@ -171,10 +195,13 @@ impl Output<'_> {
 
     #[inline]
     fn line(&mut self, line: &Line, notes: &[Note]) {
-        let offset = self.offset();
+        let (offset, note) = (self.offset(), notes.get(line.note as usize));
+        if let Some(&Note::Align(align)) = note {
+            return (0..u64::from(offset).wrapping_neg() % align / 4).for_each(|_| self.push(line.inst, line.position));
+        }
         self.push(line.inst, line.position);
-        match notes.get(line.note as usize) {
-            None => {}
+        match note {
+            None | Some(Note::Align(_)) => {}
             Some(&Note::Frame(state)) => self.reach(state),
             Some(&Note::Assembled { unit, offset: within }) => {
                 let (assembled, start) = &mut self.compiled.units[unit as usize];
@@ -193,16 +220,6 @@ impl Output<'_> {
                 self.compiled.links.push(Link { offset, fixup, target: Target::Offset(self.offsets[block]) });
             }
             Some(&Note::Link(fixup, target)) => self.compiled.links.push(Link { offset, fixup, target }),
-        }
-    }
-
-    fn list_calls(&mut self, code: &Code, run: &Run, first: u32) {
-        let last = code.last_call(run.lines.clone());
-        for (line, end) in run.lines.clone().zip((first + 4..).step_by(4)) {
-            if code.lines[line].role == Role::Call {
-                let pad = run.unwind.filter(|_| Some(line) == last).map(|(pad, clauses)| (self.offsets[pad], clauses));
-                self.compiled.call_sites.push(CallSite { end, pad });
-            }
         }
     }
 

@@ -6,7 +6,7 @@
 use planish_aarch64_isa::{Inst, Opcode, Size};
 use planish_machine::Block;
 
-use super::code::{Code, Exit, Line, Role};
+use super::code::{Code, Exit, Line, Note, Role};
 use super::constants::ZERO;
 
 /// Bits 27 and 25 pick out the whole group of loads and stores.
@@ -26,7 +26,8 @@ pub fn part_accesses_from_sums(code: &mut Code, order: &[Block]) {
         let start = code.lines.len();
         for at in code.runs[block].lines.clone() {
             let line = code.lines[at];
-            if std::mem::replace(&mut follows_access, is_access(&line)) && is_multiply_add(&line) {
+            let may_vanish = matches!(code.notes.get(line.note as usize), Some(Note::Align(_)));
+            if !may_vanish && std::mem::replace(&mut follows_access, is_access(&line)) && is_multiply_add(&line) {
                 code.position = line.position;
                 code.push(Inst::new(Opcode::NOP, Size::X, &[]));
             }

@@ -9,6 +9,7 @@ use planish_machine::{Block, Operand, OperandKind, Sequencer};
 
 use super::code::{Branch, Code, Exit, Role, Run, Target};
 use super::frame::Frame;
+use crate::assembly::Prelude;
 use crate::facts::Facts;
 use crate::mir::{FPR, Function, Inst, LINK, Op, Reference, SCRATCH, SP, ZR};
 
@@ -16,6 +17,7 @@ pub struct Lowering<'a> {
     pub func: &'a Function,
     pub facts: &'a Facts,
     pub frame: &'a Frame,
+    pub prelude: &'a Prelude,
     pub code: &'a mut Code,
     pub sequencer: &'a mut Sequencer,
 }
@@ -44,6 +46,9 @@ impl Lowering<'_> {
         code.lines.clear();
         code.notes.clear();
         code.units.clear();
+        code.shared_names.clear();
+        code.frame_directives.clear();
+        code.align = 4;
         code.runs.clear();
         code.jump_tables.clear();
         code.address_taken.clone_from(&self.facts.address_taken);

@@ -23,7 +23,7 @@ mod registers;
 mod wrap;
 
 use planish_aarch64_isa::{self as isa, Fixup};
-use planish_ir::{FunctionFlags, Module, Passes, Position, Result, SymbolId};
+use planish_ir::{FunctionFlags, Passes, Position, Result, SymbolId};
 use planish_machine::Sequencer;
 
 use self::code::Code;
@@ -37,9 +37,10 @@ use self::lower::Lowering;
 pub use self::protection::Key;
 use self::protection::Protection;
 use crate::Options;
-use crate::assembly::Unit;
+use crate::assembly::{DROPPED_FRAME_DIRECTIVES, Prelude, SharedNames, Unit};
 use crate::facts::{Clauses, Facts};
 use crate::mir::Function;
+use crate::subject::Subject;
 
 /// An instruction that holds an address.
 #[derive(Clone, Copy)]
@@ -59,12 +60,14 @@ pub struct CallSite {
 /// A finished function. Offsets count bytes from its start.
 pub struct Compiled {
     pub symbol: SymbolId,
+    pub align: u64,
     pub bytes: Vec<u8>,
     pub links: Vec<Link>,
     pub jump_tables: Vec<Vec<u32>>,
     pub constants: Vec<u128>,
     /// Inline assembly that needs more of the object than its words, and where each statement starts.
     pub units: Vec<(Unit, u32)>,
+    pub shared_names: Vec<(Position, SharedNames)>,
     /// For each of the IR's `address_taken`.
     pub block_offsets: Vec<u32>,
     /// The state from each offset on.
@@ -98,17 +101,17 @@ impl Finisher {
         &mut self,
         func: &Function,
         facts: &Facts,
-        module: &Module,
-        symbol: SymbolId,
+        subject: &Subject,
+        prelude: &Prelude,
         options: &Options,
         passes: &mut Passes,
     ) -> Result<Compiled> {
         let Finisher { frame, code, sequencer, jumps, layout, encoder } = self;
-        let position = module.symbols[symbol].position;
-        let attributes = &module.attributes[module.prototype(symbol).expect("it is a function").attributes];
+        let (&Subject { module, symbol, attributes, .. }, position) = (subject, subject.position());
         passes.run("frame", || frame.lay_out(facts, attributes, Protection::new(module, attributes), position))?;
         planish_ir::rules::check_frame(module, symbol, frame.save_bytes + frame.local_bytes, passes);
-        passes.run("lower", || Lowering { func, facts, frame, code, sequencer }.run())?;
+        passes.run("lower", || Lowering { func, facts, frame, prelude, code, sequencer }.run())?;
+        code.frame_directives.iter().for_each(|&at| passes.warn(at, DROPPED_FRAME_DIRECTIVES));
         passes.print("lower", || code.print(&[]));
         let optimize = options.optimize && !attributes.flags.contains(FunctionFlags::OPTIMIZE_NONE);
         if optimize && attributes.stack_align.is_none() && passes.permits("shrink-wrap") {
@@ -134,11 +137,13 @@ impl Finisher {
         }
         let mut compiled = Compiled {
             symbol,
+            align: code.align,
             bytes: Vec::new(),
             links: Vec::new(),
             jump_tables: Vec::new(),
             constants: std::mem::take(&mut code.constants),
             units: code.units.drain(..).map(|unit| (unit, 0)).collect(),
+            shared_names: std::mem::take(&mut code.shared_names),
             block_offsets: Vec::new(),
             unwinding: Vec::new(),
             saves: frame.saved_registers().collect(),

@@ -32,6 +32,8 @@ pub struct SymbolUse<'a> {
     /// `Rel16` in a branch; `Abs32` in a literal with no suffix.
     pub kind: RelocationKind,
     pub addend: i64,
+    /// The operand's type, if it is a literal.
+    pub ty: Option<OperandType>,
     pub column: usize,
 }
 
@@ -330,7 +332,7 @@ impl<'a> Parser<'a> {
             if end.expression(&mut ()).is_ok() && !end.rest().starts_with('@') {
                 let name = &start.rest()[..end.column() - start.column()];
                 (self.text, self.symbol) =
-                    (end, Some(SymbolUse { name, kind: plain, addend: 0, column: start.column() }));
+                    (end, Some(SymbolUse { name, kind: plain, addend: 0, ty: None, column: start.column() }));
                 return Ok(true);
             }
         }
@@ -344,7 +346,7 @@ impl<'a> Parser<'a> {
             .filter(|kind| kind.size() == plain.size())
             .ok_or_else(|| start.error(format!("'{suffix}' cannot stand here")))?;
         let addend = if self.text.rest().starts_with(['+', '-']) { self.text.integer()? } else { 0 };
-        self.symbol = Some(SymbolUse { name, kind, addend, column: start.column() });
+        self.symbol = Some(SymbolUse { name, kind, addend, ty: None, column: start.column() });
         Ok(true)
     }
 
@@ -359,6 +361,7 @@ impl<'a> Parser<'a> {
                 && !between_bars
                 && self.read_symbol(RelocationKind::Abs32)? =>
             {
+                self.symbol = self.symbol.map(|symbol| SymbolUse { ty: Some(ty), ..symbol });
                 (None, Some(0))
             }
             None => {

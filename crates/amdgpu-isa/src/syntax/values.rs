@@ -203,7 +203,9 @@ pub fn read(gpu: Gpu, inst: &Inst, style: Style, field: Field, text: &mut Lexer)
             let mut version = if is_symbolic {
                 keyword(text, "UC_VERSION_", names::VERSIONS)?
             } else {
-                text.primary_integer()? as u16 as u32
+                let start = *text;
+                let number = u16::try_from(text.primary_integer()?);
+                number.map_err(|_| start.error("expected a number from 0 to 65535"))?.into()
             };
             while text.eat("|") {
                 version |= 1 << (13 + keyword(text, "UC_VERSION_", names::VERSION_BITS)?);

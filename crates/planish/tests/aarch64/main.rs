@@ -1,7 +1,7 @@
 //! One test for each `.ll` file in `listings`: its assembly must be the `.s` file beside it.
 //!
 //! A comment `; flags -O0 -mattr=+lse` gives flags, and `; refused TEXT` says that the compile must fail with that in its
-//! message. `BLESS=1` rewrites the `.s` files. Only `scripts/check-aarch64-*` run the code.
+//! message. `; shows TEXT` finds that among the directives too. `BLESS=1` rewrites the `.s` files. Only `scripts/check-aarch64-*` run the code.
 
 use std::path::{Path, PathBuf};
 
@@ -30,8 +30,14 @@ fn check(path: &Path) -> Result<(), Failed> {
         (Ok(_), Some(_)) => return Err("it compiles".into()),
         (result, _) => result?,
     };
-    // Directives would make every file change with any of them.
     let listing = String::from_utf8(output.bytes)?;
+    let flat = listing.split_whitespace().collect::<Vec<_>>().join(" ");
+    if let Some(text) =
+        source.lines().filter_map(|line| line.strip_prefix("; shows ")).find(|text| !flat.contains(text))
+    {
+        return Err(format!("there is no `{text}` in\n{listing}").into());
+    }
+    // Directives would make every file change with any of them.
     let code: String = listing.lines().filter(|line| is_code(line)).flat_map(|line| [line, "\n"]).collect();
     let expected = path.with_extension("s");
     if std::env::var_os("BLESS").is_some() {

@@ -1,0 +1,8 @@
+code:
+	ret
+zero:
+one:
+pointer:
+named:
+each_thread:
+two:

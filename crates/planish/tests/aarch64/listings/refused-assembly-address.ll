@@ -1,0 +1,2 @@
+; refused an address that is not known
+module asm ".quad elsewhere >> 48"

@@ -1,0 +1,3 @@
+; refused depends on itself
+module asm ".set a, b"
+module asm ".set b, a + 1"

@@ -1,0 +1,5 @@
+first:
+	ret
+second:
+	ret
+zero:
