@@ -48,7 +48,7 @@ pub struct Gpu {
     sramecc: Setting,
 }
 
-const WAVE32_ONLY: u64 = Feature::set(&[Feature::Vopd, Feature::UserSgprInit16Bug]);
+const WAVE32_ONLY: u64 = Feature::set(&[Feature::Vopd]);
 const WAVE64_ONLY: u64 = Feature::set(&[Feature::PartialForwardingHazard, Feature::MaskWriteHazard]);
 const XNACK_SHIFT: u32 = 8;
 const SRAMECC_SHIFT: u32 = 10;
@@ -183,6 +183,12 @@ impl Gpu {
 
     pub fn processor(self) -> &'static Processor {
         &Processor::all()[usize::from(self.processor)]
+    }
+
+    /// Its place in [`Processor::all`].
+    #[inline]
+    pub(crate) fn number(self) -> u8 {
+        self.processor
     }
 
     pub fn name(self) -> &'static str {

@@ -7,6 +7,7 @@ pub mod code_object;
 mod decode;
 mod dual;
 mod encode;
+mod errata;
 mod gpu;
 mod image;
 mod immediates;
@@ -21,6 +22,7 @@ mod tables;
 mod verify;
 
 pub use decode::DecodeError;
+pub use errata::{Erratum, Standing};
 pub use gpu::{Gpu, GpuError, Setting, each_feature};
 pub use immediates::{CombinedWait, Delay, DelayAlu, Depctr, HwReg, Message, Waitcnt};
 pub use inst::{Inst, RegisterList};

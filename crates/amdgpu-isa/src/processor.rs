@@ -26,7 +26,8 @@ pub(crate) enum InstructionSet {
     Gfx1200,
 }
 
-/// A capability, rule or bug that differs by chip. Whether an instruction exists is [`crate::Gpu::supports`].
+/// A capability or rule that differs by chip. Whether an instruction exists is [`crate::Gpu::supports`], and bugs are
+/// [`crate::Erratum`]s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Feature {
     /// Waves of 32 lanes, and work-group processors that pair two compute units.
@@ -50,8 +51,6 @@ pub enum Feature {
     Vopd,
     /// Two dual-issued moves may read the same bank, and any two halves the same VGPR.
     VopdSharedReads,
-    /// A pair may read a stale value if its first sources, or its second, are both even or both odd (LLVM's PR 220348).
-    VopdInterlockBug,
     /// 16-bit operands name either half of a VGPR, and 16-bit results keep the other half.
     True16,
     /// The assembler spells such halves `v0.l` and `v0.h`.
@@ -102,6 +101,7 @@ pub enum Feature {
     /// Each access to memory is waited for at once, so that a fault stops the wave there.
     PreciseMemory,
 
+    // The rest are hazards.
     /// Software counts the wait states between dependent instructions.
     WaitStates,
     /// The further wait states of CDNA 3: after a VALU writes an SGPR, a transcendental's result or part of a VGPR.
@@ -122,18 +122,8 @@ pub enum Feature {
     SgprReadHazard,
     /// `s_denorm_mode` may not closely follow a float atomic.
     AtomicDenormModeHazard,
-    /// The result of `v_mad_u64_u32` and `v_mad_i64_i32` may not overlap a source.
-    MadOverlapBug,
-    /// `s_trap 2` may do nothing.
-    TrapNopBug,
-    /// Scratch addressed by an SGPR plus a VGPR fails if their sum carries from bit 1 to bit 2.
-    ScratchCarryBug,
-    /// A 64-bit shift may not take its amount from the last VGPR of a group of 8.
-    Shift64Bug,
-    /// `s_getpc_b64` does not extend the sign of the address.
-    GetPcZeroExtends,
-    /// User and system SGPRs must total at least 16. Only set in wave32.
-    UserSgprInit16Bug,
+    /// A double MFMA exposes the vector result before it to the memory instruction after it.
+    DoubleMfmaHazard,
 }
 
 impl Feature {
@@ -156,6 +146,8 @@ pub struct Processor {
     pub family: Family,
     pub(crate) instructions: InstructionSet,
     pub(crate) features: u64,
+    /// If it is generic, the starts of the names of the chips that run its code.
+    members: &'static [&'static str],
     /// Vector registers a lane in one SIMD, at the smallest wave size.
     pub(crate) vgpr_file: u32,
     /// The step in which they are handed out.
@@ -175,7 +167,8 @@ const GFX90A: Processor = Processor {
     machine: 0x3f,
     family: Family::Gfx9,
     instructions: InstructionSet::Gfx90a,
-    features: CDNA | Feature::set(&[Shift64Bug]),
+    features: CDNA | Feature::set(&[DoubleMfmaHazard]),
+    members: &[],
     vgpr_file: 512,
     vgpr_granule: 8,
     lds_bytes: 64 << 10,
@@ -205,7 +198,7 @@ const GFX11: Processor = Processor {
     scratch_bytes: 256 * 0x7fff,
     ..GFX1030
 };
-const GFX110X: Processor = GFX11.with(&[TransUseHazard, MadOverlapBug, TrapNopBug]);
+const GFX110X: Processor = GFX11.with(&[TransUseHazard]);
 const GFX115X: Processor =
     Processor { instructions: InstructionSet::Gfx1150, ..GFX11.with(&[ScalarFloat, DppScalarSrc1]) };
 const GFX12: Processor = Processor {
@@ -234,12 +227,11 @@ mod generations {
         CmpxPermlaneHazard, WmmaHazard,
     ]);
     pub const RDNA3_ONLY: u64 = Feature::set(&[
-        True16Syntax, ConstantSoffset, IeeeMode, PartialForwardingHazard, MaskWriteHazard, ScratchCarryBug,
-        VopdInterlockBug,
+        True16Syntax, ConstantSoffset, IeeeMode, PartialForwardingHazard, MaskWriteHazard,
     ]);
     pub const RDNA4: u64 = Feature::set(&[
         ScalarFloat, DppScalarSrc1, VopdSharedReads, SignedScratchBase, ArchitectedSgprs, SplitCounters, ScopeField,
-        FineGrainedAtomics, SgprReadHazard, GetPcZeroExtends,
+        FineGrainedAtomics, SgprReadHazard,
     ]);
 }
 use generations::*;
@@ -248,7 +240,8 @@ static PROCESSORS: [Processor; 24] = [
     GFX90A,
     GFX942,
     GFX950,
-    Processor { instructions: InstructionSet::Gfx94, ..GFX942.named("gfx9-4-generic", 0x5f) },
+    Processor { instructions: InstructionSet::Gfx94, ..GFX942.generic("gfx9-4-generic", 0x5f, &["gfx942", "gfx950"]) }
+        .with(&[Cdna4WaitStates]),
     GFX1030,
     GFX1030.named("gfx1031", 0x37),
     GFX1030.named("gfx1032", 0x38),
@@ -256,19 +249,19 @@ static PROCESSORS: [Processor; 24] = [
     GFX1030.named("gfx1034", 0x3e),
     GFX1030.named("gfx1035", 0x3d),
     GFX1030.named("gfx1036", 0x45),
-    GFX1030.named("gfx10-3-generic", 0x53),
-    GFX110X.named("gfx1100", 0x41).with_large_file().with(&[UserSgprInit16Bug]),
+    GFX1030.generic("gfx10-3-generic", 0x53, &["gfx103"]),
+    GFX110X.named("gfx1100", 0x41).with_large_file(),
     GFX110X.named("gfx1101", 0x46).with_large_file(),
-    GFX110X.named("gfx1102", 0x47).with(&[UserSgprInit16Bug]),
+    GFX110X.named("gfx1102", 0x47),
     GFX110X.named("gfx1103", 0x44),
     GFX115X.named("gfx1150", 0x43),
     GFX115X.named("gfx1151", 0x4a).with_large_file(),
     GFX115X.named("gfx1152", 0x55),
     GFX115X.named("gfx1153", 0x58),
-    GFX110X.named("gfx11-generic", 0x54).with(&[UserSgprInit16Bug]),
+    GFX110X.generic("gfx11-generic", 0x54, &["gfx110", "gfx115"]),
     GFX12.named("gfx1200", 0x48),
     GFX12.named("gfx1201", 0x4e),
-    GFX12.named("gfx12-generic", 0x59),
+    GFX12.generic("gfx12-generic", 0x59, &["gfx120"]),
 ];
 
 impl Processor {
@@ -279,7 +272,16 @@ impl Processor {
 
     /// Whether this is a `-generic` target, which needs code object version 6.
     pub fn is_generic(&self) -> bool {
-        self.name.ends_with("-generic")
+        !self.members.is_empty()
+    }
+
+    /// Whether code for this processor may run on that chip.
+    pub const fn runs_on(&self, chip: &Processor) -> bool {
+        chip.members.is_empty() && (self.machine == chip.machine || starts_with_any(chip.name, self.members))
+    }
+
+    const fn generic(self, name: &'static str, machine: u8, members: &'static [&'static str]) -> Self {
+        Self { members, ..self.named(name, machine) }
     }
 
     const fn named(self, name: &'static str, machine: u8) -> Self {
@@ -292,5 +294,43 @@ impl Processor {
 
     const fn with_large_file(self) -> Self {
         Self { vgpr_file: 1536, vgpr_granule: 24, ..self }
+    }
+}
+
+/// A bit for each processor whose code may run on a chip with a name that starts so.
+pub(crate) const fn chips(starts: &[&str]) -> u64 {
+    let (mut set, mut pair) = (0, 0);
+    while pair < PROCESSORS.len() * PROCESSORS.len() {
+        let (number, chip) = (pair / PROCESSORS.len(), &PROCESSORS[pair % PROCESSORS.len()]);
+        set |= ((PROCESSORS[number].runs_on(chip) && starts_with_any(chip.name, starts)) as u64) << number;
+        pair += 1;
+    }
+    set
+}
+
+const fn starts_with_any(name: &str, mut starts: &[&str]) -> bool {
+    while let [start, rest @ ..] = starts {
+        if start.len() <= name.len() && name.split_at(start.len()).0.eq_ignore_ascii_case(start) {
+            return true;
+        }
+        starts = rest;
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_generic_target_has_the_hazards_of_its_members() {
+        let hazards = u64::MAX << WaitStates as u32;
+        for generic in Processor::all().iter().filter(|processor| processor.is_generic()) {
+            let members: Vec<_> = Processor::all().iter().filter(|chip| generic.runs_on(chip)).collect();
+            assert!(members.len() > 1, "{}", generic.name);
+            for chip in members {
+                assert_eq!(chip.features & hazards & !generic.features, 0, "{} on {}", generic.name, chip.name);
+            }
+        }
     }
 }

@@ -5,8 +5,8 @@ use arrayvec::ArrayVec;
 use crate::modifiers::Field;
 use crate::tables::{Kind, Layout, SlotFlag};
 use crate::{
-    Accepts, Extension, Family, Feature, Flags, Format, Gpu, Inst, Modifiers, Opcode, Operand, OperandInfo, Registers,
-    Role, SdwaSelect, SdwaUnused, Special, Unit, dual, image, syntax,
+    Accepts, Erratum, Extension, Family, Feature, Flags, Format, Gpu, Inst, Modifiers, Opcode, Operand, OperandInfo,
+    Registers, Role, SdwaSelect, SdwaUnused, Special, Unit, dual, image, syntax,
 };
 
 /// The first rule that an instruction breaks.
@@ -289,10 +289,7 @@ fn check_vector(gpu: Gpu, inst: &Inst) -> Rule {
     let result = inst.registers(gpu, 0).unwrap_or(Registers { first: 0, count: 0 });
     let overlaps = |index| inst.registers(gpu, index).is_some_and(|source| source.overlaps(result));
     match inst.opcode {
-        Opcode::V_MAD_U64_U32 | Opcode::V_MAD_I64_I32 if gpu.has(Feature::MadOverlapBug) => require(
-            !(overlaps(2) || overlaps(3)) || !result.is_vector(),
-            "on this processor the result may not overlap a factor",
-        ),
+        _ if Erratum::MadOverlap.is_in(gpu, inst, 0) => Err("on this processor the result may not overlap a factor"),
         Opcode::V_QSAD_PK_U16_U8 | Opcode::V_MQSAD_PK_U16_U8 | Opcode::V_MQSAD_U32_U8 => {
             require(!(1..infos.len()).any(overlaps), "the result may not overlap a source")
         }

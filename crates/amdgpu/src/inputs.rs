@@ -1,6 +1,6 @@
 //! Where a kernel finds its inputs: the registers that hardware fills, and the layout of the kernarg segment.
 
-use planish_amdgpu_isa::{Feature, Gpu, Operand};
+use planish_amdgpu_isa::{Erratum, Feature, Gpu, Operand};
 use planish_ir::{Module, Param, ParamFlags, Prototype};
 
 bitflags::bitflags! {
@@ -51,7 +51,8 @@ impl Inputs {
 
     /// How many SGPRs come before the group ids.
     pub fn user_sgprs(self, gpu: Gpu) -> u8 {
-        let least = if gpu.has(Feature::UserSgprInit16Bug) { 16 - self.group_sgprs(gpu) } else { 0 };
+        let needs_16 = gpu.has_erratum(Erratum::UserSgprInit16) && !gpu.is_wave64();
+        let least = if needs_16 { 16 - self.group_sgprs(gpu) } else { 0 };
         self.enabled_user_sgprs().max(least)
     }
 

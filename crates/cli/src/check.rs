@@ -13,10 +13,10 @@ pub fn command() -> Command {
     let code = Arg::new("CODE").value_parser(value_parser!(PathBuf)).required(true);
     let switch = |name| Arg::new(name).long(name).action(ArgAction::SetTrue);
     Command::new("check")
-        .about("Find missing waits, hazards and illegal operands in GPU code, on all paths, without running it")
+        .about("Find missing waits, hazards, errata and illegal operands in GPU code, on all paths, without running it")
         .arg(code.help("A code object or an assembly file from any compiler, or LLVM IR to compile first"))
         .arg(switch("slack").help("Also list waits and no-ops that are stronger than needed"))
-        .arg(switch("strict").help("Also apply the three rules that LLVM 22's own code breaks"))
+        .arg(switch("strict").help("Also report doubtful forms, and the three rules that LLVM 22's own code breaks"))
         .arg(switch("json").help("Print the findings as JSON"))
         .args(flags::for_target())
 }

@@ -29,6 +29,11 @@ impl Chip {
         }
     }
 
+    /// The chip with the most hazards among those that run the code.
+    pub fn for_hazards(gpu: Gpu) -> Self {
+        if gpu.name() == "gfx9-4-generic" { Self::Cdna4 } else { Self::of(gpu) }
+    }
+
     pub fn is_cdna(self) -> bool {
         self <= Self::Cdna4
     }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use arrayvec::ArrayVec;
-use planish_amdgpu_isa::{self as isa, Depctr, Feature, Inst, Opcode, Operand};
+use planish_amdgpu_isa::{self as isa, Depctr, Erratum, Feature, Inst, Opcode, Operand};
 use planish_ir::{Error, Module, Position, Result, SymbolId};
 use planish_object::{Object, Quoted, RelocationKind};
 
@@ -86,11 +86,15 @@ impl Stream<'_> {
         (waits + cure.map_or(0, |cure| cure.instructions(&self.code.items[index].inst).len())) as u32
     }
 
-    pub fn verify(&self) -> Result<()> {
+    pub fn verify(&self, vgprs: u32) -> Result<()> {
         let (gpu, mut result) = (self.code.gpu, Ok(()));
         for (index, item) in self.code.items.iter().enumerate() {
-            self.expand(index, |inst, _| {
-                if let Err(error) = isa::verify_compiled(gpu, inst) {
+            self.expand(index, |inst, note| {
+                let erratum =
+                    || gpu.errata_in(inst, vgprs).find(|_| note != Note::Verbatim).map(|erratum| erratum.to_string());
+                if let Some(error) =
+                    isa::verify_compiled(gpu, inst).err().map(|error| error.to_string()).or_else(erratum)
+                {
                     result = Err(Error::internal(item.position, format_args!("'{}': {error}", inst.display(gpu))));
                 }
             });
@@ -165,7 +169,7 @@ impl Stream<'_> {
         let steps = [
             Some(Inst::new(S_GETPC_B64, &[low])),
             settle,
-            gpu.has(Feature::GetPcZeroExtends).then(|| Inst::new(S_SEXT_I32_I16, &[high, high])),
+            gpu.has_erratum(Erratum::GetPcZeroExtends).then(|| Inst::new(S_SEXT_I32_I16, &[high, high])),
             Some(Inst::new(S_ADD_U32, &[low, low, Operand::Literal]).with_literal(distance as u32)),
             settle,
             Some(Inst::new(S_ADDC_U32, &[high, high, constant((distance >> 31) as u32)])),

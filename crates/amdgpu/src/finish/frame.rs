@@ -47,6 +47,8 @@ struct Census {
 pub struct Frame {
     gpu: Gpu,
     slots: [u32; 3],
+    /// How many VGPRs the function has at least.
+    pub vgprs: u32,
     /// The first of two SGPRs that nothing else uses.
     pub temporary: u8,
     /// The VGPRs whose lanes hold SGPRs.
@@ -136,6 +138,7 @@ impl Frame {
         let mut frame = Frame {
             gpu,
             slots: census.slots,
+            vgprs: census.written[usize::from(VGPR.0)].end().into(),
             temporary: temporary as u8,
             lane_vgprs: Vec::new(),
             saved_lanes: 0,
@@ -268,9 +271,10 @@ impl Frame {
             ends[file] = ends[file].max(registers.first + registers.count);
         }
         let temporary = if uses_temporary { u32::from(self.temporary) + 2 } else { 0 };
+        let vgprs = ends[1].saturating_sub(Registers::FIRST_VGPR).max(self.inputs.vgprs(self.gpu).into());
         Resources {
             sgprs: u32::from(ends[0]).max(temporary).max((self.inputs.sgprs(self.gpu) + self.preloaded).into()),
-            vgprs: ends[1].saturating_sub(Registers::FIRST_VGPR).max(self.inputs.vgprs(self.gpu).into()).into(),
+            vgprs: self.vgprs.max(vgprs.into()),
             agprs: ends[2].saturating_sub(Registers::FIRST_AGPR).into(),
             uses_vcc: ends[3] > 0,
             frame_bytes: self.bytes,

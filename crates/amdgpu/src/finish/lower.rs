@@ -3,7 +3,7 @@
 //! Ensures: every block that goes on ends in a jump, which a conditional one may precede.
 
 use planish_amdgpu_isa::{
-    Accepts, Feature, Flags, Format, Inst, Message, Modifiers, Opcode, Operand as Reg, OperandInfo, OperandType,
+    Accepts, Erratum, Flags, Format, Inst, Message, Modifiers, Opcode, Operand as Reg, OperandInfo, OperandType,
     Registers, Special, shrink,
 };
 use planish_ir::{Error, Linkage, Module, Result, Visibility};
@@ -173,7 +173,7 @@ impl Lowering<'_> {
         }
         inst.literal = literal.unwrap_or(0);
         match opcode {
-            S_TRAP if gpu.has(Feature::TrapNopBug) && inst.modifiers.simm16() == mir::TRAP_ID => {
+            S_TRAP if gpu.has_erratum(Erratum::TrapNop) && inst.modifiers.simm16() == mir::TRAP_ID => {
                 self.certain_trap(inst)
             }
             V_DIV_SCALE_F32 | V_DIV_SCALE_F64 => {
@@ -185,7 +185,11 @@ impl Lowering<'_> {
                 }
                 self.out.code.push(inst)
             }
-            V_LSHLREV_B64 | V_LSHRREV_B64 | V_ASHRREV_I64 if gpu.has(Feature::Shift64Bug) => self.safe_shift(inst),
+            V_LSHLREV_B64 | V_LSHRREV_B64 | V_ASHRREV_I64
+                if Erratum::Shift64LastVgpr.is_in(gpu, &inst, self.frame.vgprs) =>
+            {
+                self.safe_shift(inst)
+            }
             _ => self.out.code.push(shrink(gpu, inst)),
         }
         Ok(())
@@ -247,7 +251,7 @@ impl Lowering<'_> {
             false => [RelocationKind::GotLow, RelocationKind::GotHigh],
         };
         self.out.emit(S_GETPC_B64, &[low]);
-        if self.facts.gpu.has(Feature::GetPcZeroExtends) {
+        if self.facts.gpu.has_erratum(Erratum::GetPcZeroExtends) {
             self.out.emit(S_SEXT_I32_I16, &[high, high]);
         }
         for ((opcode, half), kind) in [(S_ADD_U32, low), (S_ADDC_U32, high)].into_iter().zip(kinds) {
@@ -306,13 +310,9 @@ impl Lowering<'_> {
         self.out.code.push(Inst::with_simm16(S_BRANCH, -2i16 as u16));
     }
 
-    /// A 64-bit shift must not take its amount from the last VGPR of a group of 8. That one and its neighbour change
-    /// places with a low pair for the time of the shift.
+    /// The VGPR with the amount, and its neighbour, change places with a low pair for the time of the shift.
     fn safe_shift(&mut self, mut shift: Inst) {
         let [result, Reg::Vgpr(amount), source, ..] = shift.operands else { return self.out.code.push(shift) };
-        if amount % 8 != 7 {
-            return self.out.code.push(shift);
-        }
         let is_named = |pair: u8| [result, source].contains(&Reg::Vgpr(pair));
         let pair = [0, 2].into_iter().find(|&pair| !is_named(pair)).unwrap_or(4);
         let moved = if is_named(amount - 1) { 0..2 } else { 1..2 };

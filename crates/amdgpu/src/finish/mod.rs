@@ -81,7 +81,7 @@ impl Finisher {
         let stream = Stream { code: &code, waits: &[], cures: &[], hints: &[], far_register: frame.temporary };
         if passes.has_taken_listing() {
             // The passes from here on index tables by the registers that an instruction names.
-            passes.run("verify", || stream.verify())?;
+            passes.run("verify", || stream.verify(frame.vgprs))?;
         }
         passes.print("lower", || stream.listing(module, &facts));
 
@@ -109,7 +109,7 @@ impl Finisher {
         passes.print("hints", || stream.listing(module, &facts));
 
         if options.verify {
-            passes.run("verify", || stream.verify())?;
+            passes.run("verify", || stream.verify(frame.vgprs))?;
         }
         let encoded = passes.run("encode", || stream.encode(&facts));
         let listing =

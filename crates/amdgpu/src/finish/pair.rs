@@ -3,7 +3,7 @@
 //! Each instruction looks for a partner among the last few that found none. The pair stands where the later one did, if
 //! the earlier can sink that far, or else where the earlier did.
 
-use planish_amdgpu_isa::{Feature, Flags, Gpu, Inst, Modifiers, Opcode, Operand, Registers, commuted};
+use planish_amdgpu_isa::{Erratum, Feature, Flags, Gpu, Inst, Modifiers, Opcode, Operand, Registers, commuted};
 
 use super::code::{Code, Note, overlap};
 
@@ -112,16 +112,17 @@ impl Pairer {
 
 fn join(gpu: Gpu, a: Option<Inst>, b: Option<Inst>) -> Option<Inst> {
     let (a, b) = (a?, b?);
-    if a.opcode.is(Flags::DUAL_X) { Inst::pair(gpu, &a, &b) } else { Inst::pair(gpu, &b, &a) }
+    let pair = |x, y| Inst::pair(gpu, x, y).filter(|pair| !Erratum::VopdOverwrite.is_in(gpu, pair, 0));
+    if a.opcode.is(Flags::DUAL_X) { pair(&a, &b) } else { pair(&b, &a) }
 }
 
 const RESULT_BANKS: u16 = 3;
 
 /// A bit for the bank that the result and each of the first two sources take. This is stricter than [`Inst::pair`]: it
-/// avoids gfx11's bug, and a VGPR that both halves read, which llvm-mc-22 would refuse.
+/// avoids [`Erratum::VopdParity`], and a VGPR that both halves read, which llvm-mc-22 would refuse.
 fn banks(gpu: Gpu, inst: &Inst, commuted: bool) -> u16 {
     let bank = |index: usize, mask: u8| if let Operand::Vgpr(n) = inst.operands[index] { 1 << (n & mask) } else { 0 };
     let (first, second) = if commuted { (2, 1) } else { (1, 2) };
-    let sources = if gpu.has(Feature::VopdInterlockBug) { 1 } else { 3 };
+    let sources = if gpu.has_erratum(Erratum::VopdParity) { 1 } else { 3 };
     bank(0, 1) | bank(first, sources) << 2 | bank(second, sources) << 6
 }

@@ -12,8 +12,7 @@ use super::{Draft, Earlier};
 fn identity(opcode: Opcode) -> Option<u32> {
     use Opcode::*;
     Some(match opcode {
-        V_ADD_NC_U32 | V_SUBREV_NC_U32 | V_OR_B32 | V_XOR_B32 | V_MAX_U32 => 0,
-        V_LSHLREV_B32 | V_LSHRREV_B32 | V_ASHRREV_I32 | V_SUBREV_F32 => 0,
+        V_ADD_NC_U32 | V_OR_B32 | V_XOR_B32 | V_MAX_U32 | V_SUBREV_F32 => 0,
         V_AND_B32 | V_MIN_U32 => u32::MAX,
         V_MIN_I32 => i32::MAX as u32,
         V_MAX_I32 => i32::MIN as u32,

@@ -1,7 +1,7 @@
 //! Rewrites of selected code that join two instructions into one.
 //!
 //! Needs: SSA form, with no dead code.
-//! Ensures: the same. A fold that does not succeed changes nothing.
+//! Ensures: the same. A fold that does not succeed, or would meet an erratum, changes nothing.
 //! Cost: two walks, for a function in which the selector left something to fold.
 
 mod dpp;
@@ -163,7 +163,7 @@ impl Folder {
             for index in 0..insts.len() {
                 let (at, registers) = (start + index as u32 + 1, &self.registers[..]);
                 let earlier = Earlier { gpu, func, registers, insts: &insts, start, boundary };
-                if let Some(draft) = earlier.fold(&insts[index]) {
+                if let Some(draft) = earlier.fold(&insts[index]).filter(|new| !gpu.avoids(new.opcode, new.modifiers)) {
                     self.replace(func, &mut insts, index, start, draft);
                     has_folded = true;
                 } else if let Some(halves) = loads::find(&earlier, &insts[index]) {

@@ -3,7 +3,9 @@
 use std::hash::{BuildHasher, Hash};
 
 use arrayvec::ArrayVec;
-use planish_amdgpu_isa::{self as isa, Accepts, Feature, Flags, Format, Modifiers, Opcode, OperandInfo, OperandType};
+use planish_amdgpu_isa::{
+    self as isa, Accepts, Erratum, Feature, Flags, Format, Modifiers, Opcode, OperandInfo, OperandType,
+};
 use planish_ir::{Block, SymbolId};
 use planish_machine::{Bank, Memory, Operand, OperandFlags, OperandKind};
 use rustc_hash::FxBuildHasher;
@@ -17,6 +19,8 @@ use crate::mir::{self, MaskOp, Op, SGPR, VGPR};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Recipe {
     Move(u8, Src),
+    /// A copy that is free to be in an even register.
+    Even(Src),
     Permute(Src, u32),
     Offset(Src, i64),
     Symbol(SymbolId),
@@ -316,6 +320,13 @@ impl Selector<'_> {
             // The accumulating forms are shorter, and can be issued in pairs.
             sources[2] = sources[2].flagged(OperandFlags::REUSED);
         }
+        if self.gpu.is_wave64() && self.gpu.has_erratum(Erratum::Wave64Overlap) {
+            let (infos, last) = (opcode.operands(), opcode.defs() - 1);
+            let mut data = sources.iter().zip(&infos[last + 1..]).filter(|(_, info)| info.ty != OperandType::Mask);
+            if infos[last].ty == OperandType::Mask && data.any(|(src, _)| src.is_in(SGPR)) {
+                defs[last] = defs[last].flagged(OperandFlags::EARLY);
+            }
+        }
         self.emit_plain(opcode, &defs[..opcode.defs()], &sources).modifiers = modifiers;
         results
     }
@@ -332,7 +343,7 @@ impl Selector<'_> {
 
     pub fn is_early(&self, opcode: Opcode) -> bool {
         let is_wide_mad = matches!(opcode, Opcode::V_MAD_U64_U32 | Opcode::V_MAD_I64_I32);
-        opcode.is(Flags::EARLY_CLOBBER) || is_wide_mad && self.gpu.has(Feature::MadOverlapBug)
+        opcode.is(Flags::EARLY_CLOBBER) || is_wide_mad && self.gpu.has_erratum(Erratum::MadOverlap)
     }
 
     /// Asks for a mask to be in VCC, where the short encodings expect it.

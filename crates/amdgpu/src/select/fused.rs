@@ -1,6 +1,6 @@
 //! Multiply-adds: contracted from a product and a sum, on the scalar unit, and mixing halves with floats.
 
-use planish_amdgpu_isa::{self as isa, Feature, Modifiers, Opcode, OperandType};
+use planish_amdgpu_isa::{self as isa, Feature, InlineFloat, Modifiers, Opcode, OperandType};
 use planish_ir::{Flags, Intrinsic, Node, Op, Type, Value};
 use planish_machine::{Operand, OperandFlags};
 
@@ -105,7 +105,7 @@ impl Selector<'_> {
         Src { reading: src.reading ^ sign, ..src }
     }
 
-    /// The sources of `v_fma_mix` are encoded as halves, even those that it reads as floats.
+    /// An inline constant is given as a half: see [`isa::Erratum::MixConstant`].
     fn mixed_src(&mut self, (term, sign): (Term, Reading)) -> Src {
         if let Term::Of(value) = term
             && let Some((narrow, reading)) = self.widened_half(value)
@@ -114,10 +114,15 @@ impl Selector<'_> {
         }
         let src = self.term_src((term, sign));
         let Some(bits) = src.bits() else { return src };
-        match isa::Operand::inline_constant(bits, OperandType::F32).and_then(|code| code.inline_bits(OperandType::F16))
-        {
-            Some(half) => Src::imm(half as u32).with(src.reading),
-            None => self.src_in(SGPR, src),
+        match isa::Operand::inline_constant(bits, OperandType::F32) {
+            _ if bits == 0 => src,
+            Some(code @ isa::Operand::Float(number))
+                if number != InlineFloat::InvTwoPi
+                    && let Some(half) = code.inline_bits(OperandType::F16) =>
+            {
+                Src::imm(half as u32).with(src.reading | Reading::WIDENED)
+            }
+            _ => self.src_in(SGPR, src),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Hands each intrinsic to its family, and selects those that only ask about the wave.
 
-use planish_amdgpu_isa::{self as isa, Feature, Opcode};
+use planish_amdgpu_isa::{self as isa, Erratum, Feature, Opcode};
 use planish_ir::{IntPredicate, Intrinsic, Node, Result, Value};
 
 use super::Selector;
@@ -104,7 +104,7 @@ impl Selector<'_> {
             }
             AmdgcnSGetpc => {
                 let (low, high) = self.salu(Opcode::S_GETPC_B64, &[]).halves();
-                let is_short = self.gpu.has(Feature::GetPcZeroExtends);
+                let is_short = self.gpu.has_erratum(Erratum::GetPcZeroExtends);
                 Src::pair(low, if is_short { self.salu(Opcode::S_SEXT_I32_I16, &[high]) } else { high })
             }
             Returnaddress if self.subject.is_kernel() || self.immediate(node.arg(0)) != 0 => Src::imm64(0),

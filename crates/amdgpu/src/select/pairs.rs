@@ -4,11 +4,13 @@
 //! are cheaper.
 
 use arrayvec::ArrayVec;
-use planish_amdgpu_isa::Opcode;
+use planish_amdgpu_isa::{Erratum, Opcode, OperandType};
 use planish_machine::{Operand, OperandKind};
 
 use super::Selector;
+use super::emit::{Recipe, is_inline};
 use super::source::{Reading, Src};
+use crate::mir::{SGPR, VGPR};
 
 /// For each register, the pair that it was first put in.
 #[derive(Default)]
@@ -62,7 +64,13 @@ impl Selector<'_> {
             Opcode::V_PK_FMA_F32 => Opcode::V_FMA_F32,
             _ => return self.valu(opcode, sources),
         };
-        if let Some(packed) = sources.iter().map(|&src| self.pairs.source(src)).collect::<Option<ArrayVec<Src, 3>>>() {
+        let factors =
+            if opcode == Opcode::V_PK_FMA_F32 && self.gpu.has_erratum(Erratum::PackedFmaHighSecond) { 2 } else { 0 };
+        if let Some(mut packed) =
+            sources.iter().map(|&src| self.pairs.source(src)).collect::<Option<ArrayVec<Src, 3>>>()
+            && !packed[..factors].iter().any(|factor| factor.reading.contains(Reading::HIGH))
+        {
+            packed[..factors].iter_mut().for_each(|factor| *factor = self.in_even_register(*factor));
             return self.valu(opcode, &packed);
         }
         let [low, high] = [false, true].map(|is_high| {
@@ -70,5 +78,19 @@ impl Selector<'_> {
             self.valu(plain, &sources.iter().map(lane).collect::<ArrayVec<Src, 3>>())
         });
         Src::pair(low, high)
+    }
+
+    /// Makes one float for both lanes the low half of a pair, so that no `op_sel` is needed to reach it.
+    fn in_even_register(&mut self, src: Src) -> Src {
+        if src.is_pair() || is_inline(src, OperandType::PackedF32) {
+            return src;
+        }
+        let bank = if src.touches_vgpr() { VGPR } else { SGPR };
+        let word = self.src_in(bank, src.as_stored());
+        let is_odd =
+            word.low.vreg().is_none() || self.pairs.of(word.low).is_some_and(|[_, high]| high == word.low.payload);
+        let even =
+            if is_odd { self.memoized(Recipe::Even(word), |s| Src::word(s.copy_unit(bank, word.low))) } else { word };
+        Src::pair(even, Src::word(Operand::undefined(bank))).with(src.reading)
     }
 }

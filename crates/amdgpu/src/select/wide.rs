@@ -257,14 +257,8 @@ impl Selector<'_> {
             }
             (op, _) => {
                 let wide = [(Op::Shl, Alu::SHL64), (Op::LShr, Alu::LSHR64)].into_iter().find(|row| row.0 == op);
-                let count = self.safe_shift_count(count);
                 self.alu(wide.map_or(Alu::ASHR64, |row| row.1), source, count)
             }
         }
-    }
-
-    /// Where a count in the last VGPR of a group of eight is misread, it goes in `v0`.
-    fn safe_shift_count(&self, count: Src) -> Src {
-        if self.gpu.has(Feature::Shift64Bug) && count.touches_vgpr() { Src::word(count.low.fixed(0)) } else { count }
     }
 }

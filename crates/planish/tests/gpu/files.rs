@@ -67,6 +67,11 @@ fn check_on(setup: Setup, source: &str) -> Result<(), String> {
         }
     }
 
+    let code = setup.compile(source, Format::Object, vgprs)?;
+    if let Some(finding) = planish_sim::check(&code, false).map_err(|error| error.to_string())?.first() {
+        return Err(finding.to_string());
+    }
+
     let (mut arguments, mut buffers, mut expected) = (Vec::new(), Vec::new(), Vec::new());
     for line in source.lines() {
         if let Some((ty, text)) = line.strip_prefix("; value ").and_then(|rest| rest.split_once(' ')) {

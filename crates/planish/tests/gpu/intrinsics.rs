@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::Path;
 
 use libtest_mimic::{Failed, Trial};
 use planish::Format;
@@ -69,15 +68,7 @@ fn check() -> Result<(), Failed> {
         writeln!(table, "| {chips} | `{}` |", names.join("`, `"))?;
     }
 
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/amdgpu-intrinsics.md");
-    let page = std::fs::read_to_string(&path)?;
-    let (before, rest) = page.split_once(TABLE_START).ok_or("the page has no table")?;
-    if std::env::var_os("BLESS").is_some() {
-        std::fs::write(path, format!("{before}{table}"))?;
-    } else if !table.lines().eq(format!("{TABLE_START}{rest}").lines()) {
-        return Err(format!("the manual should say:\n{table}").into());
-    }
-    Ok(())
+    crate::manual::ends_with("amdgpu-intrinsics.md", &table)
 }
 
 /// Anything but a refusal by name is a failure.

@@ -1,8 +1,10 @@
 //! Compiles kernels for each family of GPU, runs them in the simulator, and checks what they computed.
 
+mod errata;
 mod files;
 mod intrinsics;
 mod large;
+mod manual;
 mod operations;
 mod passes;
 mod random_encodings;
@@ -16,6 +18,7 @@ use libtest_mimic::{Arguments, run};
 
 fn main() {
     let trials = [
+        errata::trials(),
         files::trials(),
         intrinsics::trials(),
         large::trials(),

@@ -327,7 +327,11 @@ impl Counters {
     }
 
     pub fn check_return(&self) -> Result<(), Broken> {
-        self.check(self.busy, "returns to a caller that may use", |_| true)
+        const RULE: &str = "it returns with a store in flight, on a counter that its caller takes to be zero";
+        self.check(self.busy, "returns to a caller that may use", |_| true)?;
+        let stores = [Landmark::LdsWrite, Landmark::GlobalStore, Landmark::ScratchStore, Landmark::LoadIntoLds];
+        let mut awaited = stores.into_iter().filter(|landmark| landmark.counter(self.chip) != Store);
+        awaited.try_for_each(|landmark| self.require(landmark, RULE))
     }
 
     /// Takes the operation at this address to be complete.

@@ -22,6 +22,7 @@ impl RegisterSet {
     pub const M0: Self = Self::of(Registers::M0, 1);
     pub const EXEC: Self = Self::of(Registers::EXEC, 2);
     pub const SCALARS: Self = Self::of(0, Registers::SCC);
+    pub const VGPRS: Self = Self::of(Registers::FIRST_VGPR, 256);
     pub const VECTORS: Self = Self::of(Registers::FIRST_VGPR, 512);
 
     pub const fn of(first: u16, count: u16) -> Self {

@@ -12,6 +12,8 @@ pub mod in_flight;
 pub mod races;
 pub mod unwritten;
 
+use planish_amdgpu_isa::Erratum;
+
 pub use counters::{Counter, Counters, Landmark, Traffic};
 pub use facts::{Facts, RegisterSet};
 
@@ -30,6 +32,12 @@ impl Broken {
 
     pub fn new(rule: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { rule: rule.into(), earlier: None, fix: Some(fix.into()) }
+    }
+}
+
+impl From<Erratum> for Broken {
+    fn from(erratum: Erratum) -> Self {
+        Self::new(erratum.to_string(), erratum.cure())
     }
 }
 

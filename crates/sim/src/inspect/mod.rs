@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use planish_amdgpu_isa::code_object::{CodeObject, LineTable};
-use planish_amdgpu_isa::{Format, Registers};
+use planish_amdgpu_isa::{Format, Registers, Standing};
 
 use self::graph::Graph;
 use self::paths::{Found, Paths, Solution};
@@ -22,7 +22,7 @@ use crate::{Error, Location};
 #[non_exhaustive]
 pub enum Severity {
     Error,
-    /// The code breaks one of the three rules that LLVM 22's own code sometimes does.
+    /// The code has a doubtful form, or breaks one of the three rules that LLVM 22's own code sometimes does.
     Warning,
     /// A wait or a no-op is stronger than needed.
     Note,
@@ -85,6 +85,7 @@ pub fn check(code: &[u8], slack: bool) -> Result<Vec<Finding>, Error> {
     let kernels: Vec<_> = object.kernels.iter().map(|kernel| Kernel::without_image(&object, kernel.clone())).collect();
     let solution = solve(&graph, &kernels).map_err(Error::Code)?;
     inspection.check_paths(&solution, slack);
+    (0..graph.functions.len()).for_each(|function| inspection.check_errata(function));
     kernels.iter().for_each(|kernel| inspection.check_descriptor(kernel, &solution));
     let mut findings = inspection.findings;
     findings.sort_by(|a, b| (a.instruction.address, &a.rule).cmp(&(b.instruction.address, &b.rule)));
@@ -147,6 +148,19 @@ impl Inspection<'_> {
                 found.errors.extend(node.problem.clone());
                 found.errors.drain(..).for_each(|broken| self.report(index, broken, Severity::Error));
                 found.warnings.drain(..).for_each(|broken| self.report(index, broken, Severity::Warning));
+            }
+        }
+    }
+
+    fn check_errata(&mut self, function: usize) {
+        let (graph, nodes) = (self.graph, self.graph.nodes_of(function));
+        let named = nodes.iter().filter_map(|node| (node.rules.as_ref()?.0.touched & RegisterSet::VGPRS).last());
+        let vgprs = named.max().map_or(0, |last| last + 1 - u32::from(Registers::FIRST_VGPR));
+        for node in nodes.iter().filter(|node| node.rules.is_some()) {
+            let Some((inst, index)) = node.inst.as_ref().zip(graph.node_at(node.range.start)) else { continue };
+            for erratum in graph.functions[function].gpu.errata_in(inst, vgprs) {
+                let severity = if erratum.standing() == Standing::Wrong { Severity::Error } else { Severity::Warning };
+                self.report(index, erratum.into(), severity);
             }
         }
     }

@@ -95,8 +95,7 @@ const RULES: &[Rule] = rules! {
     ForwardingWaitStates: TRANS, ReadsVector, NOT_TRANS => 1;
     ForwardingWaitStates: WRITES_PART, ReadsOrWrites, VALU => 1;
     WaitStates: WRITES_M0, Always, NEEDS_M0 => 1;
-    // On gfx90a a double MFMA exposes the vector result before it to the memory instruction after it.
-    Shift64Bug: F64_MFMA, Always, VMEM | LDS => 1;
+    DoubleMfmaHazard: F64_MFMA, Always, VMEM | LDS => 1;
 };
 
 /// No rule asks for more.

@@ -4,7 +4,7 @@ mod table;
 
 use arrayvec::ArrayVec;
 use planish_amdgpu_isa::{
-    Accepts, Feature, Flags, Format, Modifiers, Opcode, OperandInfo, OperandType, SdwaSelect, SdwaUnused,
+    Accepts, Erratum, Feature, Flags, Format, Modifiers, Opcode, OperandInfo, OperandType, SdwaSelect, SdwaUnused,
 };
 use planish_ir::{Intrinsic, Node, Result, Type, Value};
 use planish_machine::{Operand, OperandFlags};
@@ -71,7 +71,8 @@ impl Selector<'_> {
                 b'c' => modifiers.with_clamp(up_to(1)? != 0),
                 b't' => modifiers.with_bitop3(up_to(u8::MAX)?),
                 b'n' | b'N' => modifiers.with_neg(modifiers.neg() | up_to(1)? << u8::from(role == b'N')),
-                b'H' | b'Y' if up_to(3)? == 0 => modifiers,
+                b'Y' if up_to(3)? == 0 && !self.gpu.has_erratum(Erratum::Fp8Conversion) => modifiers,
+                b'H' if up_to(3)? == 0 => modifiers,
                 b'H' if self.gpu.has(Feature::Sdwa) => by_sdwa(Word1),
                 b'Y' if self.gpu.has(Feature::Sdwa) => by_sdwa([Byte0, Byte1, Byte2, Byte3][usize::from(up_to(3)?)]),
                 b'Y' => select(up_to(3)?.reverse_bits() >> 6),
@@ -125,8 +126,9 @@ impl Selector<'_> {
             let is_plain = parts.old.is_none() && !opcode.is(Flags::DOT) || ty != Type::F16;
             let is_float = info.ty.is_float() && matches!(ty, Type::F16 | Type::F32 | Type::F64) && is_plain;
             let src = if is_float { self.float_src(arg) } else { self.src(arg) };
-            // Chips differ in what an inline constant gives a pair, or a `bfloat`.
-            let needs_register = (ty.is_vector() || ty == Type::BF16) && src.bits().is_some()
+            // Chips differ in what an inline constant gives a pair, a `bfloat`, or the 8-bit floats of a dot product.
+            let has_float_bytes = ty == Type::I32 && opcode.is(Flags::DOT) && opcode.operands()[0].ty.is_float();
+            let needs_register = (ty.is_vector() || ty == Type::BF16 || has_float_bytes) && src.bits().is_some()
                 || parts.modifiers.is_sdwa()
                 || parts.modifiers.op_sel() & info.modifier_bit() != 0 && !is_float
                 || !info.accepts.contains(Accepts::SGPR);

@@ -24,7 +24,7 @@ pub enum State {
 impl State {
     /// The state in which a kernel starts.
     pub fn new(gpu: Gpu) -> Self {
-        match Chip::of(gpu) {
+        match Chip::for_hazards(gpu) {
             chip if chip.is_cdna() => Self::Cdna(cdna::State::new(chip, gpu.may_replay())),
             chip => Self::Rdna(Box::new(rdna::State::new(chip, gpu.is_wave64()))),
         }
