@@ -21,7 +21,7 @@ class Type:
 
     @property
     def is_float(self) -> bool:
-        return self.name in ("half", "float", "double")
+        return self.name in ("half", "bfloat", "float", "double")
 
     @property
     def element(self) -> Type:
@@ -34,7 +34,8 @@ class Type:
     @property
     def suffix(self) -> str:
         """How the name of an intrinsic spells this type."""
-        return (f"v{self.lanes}" if self.lanes else "") + ("f" if self.is_float else "i") + str(self.bits)
+        kind = "bf" if self.name == "bfloat" else "f" if self.is_float else "i"
+        return (f"v{self.lanes}" if self.lanes else "") + kind + str(self.bits)
 
     def times(self, lanes: int) -> Type:
         return replace(self, lanes=lanes)
@@ -50,6 +51,7 @@ def integer(bits: int) -> Type:
 
 I1, I8, I16, I32, I64, I128 = map(integer, (1, 8, 16, 32, 64, 128))
 HALF, FLOAT, DOUBLE = Type("half", 16), Type("float", 32), Type("double", 64)
+BFLOAT = Type("bfloat", 16)
 GLOBAL, PRIVATE = Type("$global"), Type("$private")  # pointers; each target fills in its own spelling
 
 
@@ -63,13 +65,24 @@ class Value:
 
 
 def pack(t: Type, number: float) -> bytes:
-    """One element as it lies in memory. Integers wrap, floats round."""
+    """One element as it lies in memory. Integers wrap, floats round, and a bfloat is cut short."""
     if not t.is_float:
         return (int(number) % (1 << t.bits)).to_bytes((t.bits + 7) // 8, "little")
+    if t.name == "bfloat":
+        return pack(FLOAT, number)[2:]
     try:
         return struct.pack("<" + FLOAT_CODES[t.bits], number)
     except OverflowError:
         return pack(t, number * float("inf"))
+
+
+def unpack(t: Type, data: bytes) -> float:
+    """The element that `pack` made. An integer is unsigned."""
+    if not t.is_float:
+        return int.from_bytes(data, "little")
+    if t.name == "bfloat":
+        return unpack(FLOAT, bytes(2) + data)
+    return float(struct.unpack("<" + FLOAT_CODES[t.bits], data)[0])
 
 
 def literal(t: Type, number: float) -> str:
@@ -79,7 +92,7 @@ def literal(t: Type, number: float) -> str:
         half = 1 << t.bits - 1
         return str((int(number) + half) % (2 * half) - half)
     if t.bits == 16:
-        return "0xH" + pack(t, number)[::-1].hex().upper()
+        return ("0xH" if t.name == "half" else "0xR") + pack(t, number)[::-1].hex().upper()
     (rounded,) = struct.unpack("<" + FLOAT_CODES[t.bits], pack(t, number))
     return "0x" + struct.pack(">d", rounded).hex().upper()
 
