@@ -72,6 +72,8 @@ fn join_halves(earlier: &Earlier, join: &Draft) -> Option<Draft> {
     producer.modifiers = match modifiers.extension() {
         _ if names_half => modifiers.with_op_sel(modifiers.op_sel() | 8),
         _ if !sdwa::has_form(gpu, opcode) || opcode.format() == Format::Vopc => return None,
+        // No guide says what selecting a half does to a result that is a pair.
+        _ if opcode.operands()[0].ty == OperandType::PackedF16 => return None,
         Extension::Sdwa if gives_half(opcode) || opcode.format() == Format::Vop2 => {
             modifiers.with_sdwa(SdwaSelect::Word1, SdwaUnused::Preserve, modifiers.src_sel(0), modifiers.src_sel(1))
         }

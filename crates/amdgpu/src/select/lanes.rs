@@ -72,7 +72,10 @@ impl Selector<'_> {
             AmdgcnPermlane64 if !self.gpu.is_wave64() => self.units(args[0]),
             AmdgcnPermlane64 => {
                 self.require(node, Opcode::V_PERMLANE64_B32)?;
-                self.each_word(args[0], |s, _, word| s.valu(Opcode::V_PERMLANE64_B32, &[word]))
+                self.each_word(args[0], |s, _, word| {
+                    let word = s.src_in(VGPR, word);
+                    s.valu(Opcode::V_PERMLANE64_B32, &[word])
+                })
             }
             AmdgcnPermlane16Swap => self.swap_lanes(value, node, Opcode::V_PERMLANE16_SWAP_B32)?,
             AmdgcnPermlane32Swap => self.swap_lanes(value, node, Opcode::V_PERMLANE32_SWAP_B32)?,

@@ -316,7 +316,8 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
 
 fn atomic_bytes<'a>(cx: &'a mut Context, all: &Addresses, lane: usize, size: usize) -> Result<&'a mut [u8], Broken> {
     match all.space.resolve(all.at[lane]) {
-        (Space::Scratch, _) => Err(in_lane(lane, "hardware has no atomics on scratch".into())),
+        // RDNA3 and RDNA4 ISA guides, on flat instructions: those of 4 bytes work there.
+        (Space::Scratch, _) if size > 4 => Err(in_lane(lane, "hardware has no 64-bit atomics on scratch".into())),
         (_, address) if !address.is_multiple_of(size as u64) => {
             Err(in_lane(lane, format!("the address {address:#x} of an atomic is not a multiple of {size}")))
         }

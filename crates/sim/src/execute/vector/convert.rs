@@ -1,6 +1,6 @@
 //! Conversions that pack, unpack, scale or round at random. Each element is one part.
 
-use planish_amdgpu_isa::Role;
+use planish_amdgpu_isa::{Role, SdwaSelect};
 
 use super::integer::COPY;
 use super::kernel::{Kernel, Type, scale_factor};
@@ -74,6 +74,10 @@ impl<'a> Elements<'a> {
     }
 
     fn parts(&self) -> Option<Vec<Part>> {
+        let modifiers = self.site.modifiers;
+        if modifiers.is_sdwa() && modifiers.dst_sel() != SdwaSelect::Dword {
+            return None;
+        }
         (0..self.count).map(|index| self.part(index)).collect()
     }
 
@@ -106,6 +110,7 @@ impl<'a> Elements<'a> {
         let op_sel = u32::from(site.modifiers.op_sel());
         let (slot, index) = if self.interleaved { (slots[index as usize % 2], index / 2) } else { (slots[0], index) };
         let first = match self.count * ty.bits() {
+            _ if self.interleaved && site.modifiers.is_sdwa() => return site.source(slot, ty),
             _ if self.interleaved || site.modifiers.is_sdwa() => site.source(slot, ty)?.field.shift.into(),
             // gfx12 numbers the byte with its two bits the other way round.
             8 if site.chip == Chip::Rdna4 => 16 * (op_sel & 1) + 4 * (op_sel & 2),
