@@ -278,7 +278,8 @@ class Shaper:
         low, high = rng.choice([(0.0, 1.0)] * 5 + [(-0.0, 1.0), (-1.0, 1.0), (0.5, 6.0), (2.0, 1.0)])
         match rng.randrange(10):
             case 0 if t in (HALF, FLOAT):
-                operands = rng.sample([a, self.number(t, low), self.number(t, high)], 3)
+                operands: list[Node] = [a, self.number(t, low), self.number(t, high)]
+                rng.shuffle(operands)
                 return self.step(ops.intrinsic("amdgcn.fmed3", t, t, t, t, traits=Trait.READS_BITS), *operands)
             case 0 | 1 | 2:
                 suffix = rng.choice(["num", "num", "num", "imum", "imumnum"])
