@@ -1,5 +1,6 @@
 //! Processors, and the features that decide which instructions may be used.
 
+use planish_ir::rules::{Reason, Request, Rule, Unheeded};
 use planish_ir::{Error, Position, Result};
 
 bitflags::bitflags! {
@@ -102,7 +103,7 @@ const NAMES: &[(Features, Features, &str)] = {
         only(Features::COMPLEX, "complxnum"),
         only(Features::JS_CONVERSION, "jsconv"),
         only(Features::ERRATUM_835769, "fix-cortex-a53-835769"),
-        // Instructions that are never selected, system features, and tuning.
+        // Instructions that are never selected, and system features.
         (
             NONE,
             NONE,
@@ -110,16 +111,37 @@ const NAMES: &[(Features, Features, &str)] = {
              faminmax fgt flagm fp8 fp8dot2 fp8dot4 fp8fma fpac fprcvt fptoint gcs hbc hcx ite lor ls64 lse128 lse2 \
              lsfe lsui lut mec mops mpam mte nmi nv occmo pan pan-rwv pauth pauth-lr pcdphint perfmon pops predres \
              prfm-slc-target rand ras rasv2 rme sb sel2 spe spe-eef specres2 specrestrict ssbs the tlb-rmi tlbiw \
-             tracev8.4 trbe uaops vh wfxt xs",
+             tracev8.4 trbe uaops vh wfxt xs CONTEXTIDREL2 all btie cmh f16f32dot f16f32mm f16mm f8f16mm f8f32mm gcie lscp \
+             mops-go mpamv2 mtetc poe2 tev tlbid tme",
         ),
     ]
 };
 
-/// Families of features that change nothing in our code.
-const IDLE_PREFIXES: [&str; 6] = ["sve", "sme", "ssve-", "fuse-", "zcm-", "zcz-"];
-/// Features that would change the code, and that we lack.
-const REFUSED_PREFIXES: [&str; 7] =
-    ["strict-align", "execute-only", "tagged-globals", "harden-sls-", "call-saved-", "tpidr", "reserve-lr"];
+/// LLVM's knobs for particular cores, and the cores' own names.
+const TUNING: &str = "addr-lsl-slow-14 aggressive-fma aggressive-interleaving alternate-sextload-cvt-f32-pattern \
+    alu-lsl-fast arith-bcc-fusion arith-cbz-fusion ascend-store-address avoid-ldapur balance-fp-ops cmp-bcc-fusion \
+    disable-fast-inc-vl disable-latency-sched-heuristic disable-ldp disable-maximize-scalable-bandwidth disable-stp \
+    disable-unpredicated-ld-st-lower enable-select-opt exynos-cheap-as-move force-32bit-jump-tables ldp-aligned-only \
+    max-interleave-factor-4 no-bti-at-return-twice no-neg-immediates no-sve-fp-ld1r no-zcz-fpr64 \
+    predictable-select-expensive slow-misaligned-128store slow-paired-128 slow-strqro-store store-pair-suppress \
+    stp-aligned-only use-experimental-zeroing-pseudos use-fixed-over-scalable-if-equal-cost use-postra-scheduler \
+    use-reciprocal-square-root use-wzr-to-vec-move a320 a35 a510 a520 a520ae a53 a55 a57 a64fx a65 a710 a715 a72 a720 \
+    a720ae a73 a75 a76 a77 a78 a78ae a78c carmel falkor fujitsu-monaka kryo olympus oryon-1 saphira tsv110";
+
+/// The rule of a feature that [`NAMES`] lacks.
+fn rule(name: &str, is_on: bool) -> Rule {
+    let starts_with = |prefixes: &str| prefixes.split(' ').any(|prefix| name.starts_with(prefix));
+    match () {
+        _ if starts_with("sve sme ssve-") => Rule::Dropped(Reason::Promise),
+        _ if starts_with("fuse- zcm zcz") => Rule::Dropped(Reason::Hint),
+        _ if starts_with("strict-align execute-only tagged-globals harden-sls- call-saved- tpidr reserve-") => {
+            if is_on { Rule::Refused } else { Rule::Dropped(Reason::Granted) }
+        }
+        _ if starts_with("ampere apple- c1- cortex- exynosm neoverse thunderx") => Rule::Ignored,
+        _ if TUNING.split(' ').any(|known| known == name) => Rule::Ignored,
+        _ => Rule::Unknown,
+    }
+}
 
 impl Features {
     pub fn of_processor(name: &str, at: Position) -> Result<Features> {
@@ -127,11 +149,11 @@ impl Features {
         row.map(|row| row.0).ok_or_else(|| Error::new(at, format!("'{name}' is not a known AArch64 processor")))
     }
 
-    /// Applies a list such as `+lse,-neon`.
-    pub fn with(mut self, list: &str, at: Position) -> Result<Features> {
+    /// Applies a list such as `+lse,-neon`, which is a function's or else the user's. A name that the user has mistyped
+    /// is an error.
+    pub fn with(mut self, list: &str, function: Option<Position>, unheeded: &Unheeded) -> Result<Features> {
         for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
             let (is_on, name) = (!item.starts_with('-'), item.strip_prefix(['+', '-']).unwrap_or(item));
-            let starts_with_any = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
             let row = NAMES.iter().find(|(_, _, names)| names.split(' ').any(|known| known == name));
             let reserved = name.strip_prefix("reserve-x").and_then(|number| number.parse::<u32>().ok());
             match (row, reserved) {
@@ -139,11 +161,12 @@ impl Features {
                 (_, Some(number @ (1..=7 | 9..=15 | 18 | 20..=28))) => {
                     self.set(Features::from_bits_retain(1 << number), is_on);
                 }
-                _ if starts_with_any(&REFUSED_PREFIXES) && is_on => {
-                    return Err(Error::unsupported(at, format_args!("the feature '{name}'")));
-                }
-                _ if starts_with_any(&IDLE_PREFIXES) || starts_with_any(&REFUSED_PREFIXES) => {}
-                _ => return Err(Error::new(at, format!("'{name}' is not a known AArch64 feature"))),
+                _ => match rule(name, is_on) {
+                    Rule::Unknown if function.is_none() => {
+                        return Err(Error::new(Position::NONE, format!("'{name}' is not a known AArch64 feature")));
+                    }
+                    rule => unheeded.apply(rule, Request::new("feature", name), function.unwrap_or_default())?,
+                },
             }
         }
         Ok(self)

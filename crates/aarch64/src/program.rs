@@ -56,12 +56,12 @@ fn assemble(module: &Module, passes: &mut Passes) -> Result<Option<(Unit, Prelud
 
 /// Neighbouring functions nearly always ask for the same, so a request is read only when it changes.
 fn features_of(module: &Module, functions: &[SymbolId], processor: Processor) -> Result<Vec<Features>> {
-    let mut latest = ([None; 2], processor.features_for([None; 2], Position::NONE)?);
+    let mut latest = ([None; 2], processor.features_for(module, [None; 2], Position::NONE)?);
     let features = |&symbol: &SymbolId| {
         let attributes = module.prototype(symbol).map(|prototype| &module.attributes[prototype.attributes]);
         let request = ["target-cpu", "target-features"].map(|key| attributes?.get(key));
         if request != latest.0 {
-            latest = (request, processor.features_for(request, module.symbols[symbol].position)?);
+            latest = (request, processor.features_for(module, request, module.symbols[symbol].position)?);
         }
         Ok(latest.1)
     };

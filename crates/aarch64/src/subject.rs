@@ -15,12 +15,17 @@ pub struct Processor<'a> {
 
 impl Processor<'_> {
     /// `request` is a function's `target-cpu` and `target-features`.
-    pub(crate) fn features_for(&self, [name, features]: [Option<&str>; 2], at: Position) -> Result<Features> {
+    pub(crate) fn features_for(
+        &self,
+        module: &Module,
+        [name, features]: [Option<&str>; 2],
+        at: Position,
+    ) -> Result<Features> {
         let base = match self.name {
             Some(name) => Features::of_processor(name, Position::NONE)?,
             None => Features::of_processor(name.unwrap_or("generic"), at)?,
         };
-        base.with(features.unwrap_or_default(), at)?.with(self.features, Position::NONE)
+        base.with(features.unwrap_or_default(), Some(at), &module.unheeded)?.with(self.features, None, &module.unheeded)
     }
 }
 

@@ -54,7 +54,7 @@ planish_status planish_assemble(planish_compiler *compiler, const void *source, 
 /* The bytes of the file. After an error there are none. */
 const uint8_t *planish_output(const planish_compiler *compiler, size_t *size);
 
-/* UTF-8 lines, such as "error: 2:13: this value is never defined\n", or warnings, or "". Never null. */
+/* UTF-8 lines, such as "error: 2:13: this value is never defined\n", or warnings and remarks, or "". Never null. */
 const char *planish_messages(const planish_compiler *compiler);
 
 #ifdef __cplusplus

@@ -54,8 +54,9 @@ impl Session {
         });
         let (status, output, messages) = match result {
             Ok(None) => (Status::Ok, Vec::new(), String::new()),
-            Ok(Some(Output { bytes, warnings, .. })) => {
-                (Status::Ok, bytes, warnings.iter().map(|warning| format!("warning: {warning}\n")).collect())
+            Ok(Some(Output { bytes, warnings, remarks, .. })) => {
+                let warnings = warnings.iter().map(|warning| format!("warning: {warning}\n"));
+                (Status::Ok, bytes, warnings.chain(remarks.iter().map(|line| format!("remark: {line}\n"))).collect())
             }
             Err(Failure(status, message)) => (status, Vec::new(), format!("error: {message}\n")),
         };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use planish_amdgpu_isa::{Gpu, GpuError, each_feature};
 use planish_ir::rules::{Reason, Request, Rule};
-use planish_ir::{Convention, Error, Module, Position, Result};
+use planish_ir::{Convention, Error, Linkage, Module, Position, Result};
 
 use crate::Options;
 
@@ -76,6 +76,7 @@ fn check_features(module: &Module, gpu: Gpu, features: &str, function: Option<Po
 
 /// One code object is for one processor in one configuration, so all the kernels must ask for the same.
 pub fn processor(options: &Options, module: &Module) -> Result<Gpu> {
+    const MIXED: &str = "a module whose functions differ in processor or wave size";
     let in_triple = processor_in_triple(options.triple.as_ref().unwrap_or(&module.triple));
     // From LLVM 23 on, the module names these two modes, and an attribute names `tgsplit`.
     let mode = |flag, name| module.flag(flag).map(|value| format!("{}{name},", if value == 0 { '-' } else { '+' }));
@@ -109,8 +110,21 @@ pub fn processor(options: &Options, module: &Module) -> Result<Gpu> {
         match chosen {
             None => chosen = Some((request, configure(request, at)?)),
             Some((first, gpu)) if first == request || configure(request, at)? == gpu => {}
-            Some(_) => return Err(Error::unsupported(at, "a module whose functions differ in processor or wave size")),
+            Some(_) => return Err(Error::unsupported(at, MIXED)),
         }
     }
-    chosen.map_or_else(|| configure((None, None, false), Position::NONE), |(_, gpu)| Ok(gpu))
+    let gpu = chosen.map_or_else(|| configure((None, None, false), Position::NONE), |(_, gpu)| Ok(gpu))?;
+    // Another module may call a function in the wave size that it names.
+    let mut latest = "";
+    for (id, symbol) in module.symbols.iter().filter(|(_, symbol)| symbol.linkage == Linkage::External) {
+        if let Some(prototype) = module.prototype(id).filter(|prototype| prototype.is_defined)
+            && let Some(features) = module.attributes[prototype.attributes].get("target-features")
+            && std::mem::replace(&mut latest, features) != features
+            && let Ok(own) = gpu.with_modes_of(features).and_then(|own| own.with_modes_of(&options.features))
+            && own.wave_size() != gpu.wave_size()
+        {
+            return Err(Error::unsupported(symbol.position, MIXED));
+        }
+    }
+    Ok(gpu)
 }

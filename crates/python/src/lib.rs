@@ -66,7 +66,8 @@ mod _native {
     }
 
     fn compiled(py: Python, output: Output) -> PyResult<Compiled> {
-        Ok((bytes(py, &output.bytes)?, output.warnings.iter().map(Diagnostic::to_string).collect()))
+        let remarks = output.remarks.iter().map(|remark| format!("remark: {remark}"));
+        Ok((bytes(py, &output.bytes)?, output.warnings.iter().map(Diagnostic::to_string).chain(remarks).collect()))
     }
 
     #[pyfunction]
