@@ -4,17 +4,20 @@
 //! machine code makes bitcode, which planish compiles. So every flag of the driver keeps its meaning.
 
 mod back_end;
+mod ccache;
 mod job;
+mod warnings;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
 
-use planish::Compiler;
+use planish::{Compiler, Diagnostic};
 
 use self::back_end::BackEnd;
 use self::job::Job;
+use self::warnings::Severity;
 use crate::compile;
 use crate::files::{self, about};
 
@@ -57,7 +60,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode, String> {
     }
     jobs.iter().filter(|job| job.makes_ir()).try_for_each(back_end::check_ir_job)?;
     if !jobs.iter().any(Job::makes_code) {
-        return Command::new(&clang).args(args).status().map(exit_code).map_err(about(Path::new(&clang)));
+        return leave_to_clang(&clang, args, &jobs);
     }
 
     let back_end = |job: &Job| job.makes_code().then(|| BackEnd::new(job, |flag| args.iter().any(|arg| arg == flag)));
@@ -89,6 +92,18 @@ pub fn run(args: &[OsString]) -> Result<ExitCode, String> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn leave_to_clang(clang: &OsStr, args: &[OsString], jobs: &[Job]) -> Result<ExitCode, String> {
+    let status = Command::new(clang).args(args).status().map_err(about(Path::new(clang)))?;
+    let has = |flag: &str| args.iter().any(|arg| arg == flag);
+    match jobs {
+        _ if !status.success() || has("-###") => {}
+        [] if has("--version") => files::write(Path::new("-"), (ccache::identity([clang]) + "\n").as_bytes())?,
+        [] if has("-v") => compile::note(&(ccache::identity([clang]) + "\n")),
+        _ => jobs.last().map_or(Ok(()), |job| ccache::mark(clang, job))?,
+    }
+    Ok(exit_code(status))
+}
+
 fn exit_code(status: ExitStatus) -> ExitCode {
     status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }
@@ -118,9 +133,7 @@ fn make_code(job: &Job, back_end: &BackEnd, compiler: &mut Compiler) -> Result<E
         let result = compiler.compile(&bitcode, &back_end.options);
         compile::note(compiler.log());
         let output = result.map_err(|error| compile::render(source, &error))?;
-        for warning in output.warnings.iter().filter(|_| !job.has("-w")) {
-            compile::note(&format!("warning: {}\n", compile::render(source, warning)));
-        }
+        show_warnings(job, source, &output.warnings)?;
         for remark in &output.remarks {
             let source = source.display();
             compile::note(&format!("{source}:1:1: remark: {remark} [-Rpass-analysis=kernel-resource-usage]\n"));
@@ -128,4 +141,19 @@ fn make_code(job: &Job, back_end: &BackEnd, compiler: &mut Compiler) -> Result<E
         files::write(job.output().unwrap_or(Path::new("-")), &output.bytes)?;
     }
     Ok(status)
+}
+
+/// Fails if the flags make an error of any.
+fn show_warnings(job: &Job, source: &Path, warnings: &[Diagnostic]) -> Result<(), String> {
+    let mut errors = Vec::new();
+    for warning in warnings {
+        let (text, group) = (compile::render(source, warning), warnings::group_of(warning));
+        let tag = |flags| group.map_or(String::new(), |group| format!(" [{flags}{group}]"));
+        match warnings::severity(job, group) {
+            Severity::Ignored => {}
+            Severity::Warning => compile::note(&format!("warning: {text}{}\n", tag("-W"))),
+            Severity::Error => errors.push(text + &tag("-Werror,-W")),
+        }
+    }
+    if errors.is_empty() { Ok(()) } else { Err(errors.join("\nerror: ")) }
 }
