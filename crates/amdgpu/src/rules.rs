@@ -10,6 +10,7 @@ pub const TABLES: Tables = Tables { attribute, module_flag };
 #[rustfmt::skip]
 fn attribute(name: &str, value: &str) -> Rule {
     match (name, value) {
+        ("alwaysinline", _) => Obeyed,
         // What reads these checks their values.
         ("amdgpu-flat-work-group-size" | "amdgpu-waves-per-eu" | "amdgpu-num-vgpr" | "amdgpu-num-sgpr"
         | "amdgpu-lds-size" | "amdgpu-max-num-workgroups" | "planish-order" | "planish-accumulators"
@@ -26,16 +27,16 @@ fn attribute(name: &str, value: &str) -> Rule {
         | "amdgpu-no-workgroup-id-z" | "amdgpu-no-cluster-id-x" | "amdgpu-no-cluster-id-y" | "amdgpu-no-cluster-id-z"
         | "amdgpu-no-wwm" | "amdgpu-no-agpr" | "amdgpu-agpr-alloc" | "amdgpu-calls" | "amdgpu-stack-objects"
         | "amdgpu-unsafe-fp-atomics", _) => Dropped(Promise),
-        ("amdgpu-memory-bound" | "amdgpu-wave-limiter", _) => Dropped(Hint),
+        ("amdgpu-memory-bound" | "amdgpu-wave-limiter" | "optnone" | "cold", _) => Dropped(Hint),
         ("amdgpu-unroll-threshold", _) => Dropped(Spent),
         ("calls-enqueue-kernel" | "InitialPSInputAddr", _) | ("alignstack", "1" | "2" | "4" | "8" | "16")
         | ("amdgpu-implicitarg-num-bytes", "0" | "48" | "56" | "256")
         | ("amdgpu-gds-size" | "amdgpu-dynamic-vgpr-block-size" | "amdgpu-32bit-address-high-bits", "0" | "0x0")
         // No cluster, one of one group, and one of any size.
         | ("amdgpu-cluster-dims", "0,0,0" | "1,1,1" | "1024,1024,1024") => Dropped(Granted),
-        // Nothing unwinds a GPU's stack, and shaders have neither scratch memory nor exports.
-        ("frame-pointer" | "uwtable" | "stack-probe-size" | "amdgpu-git-ptr-high" | "amdgpu-color-export"
-        | "amdgpu-depth-export", _) => Dropped(Moot),
+        // Nothing unwinds a GPU's stack or binds its calls late, and shaders have neither scratch memory nor exports.
+        ("frame-pointer" | "uwtable" | "nonlazybind" | "noimplicitfloat" | "stack-probe-size" | "amdgpu-git-ptr-high"
+        | "amdgpu-color-export" | "amdgpu-depth-export", _) => Dropped(Moot),
 
         ("amdgpu-sched-strategy" | "amdgpu-post-sched-strategy" | "amdgpu-post-ra-direction" | "amdgpu-nsa-threshold"
         | "amdgpu-max-memory-cluster-dwords" | "amdgpu-max-memory-clause" | "amdgpu-hard-clause-length-limit"

@@ -73,6 +73,9 @@ pub struct Symbol {
     pub address_space: u32,
     pub align: Option<u64>,
     pub section: Option<Box<str>>,
+    /// `!associated`: a linker keeps this symbol just if it keeps that one. Of a kernel, it is the variable through
+    /// which a device enqueues it. Bitcode gives a function's only when the body is read.
+    pub associated: OnceLock<SymbolId>,
     pub kind: SymbolKind,
 }
 

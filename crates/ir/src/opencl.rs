@@ -1,6 +1,6 @@
 //! What OpenCL's front end says of a kernel, for its runtime.
 
-use crate::{SymbolId, Type};
+use crate::Type;
 
 /// Each list has an entry for each parameter, or is cut short.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,4 @@ pub struct OpenCl {
     pub group_size_hint: Option<[u32; 3]>,
     /// `!vec_type_hint`: a type, and whether it is signed.
     pub vector_type_hint: Option<(Type, bool)>,
-    /// `!associated`: the variable through which a device enqueues the kernel.
-    pub runtime_handle: Option<SymbolId>,
 }

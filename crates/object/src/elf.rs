@@ -190,6 +190,7 @@ impl Section<'_> {
             (self.kind == SectionKind::Strings, (elf::SHF_STRINGS, 'S')),
             (self.kind.is_thread_local(), (elf::SHF_TLS, 'T')),
             (self.is_retained, (elf::SHF_GNU_RETAIN, 'R')),
+            (self.follows.is_some(), (elf::SHF_LINK_ORDER, 'o')),
             (self.key.group.is_some(), (elf::SHF_GROUP, 'G')),
         ];
         flags.into_iter().filter_map(|(has, flag)| has.then_some(flag))

@@ -46,11 +46,14 @@ impl Object<'_> {
     }
 
     fn list(&self, out: &mut String) -> fmt::Result {
-        // Code comes first, as readers expect, and notes last.
+        // Code comes first, as readers expect, and notes last. A section follows only a symbol that is defined by then.
         let mut sections: Vec<_> = self.sections.iter().collect();
-        sections.sort_by_key(|section| (section.kind != SectionKind::Code, section.kind == SectionKind::Note));
+        sections.sort_by_key(|section| {
+            (section.follows.is_some(), section.kind != SectionKind::Code, section.kind == SectionKind::Note)
+        });
         for section in sections {
-            open_section(section, out)?;
+            let followed = section.follows.filter(|&other| self.symbols[other].place.is_some());
+            open_section(section, followed.map(|other| self.spelled(other)), out)?;
             section.pieces.iter().try_for_each(|piece| self.list_piece(section, piece, out))?;
         }
         for (key, symbol) in self.symbols.iter().filter(|(_, it)| it.place.is_none() || it.alias_of.is_some()) {
@@ -134,7 +137,7 @@ impl Object<'_> {
     }
 }
 
-fn open_section(section: &Section, out: &mut String) -> fmt::Result {
+fn open_section(section: &Section, followed: Option<impl Display>, out: &mut String) -> fmt::Result {
     let ty = match section.kind {
         // The directive that spells such a note opens its section.
         SectionKind::Note if section.pieces.iter().all(|piece| matches!(piece.spelling, Spelling::Whole(_))) => {
@@ -154,6 +157,11 @@ fn open_section(section: &Section, out: &mut String) -> fmt::Result {
     write!(out, "\t.section\t{},\"{flags}\",@{ty}", Quoted(&section.key.name))?;
     if let Some(bytes) = section.kind.merged_bytes() {
         write!(out, ",{bytes}")?;
+    }
+    match followed {
+        Some(name) => write!(out, ",{name}")?,
+        None if section.follows.is_some() => write!(out, ",0")?,
+        None => {}
     }
     if let Some(group) = &section.key.group {
         write!(out, ",{}{}", Quoted(&group.name), if group.deduplicate { ",comdat" } else { "" })?;

@@ -35,6 +35,9 @@ impl Object<'_> {
         let sections: Vec<u32> = self.sections.iter_mut().map(|section| file.add_section(section)).collect();
         let (sh_link, numbers) = file.add_symbols(&self, &sections);
         for ((section, &sh_info), group) in self.sections.iter_mut().zip(&sections).zip(group_of) {
+            if let Some(place) = section.follows.and_then(|other| self.symbols[other].place) {
+                file.header(sh_info).sh_link = sections[place.section];
+            }
             let relocations = std::mem::take(&mut section.relocations);
             let table = (!relocations.is_empty()).then(|| {
                 let mut table = Vec::with_capacity(relocations.len() * encoder.rel_size(true) as usize);

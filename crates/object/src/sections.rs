@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use planish_ir::{Error, Position, Result, SymbolId, SymbolKind};
 
 use crate::model::Piece;
-use crate::{Object, Relocation};
+use crate::{Object, Relocation, SymbolRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SectionRef(pub(crate) usize);
@@ -127,6 +127,8 @@ pub(crate) struct Section<'a> {
     pub kind: SectionKind,
     /// The linker keeps it even if nothing refers to it.
     pub is_retained: bool,
+    /// The linker keeps it just if it keeps the section of this symbol, and orders it likewise.
+    pub follows: Option<SymbolRef>,
     pub align: u64,
     pub size: u64,
     /// Empty if it holds only zeros by its kind.
@@ -160,12 +162,18 @@ impl<'a> Object<'a> {
     pub fn section_for(&mut self, owner: Option<SymbolId>, kind: SectionKind) -> Result<SectionRef> {
         let Some(owner) = owner else { return self.named_section(kind.default_name().as_bytes(), kind) };
         let symbol = &self.module.symbols[owner];
-        match symbol.section.as_deref().or_else(|| self.pragma_section(owner, kind)).map(str::as_bytes) {
+        let follows = symbol.associated.get().filter(|_| self.linking.is_hosted).map(|&other| self.symbol(other));
+        let kind = if follows.is_some() && kind.merged_bytes().is_some() { SectionKind::ReadOnly } else { kind };
+        let name = symbol.section.as_deref().or_else(|| self.pragma_section(owner, kind));
+        match name.or(follows.map(|_| kind.default_name())).map(str::as_bytes) {
             Some(name) => {
                 let kind = SectionKind::implied_by(name).filter(|_| self.linking.is_hosted).unwrap_or(kind);
-                let (group, is_apart) = (self.group_of(owner), self.linking.placement.separates_named_sections);
-                let key = SectionKey { owner: is_apart.then_some(owner), ..SectionKey::new(name, group) };
-                self.section(key, kind, symbol.position)
+                let is_apart = self.linking.placement.separates_named_sections || follows.is_some();
+                let key =
+                    SectionKey { owner: is_apart.then_some(owner), ..SectionKey::new(name, self.group_of(owner)) };
+                let section = self.section(key, kind, symbol.position)?;
+                self.sections[section.0].follows = follows;
+                Ok(section)
             }
             None if kind.merged_bytes().is_some() => self.section_for(None, kind),
             None => self.section_beside(owner, kind.default_name(), kind),
@@ -218,6 +226,7 @@ impl<'a> Object<'a> {
                 key,
                 kind,
                 is_retained: false,
+                follows: None,
                 align: 1,
                 size: 0,
                 bytes,

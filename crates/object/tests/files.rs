@@ -27,6 +27,7 @@ fn add(module: &mut Module, name: &str, linkage: Linkage, kind: SymbolKind) -> S
         address_space: 1,
         align: None,
         section: None,
+        associated: Default::default(),
         kind,
     })
 }

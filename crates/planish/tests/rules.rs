@@ -246,6 +246,11 @@ fn resources_are_reported() {
 }
 
 #[test]
+fn a_gpu_function_has_its_alignment() {
+    assert!(listing(&function("align 1024"), GPU).contains(".p2align\t10"));
+}
+
+#[test]
 fn newer_spellings_of_the_modes_are_obeyed() {
     let source = kernel("\"amdgpu-tg-split\"") + &module_flag("amdgpu.xnack", "i32 0");
     let text = listing(&source, GPU);

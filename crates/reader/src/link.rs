@@ -168,12 +168,9 @@ impl Linker<'_, '_> {
         }
         // Only now, since reading a body may add to its prototype.
         let mut symbol = self.libraries[index].symbols[own].clone();
-        let mut mentions: Vec<&mut SymbolId> = Vec::new();
+        let mut mentions = Vec::from_iter(symbol.associated.get_mut());
         match &mut symbol.kind {
-            SymbolKind::Function(prototype) => {
-                mentions.extend(&mut prototype.personality);
-                mentions.extend(prototype.opencl.get_mut().and_then(|opencl| opencl.runtime_handle.as_mut()));
-            }
+            SymbolKind::Function(prototype) => mentions.extend(&mut prototype.personality),
             SymbolKind::Variable(Variable { initializer: Initializer::Data { addresses, .. }, .. }) => {
                 for address in addresses {
                     mentions.push(&mut address.symbol);

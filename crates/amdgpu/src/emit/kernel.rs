@@ -75,7 +75,7 @@ pub fn describe(
         max_num_workgroups: subject.max_groups()?,
         ..KernelMetadata::default()
     };
-    opencl::describe(module, prototype, &mut entry);
+    opencl::describe(&subject, &mut entry);
     let descriptor = KernelDescriptor {
         vgprs: descriptor.vgprs.max(subject.vgpr_floor()?),
         ieee_mode: descriptor.ieee_mode && attributes.get("amdgpu-ieee") != Some("false"),

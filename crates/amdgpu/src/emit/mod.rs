@@ -68,7 +68,7 @@ pub fn write(module: &Module, options: &Options, functions: &[Compiled], lines: 
 
     let mut object = Object::new(machine(gpu, version), module);
     object.linking.placement.stores_zeros = options.stores_zeros;
-    functions.iter().try_for_each(|function| append_function(&mut object, function))?;
+    functions.iter().try_for_each(|function| append_function(&mut object, module, function))?;
     append_padding(&mut object, gpu, &padding_text)?;
     // Some loaders take the start of `.rodata` for the descriptor, so these come before the constants.
     for (function, descriptor, text) in &descriptors {
@@ -105,7 +105,7 @@ fn write_shaders(
     }
     let machine = Machine { os_abi: code_object::ELF_OS_ABI_PAL, abi_version: 0, ..machine(gpu, Version::V6) };
     let (mut object, padding_text) = (Object::new(machine, module), padding_text(gpu));
-    functions.iter().try_for_each(|function| append_function(&mut object, function))?;
+    functions.iter().try_for_each(|function| append_function(&mut object, module, function))?;
     append_padding(&mut object, gpu, &padding_text)?;
     append_line_tables(&mut object, functions, lines)?;
     object.define_globals(|address_space| address_space != space::LOCAL)?;
@@ -146,7 +146,7 @@ fn machine(gpu: Gpu, version: Version) -> Machine {
     }
 }
 
-fn append_function<'a>(object: &mut Object<'a>, function: &'a Compiled) -> Result<()> {
+fn append_function<'a>(object: &mut Object<'a>, module: &Module, function: &'a Compiled) -> Result<()> {
     let symbol = Some(object.symbol(function.facts.symbol));
     let relocation = |&Fixup { offset, kind, symbol, addend }| Relocation {
         offset: offset.into(),
@@ -155,7 +155,8 @@ fn append_function<'a>(object: &mut Object<'a>, function: &'a Compiled) -> Resul
         addend,
     };
     let relocations = &function.fixups.iter().map(relocation).collect::<Vec<_>>();
-    let align = if function.facts.kernel.is_some() { KERNEL_ALIGN } else { 4 };
+    let least = if function.facts.kernel.is_some() { KERNEL_ALIGN } else { 4 };
+    let align = module.symbols[function.facts.symbol].align.map_or(least, |asked| asked.max(least));
     let (bytes, spelling) = (&function.bytes, Spelling::Body(&function.listing));
     object.append(SectionKind::Code, Contents { symbol, align, bytes, zeros: 0, relocations, spelling })
 }

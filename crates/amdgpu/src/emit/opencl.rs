@@ -1,19 +1,21 @@
 //! What OpenCL's runtime must know of a kernel beyond the types of its parameters.
 
 use planish_amdgpu_isa::code_object::{Access, Argument, KernelMetadata, ValueKind};
-use planish_ir::{Kind, Module, OpenCl, Prototype, Type};
+use planish_ir::{Kind, OpenCl, Type};
 use planish_object::Object;
 
-pub fn describe(module: &Module, prototype: &Prototype, entry: &mut KernelMetadata) {
+use crate::subject::Subject;
+
+pub fn describe(&Subject { module, symbol, prototype, .. }: &Subject, entry: &mut KernelMetadata) {
     entry.language_version = module.opencl_version;
     entry.language = module.opencl_version.map(|_| "OpenCL C".into());
-    entry.device_enqueue_symbol = module.attributes[prototype.attributes].get("runtime-handle").map(Into::into);
+    entry.device_enqueue_symbol = match module.symbols[symbol].associated.get() {
+        Some(&handle) => Some(String::from_utf8_lossy(&Object::name_of(module, handle)).into()),
+        None => module.attributes[prototype.attributes].get("runtime-handle").map(Into::into),
+    };
     let Some(opencl) = prototype.opencl.get() else { return };
     entry.workgroup_size_hint = opencl.group_size_hint;
     entry.vec_type_hint = opencl.vector_type_hint.map(|(ty, is_signed)| type_name(ty, is_signed));
-    if let Some(handle) = opencl.runtime_handle {
-        entry.device_enqueue_symbol = Some(String::from_utf8_lossy(&Object::name_of(module, handle)).into());
-    }
     for (index, argument) in entry.args[..prototype.params.len()].iter_mut().enumerate() {
         describe_argument(opencl, index, argument);
     }

@@ -108,9 +108,14 @@ fn write_opencl(f: &mut Formatter, module: &Module, opencl: &OpenCl) -> fmt::Res
     if let Some((ty, is_signed)) = opencl.vector_type_hint {
         write!(f, " !vec_type_hint !{{{} poison, i32 {}}}", module.type_name(ty), u8::from(is_signed))?;
     }
-    opencl.runtime_handle.map_or(Ok(()), |handle| {
-        let space = address_space(module.symbols[handle].address_space);
-        write!(f, " !associated !{{ptr{space} {}}}", global(module, handle))
+    Ok(())
+}
+
+fn association(module: &Module, symbol: &Symbol, comma: &str) -> impl Display {
+    from_fn(move |f| {
+        let Some(&other) = symbol.associated.get() else { return Ok(()) };
+        let space = address_space(module.symbols[other].address_space);
+        write!(f, "{comma} !associated !{{ptr{space} {}}}", global(module, other))
     })
 }
 
@@ -136,6 +141,7 @@ fn write_symbol(f: &mut Formatter, module: &Module, id: SymbolId) -> fmt::Result
             if let Some([magic, hash]) = prototype.type_signature.get().filter(|_| prototype.is_defined) {
                 write!(f, " !func_sanitize !{{i32 {magic}, i32 {hash}}}")?;
             }
+            write!(f, "{}", association(module, symbol, ""))?;
             prototype.opencl.get().map_or(Ok(()), |opencl| write_opencl(f, module, opencl))
         }
         SymbolKind::Variable(variable) => {
@@ -149,7 +155,13 @@ fn write_symbol(f: &mut Formatter, module: &Module, id: SymbolId) -> fmt::Result
                     write!(f, " {}", constant::Data { module, bytes, addresses }.value(variable.ty, 0))?;
                 }
             }
-            write!(f, "{}{}", placement(symbol, ","), group(module, variable.attributes))
+            write!(
+                f,
+                "{}{}{}",
+                placement(symbol, ","),
+                association(module, symbol, ","),
+                group(module, variable.attributes)
+            )
         }
         &SymbolKind::Alias { target, offset } => {
             let pointer = Type::pointer(symbol.address_space);

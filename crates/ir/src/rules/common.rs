@@ -50,11 +50,12 @@ pub fn function_keyword(word: &[u8]) -> Rule {
 #[rustfmt::skip]
 pub fn attribute(name: &str, value: &str) -> Rule {
     match (name, value) {
-        ("alwaysinline" | "noinline" | "convergent" | "noduplicate" | "nounwind" | "uwtable" | "returns_twice" | "cold"
-        | "optnone" | "strictfp" | "noimplicitfloat" | "naked" | "alignstack" | "nonlazybind" | "ssp" | "sspstrong"
-        | "sspreq" | "target-cpu" | "target-features" | "dontcall-error" | "dontcall-warn" | "bss-section"
-        | "data-section" | "rodata-section" | "relro-section" | "implicit-section-name", _) => Obeyed,
+        ("noinline" | "convergent" | "noduplicate" | "nounwind" | "uwtable" | "returns_twice" | "cold" | "optnone"
+        | "strictfp" | "noimplicitfloat" | "naked" | "alignstack" | "nonlazybind" | "ssp" | "sspstrong" | "sspreq"
+        | "target-cpu" | "target-features" | "dontcall-error" | "dontcall-warn" | "bss-section" | "data-section"
+        | "rodata-section" | "relro-section" | "implicit-section-name", _) => Obeyed,
         ("warn-stack-size" | "stack-protector-buffer-size", _) => Obeyed.if_number(value),
+        // These say what mode the code will run in. A GPU's kernel also sets it.
         ("denormal-fp-math" | "denormal-fp-math-f32", _) if value.splitn(2, ',').all(is_denormal_mode) => Obeyed,
         ("frame-pointer", "all" | "non-leaf" | "non-leaf-no-reserve" | "reserved" | "none") => Obeyed,
         ("no-jump-tables" | "disable-tail-calls", "true" | "false" | "") => Obeyed,
@@ -64,11 +65,11 @@ pub fn attribute(name: &str, value: &str) -> Rule {
         | "less-precise-fpmad" | "reciprocal-estimates" | "alloc-family" | "alloc-variant-zeroed" | "modular-format"
         | "vector-function-abi-variant" | "llvm.assume" | "no-realign-stack", _) => Dropped(Promise),
         ("optsize" | "minsize" | "tune-cpu" | "memprof", _) => Dropped(Hint),
-        ("nobuiltin" | "no-builtins" | "min-legal-vector-width" | "prefer-vector-width" | "no-inline-line-tables"
+        ("alwaysinline" | "nobuiltin" | "no-builtins" | "min-legal-vector-width" | "prefer-vector-width"
         | "profile-sample-accurate" | "use-sample-profile" | "sample-profile-suffix-elision-policy" | "inline-remark"
         | "function-inline-cost" | "function-inline-cost-multiplier" | "function-inline-threshold" | "fmv-features"
         | "cfi-canonical-jump-table" | "sanitize_thread_no_checking_at_run_time" | "thinlto-internalize" | "kernel"
-        | "omp_target_num_teams" | "omp_target_thread_limit" | "thunk", _) => Dropped(Spent),
+        | "omp_target_num_teams" | "omp_target_thread_limit" | "thunk" | "no-inline-line-tables", _) => Dropped(Spent),
         // The second are the vector variants that OpenMP declares.
         _ if name.starts_with("no-builtin-") || name.starts_with("_ZGV") => Dropped(Spent),
         ("null_pointer_is_valid" | "nooutline" | "stackrealign" | "correctly-rounded-divide-sqrt-fp-math", _)
@@ -135,15 +136,14 @@ pub fn attachment(name: &[u8]) -> Rule {
         | b"amdgpu.noclobber" | b"amdgpu.no.fine.grained.memory" | b"amdgpu.no.remote.memory"
         | b"amdgpu.ignore.denormal.mode" | b"func_sanitize" | b"reqd_work_group_size" | b"work_group_size_hint"
         | b"vec_type_hint" | b"kernel_arg_name" | b"kernel_arg_type" | b"kernel_arg_base_type"
-        | b"kernel_arg_type_qual" | b"kernel_arg_access_qual" => Obeyed,
+        | b"kernel_arg_type_qual" | b"kernel_arg_access_qual" | b"associated" => Obeyed,
 
         b"tbaa" | b"tbaa.struct" | b"alias.scope" | b"noalias" | b"noundef" | b"nonnull" | b"align" | b"nofree"
         | b"captures" | b"nofpclass" | b"dereferenceable" | b"dereferenceable_or_null" | b"invariant.group"
         | b"callees" | b"callback" | b"make.implicit" | b"llvm.access.group" | b"llvm.mem.parallel_loop_access"
         | b"amdgpu.uniform" | b"structurizecfg.uniform" | b"amdgpu.no.fine.grained.host.memory"
         | b"amdgpu.no.remote.memory.access" | b"atomic.ignore.denormal.mode" => Dropped(Promise),
-        // The first is obeyed on a kernel. Elsewhere it lets a linker drop a section along with another.
-        b"associated" | b"llvm.loop" | b"irr_loop" | b"unpredictable" | b"section_prefix" | b"amdgpu.last.use"
+        b"llvm.loop" | b"irr_loop" | b"unpredictable" | b"section_prefix" | b"amdgpu.last.use"
         | b"amdgpu.expected.active.lanes" | b"mem.cache_hint" => Dropped(Hint),
         b"type" | b"vcall_visibility" | b"callee_type" | b"nosanitize" | b"memprof" | b"callsite" | b"alloc_token"
         | b"coro.outside.frame" | b"PGOFuncName" | b"PGOName" | b"guid" | b"inline_history" | b"DIAssignID"
@@ -152,11 +152,8 @@ pub fn attachment(name: &[u8]) -> Rule {
         // The last repeats the types of the parameters.
         b"annotation" | b"srcloc" | b"inlined.from" | b"kernel_arg_addr_space" => Dropped(Note),
 
-        // It keeps a section out of the linked program, where it does no harm.
-        b"exclude" => Ignored,
-
-        b"absolute_symbol" | b"kcfi_type" | b"pcsections" | b"elf_section_properties" | b"llvm.amdgcn.lds.kernel.id"
-        => Refused,
+        b"absolute_symbol" | b"kcfi_type" | b"pcsections" | b"elf_section_properties" | b"exclude"
+        | b"llvm.amdgcn.lds.kernel.id" => Refused,
         _ => Unknown,
     }
 }

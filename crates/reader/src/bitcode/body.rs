@@ -1,7 +1,7 @@
 //! A function's block: its constants, its instructions, and what is attached to them.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Convention, Error, Op, Prototype, Result, SymbolId, Type, Value};
+use planish_ir::{Convention, Error, Op, Prototype, Result, Symbol, SymbolId, Type, Value};
 
 use super::debug::{Attached, RawPoint};
 use super::metadata::{DEBUG_KIND, Meaning, verbatim};
@@ -59,7 +59,9 @@ impl<'a> Decoder<'a, '_> {
                     block::CONSTANTS => self.constants(inner, &mut record)?,
                     block::METADATA => self.metadata = (Some(inner), None),
                     block::NAMES if prototype.convention == Convention::KERNEL => self.names(inner, prototype)?,
-                    block::ATTACHMENTS => subprogram = self.attachments(inner, prototype, &mut record)?,
+                    block::ATTACHMENTS => {
+                        subprogram = self.attachments(inner, &module.symbols[symbol], prototype, &mut record)?
+                    }
                     _ => {}
                 },
                 Entry::End if is_in_block => return damaged("a block has no terminator"),
@@ -156,7 +158,13 @@ impl<'a> Decoder<'a, '_> {
     }
 
     /// Gives the function's own `!dbg`, as a reference.
-    fn attachments(&mut self, extent: Extent, prototype: &Prototype, record: &mut Record<'a>) -> Result<u32> {
+    fn attachments(
+        &mut self,
+        extent: Extent,
+        symbol: &Symbol,
+        prototype: &Prototype,
+        record: &mut Record<'a>,
+    ) -> Result<u32> {
         let (tables, mut properties, mut subprogram) = (self.tables, Properties::default(), 0);
         let (mut block, is_kernel) = (tables.stream.open(extent), prototype.convention == Convention::KERNEL);
         while block.next_record(record)? {
@@ -173,7 +181,7 @@ impl<'a> Decoder<'a, '_> {
                         let items = view.items(node, limit, record);
                         self.build.attach(block, inst, attachment, &items);
                     }
-                    (Some(&Meaning::OfFunction(property)), _) if number.is_empty() && property.applies(is_kernel) => {
+                    (Some(&Meaning::OfSymbol(property)), _) if number.is_empty() && property.applies(is_kernel) => {
                         let (view, inner) = self.view(node)?;
                         properties.set(property, &view.items(node, usize::MAX, inner), verbatim, record.position())?;
                     }
@@ -182,7 +190,7 @@ impl<'a> Decoder<'a, '_> {
                 }
             }
         }
-        properties.give_to(prototype);
+        properties.give_to(symbol, prototype);
         Ok(subprogram)
     }
 }

@@ -11,7 +11,7 @@ use super::stream::{Abbreviation, Bits, Extent, Record, Stream, bytes, damaged};
 use super::{Global, Tables};
 use crate::build::attachment::{Attachment, Item, Items};
 use crate::build::module::{add_flag, check_attachment, check_named_metadata};
-use crate::build::properties::{Property, words};
+use crate::build::properties::{Property, associated, words};
 
 const VALUE: u64 = 2;
 const NODE: u64 = 3;
@@ -37,8 +37,8 @@ pub struct Table<'a> {
     nodes: Vec<usize>,
     /// Each list of named metadata that is not empty.
     named: Vec<(Vec<u8>, Vec<u64>)>,
-    /// The global value and the kind of each attachment of a variable or a declaration.
-    attached: Vec<(u64, u64)>,
+    /// The global value, the kind and the node of each attachment of a variable or a declaration.
+    attached: Vec<[u64; 3]>,
 }
 
 impl<'a> Table<'a> {
@@ -67,8 +67,8 @@ impl<'a> Table<'a> {
                     table.named.push((std::mem::take(&mut name), record.fields.clone()));
                 }
                 SYMBOL_ATTACHMENT => {
-                    let kinds = record.fields.iter().skip(1).step_by(2);
-                    table.attached.extend(kinds.map(|&kind| (record.get(0), kind)));
+                    let pairs = record.fields.as_rchunks().1.iter();
+                    table.attached.extend(pairs.map(|&[kind, node]| [record.get(0), kind, node]));
                 }
                 NAMED_NODE | KIND | INDEX => {}
                 _ => table.nodes.push(record.at),
@@ -102,7 +102,7 @@ impl<'a> Table<'a> {
 
 pub enum Meaning {
     OfInstruction(Attachment),
-    OfFunction(Property),
+    OfSymbol(Property),
     /// It draws a message, under this name.
     Unheeded(Vec<u8>),
 }
@@ -119,7 +119,7 @@ impl Kinds {
             name.clear();
             name.extend(record.fields.iter().skip(1).map(|&field| field as u8));
             let meaning = Attachment::named(&name).map(Meaning::OfInstruction);
-            let meaning = meaning.or_else(|| Property::named(&name).map(Meaning::OfFunction));
+            let meaning = meaning.or_else(|| Property::named(&name).map(Meaning::OfSymbol));
             let unheeded = || (!common::attachment(&name).is_silent()).then(|| Meaning::Unheeded(name.clone()));
             kinds.extend(meaning.or_else(unheeded).map(|meaning| (record.get(0), meaning)));
             Ok(())
@@ -134,7 +134,7 @@ impl Kinds {
     }
 
     pub fn of_property(&self, property: Property) -> Option<u64> {
-        let is_it = |meaning: &Meaning| matches!(meaning, &Meaning::OfFunction(known) if known == property);
+        let is_it = |meaning: &Meaning| matches!(meaning, &Meaning::OfSymbol(known) if known == property);
         self.0.iter().find(|(_, meaning)| is_it(meaning)).map(|&(kind, _)| kind)
     }
 }
@@ -196,13 +196,15 @@ impl<'a, 't> View<'a, 't> {
     pub fn describe(&self, module: &mut Module) -> Result<()> {
         let (Tables { metadata, kinds, globals, .. }, mut record) = (self.tables, Record::default());
         metadata.named.iter().try_for_each(|(name, _)| check_named_metadata(module, name, Position::NONE))?;
-        for &(global, kind) in &metadata.attached {
-            if let Some(Meaning::Unheeded(name)) = kinds.meaning(kind) {
-                let at = match globals.get(global as usize) {
-                    Some(&Global::Symbol(symbol, _)) => module.symbols[symbol].position,
-                    _ => Position::NONE,
-                };
-                check_attachment(module, name, at)?;
+        for &[global, kind, node] in &metadata.attached {
+            let Some(&Global::Symbol(symbol, _)) = globals.get(global as usize) else { continue };
+            match kinds.meaning(kind) {
+                Some(Meaning::Unheeded(name)) => check_attachment(module, name, module.symbols[symbol].position)?,
+                Some(Meaning::OfSymbol(Property::Associated)) => {
+                    let other = associated(&self.items(node, 2, &mut record));
+                    module.symbols[symbol].associated = other.map(Into::into).unwrap_or_default();
+                }
+                _ => {}
             }
         }
         for &node in metadata.list(b"llvm.module.flags") {

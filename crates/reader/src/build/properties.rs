@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use planish_ir::{Error, OpenCl, Position, Prototype, Result};
+use planish_ir::{Error, OpenCl, Position, Prototype, Result, Symbol, SymbolId};
 
 use super::attachment::Item;
 
@@ -12,7 +12,7 @@ pub enum Property {
     TypeSignature,
     GroupSizeHint,
     VectorTypeHint,
-    RuntimeHandle,
+    Associated,
     Names,
     Types,
     BaseTypes,
@@ -27,7 +27,7 @@ impl Property {
             b"func_sanitize" => Property::TypeSignature,
             b"work_group_size_hint" => Property::GroupSizeHint,
             b"vec_type_hint" => Property::VectorTypeHint,
-            b"associated" => Property::RuntimeHandle,
+            b"associated" => Property::Associated,
             b"kernel_arg_name" => Property::Names,
             b"kernel_arg_type" => Property::Types,
             b"kernel_arg_base_type" => Property::BaseTypes,
@@ -38,7 +38,7 @@ impl Property {
     }
 
     pub fn applies(self, is_kernel: bool) -> bool {
-        is_kernel || self == Property::TypeSignature
+        is_kernel || matches!(self, Property::TypeSignature | Property::Associated)
     }
 }
 
@@ -46,6 +46,7 @@ impl Property {
 #[derive(Default)]
 pub struct Properties {
     pub group_size: Option<[u32; 3]>,
+    associated: Option<SymbolId>,
     type_signature: Option<[u32; 2]>,
     opencl: Option<Box<OpenCl>>,
 }
@@ -76,8 +77,7 @@ impl Properties {
             (Property::VectorTypeHint, _) => {
                 return Err(malformed("'!vec_type_hint' is a poison value and an integer"));
             }
-            (Property::RuntimeHandle, &[Item::Symbol(handle)]) => self.opencl().runtime_handle = Some(handle),
-            (Property::RuntimeHandle, _) => return Err(malformed("a kernel's '!associated' is a variable")),
+            (Property::Associated, _) => self.associated = associated(items),
             (Property::Names, _) => self.opencl().names = strings()?,
             (Property::Types, _) => self.opencl().types = strings()?,
             (Property::BaseTypes, _) => self.opencl().base_types = strings()?,
@@ -91,8 +91,11 @@ impl Properties {
         self.opencl.get_or_insert_default()
     }
 
-    /// Gives a prototype those that may come late. A body that is read again gives the same ones.
-    pub fn give_to(self, prototype: &Prototype) {
+    /// Gives a function those that may come late. A body that is read again gives the same ones.
+    pub fn give_to(self, symbol: &Symbol, prototype: &Prototype) {
+        if let Some(other) = self.associated {
+            symbol.associated.get_or_init(|| other);
+        }
         if let Some(words) = self.type_signature {
             prototype.type_signature.get_or_init(|| words);
         }
@@ -100,6 +103,11 @@ impl Properties {
             prototype.opencl.get_or_init(|| opencl);
         }
     }
+}
+
+/// The operand of `!associated`. The optimiser leaves a null in place of a symbol that it deletes.
+pub fn associated(items: &[Item]) -> Option<SymbolId> {
+    if let &[Item::Symbol(other)] = items { Some(other) } else { None }
 }
 
 /// The operands of a node of exactly so many integers.

@@ -22,6 +22,7 @@ pub fn plain_symbol(id: SymbolId, position: Position) -> Symbol {
         address_space: 0,
         align: None,
         section: None,
+        associated: Default::default(),
         kind: SymbolKind::IndirectFunction { resolver: id },
     }
 }

@@ -1,12 +1,12 @@
 //! Metadata. It is read only where it changes the code; of the rest, only the names are.
 
-use planish_ir::{Position, Result, Value};
+use planish_ir::{Position, Result, Symbol, Value};
 
 use super::Parser;
 use super::cursor::{Cursor, Name, unescape};
 use crate::build::attachment::{Attachment, Item, Items};
 use crate::build::module::check_attachment;
-use crate::build::properties::{Properties, Property};
+use crate::build::properties::{Properties, Property, associated};
 
 /// Steps over `!{...}` or `!DIName(...)`.
 pub fn skip_literal(text: &mut Cursor) -> Result<()> {
@@ -112,9 +112,12 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// One `!name !0` of a variable or a declaration.
-    pub fn symbol_attachment(&mut self) -> Result<()> {
-        self.attachment_name()?;
-        self.skip_node()
+    pub fn symbol_attachment(&mut self, symbol: &mut Symbol) -> Result<()> {
+        if Property::named(self.attachment_name()?) != Some(Property::Associated) {
+            return self.skip_node();
+        }
+        symbol.associated = associated(&self.node_items(2)?).map(Into::into).unwrap_or_default();
+        Ok(())
     }
 
     /// One of a function that has a body.

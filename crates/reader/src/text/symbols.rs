@@ -190,7 +190,7 @@ impl<'a> Parser<'a, '_> {
         };
         while self.text.eat(b',') {
             if self.text.peek() == b'!' {
-                self.symbol_attachment()?;
+                self.symbol_attachment(symbol)?;
             } else if !self.placement(symbol, name)? {
                 return self.text.expected("'align', 'section', 'comdat' or metadata");
             }
@@ -217,7 +217,7 @@ impl<'a> Parser<'a, '_> {
     fn function(&mut self, symbol: &mut Symbol, span: Span, id: SymbolId) -> Result<Prototype> {
         let is_defined = self.text.word() == b"define";
         while self.text.peek() == b'!' {
-            self.symbol_attachment()?;
+            self.symbol_attachment(symbol)?;
         }
         self.binding(symbol)?;
         let convention = self.convention()?;
@@ -273,7 +273,7 @@ impl<'a> Parser<'a, '_> {
             type_signature: OnceLock::new(),
             opencl: OnceLock::new(),
         };
-        properties.give_to(&prototype);
+        properties.give_to(symbol, &prototype);
         Ok(prototype)
     }
 

@@ -2,7 +2,7 @@
 target triple = "amdgcn-amd-amdhsa"
 
 @handle = internal addrspace(1) externally_initialized constant [2 x i64] zeroinitializer
-@placed = addrspace(1) global i32 0, !on.variable !0 #0
+@placed = addrspace(1) global i32 0, !on.variable !0, !associated !8 #0
 
 declare !on.declaration !0 void @lazy(i32 "on-parameter") nonlazybind
 

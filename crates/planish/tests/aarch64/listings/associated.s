@@ -1,0 +1,6 @@
+f:
+	ret
+late:
+of_variable:
+of_function:
+of_absent:
