@@ -58,6 +58,8 @@ impl<'a> Elements<'a> {
         let convert = Operation::conversion(result, source);
         let real = |function| Operation { kernel: Kernel::Real(function), ..convert }.denormals(Denormals::Kept);
         let operation = match stem {
+            // rocjitsu records that gfx1201 quiets a NaN here.
+            "pack" if site.chip == Chip::Rdna4 => Operation::conversion(source, source),
             "pack" => Operation::on(source, COPY),
             "ashr_pk" => real(|_, &[a, shift, ..]| (a as i32 >> (shift as i32 & 31)).into()),
             "cvt_pk_rtz" | "cvt_pk_norm" => Operation::named(&name.replace("_pk", ""), false)?,

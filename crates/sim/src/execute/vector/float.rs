@@ -114,15 +114,13 @@ fn transcendental(stem: &str, ty: Type) -> Option<(RealFn, Denormals)> {
     Some((function, if ty == Type::F32 { Denormals::Flushed } else { Denormals::ByMode }))
 }
 
-/// Spoils a result about as much as the manuals allow, so that code which skips the refinement steps shows it.
+/// A result of `f64` has only the precision of `f32`, so code which skips the refinement steps shows it.
 ///
-/// Those steps cannot climb from a power of two to its successor, so the last bit of that one case is kept.
+/// Those steps cannot climb from a power of two to its successor, so the last bit is kept.
 fn approximate(env: &Env, exact: f64) -> f64 {
     const BELOW_F32: u64 = low_bits(29);
-    let bits = exact.to_bits();
     match env.source {
-        Type::Double if exact.is_normal() => f64::from_bits(bits & (!BELOW_F32 | 1)),
-        Type::F32 if bits & low_bits(52) > BELOW_F32 => f64::from_bits(bits & !BELOW_F32),
+        Type::Double if exact.is_normal() => f64::from_bits(exact.to_bits() & (!BELOW_F32 | 1)),
         _ => exact,
     }
 }
@@ -196,15 +194,21 @@ fn rounding(stem: &str) -> Option<RealFn> {
     Some(match stem {
         "trunc" => |_, &[a, ..]| quiet(a.trunc()),
         "ceil" => |_, &[a, ..]| quiet(a.ceil()),
-        "floor" | "cvt_floor" => |_, &[a, ..]| quiet(a.floor()),
+        "floor" => |_, &[a, ..]| quiet(a.floor()),
+        "cvt_floor" => |_, &[a, ..]| saturate_nan(a).floor(),
         "rndne" => |_, &[a, ..]| quiet(a.round_ties_even()),
-        "cvt_nearest" => |_, &[a, ..]| (a + 0.5).floor(),
+        "cvt_nearest" => |_, &[a, ..]| (saturate_nan(a) + 0.5).floor(),
         "cvt_off" => |_, &[a, ..]| a / 16.0,
         "fract" => fract,
-        "frexp_mant" => |_, &[a, ..]| libm::frexp(a).0,
+        "frexp_mant" => |_, &[a, ..]| quiet(libm::frexp(a).0),
         "frexp_exp" => |_, &[a, ..]| if a.is_finite() { libm::frexp(a).1.into() } else { 0.0 },
         _ => return None,
     })
+}
+
+/// The guides convert a NaN to zero. rocjitsu records that on gfx1201 two conversions saturate it by its sign.
+fn saturate_nan(a: f64) -> f64 {
+    if a.is_nan() { f64::INFINITY.copysign(a) } else { a }
 }
 
 fn fract(env: &Env, &[a, ..]: &Reals) -> f64 {
