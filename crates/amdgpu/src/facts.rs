@@ -1,7 +1,7 @@
 //! What the passes after allocation, and the code object, need to know of a function besides its instructions.
 
 use planish_amdgpu_isa::Gpu;
-use planish_ir::SymbolId;
+use planish_ir::{SymbolId, Type};
 use planish_machine::UnitSet;
 
 use crate::assembly::Template;
@@ -52,6 +52,8 @@ pub struct Kernel {
     /// A shader has no descriptor. With results, it ends by running on into the driver's code.
     pub is_shader: bool,
     pub inputs: Inputs,
+    /// For each parameter, the type of the numbers that it points to, where that shows.
+    pub pointees: Vec<Option<Type>>,
     /// How many words of the arguments follow the user SGPRs.
     pub preloaded: u8,
     /// Whether it reads the hidden arguments.

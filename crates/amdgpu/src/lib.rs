@@ -15,6 +15,7 @@ mod fold;
 mod inputs;
 mod lds;
 mod mir;
+mod parameters;
 mod pipeline;
 mod program;
 pub mod remarks;

@@ -12,6 +12,7 @@ use crate::flow::shape::Shape;
 use crate::flow::uniformity::Uniformity;
 use crate::flow::{collective, linearize, quads, waterfall};
 use crate::mir::{self, AGPR, SGPR, VGPR, WAVE};
+use crate::parameters::Pointees;
 use crate::program::Surroundings;
 use crate::remarks::Remarks;
 use crate::requests::Requests;
@@ -25,6 +26,7 @@ use crate::{FileType, Options, abi, expand, finish, fold, whole_wave};
 #[derive(Default)]
 pub struct Context {
     func: ir::Function,
+    pointees: Pointees,
     optimizer: Optimizer,
     shape: Shape,
     aliases: Aliases,
@@ -58,9 +60,12 @@ pub struct Pipeline<'a> {
 impl Pipeline<'_> {
     /// Reads a function and brings it into the form that the selector takes.
     pub fn prepare(&mut self, subject: &Subject) -> Result<Usage> {
-        let Context { func, optimizer, .. } = &mut *self.context;
+        let Context { func, pointees, optimizer, .. } = &mut *self.context;
         self.passes.run("read", || self.bodies.read(subject.module, subject.symbol, func))?;
         self.passes.print("read", || ir::print_function(subject.module, subject.symbol, func));
+        if subject.is_kernel() {
+            self.passes.run("pointees", || pointees.compute(func));
+        }
         with_job(subject, self.bodies, self.options, |job| {
             optimizer.run(job, func, self.passes)?;
             optimizer.canonicalize(job, func, self.passes)
@@ -238,6 +243,7 @@ impl Pipeline<'_> {
         let kernel = subject.is_kernel().then(|| Kernel {
             is_shader: subject.is_shader(),
             inputs: usage.inputs,
+            pointees: self.context.pointees.found.clone(),
             preloaded: selected.preloaded,
             hidden_arguments: usage.hidden_arguments,
             lds_bytes: lds.bytes(),

@@ -269,3 +269,30 @@ fn a_huge_input_is_refused_unread() {
     fs::File::create(folder.path().join("in.ll")).unwrap().set_len(2 << 30).unwrap();
     assert!(fail(&folder, "in.ll").contains("2 GiB or more"));
 }
+
+#[test]
+fn the_metadata_names_the_types_that_show() {
+    let source = "define amdgpu_kernel void @k(i1 %c, <2 x half> %v, ptr addrspace(4) byref({ float }) %boxed,
+    ptr addrspace(1) %either, ptr addrspace(1) %or, ptr %through.slot, ptr addrspace(1) %counted,
+    ptr addrspace(1) %copied, ptr addrspace(1) %mixed, ptr addrspace(1) %unused) {
+  %slot = alloca ptr, addrspace(5)
+  store ptr %through.slot, ptr addrspace(5) %slot
+  %again = load ptr, ptr addrspace(5) %slot
+  store double 1.0, ptr %again
+  %chosen = select i1 %c, ptr addrspace(1) %either, ptr addrspace(1) %or
+  %next = getelementptr i8, ptr addrspace(1) %chosen, i64 2
+  store half 1.0, ptr addrspace(1) %next
+  %count = load i64, ptr addrspace(1) %counted
+  %less = sub i64 %count, 1
+  %block = load <4 x float>, ptr addrspace(1) %copied
+  store volatile <4 x float> %block, ptr addrspace(1) %copied
+  store volatile float 1.0, ptr addrspace(1) %mixed
+  store volatile i64 %less, ptr addrspace(1) %mixed
+  ret void
+}";
+    let output = planish(&folder(source), "in.ll -mcpu=gfx942 -o -").output().unwrap();
+    let names = text(&output.stdout).lines().filter_map(|line| line.trim().strip_prefix(".type_name:"));
+    let names: Vec<_> =
+        names.map(|name| name.trim().trim_start_matches("!str").trim_matches([' ', '\'', '"'])).collect();
+    assert_eq!(names, ["i1", r"\x3c2 x half\x3e", "float", "half*", "half*", "double*", "i64*"]);
+}

@@ -96,3 +96,51 @@ fn a_fault_names_the_source_line() {
         assert!(fault.contains("global_store_dword") && fault.contains("kernel.py:12"), "{fault}");
     }
 }
+
+/// A folder with a kernel that multiplies the first of its two floats, and an array of this type.
+fn scaling(dtype: &str, data: &[u8]) -> TempDir {
+    let source = "define amdgpu_kernel void @k(ptr addrspace(1) %p, float %a, i32 %unused) {
+  %x = load float, ptr addrspace(1) %p
+  %y = fmul float %x, %a
+  store float %y, ptr addrspace(1) %p
+  ret void
+}";
+    let header = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': (1,), }}\n");
+    let folder = TempDir::new().unwrap();
+    let array = [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes(), data].concat();
+    fs::write(folder.path().join("x.npy"), array).unwrap();
+    fs::write(folder.path().join("in.ll"), source).unwrap();
+    folder
+}
+
+#[test]
+fn a_launch_is_held_to_the_kernels_types() {
+    let run = |folder: &TempDir, numbers: &str| {
+        let grid = r#""kernel": "k", "groups": [1, 1, 1], "group_size": [1, 1, 1]"#;
+        let launch = format!(r#"{{{grid}, "args": [{{"buffer": "x.npy"}}, {numbers}]}}"#);
+        fs::write(folder.path().join("launch.json"), launch).unwrap();
+        planish(folder, "run in.ll launch.json -mcpu=gfx942")
+    };
+    let floats = scaling("<f4", &1.5f32.to_le_bytes());
+    assert!(run(&floats, r#"{"i32": 2}, {"u32": 0}"#).unwrap().contains("[3.0]"));
+    assert!(run(&floats, r#"{"u32": 2139095040}, {"i32": 0}"#).unwrap().contains("[inf]"));
+    assert!(run(&floats, r#"{"u32": 2}, {"i32": 0}"#).unwrap_err().contains("args[1] is the u32 2"));
+    assert!(run(&floats, r#"{"f32": 2}, {"f32": 1}"#).unwrap_err().contains("args[2] is the float 1.0"));
+    let doubles = scaling("<f8", &1.5f64.to_le_bytes());
+    assert!(run(&doubles, r#"{"f32": 2}, {"i32": 0}"#).unwrap_err().contains("args[0] is an array of f64"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_lack_of_memory_is_an_error_and_leaves_no_file() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("in.ll"), "@g = addrspace(4) constant [1000000000 x i8] zeroinitializer").unwrap();
+    fs::write(folder.path().join("in.s"), ".zero 1000000000").unwrap();
+    for args in ["in.ll -filetype=obj", "as in.s"] {
+        let line = format!("ulimit -v 500000; exec \"$0\" {args} -mcpu=gfx942 -o out");
+        let mut shell = Command::new("sh");
+        let output = shell.current_dir(&folder).args(["-c", &line, env!("CARGO_BIN_EXE_planish")]).output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(1), &b"error: out of memory\n"[..]));
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+    }
+}

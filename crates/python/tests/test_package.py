@@ -40,6 +40,30 @@ def test_views_of_one_array_share_their_memory(code):
     np.testing.assert_array_equal(backwards, both[:8])
 
 
+@pytest.mark.parametrize("two", [2, np.int32(2), np.uint32(0x4000_0000), b"\0\0\0\x40"])
+def test_a_number_takes_its_parameters_type(code, two):
+    x = np.ones(1, np.float32)
+    planish.run(code, 1, 1, [x, x.view(np.uint8), two, True])
+    assert x[0] == 2
+
+
+def test_integers_given_for_floats_draw_a_warning(code):
+    with pytest.warns(planish.PlanishWarning, match=r"args\[0\] is an array of i64"):
+        planish.run(code, 1, 1, [np.arange(2), np.zeros(1, np.float32), 1.0, 1])
+
+
+def test_what_another_thread_writes_meanwhile_is_kept(code, monkeypatch):
+    table, native_run = np.zeros((4, 2), np.float32), planish._native.run
+
+    def run_beside_a_writer(*args):
+        table[:, 1] = 7
+        return native_run(*args)
+
+    monkeypatch.setattr(planish._native, "run", run_beside_a_writer)
+    planish.run(code, 1, 4, [np.ones(8, np.float32), table[:, 0], 3.0, 2])
+    assert table.tolist() == [[3, 7]] * 4
+
+
 def test_a_fault_names_the_array_and_changes_nothing(code):
     x, y = np.ones(64, np.float32), np.zeros(100, np.float32)
     with pytest.raises(planish.KernelFault, match=r"global_store_dword.*args\[1\]"):
@@ -53,6 +77,10 @@ def test_a_fault_names_the_array_and_changes_nothing(code):
         ({"args": [None]}, "takes 4 arguments, not 1"),
         ({"args": [None, None, 1.0, 2**32]}, "does not fit a parameter of 4 bytes"),
         ({"args": [None, None, np.float64(1), 1]}, r"args\[2\]"),
+        ({"args": [None, None, 1.0, 1.0]}, r"args\[3\] is the float 1.0, and the kernel takes an integer"),
+        ({"args": [None, None, np.uint32(2), 1]}, "would be 3e-45"),
+        ({"args": [None, None, 10**39, 1]}, "does not fit"),
+        ({"args": [np.ones(1), None, 1.0, 1]}, r"args\[0\] is an array of f64, and the kernel takes a pointer to f32"),
         ({"args": [np.array([None]), None, 1.0, 1]}, "dtype object"),
         ({"args": [np.ones(1, np.float32), np.frombuffer(bytes(4), np.float32), 1.0, 1]}, "read-only"),
         ({"kernel": "other"}, r"one of the kernels \['axpy'\]"),

@@ -13,6 +13,7 @@ use crate::address_space as space;
 use crate::facts::Kernel;
 use crate::finish::Compiled;
 use crate::inputs::{Inputs, Kernarg};
+use crate::parameters;
 use crate::subject::Subject;
 
 pub fn describe(
@@ -34,9 +35,12 @@ pub fn describe(
     // Scalar loads take whole dwords.
     let kernarg_size =
         u32::try_from(end.next_multiple_of(4)).map_err(|_| fail("the arguments are too large".into()))?;
-    let explicit = prototype.params.iter().zip(&kernarg.arguments);
-    let mut args: Vec<_> =
-        explicit.map(|(param, &(offset, size))| argument(param, offset as u32, size as u32)).collect();
+    let explicit = prototype.params.iter().zip(&kernarg.arguments).zip(&kernel.pointees);
+    let explicit = explicit.map(|((param, &(offset, size)), &pointee)| Argument {
+        type_name: parameters::type_name(module, param, pointee),
+        ..argument(param, offset as u32, size as u32)
+    });
+    let mut args: Vec<_> = explicit.collect();
     if kernel.hidden_arguments {
         let supplied = Hidden::ALL.iter().filter(|&&hidden| is_supplied(hidden, kernel, attributes));
         args.extend(supplied.map(|hidden| hidden.argument(kernarg.hidden_offset() as u32)));

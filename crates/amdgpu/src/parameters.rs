@@ -1,0 +1,159 @@
+//! Names the types of a kernel's parameters for its metadata, so that a launch can be checked against them.
+//!
+//! A pointer has no type of its own in the IR. It points to `float` if all that the kernel loads and stores through it
+//! is floats, and it treats them as numbers. A copy of integers or of vectors says nothing, since that is how programs
+//! move bytes.
+//!
+//! Needs: the body as it was read. Later passes merge and split accesses.
+//! Cost: one walk, which joins the pointers that may be derived from one another (after Steensgaard, 1996).
+
+use cranelift_entity::EntityRef;
+use planish_ir::{Compound, Function, Kind, Module, Node, Op, Param, ParamFlags, Type, Value};
+
+/// What is known of the memory behind a set of pointers.
+#[derive(Clone, Copy, Default)]
+struct Evidence {
+    /// The element of every access so far, or `VOID` if they differ.
+    element: Option<Type>,
+    holds_numbers: bool,
+}
+
+impl Evidence {
+    fn add(&mut self, other: Self) {
+        let differ = self.element.zip(other.element).is_some_and(|(own, other)| own != other);
+        self.element = if differ { Some(Type::VOID) } else { self.element.or(other.element) };
+        self.holds_numbers |= other.holds_numbers;
+    }
+}
+
+#[derive(Default)]
+pub struct Pointees {
+    /// A union-find forest over the values. A root is the least of its set, so a parameter if the set has one.
+    parents: Vec<u32>,
+    /// The address of each access, and what it shows.
+    accesses: Vec<(Value, Evidence)>,
+    /// For each parameter, the type of the numbers that it points to.
+    pub found: Vec<Option<Type>>,
+}
+
+impl Pointees {
+    pub fn compute(&mut self, func: &Function) {
+        self.parents.clear();
+        self.parents.extend(0..func.value_count() as u32);
+        self.accesses.clear();
+        for &value in func.blocks.values().flat_map(|block| &block.insts) {
+            self.visit(func, value);
+        }
+        let mut sets = vec![Evidence::default(); func.params().count()];
+        for index in 0..self.accesses.len() {
+            let (address, evidence) = self.accesses[index];
+            sets.get_mut(self.root(address)).into_iter().for_each(|set| set.add(evidence));
+        }
+        self.found.clear();
+        for param in func.params() {
+            let Evidence { element, holds_numbers } = sets[self.root(param)];
+            // Narrow integers often hold the bits of something else.
+            self.found
+                .push(element.filter(|&ty| holds_numbers && (ty.is_float() || [Type::I32, Type::I64].contains(&ty))));
+        }
+    }
+
+    fn visit(&mut self, func: &Function, value: Value) {
+        let node = &func[value];
+        match node.op {
+            Op::Load => self.access(func, node.arg(0), value, false),
+            Op::Store => self.access(func, node.arg(0), node.arg(1), is_computed(func, node.arg(1))),
+            Op::AtomicRmw(_) | Op::CmpXchg => self.access(func, node.arg(0), node.arg(1), false),
+            Op::PtrAdd | Op::AddrSpaceCast | Op::Select | Op::Phi | Op::Freeze if node.ty.is_pointer() => {
+                for &source in func.args(value) {
+                    if func[source].ty.is_pointer() && slot(func, source).is_none() {
+                        self.join(func, value, source);
+                    }
+                }
+            }
+            _ if is_arithmetic(node) => {
+                let loads = func.args(value).iter().map(|&source| &func[source]).filter(|source| source.op == Op::Load);
+                let numbers = Evidence { element: None, holds_numbers: true };
+                self.accesses.extend(
+                    loads
+                        .map(|load| load.arg(0))
+                        .filter(|&address| slot(func, address).is_none())
+                        .map(|address| (address, numbers)),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn access(&mut self, func: &Function, address: Value, data: Value, is_computed: bool) {
+        let ty = func[data].ty;
+        match slot(func, address) {
+            // Unoptimised code keeps its pointers in stack slots. A slot stands for the pointers that it holds.
+            Some(slot) if ty.is_pointer() => self.join(func, slot, data),
+            Some(_) => {}
+            None => {
+                let holds_numbers = is_computed || (ty.is_float() && !ty.is_vector());
+                self.accesses.push((address, Evidence { element: Some(ty.element()), holds_numbers }));
+            }
+        }
+    }
+
+    fn join(&mut self, func: &Function, first: Value, second: Value) {
+        // Unrelated pointers share a constant such as null.
+        if !func[second].op.is_constant() {
+            let (first, second) = (self.root(first), self.root(second));
+            self.parents[first.max(second)] = first.min(second) as u32;
+        }
+    }
+
+    fn root(&mut self, value: Value) -> usize {
+        let mut index = value.index();
+        while self.parents[index] as usize != index {
+            self.parents[index] = self.parents[self.parents[index] as usize];
+            index = self.parents[index] as usize;
+        }
+        index
+    }
+}
+
+/// The stack object that this is the address of.
+fn slot(func: &Function, address: Value) -> Option<Value> {
+    let uncast = if func[address].op == Op::AddrSpaceCast { func[address].arg(0) } else { address };
+    (func[uncast].op == Op::Alloca).then_some(uncast)
+}
+
+fn is_computed(func: &Function, value: Value) -> bool {
+    is_arithmetic(&func[value]) && func.args(value).iter().any(|&source| !func[source].op.is_constant())
+}
+
+fn is_arithmetic(node: &Node) -> bool {
+    use Op::*;
+    matches!(node.op, Add | Sub | Mul | SDiv | SRem | SExt | SiToFp | FpToSi | FAdd | FSub | FMul | FDiv | FCmp(_))
+}
+
+/// The parameter's type as the IR spells it, or for a pointer that of its `pointee` and a star.
+pub fn type_name(module: &Module, param: &Param, pointee: Option<Type>) -> Option<String> {
+    let by_reference = param.attributes.pointee.filter(|_| param.attributes.flags.contains(ParamFlags::BY_REFERENCE));
+    let mut ty = by_reference.unwrap_or(param.ty);
+    while let Some(Compound::Struct { fields, .. }) = module.types.compound(ty)
+        && let [only] = **fields
+    {
+        ty = only;
+    }
+    match ty {
+        _ if ty.is_vector() => Some(format!("<{} x {}>", ty.lanes(), number_name(ty.element())?)),
+        _ if ty.is_pointer() && ty == param.ty && by_reference.is_none() => Some(number_name(pointee?)? + "*"),
+        _ => number_name(ty),
+    }
+}
+
+fn number_name(ty: Type) -> Option<String> {
+    Some(match ty.kind() {
+        Kind::Int => format!("i{}", ty.element_bits()),
+        Kind::Half => "half".into(),
+        Kind::BFloat => "bfloat".into(),
+        Kind::Float => "float".into(),
+        Kind::Double => "double".into(),
+        _ => return None,
+    })
+}
