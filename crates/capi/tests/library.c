@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum { THREADS = 2, KERNELS = 1000, WARM_UP = 50, SLACK_BYTES = 4 << 10 };
 
@@ -37,6 +38,18 @@ static void errors_are_values(void) {
     assert(compile(compiler, "") == PLANISH_OK && output_has(compiler, "gfx942") && !*planish_messages(compiler));
     planish_free(compiler);
     planish_free(NULL);
+}
+
+static void a_lack_of_memory_is_an_error(void) {
+    planish_compiler *compiler = planish_new();
+    struct rlimit old, tight;
+    assert(planish_set_flags(compiler, flags, 3) == PLANISH_OK && getrlimit(RLIMIT_AS, &old) == 0);
+    tight = (struct rlimit){800 << 20, old.rlim_max};
+    assert(setrlimit(RLIMIT_AS, &tight) == 0);
+    assert(compile(compiler, "@g = addrspace(4) constant [1000000000 x i8] zeroinitializer") == PLANISH_ERROR);
+    assert(strstr(planish_messages(compiler), "error: out of memory") && compile(compiler, "") == PLANISH_OK);
+    assert(setrlimit(RLIMIT_AS, &old) == 0);
+    planish_free(compiler);
 }
 
 static void libraries_link_and_assembly_assembles(void) {
@@ -103,7 +116,9 @@ static void threads_compile_and_memory_stays(void) {
 }
 
 int main(void) {
+    assert(strstr(planish_revision(), planish_version()) && strchr(planish_revision(), '+'));
     errors_are_values();
+    a_lack_of_memory_is_an_error();
     libraries_link_and_assembly_assembles();
     threads_compile_and_memory_stays();
     printf("planish %s: the C library passes\n", planish_version());

@@ -53,6 +53,14 @@ pub fn require_as_it_grows(before: usize, after: usize, factor: usize) {
     }
 }
 
+/// For a table that gains one entry at a time: now and then requires `factor` bytes for each of its `count`.
+#[inline]
+pub fn require_for_entries(count: usize, factor: usize) {
+    if count % 1024 == 1023 {
+        require(count * factor);
+    }
+}
+
 /// Says that the program's allocator itself reports a failure. That is exact, so no bound is asked for any more.
 pub fn leave_to_allocator() {
     ALLOCATOR_REPORTS.store(true, Relaxed);

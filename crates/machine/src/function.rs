@@ -194,6 +194,8 @@ impl<I: Isa> Function<I> {
 
     #[inline]
     pub fn new_register(&mut self, bank: Bank) -> Operand {
+        // One node of the IR may become thousands of registers. This bounds what the later passes take for each.
+        planish_headroom::require_for_entries(self.registers.len(), 1024);
         Operand::register(bank, self.registers.push(Register { bank, preferred: None, is_wide: false }))
     }
 

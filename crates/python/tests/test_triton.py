@@ -1,5 +1,7 @@
 import os
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import planish
@@ -61,6 +63,55 @@ def test_a_missing_mask_is_a_fault():
         simulate(axpy[(1,)], "gfx942")(x, np.zeros(128, np.float32), 1.0, 128, BLOCK=128)
 
 
+@triton.jit
+def annotated(x: tl.pointer_type(tl.float32), a: tl.float32, n: tl.int32):
+    tl.store(x + n, a)
+
+
+def test_arguments_are_held_to_annotations():
+    x, launch = np.zeros(4, np.float32), simulate(annotated[(1,)], "gfx942")
+    launch(x, 2, 3)
+    assert x.tolist() == [0, 0, 0, 2]
+    for args, message in [
+        ((x, 1.0, 2.5), "n is 2.5, and the kernel takes i32"),
+        ((x, 1.0, 2**31), "n is 2147483648"),
+        ((np.zeros(4), 1.0, 3), r"x is an array of fp64, and the kernel takes \*fp32"),
+    ]:
+        with pytest.raises(planish.LaunchError, match=message):
+            launch(*args)
+
+
+@triton.jit
+def halve_as_floats(x):
+    floats = x.to(tl.pointer_type(tl.float32)) + tl.arange(0, 2)
+    tl.store(floats, tl.load(floats) / 2)
+
+
+def test_a_kernel_may_cast_its_pointer():
+    x = np.float32([3, 5])
+    simulate(halve_as_floats[(1,)], "gfx942")(x.view(np.float64))
+    assert x.tolist() == [1.5, 2.5]
+
+
+def test_threads_simulate_their_own_processors_at_once():
+    meeting, before = threading.Barrier(2, timeout=60), triton.runtime.driver._active
+
+    def launch(cpu):
+        def grid(meta):
+            meeting.wait()
+            assert triton.runtime.driver.active.get_current_target().arch == cpu
+            meeting.wait()
+            return (1,)
+
+        y = np.ones(64, np.float32)
+        simulate(axpy[grid], cpu)(y, y, 2.0, 64, BLOCK=64)
+        return y[0]
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(launch, ["gfx942", "gfx1100"])) == [3, 3]
+    assert triton.runtime.driver._active is before
+
+
 def test_the_autotuner_takes_the_fewest_cycles():
     configs = [triton.Config({"BLOCK": block}, num_warps=1) for block in (4096, 64)]
     tuned = triton.autotune(configs, key=[], restore_value=["y"])(axpy)
@@ -75,6 +126,13 @@ def test_the_cache_keeps_the_two_compilers_apart():
     theirs = compiled()
     assert ours.hash != theirs.hash and ours.name == theirs.name == "axpy"
     assert ours.asm["hsaco"] == planish.compile(ours.asm["llir"], "gfx942", filetype="hsaco", flags=fusion(ours))
+
+
+def test_the_cache_keeps_builds_apart(monkeypatch):
+    assert planish.revision() in triton.knobs.runtime.add_stages_inspection_hook()[0]
+    ours = compiled()
+    monkeypatch.setattr(planish.triton, "_BUILD", "another")
+    assert compiled().hash != ours.hash
 
 
 def fusion(kernel):

@@ -17,7 +17,7 @@ use crate::{Convention, IdTable, Node, Op, ParamAttributes, Type, Value};
 
 /// A bound on the memory that all passes together take for each node of a function.
 const BYTES_FOR_NODE: usize = 2048;
-const NODES_BETWEEN_TRIALS: usize = 1024;
+const BYTES_FOR_ARGUMENT: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Block(u32);
@@ -126,9 +126,7 @@ impl Function {
     /// Makes a node. The caller puts it in a block.
     #[inline(always)]
     pub fn add(&mut self, node: Node, args: &[Value]) -> Value {
-        if self.nodes.len().is_multiple_of(NODES_BETWEEN_TRIALS) {
-            planish_headroom::require(self.nodes.len() * BYTES_FOR_NODE);
-        }
+        planish_headroom::require_for_entries(self.nodes.len(), BYTES_FOR_NODE);
         if args.len() <= INLINE_ARGS {
             let slots = std::array::from_fn(|index| args.get(index).copied().unwrap_or(node.slots[index]));
             return self.nodes.push(Node { arity: args.len() as u8, slots, ..node });
@@ -152,6 +150,7 @@ impl Function {
         } else {
             node.arity = POOLED;
             node.slots[..2].copy_from_slice(&[Value::new(self.pool.len()), Value::new(args.len())]);
+            planish_headroom::require_as_it_grows(self.pool.len(), self.pool.len() + args.len(), BYTES_FOR_ARGUMENT);
             self.pool.extend_from_slice(args);
         }
     }
