@@ -46,12 +46,16 @@ class _Span:
     def name(self) -> str:
         return " and ".join(f"args[{index}]" for index in self.arguments)
 
+    @property
+    def memory(self) -> memoryview:
+        return memoryview((ctypes.c_uint8 * (self.end - self.start)).from_address(self.start))
+
     def read(self) -> bytes:
-        return bytes(self.padding) + bytes((ctypes.c_char * (self.end - self.start)).from_address(self.start))
+        return bytes(self.padding) + self.memory
 
     def write(self, old: bytes, new: bytes) -> None:
         """Store only the bytes that have changed, since other threads may be writing those between them."""
-        memory = np.frombuffer((ctypes.c_char * (self.end - self.start)).from_address(self.start), np.uint8)
+        memory = np.frombuffer(self.memory, np.uint8)
         before, after = (np.frombuffer(data, np.uint8)[self.padding :] for data in (old, new))
         for start in range(0, memory.size, _PIECE):
             piece = slice(start, start + _PIECE)

@@ -130,7 +130,11 @@ def _pointer(name: str, ty: str, view: View) -> np.ndarray[Any, Any]:
     if ty[0] != "*" or given.replace("u", "i") != taken.replace("u", "i"):
         raise LaunchError(f"{name} is an array of {given}, and the kernel takes {ty}")
     # The kernel may cast its pointer, so Triton's type says all that can be known.
-    return view.array if view.array.dtype.hasobject or not view.array.dtype.isnative else view.array.view(f"V{view.array.itemsize}")
+    return (
+        view.array
+        if view.array.dtype.hasobject or not view.array.dtype.isnative
+        else view.array.view(f"V{view.array.itemsize}")
+    )
 
 
 def _number(name: str, ty: str, value: Any) -> bytes:
