@@ -14,6 +14,8 @@ use crate::{Passes, Result, SymbolId};
 
 /// As much as a process's first thread has on Linux.
 const STACK_BYTES: usize = 8 << 20;
+/// What even a small function's code, listing and symbols take until the object is written.
+const BYTES_FOR_RESULT: usize = 12 << 10;
 
 /// The memory of a target's passes, once for each thread, kept from module to module.
 #[derive(Default)]
@@ -36,6 +38,7 @@ impl<C: Default + Send> Workers<C> {
         roots: &[SymbolId],
         work: impl Fn(&mut C, &mut Passes, SymbolId, &mut Vec<SymbolId>) -> Result<R> + Sync,
     ) -> Result<Vec<(SymbolId, R)>> {
+        planish_headroom::require(roots.len() * BYTES_FOR_RESULT);
         let in_parallel = (passes.threads() > 1).then(|| self.in_parallel(passes, roots, &work)).flatten();
         // After a failure this meets it again, so which fault is reported is not left to a race.
         let mut results = in_parallel.map_or_else(|| self.in_turn(passes, roots, &work), Ok)?;

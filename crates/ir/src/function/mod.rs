@@ -16,7 +16,7 @@ use crate::node::{INLINE_ARGS, POOLED};
 use crate::{Convention, IdTable, Node, Op, ParamAttributes, Type, Value};
 
 /// A bound on the memory that all passes together take for each node of a function.
-const BYTES_FOR_NODE: usize = 2048;
+const BYTES_FOR_NODE: usize = 4096;
 const BYTES_FOR_ARGUMENT: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
