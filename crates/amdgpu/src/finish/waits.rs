@@ -21,9 +21,11 @@ enum Counter {
     /// Only gfx12 counts these two apart from loads.
     Sample,
     Ray,
+    /// Of exports and GDS, which only other compilers' code leaves in flight.
+    Export,
 }
 
-const COUNTERS: usize = 6;
+const COUNTERS: usize = 7;
 
 /// The imaginary registers. Their numbers are those of no real one.
 #[derive(Clone, Copy)]
@@ -84,10 +86,11 @@ impl Wait {
 
     pub fn instructions(self, gpu: Gpu) -> ArrayVec<Inst, COUNTERS> {
         let mut list = ArrayVec::new();
-        let [mut load, mut store, mut lds, scalar, sample, ray] = self.0;
+        let [mut load, mut store, mut lds, scalar, sample, ray, export] = self.0;
         if !gpu.has(Feature::SplitCounters) {
-            if (load, lds) != (ANY, ANY) {
-                list.push(Inst::with_simm16(Opcode::S_WAITCNT, Waitcnt { vm: load, exp: ANY, lgkm: lds }.encode(gpu)));
+            if (load, export, lds) != (ANY, ANY, ANY) {
+                let counts = Waitcnt { vm: load, exp: export, lgkm: lds };
+                list.push(Inst::with_simm16(Opcode::S_WAITCNT, counts.encode(gpu)));
             }
             if store != ANY {
                 let count = Modifiers::NONE.with_simm16(store.into());
@@ -102,8 +105,10 @@ impl Wait {
                 (*memory, lds) = (ANY, ANY);
             }
         }
-        let waits =
-            SPLIT_WAITS.into_iter().zip([load, store, lds, scalar, sample, ray]).filter(|&(_, count)| count != ANY);
+        let waits = SPLIT_WAITS
+            .into_iter()
+            .zip([load, store, lds, scalar, sample, ray, export])
+            .filter(|&(_, count)| count != ANY);
         list.extend(waits.map(|(opcode, count)| Inst::with_simm16(opcode, count.into())));
         list
     }
@@ -115,11 +120,11 @@ impl Wait {
         let counts = match inst.opcode {
             Opcode::S_WAITCNT if !gpu.has(Feature::SplitCounters) => {
                 let Waitcnt { vm, lgkm, .. } = Waitcnt::decode(gpu, bits);
-                [vm, ANY, lgkm, ANY, ANY, ANY]
+                [vm, ANY, lgkm, ANY, ANY, ANY, ANY]
             }
-            Opcode::S_WAITCNT_VSCNT if inst.operands[0] == Operand::NULL => [ANY, count, ANY, ANY, ANY, ANY],
-            Opcode::S_WAIT_LOADCNT_DSCNT => [combined.memory, ANY, combined.ds, ANY, ANY, ANY],
-            Opcode::S_WAIT_STORECNT_DSCNT => [ANY, combined.memory, combined.ds, ANY, ANY, ANY],
+            Opcode::S_WAITCNT_VSCNT if inst.operands[0] == Operand::NULL => [ANY, count, ANY, ANY, ANY, ANY, ANY],
+            Opcode::S_WAIT_LOADCNT_DSCNT => [combined.memory, ANY, combined.ds, ANY, ANY, ANY, ANY],
+            Opcode::S_WAIT_STORECNT_DSCNT => [ANY, combined.memory, combined.ds, ANY, ANY, ANY, ANY],
             opcode => SPLIT_WAITS.map(|wait| if wait == opcode { count } else { ANY }),
         };
         Wait(counts)
@@ -129,7 +134,7 @@ impl Wait {
 /// gfx12's wait for each counter.
 const SPLIT_WAITS: [Opcode; COUNTERS] = {
     use Opcode::*;
-    [S_WAIT_LOADCNT, S_WAIT_STORECNT, S_WAIT_DSCNT, S_WAIT_KMCNT, S_WAIT_SAMPLECNT, S_WAIT_BVHCNT]
+    [S_WAIT_LOADCNT, S_WAIT_STORECNT, S_WAIT_DSCNT, S_WAIT_KMCNT, S_WAIT_SAMPLECNT, S_WAIT_BVHCNT, S_WAIT_EXPCNT]
 };
 
 #[derive(Clone, Copy)]
@@ -159,7 +164,7 @@ pub fn find(code: &Code, is_called: bool, waits: &mut Vec<Wait>) {
         store_counter: if gpu.has(Feature::StoreCounter) { Counter::Store } else { Counter::Load },
         scalar_counter: if gpu.has(Feature::SplitCounters) { Counter::Scalar } else { Counter::Lds },
         // The largest count means no wait.
-        oldest: [limits.vm - 1, limits.vm - 1, limits.lgkm - 1, 0, limits.vm - 1, MOST_RAYS - 1],
+        oldest: [limits.vm - 1, limits.vm - 1, limits.lgkm - 1, 0, limits.vm - 1, MOST_RAYS - 1, 0],
         flights: Vec::with_capacity(64),
         awaited: [0; Registers::UNITS],
     };
@@ -167,6 +172,10 @@ pub fn find(code: &Code, is_called: bool, waits: &mut Vec<Wait>) {
         analysis.assume_pending(Pending::all());
     }
     flow::solve(&mut analysis, code, waits);
+    // llc's callers wait for nothing: an argument may be a sample that has yet to arrive.
+    if let Some(opening) = waits.iter_mut().find(|wait| is_called && **wait != Wait::NONE) {
+        [Counter::Sample, Counter::Ray, Counter::Export].into_iter().for_each(|counter| opening.require(counter, 0));
+    }
 }
 
 impl Waits {

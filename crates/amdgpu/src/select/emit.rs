@@ -383,8 +383,16 @@ impl Selector<'_> {
             {
                 continue;
             }
-            let is_scalar = info.accepts.contains(Accepts::SGPR) && bus.carry(src);
-            sources[index] = self.src_in(if is_scalar { SGPR } else { VGPR }, src);
+            if !(info.accepts.contains(Accepts::SGPR) && bus.carry(src)) {
+                sources[index] = self.src_in(VGPR, src);
+                continue;
+            }
+            // Equal sources have one place on the bus, so they must share the one copy.
+            let (stored, copy) = (src.as_stored(), self.src_in(SGPR, src).as_stored());
+            for same in sources[index..].iter_mut().chain(&mut bus.carried).filter(|other| other.as_stored() == stored)
+            {
+                *same = copy.with(same.reading);
+            }
         }
         modifiers
     }

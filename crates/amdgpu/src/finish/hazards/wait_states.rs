@@ -12,7 +12,7 @@ bitflags::bitflags! {
     /// What an instruction is, as far as the rules tell.
     #[derive(Clone, Copy)]
     struct Class: u32 {
-        /// Matrix instructions included.
+        /// Matrix instructions included, and loads into LDS.
         const VALU = 1;
         const VMEM = 1 << 1;
         const LDS = 1 << 2;
@@ -132,7 +132,9 @@ fn classify(code: &Code, item: &Item) -> Class {
         }
         Unit::Vmem | Unit::Flat => {
             let is_wide = opcode.is(Flags::STORE) && stored_data(code.gpu, inst).is_some_and(|data| data.count > 2);
-            Class::VMEM | when(is_wide, Class::WIDE_STORE) | when(opcode.is(Flags::ATOMIC), Class::ATOMIC)
+            // AMD's programming guide has a load into LDS act as a VALU too (llvm-project PR 203548).
+            let as_valu = when(loads_into_lds(inst), Class::VALU | Class::NOT_TRANS);
+            Class::VMEM | as_valu | when(is_wide, Class::WIDE_STORE) | when(opcode.is(Flags::ATOMIC), Class::ATOMIC)
         }
         Unit::Lds | Unit::Export => Class::LDS,
         Unit::Salu | Unit::Smem => match opcode {
@@ -142,6 +144,15 @@ fn classify(code: &Code, item: &Item) -> Class {
             _ => when(code.writes(item).iter().any(|registers| registers.first == Registers::M0), Class::WRITES_M0),
         },
     }
+}
+
+fn loads_into_lds(inst: &Inst) -> bool {
+    inst.opcode.is(Flags::LDS_DMA) || inst.modifiers.lds()
+}
+
+/// LLVM takes a write of either half of VCC for one of both, and no guide says that the chip tells them apart.
+fn with_whole_vcc(registers: Registers) -> Registers {
+    if registers.first & !1 == Registers::VCC { Registers { first: Registers::VCC, count: 2 } } else { registers }
 }
 
 /// Packed instructions count, as they do for LLVM, and so do the conversions that keep some bytes of their result.
@@ -168,7 +179,9 @@ impl Link {
         let is_result = |role| registers_in(gpu, &then.inst, role).is_some_and(|source| overlap(source, results));
         match self {
             Link::Always => true,
-            Link::ReadsScalar => results.iter().any(|&result| !result.is_vector() && overlap(result, reads)),
+            Link::ReadsScalar => {
+                results.iter().any(|&result| !result.is_vector() && overlap(with_whole_vcc(result), reads))
+            }
             Link::ReadsVector => results.iter().any(|&result| result.is_vector() && overlap(result, reads)),
             Link::BreaksChain if first.inst.opcode == then.inst.opcode => {
                 is_result(Role::Src0) || is_result(Role::Src1)
@@ -259,7 +272,8 @@ impl WaitStates<'_> {
         let members = self.state.clause.iter().map(|&index| &code.items[index as usize]);
         let clobbers = |a: &Item, b: &Item| code.writes(a).iter().any(|&result| overlap(result, code.reads(b)));
         members.filter(|member| is_scalar(member) == is_scalar(item)).any(|member| {
-            let stores_after_load = item.inst.opcode.is(Flags::STORE) && !code.writes(member).is_empty();
+            let is_store = item.inst.opcode.is(Flags::STORE) || !is_scalar(item) && loads_into_lds(&item.inst);
+            let stores_after_load = is_store && !code.writes(member).is_empty();
             stores_after_load
                 || clobbers(member, item)
                 || clobbers(item, member)

@@ -34,8 +34,14 @@ fn valu_vectors(first: &Facts) -> Set {
     when(first.is_valu() && first.matrix.is_none(), first.writes & Set::VECTORS)
 }
 
+/// A load into LDS acts as a VALU too (llvm-project PR 203548, after AMD's programming guide).
+fn acts_as_valu(then: &Facts) -> bool {
+    then.is_valu() || then.loads_into_lds()
+}
+
+/// Either half of VCC stands for both, as in LLVM.
 fn valu_reads(then: &Facts) -> Set {
-    when(then.is_valu(), then.reads)
+    when(acts_as_valu(then), then.reads | when(then.reads.meets(&Set::VCC), Set::VCC))
 }
 
 fn writes_part_of_register(facts: &Facts) -> bool {
@@ -98,7 +104,7 @@ const RULES: &[Rule] = &[
         then: |_, then| when(!then.is_transcendental, valu_reads(then)) },
     Rule { what: "a VALU writes part of a VGPR, and a VALU reads or rewrites it", wait_states: [0, 1, 1],
         first: |first| when(writes_part_of_register(first), valu_vectors(first)),
-        then: |_, then| when(then.is_valu(), then.reads | then.writes) },
+        then: |_, then| when(acts_as_valu(then), then.reads | then.writes) },
     Rule { what: "a VALU reads the result of a packed instruction", wait_states: [0, 1, 1],
         first: |first| when(is_packed(first), first.writes), then: |_, then| valu_reads(then) },
     Rule { what: "the result of a dot product is used other than as the next one's accumulator", wait_states: [3, 3, 3],
