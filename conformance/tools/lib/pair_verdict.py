@@ -53,9 +53,7 @@ def is_exact(name: str, t: Type, operands: Sequence[float], result: float) -> bo
     if not math.isfinite(result):
         return False
     a, b, c = map(Fraction, [*operands, 0][:3])
-    if name == "fmuladd" and not (
-        math.isfinite(product := unpack(t, pack(t, operands[0] * operands[1]))) and product == a * b
-    ):
+    if name == "fmuladd" and unpack(t, pack(t, operands[0] * operands[1])) != a * b:
         return False
     exact = {"fadd": a + b, "fsub": a - b, "fmul": a * b, "fma": a * b + c, "fmuladd": a * b + c}
     return exact.get(name, result) == result
@@ -92,9 +90,8 @@ class Judge:
     def wrong_lane(self, result: Step) -> int | None:
         if self.folded.of_all_lanes(result) == self.stepwise.of_all_lanes(result):
             return None
-        return next(
-            (lane for lane in range(LANES) if self.differs(result, lane) and not self.is_open(result, lane)), None
-        )
+        wrong = (lane for lane in range(LANES) if self.differs(result, lane) and not self.is_open(result, lane))
+        return next(wrong, None)
 
     def differs(self, result: Step, lane: int) -> bool:
         t = result.type
