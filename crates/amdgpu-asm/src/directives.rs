@@ -54,8 +54,12 @@ impl Assembler {
             ".loc" => return self.line_table.set_location(text),
             ".err" => return Err(start.error("the file stops here with .err")),
             ".error" => return Err(start.error(String::from_utf8_lossy(&string(text)?))),
+            ".warning" | ".print" => {
+                let message = if text.rest().is_empty() { directive.into() } else { string(text)? };
+                self.warnings.push(self.macros.locate(self.line, start.error(String::from_utf8_lossy(&message))));
+            }
             // These change nothing that a loader reads.
-            ".ident" | ".addrsig" | ".addrsig_sym" | ".extern" | ".print" | ".warning" => return Ok(()),
+            ".ident" | ".addrsig" | ".addrsig_sym" | ".extern" => return Ok(()),
             _ if directive.starts_with(".cfi_") => return Ok(()),
             _ => match self.data_directive(directive, text) {
                 Some(result) => result?,

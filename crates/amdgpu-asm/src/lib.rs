@@ -26,7 +26,7 @@ use crate::values::{Symbols, Value};
 /// A bound on the memory that each letter of the text takes, as lines, symbols, fixups and code.
 const BYTES_FOR_LETTER: usize = 32;
 
-/// Why a file was not assembled.
+/// Why a file was not assembled, or a warning.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{line}:{column}: {message}")]
 pub struct Error {
@@ -40,6 +40,8 @@ pub struct Error {
 pub struct Assembled {
     /// A relocatable ELF file.
     pub object: Vec<u8>,
+    /// What `.warning` and `.print` said.
+    pub warnings: Vec<Error>,
     /// For each section that holds code, the offset and the line of each instruction.
     lines: Vec<Vec<(u32, u32)>>,
 }
@@ -97,6 +99,7 @@ struct Assembler {
     fixups: Vec<Fixup>,
     kernels: Vec<kernel::Kernel>,
     line_table: line_table::LineTable,
+    warnings: Vec<Error>,
 }
 
 impl Assembler {
@@ -112,6 +115,7 @@ impl Assembler {
             fixups: Vec::new(),
             kernels: Vec::new(),
             line_table: line_table::LineTable::default(),
+            warnings: Vec::new(),
         }
     }
 
@@ -186,6 +190,7 @@ impl Assembler {
         self.resolve_fixups()?;
         let object = self.write_elf()?;
         let code = self.sections.all.iter_mut().filter(|section| section.is_code() && section.size() > 0);
-        Ok(Assembled { object, lines: code.map(|section| std::mem::take(&mut section.lines)).collect() })
+        let lines = code.map(|section| std::mem::take(&mut section.lines)).collect();
+        Ok(Assembled { object, warnings: std::mem::take(&mut self.warnings), lines })
     }
 }

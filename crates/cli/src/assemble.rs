@@ -30,5 +30,8 @@ pub fn is_assembly(path: &Path) -> bool {
 
 pub fn assemble(input: &Path, source: &[u8], matches: &ArgMatches) -> Result<Assembled, String> {
     let options = compile::target_options(matches, Format::Object)?;
-    assemble_with_lines(source, &options).map_err(|diagnostic| compile::render(input, &diagnostic))
+    let (assembled, warnings) =
+        assemble_with_lines(source, &options).map_err(|error| compile::render(input, &error))?;
+    warnings.iter().for_each(|warning| compile::note(&format!("warning: {}\n", compile::render(input, warning))));
+    Ok(assembled)
 }

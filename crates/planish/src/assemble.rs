@@ -1,5 +1,7 @@
 //! AMD GPU assembly to an object.
 
+use std::cell::LazyCell;
+
 use planish_amdgpu_asm::Assembled;
 use planish_ir::{Error, Passes, Position};
 
@@ -16,26 +18,30 @@ use crate::{Diagnostic, Options, Output, internal};
 /// # Ok::<(), planish::Diagnostic>(())
 /// ```
 pub fn assemble(source: &[u8], options: &Options) -> Result<Output, Diagnostic> {
-    assemble_with_lines(source, options).map(|assembled| Output {
+    assemble_with_lines(source, options).map(|(assembled, warnings)| Output {
         bytes: assembled.object,
-        warnings: Vec::new(),
+        warnings,
         remarks: Vec::new(),
     })
 }
 
-pub fn assemble_with_lines(source: &[u8], options: &Options) -> Result<Assembled, Diagnostic> {
+/// Also gives the warnings.
+pub fn assemble_with_lines(source: &[u8], options: &Options) -> Result<(Assembled, Vec<Diagnostic>), Diagnostic> {
     if source.len() >= Position::LIMIT as usize {
         return Err(Diagnostic::bare("input of 2 GiB or more is not supported".into()));
     }
     let text = String::from_utf8_lossy(source);
     let text = text.trim_start_matches('\u{feff}');
-    let assemble = || {
-        planish_amdgpu_asm::assemble(text, options.cpu.as_deref(), &options.features).map_err(|error| {
-            let lines_before = text.split_inclusive('\n').take((error.line as usize).saturating_sub(1));
-            let offset = lines_before.map(str::len).sum::<usize>() + error.column - 1;
-            Error::new(if error.line == 0 { Position::NONE } else { Position(offset as u32) }, error.message)
-        })
+    let starts = LazyCell::new(|| text.match_indices('\n').map(|(at, _)| at + 1).collect::<Vec<_>>());
+    let place = |error: &planish_amdgpu_asm::Error| {
+        let start = (error.line as usize).checked_sub(2).and_then(|index| starts.get(index).copied()).unwrap_or(0);
+        let position = if error.line == 0 { Position::NONE } else { Position((start + error.column - 1) as u32) };
+        Error::new(position, &error.message)
     };
+    let assemble =
+        || planish_amdgpu_asm::assemble(text, options.cpu.as_deref(), &options.features).map_err(|error| place(&error));
     let result = internal::guard(&mut Passes::default(), None, |passes| passes.run("assemble", assemble));
-    result.map_err(|error| Diagnostic::new(&error, text.as_bytes()))
+    let assembled = result.map_err(|error| Diagnostic::new(&error, text.as_bytes()))?;
+    let warnings = Diagnostic::all(&mut assembled.warnings.iter().map(place).collect(), text.as_bytes());
+    Ok((assembled, warnings))
 }

@@ -116,6 +116,11 @@ def test_a_listing_assembles_to_code_that_runs(tmp_path):
     assert "v_add_f32" in planish.disassemble(code)
 
 
+def test_the_assembler_passes_a_files_warnings_on():
+    with pytest.warns(planish.PlanishWarning, match="2:3: mind the gap"):
+        planish.assemble('s_nop 0\n  .warning "mind the gap"', "gfx942")
+
+
 def test_threads_compile_to_the_same_bytes(code):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda _: planish.compile(AXPY, "gfx942", filetype="hsaco"), range(32))) == {code}
