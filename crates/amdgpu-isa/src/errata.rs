@@ -6,7 +6,9 @@
 use std::fmt;
 
 use crate::processor::chips;
-use crate::{Flags, Format, Gpu, InlineFloat, Inst, Modifiers, Opcode, Operand, OperandType, Registers, Role, Unit};
+use crate::{
+    Flags, Format, Gpu, InlineFloat, Inst, Modifiers, Opcode, Operand, OperandType, Registers, Role, SdwaSelect, Unit,
+};
 
 use Opcode::*;
 
@@ -77,6 +79,14 @@ errata! {
         "`v_cvt_f32_fp8` and `v_cvt_f32_bf8` are unreliable without SDWA"
         => "select byte 0 with SDWA",
         "LLVM's feature `cvt-fp8-vop1-bug`";
+    NarrowConversion: Doubtful on ["gfx942", "gfx950", "gfx12"], Some(modifies_narrow_conversion);
+        "a conversion of floats of 8 bits or fewer may ignore signs, a clamp, DPP, or an SDWA select of another width"
+        => "do that in an instruction of its own",
+        "CDNA4 ISA guide, 7.3; RDNA4 ISA guide, 7.6";
+    TruncationClamp: Wrong on ["gfx10"], Some(modifies_truncated_pair);
+        "`v_cvt_pkrtz_f16_f32` ignores its output modifiers"
+        => "clamp in an instruction of its own",
+        "llvm-project issue 60591";
     PackedFmaHighSecond: Wrong on ["gfx950"], Some(|it| multiplies_high_half(it.inst, 1));
         "`v_pk_fma_f32` may lose its low product if `op_sel` takes the second factor from a high half"
         => "copy the factor to an even register",
@@ -97,6 +107,14 @@ errata! {
         "an inline constant as a factor of a float dot product fills its elements in more than one way"
         => "take the constant from a register",
         "RDNA4 ISA guide, 7.2.2 against 7.7.2";
+    ScalarHalfConstant: Doubtful on ["gfx115", "gfx12"], Some(reads_scalar_half_constant);
+        "a scalar instruction on one half may read an inline constant as a float"
+        => "take the constant from a register",
+        "LLVM's `SOP1_F32_Inst` gives it a source of 32 bits; the guides give it a half";
+    DotAccumulatorSign: Doubtful on ["gfx950"], Some(negates_bfloat_accumulator);
+        "a dot product of `bfloat` may ignore the sign modifiers of its accumulator"
+        => "change the sign in an instruction of its own",
+        "CDNA4 ISA guide, `V_DOT2_F32_BF16`; LLVM emits it";
     Shift64LastVgpr: Wrong on ["gfx9"], Some(shifts_by_last_vgpr);
         "a 64-bit shift misreads an amount in the last VGPR of the wave's last group of 8"
         => "take the amount from another VGPR",
@@ -209,6 +227,33 @@ fn shifts_with_dpp(Suspect { inst, .. }: Suspect) -> bool {
 
 fn widens_byte_without_sdwa(Suspect { inst, .. }: Suspect) -> bool {
     matches!(inst.opcode, V_CVT_F32_FP8 | V_CVT_F32_BF8) && !inst.modifiers.is_sdwa()
+}
+
+fn modifies_narrow_conversion(Suspect { inst, .. }: Suspect) -> bool {
+    let (name, modifiers) = (inst.opcode.name(), inst.modifiers);
+    if !name.starts_with("v_cvt") || !["fp8", "bf8", "fp6", "bf6", "fp4"].iter().any(|format| name.contains(format)) {
+        return false;
+    }
+    let selects_half = matches!(modifiers.src_sel(0), SdwaSelect::Word0 | SdwaSelect::Word1);
+    let misselects = modifiers.is_sdwa() && (selects_half != name.contains("_pk_") || modifiers.sext() != 0);
+    misselects || modifiers.is_dpp() || modifiers.neg() | modifiers.abs() != 0 || modifies_result(modifiers)
+}
+
+fn modifies_truncated_pair(Suspect { inst, .. }: Suspect) -> bool {
+    inst.opcode == V_CVT_PK_RTZ_F16_F32 && modifies_result(inst.modifiers)
+}
+
+fn modifies_result(modifiers: Modifiers) -> bool {
+    modifiers.clamp() || modifiers.omod() != 0
+}
+
+fn reads_scalar_half_constant(Suspect { inst, .. }: Suspect) -> bool {
+    let reads_half = inst.opcode.operands().get(1).is_some_and(|info| info.ty == OperandType::F16);
+    inst.opcode.format() == Format::Sop1 && reads_half && matches!(inst.operands[1], Operand::Float(_))
+}
+
+fn negates_bfloat_accumulator(Suspect { inst, .. }: Suspect) -> bool {
+    inst.opcode == V_DOT2_F32_BF16 && (inst.modifiers.neg() | inst.modifiers.abs()) & 4 != 0
 }
 
 fn multiplies_high_half(inst: &Inst, factor: u8) -> bool {

@@ -265,10 +265,12 @@ impl Selector<'_> {
     fn legalize_scalar(&mut self, opcode: Opcode, sources: &mut [Src]) {
         let mut literal = None;
         for (src, info) in sources.iter_mut().zip(&self.gpu.operands(opcode)[opcode.defs()..]) {
-            if src.is_in(SGPR) || goes_inline(*src, *info) {
+            // See `Erratum::ScalarHalfConstant`.
+            let takes_constant = info.ty != OperandType::F16 || opcode.format() != Format::Sop1;
+            if src.is_in(SGPR) || takes_constant && goes_inline(*src, *info) {
                 continue;
             }
-            match as_literal(*src, info.ty).filter(|_| info.accepts.contains(Accepts::LITERAL)) {
+            match as_literal(*src, info.ty).filter(|_| takes_constant && info.accepts.contains(Accepts::LITERAL)) {
                 Some(bits) if *literal.get_or_insert(bits) == bits => {}
                 _ => *src = self.src_in(SGPR, *src),
             }

@@ -15,6 +15,11 @@ const CASES: &[(Erratum, &str, &str, &str)] = &[
     (ShiftDpp, "gfx1030", "v_lshlrev_b32_dpp v0, v1, v2 row_shr:1", "v_lshlrev_b32 v0, v1, v2"),
     (LaterShiftDpp, "gfx1100", "v_ashrrev_i32_dpp v0, v1, v2 row_shr:1", "v_ashrrev_i32 v0, v1, v2"),
     (Fp8Conversion, "gfx942", "v_cvt_f32_bf8 v0, v1", "v_cvt_f32_bf8_sdwa v0, v1 src0_sel:BYTE_0"),
+    (NarrowConversion, "gfx1201", "v_cvt_pk_fp8_f32 v0, -v1, v2", "v_cvt_pk_fp8_f32 v0, v1, v2 op_sel:[0,0,1]"),
+    (NarrowConversion, "gfx950", "v_cvt_pk_f32_fp8_sdwa v[0:1], v2 src0_sel:BYTE_1", "v_cvt_pk_f32_fp8_sdwa v[0:1], v2 src0_sel:WORD_1"),
+    (TruncationClamp, "gfx1030", "v_cvt_pkrtz_f16_f32_e64 v0, v1, v2 clamp", "v_cvt_pkrtz_f16_f32_e64 v0, -v1, v2"),
+    (ScalarHalfConstant, "gfx1150", "s_trunc_f16 s0, 2.0", "s_mul_f16 s0, s2, 2.0"),
+    (DotAccumulatorSign, "gfx950", "v_dot2_f32_bf16 v0, v1, v2, v3 neg_lo:[0,0,1]", "v_dot2_f32_bf16 v0, v1, v2, v3 neg_lo:[1,0,0] neg_hi:[1,0,0]"),
     (PackedFmaHighSecond, "gfx950", "v_pk_fma_f32 v[0:1], v[2:3], v[4:5], v[0:1] op_sel:[0,1,0]", "v_pk_fma_f32 v[0:1], v[2:3], v[4:5], v[0:1] op_sel_hi:[1,0,1]"),
     (PackedFmaHighSecond, "gfx9-4-generic", "v_pk_fma_f32 v[0:1], v[2:3], v[4:5], v[0:1] op_sel:[0,1,0]", "v_pk_mul_f32 v[0:1], v[2:3], v[4:5] op_sel:[0,1]"),
     (PackedFmaHighFirst, "gfx950", "v_pk_fma_f32 v[0:1], v[2:3], v[4:5], v[0:1] op_sel:[1,0,0]", "v_pk_fma_f32 v[0:1], v[2:3], v[4:5], v[0:1] op_sel:[0,0,1]"),
@@ -72,12 +77,17 @@ fn chips(erratum: Erratum) -> String {
     let has = |name: &str| Gpu::new(name, "").unwrap().has_erratum(erratum);
     let all_have = |start: &&str| chips().filter(|name| name.starts_with(start)).all(has);
     let group = |name: &'static str| {
-        let starts = ["gfx", "gfx9", "gfx10", "gfx11", "gfx12", "gfx110"].into_iter();
+        let starts = ["gfx", "gfx9", "gfx10", "gfx11", "gfx12", "gfx110", "gfx115"].into_iter();
         starts.filter(|start| name.starts_with(start)).find(all_have).unwrap_or(name)
     };
     let mut groups: Vec<_> = chips().filter(|name| has(name)).map(group).collect();
     groups.dedup();
-    if groups == ["gfx"] { "All".into() } else { groups.join(", ") }
+    let spell = |group: &&str| match *group {
+        "gfx" => "All".into(),
+        "gfx110" | "gfx115" => format!("{group}x"),
+        _ => group.to_string(),
+    };
+    groups.iter().map(spell).collect::<Vec<_>>().join(", ")
 }
 
 fn are_listed() -> Result<(), Failed> {
@@ -89,7 +99,6 @@ fn are_listed() -> Result<(), Failed> {
             Standing::Doubtful => "With `--strict`",
         };
         let (chips, fault, cure) = (chips(erratum), erratum.fault(), erratum.cure());
-        let chips = if chips == "gfx110" { "gfx110x" } else { &chips };
         writeln!(table, "| {chips} | {fault} | {cure} | {} | {found} |", erratum.source())?;
     }
     crate::manual::ends_with("amdgpu-errata.md", &table)

@@ -4,7 +4,7 @@ mod table;
 
 use arrayvec::ArrayVec;
 use planish_amdgpu_isa::{
-    Accepts, Erratum, Feature, Flags, Format, Modifiers, Opcode, OperandInfo, OperandType, SdwaSelect, SdwaUnused,
+    Accepts, Erratum, Feature, Flags, Format, Modifiers, Opcode, OperandInfo, OperandType, Role, SdwaSelect, SdwaUnused,
 };
 use planish_ir::{Intrinsic, Node, Result, Type, Value};
 use planish_machine::{Operand, OperandFlags};
@@ -125,9 +125,13 @@ impl Selector<'_> {
             let ty = self.func[arg].ty;
             let is_plain = parts.old.is_none() && !opcode.is(Flags::DOT) || ty != Type::F16;
             let is_float = info.ty.is_float() && matches!(ty, Type::F16 | Type::F32 | Type::F64) && is_plain;
-            let src = if is_float { self.float_src(arg) } else { self.src(arg) };
-            // Chips differ in what an inline constant gives a pair, a `bfloat`, or the 8-bit floats of a dot product.
-            let has_float_bytes = ty == Type::I32 && opcode.is(Flags::DOT) && opcode.operands()[0].ty.is_float();
+            let mut src = if is_float { self.float_src(arg) } else { self.src(arg) };
+            if !src.reading.is_empty() && self.gpu.avoids(opcode, Modifiers::NONE.with_neg(info.modifier_bit())) {
+                src = self.src(arg);
+            }
+            // Chips differ in what an inline constant gives a pair, a `bfloat`, or a word of narrower floats.
+            let is_converted = opcode.is(Flags::DOT) || info.role == Role::Src0;
+            let has_float_bytes = ty == Type::I32 && is_converted && opcode.operands()[0].ty.is_float();
             let needs_register = (ty.is_vector() || ty == Type::BF16 || has_float_bytes) && src.bits().is_some()
                 || parts.modifiers.is_sdwa()
                 || parts.modifiers.op_sel() & info.modifier_bit() != 0 && !is_float
