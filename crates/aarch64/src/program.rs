@@ -4,7 +4,7 @@ use planish_ir::{Bodies, Error, Linkage, Module, Passes, Position, Result, Symbo
 use planish_object::LineTables;
 
 use crate::Options;
-use crate::assembly::{DROPPED_FRAME_DIRECTIVES, Prelude, Unit, assemble_top_level};
+use crate::assembly::{Prelude, Unit, assemble_top_level};
 use crate::emit::Writer;
 use crate::features::Features;
 use crate::pipeline::{Context, Pipeline};
@@ -25,7 +25,7 @@ pub fn compile(
     };
     let functions: Vec<SymbolId> = module.symbols.keys().filter(is_emitted).collect();
     let features = passes.run("target", || features_of(module, &functions, processor))?;
-    let (top_level, prelude) = assemble(module, passes)?.unzip();
+    let (top_level, prelude) = assemble(module)?.unzip();
     let prelude = &prelude.unwrap_or_default();
     let compiled = workers.each(passes, &functions, |context, passes, symbol, _| {
         let features = features[functions.partition_point(|&other| other < symbol)];
@@ -41,17 +41,13 @@ pub fn compile(
 }
 
 /// The module's own assembly comes before its functions, whose inline assembly may use its names and macros.
-fn assemble(module: &Module, passes: &mut Passes) -> Result<Option<(Unit, Prelude)>> {
+fn assemble(module: &Module) -> Result<Option<(Unit, Prelude)>> {
     if module.asm.is_empty() {
         return Ok(None);
     }
     let text =
         str::from_utf8(&module.asm).map_err(|_| Error::unsupported(Position::NONE, "assembly that is not UTF-8"))?;
-    let (unit, prelude) = assemble_top_level(text).map_err(|fault| Error::new(Position::NONE, fault))?;
-    if unit.has_frame_directives {
-        passes.warn(Position::NONE, DROPPED_FRAME_DIRECTIVES);
-    }
-    Ok(Some((unit, prelude)))
+    assemble_top_level(text).map(Some).map_err(|fault| Error::new(Position::NONE, fault))
 }
 
 /// Neighbouring functions nearly always ask for the same, so a request is read only when it changes.

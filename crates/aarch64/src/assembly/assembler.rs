@@ -7,6 +7,7 @@ use planish_object::{Binding, RelocationKind, SectionKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expression::{Expression, NO_RELOCATION, Sum};
+use super::frames::Procedure;
 use super::macros::Statements;
 use super::symbols::Assignment;
 use super::{Base, Chunk, Fault, Holder, Link, Prelude, Symbol, Unit, source};
@@ -53,6 +54,8 @@ pub(super) struct Assembler<'a> {
     pub set_again: FxHashSet<String>,
     /// The names for which `.ifdef` or `.ifndef` found nothing.
     pub found_undefined: Vec<String>,
+    pub procedure: Option<Procedure>,
+    pub unwind_chunk: Option<usize>,
     pub statement: Rc<str>,
     waiting: Vec<Waiting>,
 }
@@ -102,6 +105,9 @@ impl Assembler<'_> {
                 if rest.is_empty() || statements.expand(self, rest)? { Ok(()) } else { self.act(rest) }
             });
             done.map_err(|fault| blame(&statement, fault))?;
+        }
+        if self.procedure.is_some() {
+            return Err("a `.cfi_startproc` of assembly has no `.cfi_endproc`".into());
         }
         for symbol in 0..self.unit.symbols.len() {
             let Some(statement) = self.assignments.get(&symbol).map(|it| it.statement.clone()) else { continue };

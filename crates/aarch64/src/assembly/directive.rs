@@ -68,10 +68,7 @@ impl Assembler<'_> {
             }
 
             (".arch" | ".arch_extension" | ".cpu" | ".file" | ".ident" | ".loc" | ".ltorg" | ".pool", _) => Ok(()),
-            _ if name.starts_with(".cfi_") => {
-                self.unit.has_frame_directives = true;
-                Ok(())
-            }
+            _ if let Some(name) = name.strip_prefix(".cfi_") => self.frame_directive(name, operands),
             _ => Err("this directive, or this form of it, is not supported".into()),
         }
     }

@@ -4,6 +4,7 @@ mod assembler;
 pub mod constraint;
 mod directive;
 mod expression;
+mod frames;
 mod macros;
 mod source;
 mod symbols;
@@ -19,7 +20,7 @@ pub use self::assembler::{assemble_inline, assemble_top_level};
 pub use self::expression::Sum;
 
 pub const DROPPED_FRAME_DIRECTIVES: &str =
-    "the .cfi_ directives of assembly are left out, so an unwinder or a debugger may not get past its code";
+    "this assembly's .cfi_ directives are left out, so an unwinder or a debugger may not get past its function";
 
 /// What went wrong, in words for the user.
 type Fault = String;
@@ -31,6 +32,7 @@ pub struct Unit {
     pub chunks: Vec<Chunk>,
     pub symbols: Vec<Symbol>,
     pub names: SharedNames,
+    /// It has `.cfi_` directives for the function that it is part of.
     pub has_frame_directives: bool,
 }
 

@@ -14,6 +14,7 @@ use planish_object::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::unwind::RELATIVE;
 use self::unwind::{Handler, UnwindTable};
 use crate::assembly::Unit;
 use crate::finish::{Compiled, Link, Target};

@@ -167,7 +167,10 @@ fn machine_ir() {
 #[test]
 fn aarch64_assembly() {
     let mut compile = compile_for(&["neoverse-v1"]);
-    fuzz("aarch64-assembly", 200, &samples(&["tests/aarch64/listings"], ".s"), mutate::text, |text, random| {
+    let samples =
+        [samples(&["tests/aarch64/listings"], ".s"), vec![include_bytes!("aarch64-directives.s").to_vec(); 16]]
+            .concat();
+    fuzz("aarch64-assembly", 200, &samples, mutate::text, |text, random| {
         let escaped: String = text.iter().map(|byte| format!("\\{byte:02X}")).collect();
         compile(format!("module asm \"{escaped}\"").as_bytes(), random);
     });
