@@ -38,8 +38,10 @@ fn module_flag(name: &str, value: &str) -> Rule {
         ("branch-target-enforcement" | "sign-return-address" | "sign-return-address-all" | "guarded-control-stack"
         | "sign-return-address-with-bkey", _) | ("probe-stack", "inline-asm") | ("Code Model", SMALL_CODE_MODEL)
         | ("target-abi", "aapcs") => Obeyed,
-        ("stack-probe-size" | "override-stack-alignment", _) => Obeyed.if_number(value),
+        ("stack-probe-size", _) => Obeyed.if_number(value),
 
+        // llc's code for this target is the same with it.
+        ("override-stack-alignment", _) => Dropped(Moot),
         ("branch-protection-pauth-lr" | "ptrauth-elf-got" | "ptrauth-sign-personality", "0") => Dropped(Granted),
 
         ("branch-protection-pauth-lr" | "ptrauth-elf-got" | "ptrauth-sign-personality" | "aarch64-elf-pauthabi-platform"

@@ -64,6 +64,8 @@ impl Builtin {
                 Some(Builtin::Dropped)
             }
             Some(intrinsic) => Some(Builtin::Intrinsic(intrinsic)),
+            // It keeps a value alive for a debugger, which is told of no variables.
+            None if symbol == b"llvm.fake.use" => Some(Builtin::Dropped),
             None if let Some(name) = symbol.strip_prefix(b"llvm.experimental.constrained.") => {
                 plain_operation(name.split(|&byte| byte == b'.').next()?).map(Builtin::Constrained)
             }

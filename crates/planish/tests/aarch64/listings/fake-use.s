@@ -1,0 +1,2 @@
+keeps_nothing_alive:
+	ret
