@@ -67,12 +67,13 @@ pub fn assemble(source: &str, cpu: Option<&str>, features: &str) -> std::result:
 }
 
 /// Assembles a statement of inline assembly, which must be only code and name no symbol that it does not define.
-pub fn assemble_statement(gpu: Gpu, source: &str) -> std::result::Result<Vec<u8>, Error> {
+/// Returns its bytes and its warnings.
+pub fn assemble_statement(gpu: Gpu, source: &str) -> std::result::Result<(Vec<u8>, Vec<Error>), Error> {
     let source = source::without_block_comments(source)?;
     let lines: Vec<_> = source.lines().zip(1..).map(|(text, number)| source::Line { number, text }).collect();
     let mut assembler = Assembler::new(gpu, &source);
     let result = assembler.run(&lines).and_then(|_| assembler.finish_statement());
-    result.map_err(|error| assembler.macros.locate(assembler.line, error))
+    Ok((result.map_err(|error| assembler.macros.locate(assembler.line, error))?, assembler.warnings))
 }
 
 /// An error in the line that the assembler is at.

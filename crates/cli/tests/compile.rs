@@ -296,3 +296,10 @@ fn the_metadata_names_the_types_that_show() {
         names.map(|name| name.trim().trim_start_matches("!str").trim_matches([' ', '\'', '"'])).collect();
     assert_eq!(names, ["i1", r"\x3c2 x half\x3e", "float", "half*", "half*", "double*", "i64*"]);
 }
+
+#[test]
+fn inline_assembly_may_warn() {
+    let source = "define amdgpu_kernel void @k() {\n  call void asm sideeffect \".warning \\22slow\\22\", \"\"()\n  ret void\n}\n";
+    let report = text(&succeed(&folder(source), "in.ll -mcpu=gfx942 -filetype=null").stderr).to_string();
+    assert!(report.starts_with("warning: in.ll:2:3: slow"), "{report}");
+}

@@ -3,7 +3,7 @@
 //! Labels and macros belong to their statement. Waits and no-ops may be added between its instructions, so each
 //! branch is given a label of the function's in place of its distance.
 
-use planish_amdgpu_isa::{Gpu, Inst, Operand, Special};
+use planish_amdgpu_isa::{Inst, Operand, Special};
 
 use super::code::{Code, Label, Note};
 use crate::mir::Pending;
@@ -26,7 +26,7 @@ pub fn append(code: &mut Code, text: &str, jumps: &mut Vec<(usize, Label)>) -> R
     if text.is_empty() {
         return Ok(());
     }
-    let (insts, end) = assemble(code.gpu, text)?;
+    let (insts, end) = assemble(code, text)?;
     let mut targets: Vec<u64> = insts.iter().filter_map(|(address, inst)| inst.branch_target(*address)).collect();
     targets.sort_unstable();
     targets.dedup();
@@ -50,11 +50,13 @@ pub fn append(code: &mut Code, text: &str, jumps: &mut Vec<(usize, Label)>) -> R
 }
 
 /// Each instruction with its address, and where they end.
-fn assemble(gpu: Gpu, text: &str) -> Result<(Vec<(u64, Inst)>, u64), String> {
-    let bytes = planish_amdgpu_asm::assemble_statement(gpu, text).map_err(|error| {
+fn assemble(code: &mut Code, text: &str) -> Result<(Vec<(u64, Inst)>, u64), String> {
+    let gpu = code.gpu;
+    let (bytes, warnings) = planish_amdgpu_asm::assemble_statement(gpu, text).map_err(|error| {
         let line = text.lines().nth((error.line as usize).saturating_sub(1)).unwrap_or_default();
         format!("{}, in '{}'", error.message, line.trim())
     })?;
+    code.warnings.extend(warnings.into_iter().map(|warning| (code.position, warning.message)));
     let (mut insts, mut at) = (Vec::new(), 0);
     while at < bytes.len() {
         let (inst, size) = Inst::decode(gpu, &bytes[at..]).map_err(|error| format!("its data is not code: {error}"))?;

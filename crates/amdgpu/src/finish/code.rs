@@ -76,6 +76,8 @@ pub struct Code {
     registers: Vec<Registers>,
     /// What new items are blamed on.
     pub position: Position,
+    /// What inline assembly says with `.warning`.
+    pub warnings: Vec<(Position, String)>,
 }
 
 impl Code {
@@ -84,7 +86,7 @@ impl Code {
         items.clear();
         starts.clear();
         registers.clear();
-        Code { gpu, items, starts, registers, position: Position::NONE }
+        Code { gpu, items, starts, registers, position: Position::NONE, warnings: Vec::new() }
     }
 
     pub fn into_buffers(self) -> Buffers {

@@ -78,6 +78,7 @@ impl Finisher {
         let is_called = facts.kernel.is_none();
         let frame = passes.run("frame", || Frame::plan(func, &facts, module))?;
         passes.run("lower", || lower::lower(func, &facts, module, &frame, sequencer, &mut code))?;
+        code.warnings.drain(..).for_each(|(position, message)| passes.warn(position, message));
         let stream = Stream { code: &code, waits: &[], cures: &[], hints: &[], far_register: frame.temporary };
         if passes.has_taken_listing() {
             // The passes from here on index tables by the registers that an instruction names.

@@ -170,11 +170,6 @@ pub fn find(code: &Code, is_called: bool, waits: &mut Vec<Wait>) {
     };
     if is_called {
         analysis.assume_pending(Pending::all());
-        if gpu.has(Feature::SplitCounters) {
-            [Counter::Sample, Counter::Ray]
-                .into_iter()
-                .for_each(|counter| analysis.launch(Kind::Filtered.register(), counter));
-        }
     }
     flow::solve(&mut analysis, code, waits);
     // llc's callers wait for nothing: an argument may be a sample that has yet to arrive.
