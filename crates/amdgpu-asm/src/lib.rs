@@ -177,7 +177,13 @@ impl Assembler {
                 "the symbol '{}' as an operand is not supported",
                 self.symbols[relocation.symbol].name
             ))),
-            [text] => Ok(std::mem::take(&mut text.bytes)),
+            [text] => {
+                if text.align > 4 {
+                    let message = "in inline assembly, an alignment counts from the start of the statement".into();
+                    self.warnings.push(Error { line: 1, column: 1, message });
+                }
+                Ok(std::mem::take(&mut text.bytes))
+            }
             _ => Err(fault("another section is not supported")),
         }
     }

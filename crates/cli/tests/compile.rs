@@ -299,7 +299,7 @@ fn the_metadata_names_the_types_that_show() {
 
 #[test]
 fn inline_assembly_may_warn() {
-    let source = "define amdgpu_kernel void @k() {\n  call void asm sideeffect \".warning \\22slow\\22\", \"\"()\n  ret void\n}\n";
+    let source = "define amdgpu_kernel void @k() {\n  call void asm sideeffect \".warning \\22slow\\22\\0A.p2align 6\", \"\"()\n  ret void\n}\n";
     let report = text(&succeed(&folder(source), "in.ll -mcpu=gfx942 -filetype=null").stderr).to_string();
-    assert!(report.starts_with("warning: in.ll:2:3: slow"), "{report}");
+    assert!(report.contains("warning: in.ll:2:3: slow") && report.contains("an alignment counts from"), "{report}");
 }

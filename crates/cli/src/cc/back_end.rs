@@ -179,7 +179,10 @@ fn is_unchecked(flag: &str) -> bool {
 }
 
 /// A job that leaves the code to a later LLVM is refused, though it makes none itself.
-pub fn check_ir_job(job: &Job) -> Result<(), String> {
+pub fn check_ir_job(job: &Job, asks_for_ir: bool) -> Result<(), String> {
+    if job.has("-fgpu-rdc") && !asks_for_ir {
+        return Err("relocatable device code (-fgpu-rdc) is not supported".into());
+    }
     match job.flags().find(|flag| flag.starts_with("-flto=")).and_then(|flag| rule_for(&flag)) {
         Some(Refused(name)) => Err(format!("{name} is not supported")),
         _ => Ok(()),

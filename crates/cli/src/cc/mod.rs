@@ -58,7 +58,8 @@ pub fn run(args: &[OsString]) -> Result<ExitCode, String> {
         remarks.iter().filter(|line| line.contains("error: ")).for_each(|line| compile::note(line));
         return Ok(ExitCode::FAILURE);
     }
-    jobs.iter().filter(|job| job.makes_ir()).try_for_each(back_end::check_ir_job)?;
+    let asks_for_ir = args.iter().any(|arg| arg == "-emit-llvm");
+    jobs.iter().filter(|job| job.makes_ir()).try_for_each(|job| back_end::check_ir_job(job, asks_for_ir))?;
     if !jobs.iter().any(Job::makes_code) {
         return leave_to_clang(&clang, args, &jobs);
     }
