@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from lib.llvm_listing import Instruction, units
 from lib.llvm_passes import NEVER_FALLS_THROUGH, Finding, accesses, depctr
 
+#: For each counter, the instructions whose writes it counts, and of which registers.
+MASK_WRITES = {"sa_sdst": ("s_", ("sgpr", "vcc")), "va_sdst": ("v_", ("sgpr",)), "va_vcc": ("v_", ("vcc",))}
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -41,9 +44,16 @@ def waits_before_next_read(finding: Finding) -> bool:
     def is_alu(inst: Instruction) -> bool:
         return inst.text.startswith(("v_", "s_")) and not inst.text.startswith(("s_load", "s_buffer"))
 
-    writer = next(inst for inst in reversed(code[: finding.at]) if not inst.text.startswith("s_wait"))
-    written = {unit for unit in accesses(writer, finding.function)[0] if unit.startswith(("sgpr", "vcc"))}
-    pending, seen = [finding.at], set()
+    def written_by(inst: Instruction) -> set[str]:
+        unit, registers = MASK_WRITES[counter]
+        results = accesses(inst, finding.function)[0] if is_alu(inst) and inst.text.startswith(unit) else ()
+        return {result for result in results if result.startswith(registers)}
+
+    # LLVM may have moved its wait on, to merge it with a later one.
+    writer = next((at for at in reversed(range(finding.at)) if written_by(code[at])), None)
+    if writer is None:
+        return False
+    written, pending, seen = written_by(code[writer]), [writer + 1], set()
     while pending:
         seen.add(at := pending.pop())
         inst = code[at]
