@@ -111,6 +111,10 @@ errata! {
         "a scalar instruction on one half may read an inline constant as a float"
         => "take the constant from a register",
         "LLVM's `SOP1_F32_Inst` gives it a source of 32 bits; the guides give it a half";
+    DotAccumulatorAbsolute: Doubtful on ["gfx"], Some(negates_accumulator_twice);
+        "`neg_hi` on a dot product's accumulator takes its absolute value, though LLVM 22 writes it to negate"
+        => "negate with `neg_lo` alone",
+        "llvm-project PR 179224; RDNA4 ISA guide, 7.7";
     DotAccumulatorSign: Doubtful on ["gfx950"], Some(negates_bfloat_accumulator);
         "a dot product of `bfloat` may ignore the sign modifiers of its accumulator"
         => "change the sign in an instruction of its own",
@@ -250,6 +254,11 @@ fn modifies_result(modifiers: Modifiers) -> bool {
 fn reads_scalar_half_constant(Suspect { inst, .. }: Suspect) -> bool {
     let reads_half = inst.opcode.operands().get(1).is_some_and(|info| info.ty == OperandType::F16);
     inst.opcode.format() == Format::Sop1 && reads_half && matches!(inst.operands[1], Operand::Float(_))
+}
+
+fn negates_accumulator_twice(Suspect { inst, .. }: Suspect) -> bool {
+    let is_packed_dot = inst.opcode.is(Flags::DOT) && inst.opcode.format() == Format::Vop3p;
+    is_packed_dot && inst.modifiers.neg() & inst.modifiers.neg_hi() & 4 != 0
 }
 
 fn negates_bfloat_accumulator(Suspect { inst, .. }: Suspect) -> bool {

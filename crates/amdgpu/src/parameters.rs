@@ -5,10 +5,15 @@
 //! move bytes.
 //!
 //! Needs: the body as it was read. Later passes merge and split accesses.
-//! Cost: one walk, which joins the pointers that may be derived from one another (after Steensgaard, 1996).
+//! Cost: one walk, which joins the pointers that may be derived from one another (after Steensgaard, 1996); and one of
+//! each function that is handed such a pointer.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Compound, Function, Kind, Module, Node, Op, Param, ParamFlags, Type, Value};
+use planish_ir::{Bodies, Compound, Function, Kind, Module, Node, Op, Param, ParamFlags, SymbolId, Type, Value};
+use rustc_hash::FxHashMap;
+
+/// How many calls deep a pointer is followed.
+const DEEPEST_CALL: u32 = 8;
 
 /// What is known of the memory behind a set of pointers.
 #[derive(Clone, Copy, Default)]
@@ -32,12 +37,48 @@ pub struct Pointees {
     parents: Vec<u32>,
     /// The address of each access, and what it shows.
     accesses: Vec<(Value, Evidence)>,
+    calls: Vec<Value>,
     /// For each parameter, the type of the numbers that it points to.
     pub found: Vec<Option<Type>>,
 }
 
+/// What called functions show of their parameters.
+struct Callees<'a> {
+    module: &'a Module,
+    bodies: &'a dyn Bodies,
+    known: FxHashMap<SymbolId, Vec<Evidence>>,
+    depth: u32,
+}
+
+impl Callees<'_> {
+    fn evidence(&mut self, callee: SymbolId, param: usize) -> Evidence {
+        let is_defined = self.module.prototype(callee).is_some_and(|prototype| prototype.is_defined);
+        if is_defined && self.depth < DEEPEST_CALL && !self.known.contains_key(&callee) {
+            // A recursive call adds nothing. A body that is damaged is reported when it is compiled.
+            self.known.insert(callee, Vec::new());
+            let mut func = Function::default();
+            if self.bodies.read(self.module, callee, &mut func).is_ok() {
+                self.depth += 1;
+                let evidence = Pointees::default().of_params(&func, self);
+                self.depth -= 1;
+                self.known.insert(callee, evidence);
+            }
+        }
+        self.known.get(&callee).and_then(|params| params.get(param)).copied().unwrap_or_default()
+    }
+}
+
 impl Pointees {
-    pub fn compute(&mut self, func: &Function) {
+    pub fn compute(&mut self, module: &Module, bodies: &dyn Bodies, func: &Function) {
+        let params = self.of_params(func, &mut Callees { module, bodies, known: FxHashMap::default(), depth: 0 });
+        // Narrow integers often hold the bits of something else.
+        let is_telling = |ty: &Type| ty.is_float() || [Type::I32, Type::I64].contains(ty);
+        self.found.clear();
+        self.found.extend(params.iter().map(|it| it.element.filter(is_telling).filter(|_| it.holds_numbers)));
+    }
+
+    fn of_params(&mut self, func: &Function, callees: &mut Callees) -> Vec<Evidence> {
+        self.calls.clear();
         self.parents.clear();
         self.parents.extend(0..func.value_count() as u32);
         self.accesses.clear();
@@ -49,13 +90,16 @@ impl Pointees {
             let (address, evidence) = self.accesses[index];
             sets.get_mut(self.root(address)).into_iter().for_each(|set| set.add(evidence));
         }
-        self.found.clear();
-        for param in func.params() {
-            let Evidence { element, holds_numbers } = sets[self.root(param)];
-            // Narrow integers often hold the bits of something else.
-            self.found
-                .push(element.filter(|&ty| holds_numbers && (ty.is_float() || [Type::I32, Type::I64].contains(&ty))));
+        for index in 0..self.calls.len() {
+            let args = func.args(self.calls[index]);
+            let Some(callee) = func[args[0]].symbol() else { continue };
+            for (param, &arg) in args[1..].iter().enumerate().filter(|&(_, &arg)| func[arg].ty.is_pointer()) {
+                if let Some(set) = sets.get_mut(self.root(arg)).filter(|_| slot(func, arg).is_none()) {
+                    set.add(callees.evidence(callee, param));
+                }
+            }
         }
+        func.params().map(|param| sets[self.root(param)]).collect()
     }
 
     fn visit(&mut self, func: &Function, value: Value) {
@@ -63,6 +107,7 @@ impl Pointees {
         match node.op {
             Op::Load => self.access(func, node.arg(0), value, false),
             Op::Store => self.access(func, node.arg(0), node.arg(1), is_computed(func, node.arg(1))),
+            Op::Call => self.calls.push(value),
             Op::AtomicRmw(_) | Op::CmpXchg => self.access(func, node.arg(0), node.arg(1), false),
             Op::PtrAdd | Op::AddrSpaceCast | Op::Select | Op::Phi | Op::Freeze if node.ty.is_pointer() => {
                 for &source in func.args(value) {

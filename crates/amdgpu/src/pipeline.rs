@@ -64,7 +64,7 @@ impl Pipeline<'_> {
         self.passes.run("read", || self.bodies.read(subject.module, subject.symbol, func))?;
         self.passes.print("read", || ir::print_function(subject.module, subject.symbol, func));
         if subject.is_kernel() {
-            self.passes.run("pointees", || pointees.compute(func));
+            self.passes.run("pointees", || pointees.compute(subject.module, self.bodies, func));
         }
         with_job(subject, self.bodies, self.options, |job| {
             optimizer.run(job, func, self.passes)?;

@@ -274,7 +274,8 @@ fn a_huge_input_is_refused_unread() {
 fn the_metadata_names_the_types_that_show() {
     let source = "define amdgpu_kernel void @k(i1 %c, <2 x half> %v, ptr addrspace(4) byref({ float }) %boxed,
     ptr addrspace(1) %either, ptr addrspace(1) %or, ptr %through.slot, ptr addrspace(1) %counted,
-    ptr addrspace(1) %copied, ptr addrspace(1) %mixed, ptr addrspace(1) %unused) {
+    ptr addrspace(1) %copied, ptr addrspace(1) %mixed, ptr addrspace(1) %unused, ptr %handed.on) {
+  call void @helper(ptr null, ptr %handed.on)
   %slot = alloca ptr, addrspace(5)
   store ptr %through.slot, ptr addrspace(5) %slot
   %again = load ptr, ptr addrspace(5) %slot
@@ -289,12 +290,17 @@ fn the_metadata_names_the_types_that_show() {
   store volatile float 1.0, ptr addrspace(1) %mixed
   store volatile i64 %less, ptr addrspace(1) %mixed
   ret void
+}
+define internal void @helper(ptr %first, ptr %second) noinline {
+  call void @helper(ptr %second, ptr %second)
+  store bfloat 1.0, ptr %second
+  ret void
 }";
     let output = planish(&folder(source), "in.ll -mcpu=gfx942 -o -").output().unwrap();
     let names = text(&output.stdout).lines().filter_map(|line| line.trim().strip_prefix(".type_name:"));
     let names: Vec<_> =
         names.map(|name| name.trim().trim_start_matches("!str").trim_matches([' ', '\'', '"'])).collect();
-    assert_eq!(names, ["i1", r"\x3c2 x half\x3e", "float", "half*", "half*", "double*", "i64*"]);
+    assert_eq!(names, ["i1", r"\x3c2 x half\x3e", "float", "half*", "half*", "double*", "i64*", "bfloat*"]);
 }
 
 #[test]

@@ -223,7 +223,7 @@ impl Targets {
         }
         let gpu = passes.run("target", || target::gpu(options, module))?;
         if options.function_sections || options.data_sections || options.separate_named_sections {
-            passes.warn(Position::NONE, "a GPU's object has one section of each kind");
+            passes.warn(Position::NONE, "-function-sections, -data-sections and -separate-named-sections do nothing: a GPU's object has one section of each kind");
         }
         if options.kernarg_preload_count > 0
             && gpu.has(Feature::KernargPreload)

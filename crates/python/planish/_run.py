@@ -65,8 +65,9 @@ class _Span:
 def _spans(arrays: dict[int, np.ndarray[Any, Any]]) -> list[_Span]:
     spans: list[_Span] = []
     for (start, end), index in sorted((byte_bounds(array), index) for index, array in arrays.items()):
-        if arrays[index].dtype.hasobject or not arrays[index].dtype.isnative:
-            raise LaunchError(f"args[{index}] has the dtype {arrays[index].dtype}, which a kernel cannot read")
+        dtype = arrays[index].dtype
+        if dtype.hasobject or not dtype.isnative or (dtype.kind in "fc" and np.finfo(dtype).bits > 64):
+            raise LaunchError(f"args[{index}] has the dtype {dtype}, which a kernel cannot read")
         if not arrays[index].size:
             spans.insert(0, _Span(start, start, [index]))
         elif spans and spans[-1].start <= start < spans[-1].end:

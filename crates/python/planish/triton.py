@@ -89,6 +89,9 @@ class View:
     """
 
     def __init__(self, array: np.ndarray[Any, Any], dtype: Any = None) -> None:
+        bits = 8 * array.itemsize
+        if array.dtype.kind == "f" and getattr(dtype, "primitive_bitwidth", bits) != bits:
+            raise LaunchError(f"an array of {array.dtype} does not hold {dtype}; a view converts nothing")
         self.array, self.shape = array, array.shape
         self.dtype = array.dtype.name if dtype is None else dtype
 

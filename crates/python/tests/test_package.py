@@ -124,3 +124,20 @@ def test_the_assembler_passes_a_files_warnings_on():
 def test_threads_compile_to_the_same_bytes(code):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda _: planish.compile(AXPY, "gfx942", filetype="hsaco"), range(32))) == {code}
+
+
+def test_a_typedef_hides_no_type():
+    source = """
+    define amdgpu_kernel void @k(ptr addrspace(1) %out, float %x) !kernel_arg_type !0 !kernel_arg_base_type !1 {
+      store float %x, ptr addrspace(1) %out
+      ret void
+    }
+    !0 = !{!"quad*", !"real"}
+    !1 = !{!"float __attribute__((ext_vector_type(4)))*", !"float"}
+    """
+    for code in planish.compile(source, "gfx942"), planish.assemble(planish.compile(source, "gfx942", filetype="asm")):
+        out = np.zeros(4, np.float32)
+        planish.run(code, 1, 1, [out, 2])
+        assert out[0] == 2
+        with pytest.raises(planish.LaunchError, match="an array of f64"):
+            planish.run(code, 1, 1, [np.zeros(4), 2])

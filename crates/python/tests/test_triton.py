@@ -154,3 +154,8 @@ def test_the_c_library_is_a_code_generator_too():
         with pytest.raises(RuntimeError, match=re.escape(f"planish-{planish.revision()}: error: unknown processor")):
             compiled("gfx908")
     np.testing.assert_array_equal(y, 2 * x + 1)
+
+
+def test_a_view_converts_nothing():
+    with pytest.raises(planish.LaunchError, match="does not hold bf16"):
+        View(np.ones(4, np.float32), tl.bfloat16)

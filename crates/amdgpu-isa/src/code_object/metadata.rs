@@ -157,6 +157,9 @@ pub struct Argument {
     pub name: Option<String>,
     /// As the source spells it.
     pub type_name: Option<String>,
+    /// The same without typedefs, if that differs. ROCm's runtime refuses an argument with a key that it does not know,
+    /// so these stand apart, under [`BASE_TYPES`].
+    pub base_type: Option<String>,
     pub address_space: Option<AddressSpace>,
     /// What the source allows on an image or a pipe.
     pub access: Option<Access>,
@@ -178,6 +181,7 @@ impl Argument {
             value_kind,
             name: None,
             type_name: None,
+            base_type: None,
             address_space: None,
             access: None,
             actual_access: None,
@@ -227,6 +231,9 @@ pub struct KernelMetadata {
     pub device_enqueue_symbol: Option<String>,
 }
 
+/// A key of our own: for each kernel, a list of its arguments' base types.
+const BASE_TYPES: &str = "planish.base_types";
+
 /// The whole note.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Metadata {
@@ -260,13 +267,16 @@ impl Metadata {
         let document = rmpv::decode::read_value_ref_with_max_depth(&mut bytes, 32);
         let document = document.map_err(|error| Error::Damaged(format!("the metadata is not MessagePack: {error}")))?;
         let map = Map(&document);
+        let kernels = map.list("amdhsa.kernels").iter().map(|kernel| read_kernel(Map(kernel)));
+        let mut kernels = kernels.collect::<Result<Vec<_>, _>>()?;
+        for (kernel, types) in kernels.iter_mut().zip(map.list(BASE_TYPES)) {
+            for (argument, name) in kernel.args.iter_mut().zip(types.as_array().into_iter().flatten()) {
+                argument.base_type = string(name).filter(|name| !name.is_empty());
+            }
+        }
         Ok(Self {
             target: map.optional("amdhsa.target", string)?.unwrap_or_default(),
-            kernels: map
-                .list("amdhsa.kernels")
-                .iter()
-                .map(|kernel| read_kernel(Map(kernel)))
-                .collect::<Result<_, _>>()?,
+            kernels,
             printf: map.list("amdhsa.printf").iter().filter_map(string).collect(),
         })
     }
@@ -274,11 +284,13 @@ impl Metadata {
     /// Keys are in alphabetical order, as the assembler writes them.
     fn document(&self) -> ValueRef<'_> {
         let formats = self.printf.iter().map(|format| format.as_str().into());
+        let has_typedefs = self.kernels.iter().flat_map(|kernel| &kernel.args).any(|it| it.base_type.is_some());
         map([
             ("amdhsa.kernels", Some(ValueRef::Array(self.kernels.iter().map(kernel).collect()))),
             ("amdhsa.printf", (!self.printf.is_empty()).then(|| ValueRef::Array(formats.collect()))),
             ("amdhsa.target", Some(self.target.as_str().into())),
             ("amdhsa.version", Some(ValueRef::Array(vec![1.into(), 2.into()]))),
+            (BASE_TYPES, has_typedefs.then(|| ValueRef::Array(self.kernels.iter().map(base_types).collect()))),
         ])
     }
 }
@@ -291,6 +303,11 @@ fn map<'a, const N: usize>(entries: [(&'static str, Option<ValueRef<'a>>); N]) -
 
 fn array<'a, const N: usize>(numbers: [u32; N]) -> ValueRef<'a> {
     ValueRef::Array(numbers.map(Into::into).into())
+}
+
+fn base_types(kernel: &KernelMetadata) -> ValueRef<'_> {
+    let explicit = kernel.args.iter().take_while(|argument| argument.value_kind.is_explicit());
+    ValueRef::Array(explicit.map(|argument| argument.base_type.as_deref().unwrap_or_default().into()).collect())
 }
 
 fn kernel(kernel: &KernelMetadata) -> ValueRef<'_> {
@@ -428,6 +445,7 @@ fn read_argument(map: Map) -> Result<Argument, Error> {
         value_kind: map.required(".value_kind", |value| ValueKind::parse(text(value)?))?,
         name: map.optional(".name", string)?,
         type_name: map.optional(".type_name", string)?,
+        base_type: None,
         address_space: map.optional(".address_space", |value| AddressSpace::parse(text(value)?))?,
         actual_access: map.optional(".actual_access", |value| Access::parse(text(value)?))?,
         pointee_align: map.optional(".pointee_align", number)?,

@@ -26,6 +26,10 @@ fn describe_argument<'a>(opencl: &'a OpenCl, index: usize, argument: &mut Argume
     let has = |qualifier| text(&opencl.qualifiers).is_some_and(|all| all.split(' ').any(|word| word == qualifier));
     argument.name = text(&opencl.names).map(Into::into).or(argument.name.take());
     argument.type_name = text(&opencl.types).map(Into::into).or(argument.type_name.take());
+    // clang spells the base type of `float4` as `float __attribute__((ext_vector_type(4)))`.
+    argument.base_type = text(&opencl.base_types)
+        .map(|name| name.replace(" __attribute__((ext_vector_type(", "").replace(")))", ""))
+        .filter(|name| Some(name) != argument.type_name.as_ref());
     argument.access = text(&opencl.accesses).and_then(Access::parse);
     [argument.is_const, argument.is_restrict, argument.is_volatile, argument.is_pipe] =
         ["const", "restrict", "volatile", "pipe"].map(has);

@@ -36,7 +36,6 @@ const RULES: &[(&str, Rule)] = &[
     ("-fseparate-named-sections", Obeyed("separate-named-sections", "")),
     ("-fno-zero-initialized-in-bss", Obeyed("nozero-initialized-in-bss", "")),
     ("-fno-use-init-array", Obeyed("use-ctors", "")),
-    ("-Rpass-analysis=kernel-resource-usage", Obeyed("pass-remarks-analysis", "kernel-resource-usage")),
     ("-faddrsig", Obeyed("addrsig", "")),
     ("-mllvm=-aarch64-fix-cortex-a53-835769=1", Obeyed("mattr", "+fix-cortex-a53-835769")),
     //
@@ -71,6 +70,10 @@ const RULES: &[(&str, Rule)] = &[
     ("-gpubnames", Ignored("-gpubnames")),
     ("-ggnu-pubnames", Ignored("-ggnu-pubnames")),
     ("-debug-info-macro", Ignored("-fdebug-macro")),
+    ("-Rpass-analysis=stack-frame-layout", Ignored("-Rpass-analysis=stack-frame-layout")),
+    ("-Rpass-analysis=prologepilog", Ignored("-Rpass-analysis=prologepilog")),
+    ("-Rpass-analysis=asm-printer", Ignored("-Rpass-analysis=asm-printer")),
+    ("-Rpass-missed=regalloc", Ignored("-Rpass-missed=regalloc")),
     ("-msave-temp-labels", Ignored("-Wa,-L")),
     ("-mllvm=-enable-machine-outliner", Ignored("-moutline")),
     ("-mllvm=-aarch64-enable-global-merge=true", Ignored("-mglobal-merge")),
@@ -126,6 +129,11 @@ impl BackEnd {
                 (None, Some(option)) => {
                     let value = flags.next_if(|next| next.starts_with("-mllvm=") && !next.starts_with("-mllvm=-"));
                     this.pass_on(option, value.as_deref().and_then(|value| value.strip_prefix("-mllvm=")))?;
+                }
+                // The pattern may also name passes of clang's optimiser, which reports on those itself.
+                (None, None) if let Some(pattern) = flag.strip_prefix("-Rpass-analysis=") => {
+                    let asked = Options::from_flags([&*format!("-pass-remarks-analysis={pattern}")]).map_err(text)?;
+                    this.options.reports_resources = asked.reports_resources;
                 }
                 (None, None) if is_users(&flag) && is_unchecked(&flag) => {
                     this.warnings
@@ -213,6 +221,8 @@ mod tests {
             back_end("-O2 -mrelocation-model static -fno-use-init-array -mllvm -print-after -mllvm select").unwrap();
         assert!(options.optimize && !options.position_independent && options.use_ctors && warnings.is_empty());
         assert_eq!(options.debug.print_after, ["select"]);
+        let reports = |pattern| back_end(&format!("-Rpass-analysis={pattern}")).unwrap().options.reports_resources;
+        assert!(reports("kernel-resource") && reports(".*") && !reports("loop-vectorize"));
         assert!(!back_end("-D -O2").unwrap().options.optimize);
     }
 

@@ -19,6 +19,7 @@ const CASES: &[(Erratum, &str, &str, &str)] = &[
     (NarrowConversion, "gfx950", "v_cvt_pk_f32_fp8_sdwa v[0:1], v2 src0_sel:BYTE_1", "v_cvt_pk_f32_fp8_sdwa v[0:1], v2 src0_sel:WORD_1"),
     (TruncationClamp, "gfx1030", "v_cvt_pkrtz_f16_f32_e64 v0, v1, v2 clamp", "v_cvt_pkrtz_f16_f32_e64 v0, -v1, v2"),
     (ScalarHalfConstant, "gfx1150", "s_trunc_f16 s0, 2.0", "s_mul_f16 s0, s2, 2.0"),
+    (DotAccumulatorAbsolute, "gfx1201", "v_dot2_f32_f16 v0, v1, v2, v3 neg_lo:[0,0,1] neg_hi:[0,0,1]", "v_dot2_f32_f16 v0, v1, v2, v3 neg_lo:[0,0,1]"),
     (DotAccumulatorSign, "gfx950", "v_dot2_f32_bf16 v0, v1, v2, v3 neg_lo:[0,0,1]", "v_dot2_f32_bf16 v0, v1, v2, v3 neg_lo:[1,0,0] neg_hi:[1,0,0]"),
     (PackedFmaHighSecond, "gfx950", "v_pk_fma_f32 v[0:1], v[2:3], v[4:5], v[0:1] op_sel:[0,1,0]", "v_pk_fma_f32 v[0:1], v[2:3], v[4:5], v[0:1] op_sel_hi:[1,0,1]"),
     (PackedFmaHighSecond, "gfx9-4-generic", "v_pk_fma_f32 v[0:1], v[2:3], v[4:5], v[0:1] op_sel:[0,1,0]", "v_pk_mul_f32 v[0:1], v[2:3], v[4:5] op_sel:[0,1]"),
@@ -94,7 +95,7 @@ fn are_listed() -> Result<(), Failed> {
     let mut table = String::from("| Chips | Fault | Cure | Source | `planish check` |\n|---|---|---|---|---|\n");
     for &erratum in Erratum::ALL {
         let found = match erratum.standing() {
-            _ if !erratum.is_form() => "",
+            _ if !erratum.is_form() => "No one instruction shows it",
             Standing::Wrong => "Reports it",
             Standing::Doubtful => "With `--strict`",
         };

@@ -27,7 +27,9 @@ pub fn float(number: f64, declared: Declared, size: usize) -> Result<Vec<u8>, St
         (Declared::Unknown, 8) => Scalar::Double,
         (Declared::Unknown, _) => return Err(too_large(number, size)),
         (Declared::Number(ty), _) => {
-            return Err(format!("is the float {number:?}, and the kernel takes an integer, {ty}"));
+            return Err(format!(
+                "is the float {number:?}, and the kernel takes an integer, {ty}; give an integer, such as the float's bits"
+            ));
         }
         (Declared::Vector(lane), _) => return Err(not_a_vector(lane)),
         (Declared::Pointer(_), _) => return Err(format!("is the float {number:?}, and the kernel takes a pointer")),
@@ -57,7 +59,10 @@ pub fn typed(given: Scalar, bits: u64, declared: Declared, size: usize) -> Resul
 /// Unsigned integers and records are how programs hold raw bits, so they suit any pointer.
 pub fn check_array(element: Option<Scalar>, declared: Declared) -> Result<Option<String>, String> {
     let (given, pointee) = match (element, declared) {
-        (_, Declared::Number(ty)) if ty.is_float() => return Err(format!("is a pointer, and the kernel takes {ty}")),
+        // An unsigned or a signless integer may be meant to hold an address.
+        (_, Declared::Number(ty)) if ty.is_float() || matches!(ty, Scalar::Signed(_)) => {
+            return Err(format!("is a pointer, and the kernel takes {ty}"));
+        }
         (Some(given), Declared::Pointer(pointee)) => (given, pointee),
         _ => return Ok(None),
     };
@@ -70,8 +75,7 @@ pub fn check_array(element: Option<Scalar>, declared: Declared) -> Result<Option
         _ if given == pointee => Ok(None),
         _ if given.is_float() && pointee.is_float() => Err(message()),
         Scalar::Signed(16..) if pointee.is_float() && pointee.bits() > 16 => Ok(Some(message())),
-        // NumPy's default integer.
-        Scalar::Signed(64) if (16..64).contains(&pointee.bits()) => Ok(Some(message())),
+        Scalar::Signed(16..) if pointee.bits() >= 16 && pointee.bits() != given.bits() => Ok(Some(message())),
         _ if given.is_float() && pointee.bits() >= 32 => Ok(Some(message())),
         _ => Ok(None),
     }
@@ -141,9 +145,14 @@ mod tests {
         let verdict =
             |element, name| check_array(Scalar::named(element), Declared::parse(name)).map(|warning| warning.is_some());
         assert!(
-            verdict("f64", "float*").is_err() && verdict("f16", "bfloat*").is_err() && verdict("u8", "double").is_err()
+            verdict("f64", "float*").is_err()
+                && verdict("f16", "bfloat*").is_err()
+                && verdict("u8", "double").is_err()
+                && verdict("u8", "long").is_err()
         );
-        for (element, name) in [("i32", "float*"), ("i64", "float*"), ("i64", "int*"), ("f64", "i32*")] {
+        for (element, name) in
+            [("i32", "float*"), ("i64", "float*"), ("i64", "int*"), ("f64", "i32*"), ("i32", "long*")]
+        {
             assert_eq!(verdict(element, name), Ok(true), "{element} for {name}");
         }
         for (element, name) in [

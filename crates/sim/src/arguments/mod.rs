@@ -67,7 +67,7 @@ fn value(
     buffers: &[u64],
 ) -> Result<(Vec<u8>, Option<String>), String> {
     let size = parameter.size as usize;
-    let declared = match parameter.type_name.as_deref().map(Declared::parse) {
+    let declared = match parameter.base_type.as_deref().or(parameter.type_name.as_deref()).map(Declared::parse) {
         Some(Declared::Number(ty)) if ty.size() != size => Declared::Unknown,
         declared => declared.unwrap_or(Declared::Unknown),
     };
