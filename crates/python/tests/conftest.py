@@ -1,6 +1,17 @@
 import os
 import tempfile
 
+import pytest
+
 # Set before either front end is imported, so that no test reads or leaves a cache of the user's.
 _cache = tempfile.TemporaryDirectory()
 os.environ.update(TRITON_CACHE_DIR=_cache.name, XDG_CACHE_HOME=_cache.name)
+
+
+@pytest.fixture
+def triton_plug_in():
+    from planish.triton import disable, enable
+
+    enable()
+    yield
+    disable()

@@ -8,18 +8,13 @@ import planish
 import pytest
 import triton
 import triton.language as tl
-from planish.triton import View, disable, enable, simulate
+from planish.triton import View, disable, simulate
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 RANDOM = np.random.default_rng(1)
 
-
-@pytest.fixture(autouse=True)
-def enabled():
-    enable()
-    yield
-    disable()
+pytestmark = pytest.mark.usefixtures("triton_plug_in")
 
 
 @triton.jit

@@ -4,17 +4,12 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
-from planish.triton import View, disable, enable, simulate
+from planish.triton import View, simulate
 
 FAMILIES = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"]
 ROWS, COLUMNS = 4, 128
 
-
-@pytest.fixture(autouse=True)
-def enabled():
-    enable()
-    yield
-    disable()
+pytestmark = pytest.mark.usefixtures("triton_plug_in")
 
 
 @triton.jit
