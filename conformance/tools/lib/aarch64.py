@@ -283,6 +283,11 @@ def find_programs(folder: Path, names: list[str]) -> list[Program]:
     return [Program(known[n].parent, **tomllib.loads(known[n].read_text())) for n in names or known]
 
 
+def seeds(text: str) -> range:
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
 def add_front_opt(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--front-opt", choices=["O0", "O2"], default="O2", help="how far the front end optimises the IR (default O2)"

@@ -52,11 +52,6 @@ def machines(text: str) -> list[Machine]:
     return [Machine.parse(name) for name in text.split(",")]
 
 
-def seeds(text: str) -> range:
-    first, _, last = text.partition("-")
-    return range(int(first), int(last or first) + 1)
-
-
 MACHINES = "gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1150,gfx1201,gfx1030:w64,gfx1100:w64,gfx1201:w64"
 
 
@@ -64,7 +59,7 @@ def seeded_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--llc", required=True, metavar="CMD", help="the compiler under test, with any extra flags")
     parser.add_argument("--run", required=True, metavar="CMD", help="the simulator, such as 'planish run --strict'")
-    parser.add_argument("--seeds", type=seeds, required=True, metavar="A-B", help="both ends included")
+    parser.add_argument("--seeds", type=a64.seeds, required=True, metavar="A-B", help="both ends included")
     parser.add_argument(
         "--cpu", type=machines, default=MACHINES, metavar="A,B", help="the seeds take turns (default: %(default)s)"
     )
