@@ -20,8 +20,7 @@ pub fn compile(
     passes: &mut Passes,
 ) -> Result<Vec<u8>> {
     let is_emitted = |&symbol: &SymbolId| {
-        module.prototype(symbol).is_some_and(|prototype| prototype.is_defined)
-            && module.symbols[symbol].linkage != Linkage::AvailableExternally
+        module.definition(symbol).is_some() && module.symbols[symbol].linkage != Linkage::AvailableExternally
     };
     let functions: Vec<SymbolId> = module.symbols.keys().filter(is_emitted).collect();
     let features = passes.run("target", || features_of(module, &functions, processor))?;

@@ -52,8 +52,7 @@ struct Callees<'a> {
 
 impl Callees<'_> {
     fn evidence(&mut self, callee: SymbolId, param: usize) -> Evidence {
-        let is_defined = self.module.prototype(callee).is_some_and(|prototype| prototype.is_defined);
-        if is_defined && self.depth < DEEPEST_CALL && !self.known.contains_key(&callee) {
+        if self.module.definition(callee).is_some() && self.depth < DEEPEST_CALL && !self.known.contains_key(&callee) {
             // A recursive call adds nothing. A body that is damaged is reported when it is compiled.
             self.known.insert(callee, Vec::new());
             let mut func = Function::default();

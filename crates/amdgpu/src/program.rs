@@ -43,7 +43,7 @@ pub fn compile(
     check_module(module)?;
     // A function runs in the mode of its kernel, whatever it says itself.
     let all_clamp_nan = module.attributes.iter().all(|(_, set)| set.get("amdgpu-dx10-clamp") != Some("false"));
-    let is_defined = |&symbol: &SymbolId| module.prototype(symbol).is_some_and(|prototype| prototype.is_defined);
+    let is_defined = |&symbol: &SymbolId| module.definition(symbol).is_some();
     let roots: Vec<_> = roots(module).into_iter().filter(is_defined).collect();
     let readings = workers.each(passes, &roots, |context, passes, symbol, found| {
         let mut pipeline = Pipeline { context, bodies, options, passes };

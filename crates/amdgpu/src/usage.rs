@@ -58,8 +58,7 @@ impl Usage {
                 Op::AtomicRmw(_) => usage.has_collectives = true,
                 Op::Alloca => usage.has_collectives |= func[args[0]].bits().is_none(),
                 Op::Call if func[args[0]].op != Op::InlineAsm => {
-                    let is_defined =
-                        |&symbol: &SymbolId| subject.module.prototype(symbol).is_some_and(|callee| callee.is_defined);
+                    let is_defined = |&symbol: &SymbolId| subject.module.definition(symbol).is_some();
                     match func[args[0]].symbol().filter(is_defined) {
                         Some(callee) => {
                             usage.callees.push(callee);

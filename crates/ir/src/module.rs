@@ -334,6 +334,16 @@ impl Module {
         }
     }
 
+    /// The prototype of a function that has a body.
+    pub fn definition(&self, symbol: SymbolId) -> Option<&Prototype> {
+        self.prototype(symbol).filter(|prototype| prototype.is_defined)
+    }
+
+    /// Each function that has a body.
+    pub fn definitions(&self) -> impl Iterator<Item = (&Symbol, &Prototype)> {
+        self.symbols.iter().filter_map(|(id, symbol)| Some((symbol, self.definition(id)?)))
+    }
+
     /// The flags of a call, with those of its callee if that is known.
     pub fn call_flags(&self, func: &Function, call: Value) -> FunctionFlags {
         let callee = func[func.args(call)[0]].symbol().and_then(|symbol| self.prototype(symbol));

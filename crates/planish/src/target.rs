@@ -44,9 +44,8 @@ pub fn gpu(options: &Options, module: &Module) -> Result<Gpu> {
     check_features(module, chosen, &options.features, None)?;
     // Inlining mixes functions, so what one of them forbids is forbidden in all.
     let (mut gpu, mut seen) = (chosen.with_restrictions_of(each_feature(&options.features)), BTreeSet::new());
-    for (id, symbol) in module.symbols.iter() {
-        if let Some(prototype) = module.prototype(id).filter(|prototype| prototype.is_defined)
-            && let Some(features) = module.attributes[prototype.attributes].get("target-features")
+    for (symbol, prototype) in module.definitions() {
+        if let Some(features) = module.attributes[prototype.attributes].get("target-features")
             && seen.insert(features)
         {
             check_features(module, chosen, features, Some(symbol.position))?;
@@ -91,17 +90,12 @@ pub fn processor(options: &Options, module: &Module) -> Result<Gpu> {
         let gpu = gpu.with_modes_of(if splits { "+tgsplit" } else { "" }).map_err(blame(at))?;
         gpu.with_features(&options.features).map_err(blame(Position::NONE))
     };
-    let defined = || {
-        // Local functions, such as those of libraries, run wherever their callers do.
-        let exported = module.symbols.iter().filter(|(_, symbol)| !symbol.linkage.is_local());
-        let prototypes = exported.filter_map(|(id, symbol)| Some((module.prototype(id)?, symbol.position)));
-        prototypes.filter(|(prototype, _)| prototype.is_defined)
-    };
-    let has_kernel = defined().any(|(prototype, _)| prototype.convention == Convention::KERNEL);
+    // Local functions, such as those of libraries, run wherever their callers do.
+    let exported = || module.definitions().filter(|(symbol, _)| !symbol.linkage.is_local());
+    let has_kernel = exported().any(|(_, prototype)| prototype.convention == Convention::KERNEL);
     let mut chosen = None;
-    for (prototype, at) in defined().filter(|(prototype, _)| !has_kernel || prototype.convention == Convention::KERNEL)
-    {
-        let attributes = &module.attributes[prototype.attributes];
+    for (symbol, prototype) in exported().filter(|(_, it)| !has_kernel || it.convention == Convention::KERNEL) {
+        let (attributes, at) = (&module.attributes[prototype.attributes], symbol.position);
         let request = (
             attributes.get("target-cpu"),
             attributes.get("target-features"),
@@ -116,9 +110,8 @@ pub fn processor(options: &Options, module: &Module) -> Result<Gpu> {
     let gpu = chosen.map_or_else(|| configure((None, None, false), Position::NONE), |(_, gpu)| Ok(gpu))?;
     // Another module may call a function in the wave size that it names.
     let mut latest = "";
-    for (id, symbol) in module.symbols.iter().filter(|(_, symbol)| symbol.linkage == Linkage::External) {
-        if let Some(prototype) = module.prototype(id).filter(|prototype| prototype.is_defined)
-            && let Some(features) = module.attributes[prototype.attributes].get("target-features")
+    for (symbol, prototype) in module.definitions().filter(|(symbol, _)| symbol.linkage == Linkage::External) {
+        if let Some(features) = module.attributes[prototype.attributes].get("target-features")
             && std::mem::replace(&mut latest, features) != features
             && let Ok(own) = gpu.with_modes_of(features).and_then(|own| own.with_modes_of(&options.features))
             && own.wave_size() != gpu.wave_size()

@@ -30,7 +30,7 @@ pub fn print_module_with(module: &Module, bodies: &dyn Bodies, given: &BTreeMap<
     for symbol in module.symbols.keys() {
         if let Some(definition) = given.get(&symbol) {
             text.extend(["\n", definition]);
-        } else if module.prototype(symbol).is_some_and(|prototype| prototype.is_defined) {
+        } else if module.definition(symbol).is_some() {
             bodies.read(module, symbol, &mut func)?;
             text.extend(["\n", &print_function(module, symbol, &func)]);
         } else {
