@@ -1,0 +1,51 @@
+"""What a simulated processor tells a program about itself.
+
+Wave size, LDS and registers are the chip's, as in the table of `amdgpu-isa`. The rest describes a small card, so that
+kernels which size their grid by it stay quick to simulate.
+"""
+
+from dataclasses import dataclass
+
+from ._errors import Error
+
+
+@dataclass(frozen=True)
+class Processor:
+    name: str
+    wave_size: int
+    #: The most that one group may use.
+    lds_bytes: int
+    #: 32-bit vector registers in four SIMDs: a compute unit of CDNA, or a work-group processor of RDNA.
+    registers: int
+    compute_units: int = 4
+    max_group_size: int = 1024
+    max_threads_per_unit: int = 2048
+    l2_bytes: int = 4 << 20
+    memory_bytes: int = 8 << 30
+    clock_khz: int = 2_000_000
+    memory_clock_khz: int = 1_000_000
+    memory_bus_bits: int = 1024
+
+    @property
+    def capability(self) -> tuple[int, int]:
+        """The major and the minor version in its name."""
+        return int(self.name[3:-2]), int(self.name[-2], 16)
+
+
+PROCESSORS = {
+    name: Processor(name, wave_size, lds_kib << 10, 4 * wave_size * vgpr_file)
+    for names, wave_size, lds_kib, vgpr_file in [
+        ("gfx90a gfx942", 64, 64, 512),
+        ("gfx950", 64, 160, 512),
+        ("gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036", 32, 64, 1024),
+        ("gfx1102 gfx1103 gfx1150 gfx1152 gfx1153", 32, 64, 1024),
+        ("gfx1100 gfx1101 gfx1151 gfx1200 gfx1201", 32, 64, 1536),
+    ]
+    for name in names.split()
+}
+
+
+def processor(name: str) -> Processor:
+    if name not in PROCESSORS:
+        raise Error(f"unknown processor {name!r}; the simulator has {', '.join(PROCESSORS)}")
+    return PROCESSORS[name]
