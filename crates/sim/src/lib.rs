@@ -32,6 +32,7 @@ mod npy;
 mod number;
 mod program;
 mod schedule;
+mod simd;
 mod start;
 #[cfg(test)]
 mod tests;

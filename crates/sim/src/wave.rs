@@ -38,6 +38,9 @@ pub struct Wave {
     pub steps: u64,
     /// Whether the wave has invalidated the scalar cache, and so knows that it can go stale.
     pub refreshes_scalar_cache: bool,
+    /// Whether approximate instructions give a value other than the nearest, within their documented error.
+    #[allow(dead_code)]
+    pub perturbs: bool,
 }
 
 impl Wave {
@@ -56,6 +59,7 @@ impl Wave {
             index,
             steps: 0,
             refreshes_scalar_cache: false,
+            perturbs: false,
         };
         wave.set_scc(wave.scalar(SCC) & 1 == 1);
         wave

@@ -163,7 +163,7 @@ fn permute_rows(site: &Site) -> Option<Action> {
     let (target, source) = (site.vector(Role::Vdst)?, site.vector(Role::Src0)?);
     let other_row = if site.name.starts_with("v_permlanex") { 16 } else { 0 };
     let mut op_sel = site.modifiers.op_sel();
-    let choose: Box<dyn Fn(&Wave) -> Pattern> = if site.name == "v_permlane64_b32" {
+    let choose: Box<dyn Fn(&Wave) -> Pattern + Send + Sync> = if site.name == "v_permlane64_b32" {
         op_sel = 1;
         Box::new(|_| pattern(|lane| lane ^ 32))
     } else if let Some(selects) = site.vector(Role::Src1) {

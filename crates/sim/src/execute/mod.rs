@@ -43,7 +43,7 @@ pub enum Flow {
     End,
 }
 
-pub type Action = Box<dyn Fn(&mut Context) -> Result<Flow, Broken>>;
+pub type Action = Box<dyn Fn(&mut Context) -> Result<Flow, Broken> + Send + Sync>;
 
 /// What lasts for a whole launch.
 pub struct Device<'m> {
@@ -108,7 +108,7 @@ pub struct Context<'a, 'm> {
 }
 
 /// An action that changes only registers and cannot fail.
-fn on_wave(change: impl Fn(&mut Wave) + 'static) -> Action {
+fn on_wave(change: impl Fn(&mut Wave) + Send + Sync + 'static) -> Action {
     Box::new(move |cx| {
         change(cx.wave);
         Ok(Flow::Continue)

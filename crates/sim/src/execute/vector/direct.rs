@@ -92,6 +92,7 @@ impl Direct {
         (mode.0 ^ Self::DEFAULT) & self.needs == 0
     }
 
+    #[inline(always)]
     pub fn run(&self, wave: &mut Wave) {
         let exec = wave.exec();
         for (row, lanes) in [0, 1].map(|row| (row, row_of(exec, row))).into_iter().filter(|&(_, lanes)| lanes != 0) {

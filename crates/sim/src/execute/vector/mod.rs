@@ -23,6 +23,7 @@ use super::lanes::{Dpp, gpr_index_offsets, indexed_vgpr, relative_offsets};
 use super::site::{Layout, Scalar, Site};
 use super::{Action, Broken, Context, Flow};
 use crate::number::Mode;
+use crate::simd::Simd;
 use crate::wave::{DISCARD, M0, SCC, VCC};
 
 pub fn action(site: &Site, partner: Option<&Site>) -> Option<Action> {
@@ -33,9 +34,13 @@ pub fn action(site: &Site, partner: Option<&Site>) -> Option<Action> {
     let dpp = if site.modifiers.is_dpp() { Some(Dpp::new(site)?) } else { None };
     let relative = site.name.strip_prefix("v_").and_then(|name| relative_offsets(name.strip_suffix("_b32")?));
     let (layout, direct) = (site.layout, Direct::of(&all).filter(|_| dpp.is_none() && relative.is_none()));
+    let simd = Simd::best();
     Some(Box::new(move |cx| {
         if let Some(direct) = direct.as_ref().filter(|direct| direct.suits(cx.wave.mode)) {
-            direct.run(cx.wave);
+            simd.run(
+                #[inline(always)]
+                |_| direct.run(cx.wave),
+            );
             return Ok(Flow::Continue);
         }
         if relative.is_none() && !cx.wave.mode.has(Mode::GPR_INDEX) {

@@ -1,0 +1,109 @@
+//! Compiles a piece of code once for each vector unit that a host may have.
+//!
+//! An instruction takes [`Simd::best`] when it is decoded, and does its loops over lanes inside [`Simd::run`]. Every
+//! unit must give the same bits. Hosts and compilers differ in which NaN arithmetic returns, so no result may keep one.
+
+/// A vector unit that this host has.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Simd(Level);
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+enum Level {
+    Baseline,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+/// Defines a function that calls its argument with these features on, and one that says whether the host has them.
+#[cfg(target_arch = "x86_64")]
+macro_rules! level {
+    ($level:ident, $with:ident, $has:ident: $($feature:tt)*) => {
+        $(#[target_feature(enable = $feature)])*
+        fn $with<R>(work: impl FnOnce(Simd) -> R) -> R {
+            work(Simd(Level::$level))
+        }
+
+        fn $has() -> bool {
+            $(is_x86_feature_detected!($feature))&&*
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+level!(Avx2, with_avx2, has_avx2: "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt");
+#[cfg(target_arch = "x86_64")]
+level!(Avx512, with_avx512, has_avx512: "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt"
+    "avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl");
+
+#[cfg(test)]
+thread_local!(static FORCED: std::cell::Cell<Option<Simd>> = const { std::cell::Cell::new(None) });
+
+impl Simd {
+    /// The host's units, from the narrowest.
+    fn all() -> impl Iterator<Item = Self> {
+        let levels = [
+            Some(Level::Baseline),
+            #[cfg(target_arch = "x86_64")]
+            has_avx2().then_some(Level::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            has_avx512().then_some(Level::Avx512),
+        ];
+        levels.into_iter().flatten().map(Self)
+    }
+
+    pub fn best() -> Self {
+        static BEST: std::sync::OnceLock<Simd> = std::sync::OnceLock::new();
+        #[cfg(test)]
+        if let Some(forced) = FORCED.get() {
+            return forced;
+        }
+        *BEST.get_or_init(|| Self::all().last().unwrap_or(Self(Level::Baseline)))
+    }
+
+    /// Runs `test` once for each of the host's units, with that one as this thread's best.
+    #[cfg(test)]
+    pub fn for_each(mut test: impl FnMut(Self)) {
+        for simd in Self::all() {
+            FORCED.set(Some(simd));
+            test(simd);
+        }
+        FORCED.set(None);
+    }
+
+    /// Calls `work` as compiled for this unit, which it is given as a constant.
+    ///
+    /// Only inlined code gains, so mark the closure and the functions with its loops `#[inline(always)]`.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {
+        // SAFETY: a `Simd` is made only for a level whose features the host has.
+        match self.0 {
+            Level::Baseline => with_baseline(work),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { with_avx2(work) },
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { with_avx512(work) },
+        }
+    }
+}
+
+/// Out of line like the others, so that its stack frame is not every caller's.
+#[inline(never)]
+fn with_baseline<R>(work: impl FnOnce(Simd) -> R) -> R {
+    work(Simd(Level::Baseline))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_unit_can_be_forced_and_is_the_one_that_runs() {
+        let mut seen = Vec::new();
+        Simd::for_each(|_| seen.push(Simd::best().run(|simd| simd)));
+        assert_eq!(seen, Simd::all().collect::<Vec<_>>());
+        assert_eq!(seen.last(), Some(&Simd::best()));
+    }
+}
