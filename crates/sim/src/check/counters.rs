@@ -3,163 +3,42 @@
 //! Each memory instruction draws a ticket from its counter. A wait for N proves complete all but the last N tickets,
 //! provided that they complete in order.
 
-use planish_amdgpu_isa::{Flags, Format, Role, Unit};
+use planish_amdgpu_isa::{Flags, Role, Unit};
 
-use super::{Broken, Facts, RegisterSet};
+use super::Counter::{self, *};
+use super::facts::Half;
+use super::traffic::PerCounter;
+use super::{Broken, Facts, Landmark, Limits, RegisterSet, Traffic};
 use crate::chip::Chip;
 
-/// The queues of operations. Before gfx12 `lgkmcnt` counts both `Lds` and `Scalar`, and CDNA has no `Store`.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Counter {
-    Load,
-    Store,
-    Lds,
-    Scalar,
-}
-
-use Counter::*;
-
-impl Counter {
-    pub const ALL: [Self; 4] = [Load, Store, Lds, Scalar];
-
-    /// The most operations that it can count.
-    pub fn largest(self, chip: Chip) -> u8 {
-        match self {
-            Lds | Scalar if chip.is_cdna() => 15,
-            Scalar if chip == Chip::Rdna4 => 31,
-            _ => 63,
-        }
-    }
-
-    pub fn of_stores(chip: Chip) -> Self {
-        if chip.is_cdna() { Load } else { Store }
-    }
-
-    pub fn name(self, chip: Chip) -> &'static str {
-        let names = if chip == Chip::Rdna4 {
-            ["loadcnt", "storecnt", "dscnt", "kmcnt"]
-        } else {
-            ["vmcnt", "vscnt", "lgkmcnt", "lgkmcnt"]
-        };
-        names[self as usize]
-    }
-}
-
-/// What an instruction does to the counters.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Traffic {
-    None,
-    /// It draws a ticket from one counter; a flat access draws one from `Lds` as well.
-    Issue(Counter, Option<Landmark>),
-    /// It waits until each counter is at most this.
-    Wait([Option<u8>; 4]),
-}
-
-impl Traffic {
-    pub fn of(facts: &Facts, chip: Chip) -> Self {
-        let returns = !facts.writes.is_empty() || facts.loads_into_lds();
-        let counter = match facts.unit {
-            Unit::Lds if !facts.is(&["ds_nop"]) => Lds,
-            Unit::Smem if returns => Scalar,
-            Unit::Vmem | Unit::Flat if returns || facts.is(&["global_inv"]) => Load,
-            Unit::Vmem | Unit::Flat if facts.opcode.is(Flags::STORE) || facts.is(&["global_wb", "buffer_wbl2"]) => {
-                Counter::of_stores(chip)
-            }
-            Unit::Salu if facts.is(&["s_sendmsg_rtn"]) => Scalar,
-            Unit::Salu => return limits(facts, chip).map_or(Self::None, Self::Wait),
-            _ => return Self::None,
-        };
-        Self::Issue(counter, Landmark::of(facts, counter))
-    }
-}
-
-/// The counts that a wait instruction asks for. A field of all ones asks for nothing.
-fn limits(facts: &Facts, chip: Chip) -> Option<[Option<u8>; 4]> {
-    let bits = facts.modifiers.simm16();
-    let limit = |count: u16, largest: u16| Some((count & largest) as u8).filter(|&count| u16::from(count) != largest);
-    let (low, high, split_vm) = (limit(bits, 63), limit(bits >> 8, 63), limit(bits & 15 | bits >> 14 << 4, 63));
-    let classic = |vm, lgkm| [vm, None, lgkm, lgkm];
-    // The forms that name a register add its value to the count, so only with `null` is the count known.
-    let low = low.filter(|_| facts.operand(Role::Sdst).is_empty());
-    Some(match facts.opcode.name() {
-        "s_waitcnt" if chip.is_cdna() => classic(split_vm, limit(bits >> 8, 15)),
-        "s_waitcnt" if chip == Chip::Rdna2 => classic(split_vm, high),
-        "s_waitcnt" if chip.is_gfx11() => classic(limit(bits >> 10, 63), limit(bits >> 4, 63)),
-        // gfx12 ignores the operand.
-        "s_waitcnt" | "s_wait_idle" => [Some(0); 4],
-        "s_waitcnt_vmcnt" | "s_wait_loadcnt" => [low, None, None, None],
-        "s_waitcnt_vscnt" | "s_wait_storecnt" => [None, low, None, None],
-        "s_waitcnt_lgkmcnt" => classic(None, low),
-        "s_wait_dscnt" => [None, None, low, None],
-        "s_wait_kmcnt" => [None, None, None, limit(bits, 31)],
-        "s_wait_loadcnt_dscnt" => [high, None, low, None],
-        "s_wait_storecnt_dscnt" => [None, high, low, None],
-        _ => return None,
-    })
-}
-
-/// The kinds of operation whose latest one is remembered, for the rules of ordering.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Landmark {
-    LdsRead,
-    LdsWrite,
-    GlobalStore,
-    ScratchStore,
-    /// A load or an atomic through which the wave could learn of another's release.
-    Acquire,
-    WriteBack,
-    LoadIntoLds,
-}
-
-impl Landmark {
-    const ALL: [Self; 7] = {
-        use Landmark::*;
-        [LdsRead, LdsWrite, GlobalStore, ScratchStore, Acquire, WriteBack, LoadIntoLds]
-    };
-
-    fn of(facts: &Facts, counter: Counter) -> Option<Self> {
-        let (stores, returns) = (facts.opcode.is(Flags::STORE), !facts.writes.is_empty());
-        Some(match counter {
-            Scalar => return None,
-            Lds if stores => Self::LdsWrite,
-            Lds if facts.opcode.is(Flags::LOAD) && !facts.opcode.is(Flags::CROSS_LANE) => Self::LdsRead,
-            Lds => return None,
-            _ if facts.loads_into_lds() => Self::LoadIntoLds,
-            _ if facts.opcode.format() == Format::Scratch && stores => Self::ScratchStore,
-            _ if returns && (stores || facts.is_coherent) => Self::Acquire,
-            _ if stores && facts.opcode.format() == Format::Global => Self::GlobalStore,
-            _ if facts.is(&["global_wb", "buffer_wbl2"]) => Self::WriteBack,
-            _ => return None,
-        })
-    }
-
-    pub fn counter(self, chip: Chip) -> Counter {
-        match self {
-            Self::LdsRead | Self::LdsWrite => Lds,
-            Self::GlobalStore | Self::ScratchStore | Self::WriteBack => Counter::of_stores(chip),
-            Self::Acquire | Self::LoadIntoLds => Load,
-        }
-    }
-}
-
-/// A load whose registers are not yet safe.
+/// A load, or an export, whose registers are not yet safe.
 #[derive(Clone, PartialEq)]
 struct Outstanding {
     address: u64,
     registers: RegisterSet,
     /// Its ticket from each counter; 0 where it has none.
-    tickets: [u64; 4],
-    /// It is a global, scratch or buffer load, and another such may overwrite its registers with no wait.
-    is_ordered: bool,
+    tickets: PerCounter<u64>,
+    /// A later result from this queue may overwrite the registers with no wait.
+    queue: Option<Counter>,
+    /// It fills only this half of its register. Memory instructions may use the other, though arithmetic may not.
+    half: Option<Half>,
+    /// It has yet to read the registers, so that only a write of them must wait.
+    is_export: bool,
+}
+
+impl Outstanding {
+    fn spares_half_of(&self, facts: &Facts) -> bool {
+        self.half.zip(facts.half).is_some_and(|(own, other)| own != other)
+    }
 }
 
 /// The counters of one wave.
 #[derive(Clone, PartialEq)]
 pub struct Counters {
     pub chip: Chip,
-    issued: [u64; 4],
-    completed: [u64; 4],
-    last_flat: [u64; 4],
+    issued: PerCounter<u64>,
+    completed: PerCounter<u64>,
+    last_flat: PerCounter<u64>,
     /// The ticket and the address of the latest operation of each kind.
     landmarks: [(u64, u64); Landmark::ALL.len()],
     loads: Vec<Outstanding>,
@@ -176,16 +55,17 @@ impl Counters {
     /// Checks one instruction, and counts it.
     #[inline]
     pub fn step(&mut self, facts: &Facts, traffic: Traffic, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
+        if let Traffic::Wait(limits) = traffic {
+            self.wait(limits);
+        }
         if !self.loads.is_empty() && self.busy.meets(&facts.touched) {
             self.check_overlap(facts)?;
         }
         if facts.orders_memory {
             self.check_order(facts, warnings)?;
         }
-        match traffic {
-            Traffic::None => {}
-            Traffic::Issue(counter, landmark) => self.issue(facts, counter, landmark),
-            Traffic::Wait(limits) => self.wait(limits),
+        if let Traffic::Issue(counter, landmark) = traffic {
+            self.issue(facts, counter, landmark);
         }
         Ok(())
     }
@@ -196,16 +76,16 @@ impl Counters {
     }
 
     fn check_overlap(&mut self, facts: &Facts) -> Result<(), Broken> {
-        let is_ordered = self.is_ordered(facts);
-        self.check(facts.reads, "reads", |_| true)?;
-        self.check(facts.writes, "writes", |load| !(is_ordered && load.is_ordered))?;
-        // The new load completes after those that it overwrites.
-        self.loads.retain(|load| !(load.registers - facts.writes).is_empty());
+        let (queue, address) = (Counter::ordering_result(facts, self.chip), facts.operand(Role::Vaddr));
+        let is_spared = |load: &Outstanding| load.spares_half_of(facts) && !load.registers.meets(&address);
+        self.check(facts.reads, "reads", |load| !load.is_export && !is_spared(load))?;
+        self.check(facts.writes, "writes", |load| !is_spared(load) && (queue.is_none() || load.queue != queue))?;
+        // The new load completes after those that it overwrites, and stands for them.
+        let is_overwritten = |load: &Outstanding| {
+            (load.registers - facts.writes).is_empty() && (facts.half.is_none() || facts.half == load.half)
+        };
+        self.loads.retain(|load| !is_overwritten(load));
         Ok(())
-    }
-
-    fn is_ordered(&self, facts: &Facts) -> bool {
-        facts.unit == Unit::Vmem && self.chip != Chip::Rdna4
     }
 
     fn check(&self, registers: RegisterSet, verb: &str, matters: impl Fn(&Outstanding) -> bool) -> Result<(), Broken> {
@@ -219,7 +99,8 @@ impl Counters {
         };
         let (register, needed) =
             (load.registers & registers, Counter::ALL.iter().filter_map(needed).collect::<Vec<_>>());
-        let rule = format!("missing wait: it {verb} {register} while a load is still writing it");
+        let cause = if load.is_export { "an export is still reading it" } else { "a load is still writing it" };
+        let rule = format!("missing wait: it {verb} {register} while {cause}");
         Err(Broken::after(load.address, rule, format!("wait for {}", needed.join(" and "))))
     }
 
@@ -250,7 +131,7 @@ impl Counters {
     }
 
     fn issue(&mut self, facts: &Facts, counter: Counter, landmark: Option<Landmark>) {
-        let mut tickets = [0; 4];
+        let mut tickets = PerCounter::default();
         for counter in [counter].into_iter().chain((facts.unit == Unit::Flat).then_some(Lds)) {
             self.issued[counter as usize] += 1;
             tickets[counter as usize] = self.issued[counter as usize];
@@ -264,10 +145,15 @@ impl Counters {
         if let Some(landmark) = landmark {
             self.landmarks[landmark as usize] = (tickets[counter as usize], facts.address);
         }
-        if !facts.writes.is_empty() {
-            let is_ordered = self.is_ordered(facts);
-            self.loads.push(Outstanding { address: facts.address, registers: facts.writes, tickets, is_ordered });
-            self.busy |= facts.writes;
+        let (&Facts { address, half, .. }, is_export) = (facts, facts.unit == Unit::Export);
+        if is_export {
+            self.loads.retain(|earlier| earlier.address != address);
+        }
+        let registers = if is_export { facts.reads | RegisterSet::EXEC } else { facts.writes };
+        if !registers.is_empty() {
+            let queue = Counter::ordering_result(facts, self.chip);
+            self.loads.push(Outstanding { address, registers, tickets, queue, half, is_export });
+            self.busy |= registers;
         }
     }
 
@@ -277,11 +163,12 @@ impl Counters {
             Scalar => false,
             _ if self.chip.is_cdna() && !self.are_complete(&self.last_flat) => false,
             Lds => self.chip == Chip::Rdna4 || self.is_complete(Scalar, self.last_ticket(Scalar)),
-            Load | Store => true,
+            Export => Landmark::ON_EXPORT_COUNTER.into_iter().filter_map(|kind| self.outstanding(kind)).count() <= 1,
+            Load | Store | Sample | Ray => true,
         }
     }
 
-    pub fn wait(&mut self, limits: [Option<u8>; 4]) {
+    pub fn wait(&mut self, limits: Limits) {
         let before = self.completed;
         // Waits for zero come first, since they can put the other counters in order.
         for zero in [true, false] {
@@ -309,7 +196,7 @@ impl Counters {
         ticket <= self.completed[counter as usize]
     }
 
-    fn are_complete(&self, tickets: &[u64; 4]) -> bool {
+    fn are_complete(&self, tickets: &PerCounter<u64>) -> bool {
         tickets.iter().zip(&self.completed).all(|(ticket, completed)| ticket <= completed)
     }
 }
@@ -321,8 +208,9 @@ impl Counters {
 
     /// Those with which the calling convention lets a function start: any register may be awaiting a load.
     pub fn at_call(chip: Chip, address: u64) -> Self {
-        let (tickets, registers) = ([1, 0, 1, 1], RegisterSet::SGPRS | RegisterSet::VECTORS);
-        let loads = vec![Outstanding { address, registers, tickets, is_ordered: false }];
+        let tickets = Counter::ALL.map(|counter| matches!(counter, Load | Lds | Scalar).into());
+        let registers = RegisterSet::SGPRS | RegisterSet::VECTORS;
+        let loads = vec![Outstanding { address, registers, tickets, queue: None, half: None, is_export: false }];
         Self { issued: tickets, loads, busy: registers, ..Self::new(chip) }
     }
 
@@ -357,15 +245,17 @@ impl Counters {
             *mark = (ticket, if ticket == 0 { 0 } else { mark.1 });
         }
         // A complete ticket is now 0, so the rest matters only in that a scalar load spoils the order.
-        self.completed = [0, 0, 0, if completed[3] == issued[3] { Self::NORMAL } else { 0 }];
-        self.issued = [Self::NORMAL; 4];
+        let is_idle = completed[Scalar as usize] == issued[Scalar as usize];
+        self.completed = Counter::ALL.map(|counter| if counter == Scalar && is_idle { Self::NORMAL } else { 0 });
+        self.issued.fill(Self::NORMAL);
         self.loads.sort_by_key(|load| load.address);
     }
 
     /// Adds what is outstanding in `other`, and says whether any of it was new. Both are in normal form.
     pub fn join(&mut self, other: &Self) -> bool {
-        let mut grew = other.completed[3] < self.completed[3];
-        self.completed[3] = self.completed[3].min(other.completed[3]);
+        let (own, new) = (&mut self.completed[Scalar as usize], other.completed[Scalar as usize]);
+        let mut grew = new < *own;
+        *own = new.min(*own);
         let mut raise = |own: &mut u64, new: u64| (grew, *own) = (grew || new > *own, new.max(*own));
         self.last_flat.iter_mut().zip(other.last_flat).for_each(|(own, new)| raise(own, new));
         for (own, &new) in self.landmarks.iter_mut().zip(&other.landmarks).filter(|(own, new)| new.0 > own.0) {
@@ -374,7 +264,7 @@ impl Counters {
         }
         for load in &other.loads {
             let at = self.loads.binary_search_by_key(&load.address, |own| own.address).unwrap_or_else(|at| {
-                self.loads.insert(at, Outstanding { tickets: [0; 4], ..load.clone() });
+                self.loads.insert(at, Outstanding { tickets: PerCounter::default(), ..load.clone() });
                 at
             });
             self.loads[at].tickets.iter_mut().zip(load.tickets).for_each(|(own, new)| raise(own, new));

@@ -112,6 +112,26 @@ impl fmt::Display for RegisterSet {
     }
 }
 
+/// A half of a VGPR.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Half {
+    Low,
+    High,
+}
+
+impl Half {
+    /// The half that a load or a store of 8 or 16 bits keeps to. On CDNA such a load may clear the other.
+    fn accessed_by(site: &Site) -> Option<Self> {
+        let is_store = site.opcode.is(Flags::STORE);
+        let data = site.slot(if is_store { Role::Vdata } else { Role::Vdst })?;
+        let is_narrow = site.name.contains("d16_hi")
+            || (site.name.contains("d16") && site.opcode.is(Flags::READS_DST))
+            || (is_store && ["_b8", "_b16", "d16_format_x"].iter().any(|end| site.name.ends_with(end)));
+        let half = if site.name.contains("d16_hi") { Self::High } else { Self::Low };
+        (is_narrow && data.dwords == 1 && !site.chip.is_cdna()).then_some(half)
+    }
+}
+
 /// One instruction, or one dual-issue pair, as the rules see it.
 #[derive(Clone)]
 pub struct Facts {
@@ -131,6 +151,8 @@ pub struct Facts {
     pub is_coherent: bool,
     /// It may end a release or an acquire, or it frees the VGPRs.
     pub orders_memory: bool,
+    /// It is a memory instruction whose data is this half of a register.
+    pub half: Option<Half>,
     pub matrix: Option<Shape>,
     pub slots: Vec<Slot>,
 }
@@ -173,6 +195,7 @@ impl Facts {
             is_transcendental,
             is_coherent,
             orders_memory,
+            half: Half::accessed_by(site),
             matrix,
             slots,
         };

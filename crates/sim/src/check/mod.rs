@@ -10,12 +10,14 @@ mod facts;
 pub mod hazards;
 pub mod in_flight;
 pub mod races;
+mod traffic;
 pub mod unwritten;
 
 use planish_amdgpu_isa::Erratum;
 
-pub use counters::{Counter, Counters, Landmark, Traffic};
+pub use counters::Counters;
 pub use facts::{Facts, RegisterSet};
+pub use traffic::{Counter, Landmark, Limits, Traffic};
 
 /// A broken rule, the address of the earlier instruction that it involves, and what would mend it.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use planish_amdgpu_isa::{Gpu, Role, Unit};
 
 use super::graph::{Block, Graph, Node};
 use crate::check::hazards;
-use crate::check::{Broken, Counters, Facts, Landmark, RegisterSet, Traffic};
+use crate::check::{Broken, Counter, Counters, Facts, Landmark, RegisterSet, Traffic};
 use crate::chip::Chip;
 
 /// The most ways to reach one block that may differ in their latest few instructions.
@@ -57,7 +57,7 @@ impl Paths {
             self.step(facts, *traffic, found);
         }
         if node.calls_out {
-            self.counters.wait([Some(0), None, Some(0), Some(0)]);
+            self.counters.wait(Counter::ALL.map(|counter| (counter != Counter::Store).then_some(0)));
             self.written = RegisterSet::SCALARS;
         }
     }

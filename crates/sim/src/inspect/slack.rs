@@ -8,7 +8,7 @@ use planish_amdgpu_isa::Opcode;
 
 use super::graph::{Block, Graph};
 use super::paths::{Found, Paths, Solution};
-use crate::check::{Broken, Counter, Facts, Landmark, Traffic};
+use crate::check::{Broken, Counter, Facts, Landmark, Limits, Traffic};
 use crate::chip::Chip;
 
 /// How many instructions the weaker code has to catch up in.
@@ -45,10 +45,14 @@ impl Trial<'_> {
         Some(Broken::new("it is stronger than needed", fix))
     }
 
-    fn weaker_wait(&self, facts: &Rc<Facts>, limits: [Option<u8>; 4]) -> Option<String> {
+    fn weaker_wait(&self, facts: &Rc<Facts>, limits: Limits) -> Option<String> {
         let (counters, chip) = (&self.before.counters, self.before.counters.chip);
         // A function cannot know all its callers.
         if self.graph.functions[self.graph.nodes[self.node].function].range.start == facts.address {
+            return None;
+        }
+        // Nor whether they left samples, rays or exports in flight.
+        if [Counter::Load, Counter::Lds, Counter::Scalar].iter().all(|&counter| limits[counter as usize].is_none()) {
             return None;
         }
         // These waits are for memory and not for a register, so what depends on them does not show in the code.

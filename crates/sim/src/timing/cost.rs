@@ -4,7 +4,7 @@ use planish_amdgpu_isa::{DelayAlu, Flags, Format, Inst, Opcode, OperandType, Reg
 
 use super::figures::{self, Class, Speed};
 use crate::check::hazards::mfma;
-use crate::check::{Counter, Facts, RegisterSet, Traffic};
+use crate::check::{Counter, Facts, Limits, RegisterSet, Traffic};
 use crate::chip::Chip;
 use crate::execute::DEALLOC_VGPRS;
 use crate::execute::site::Site;
@@ -41,7 +41,7 @@ pub enum Effect {
         counter: Option<Counter>,
         is_flat: bool,
     },
-    Wait([Option<u8>; 4]),
+    Wait(Limits),
     /// `s_waitcnt_depctr`, with its immediate.
     Drain(u16),
     Delay(DelayAlu),

@@ -46,7 +46,7 @@ pub struct Replay<'p> {
     pub clause: u8,
     pub has_freed_registers: bool,
     chip: Chip,
-    counters: [History<64>; 4],
+    counters: [History<64>; Counter::ALL.len()],
     vectors: History<16>,
     transcendentals: History<4>,
     last_scalar_issue: u64,
