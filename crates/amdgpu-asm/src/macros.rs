@@ -200,6 +200,8 @@ impl Assembler {
             }
             _ if REPEATS.contains(&word) => self.repeat(word, text, block(rest, &REPEATS, &[".endr"])?)?,
             ".amdhsa_kernel" => self.kernel(text, block(rest, &[], &[".end_amdhsa_kernel"])?)?,
+            // It is for a linker that adds up the resources of functions. No loader reads it.
+            ".amdgpu_info" => _ = block(rest, &[], &[".end_amdgpu_info"])?,
             ".amdgpu_metadata" => self.metadata(block(rest, &[], &[".end_amdgpu_metadata"])?)?,
             _ => self.directive(word, start, &mut text)?,
         }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use object::elf;
+use planish_amdgpu_isa::code_object::KernelDescriptor;
 use planish_amdgpu_isa::{Algebra, Gpu, Operator};
 use rustc_hash::FxHashMap;
 
@@ -283,7 +284,7 @@ impl Algebra for Symbols {
         }))
     }
 
-    /// The functions with which llc sums up the registers of a kernel and its callees.
+    /// The functions with which llc sums up the size of a kernel, and its registers and its callees'.
     fn call(&mut self, function: &str, arguments: &[Value]) -> Option<Value> {
         use Operator::*;
         use Value::Number;
@@ -294,11 +295,18 @@ impl Algebra for Symbols {
         };
         let (operator, operands) = match (function, arguments) {
             ("max", _) => (Max, arguments.to_vec()),
+            ("min", _) => (Min, arguments.to_vec()),
             ("or", _) => (Or, arguments.to_vec()),
             ("alignto", &[value, align]) => {
                 let last = self.apply(Add, value, align).and_then(|end| self.apply(Add, end, Number(-1)))?;
                 let count = self.apply(Divide, last, align)?;
                 (Multiply, vec![count, align])
+            }
+            ("instprefsize", &[bytes]) => {
+                let line = i64::from(KernelDescriptor::PREFETCH_GRANULE);
+                let most = KernelDescriptor::directive_limit(gpu, "inst_pref_size").unwrap_or(0);
+                let last = self.apply(Add, bytes, Number(line - 1))?;
+                (Min, vec![self.apply(Divide, last, Number(line))?, Number(most.into())])
             }
             ("totalnumvgprs", &[agprs, vgprs]) => {
                 let mask = unless_zero(agprs, Number(3))?;

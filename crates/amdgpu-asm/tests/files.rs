@@ -43,6 +43,17 @@ fn a_name_that_is_set_twice_has_its_first_value_before_both() {
 }
 
 #[test]
+fn the_size_to_prefetch_is_in_lines_and_fits_its_field() {
+    let source = ".amdgpu_info k\n.amdgpu_flags 0\n.end_amdgpu_info
+        .byte instprefsize(end - start), instprefsize(128), instprefsize(1 << 20), min(end - start, 200, 300)
+        start: .zero 129\nend:";
+    for (cpu, most) in [("gfx1100", 63), ("gfx1201", 255)] {
+        let object = CodeObject::parse(&assemble(source, Some(cpu), "").unwrap().object).unwrap();
+        assert_eq!(object.contents()[..4], [2, 1, most, 129]);
+    }
+}
+
+#[test]
 fn an_instruction_knows_its_line() {
     let assembled = assemble(MACROS, None, "").unwrap();
     let object = CodeObject::parse(&assembled.object).unwrap();

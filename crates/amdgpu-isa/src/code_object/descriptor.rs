@@ -161,9 +161,12 @@ impl KernelDescriptor {
         }
     }
 
+    /// The bytes of code in one unit of [`Self::inst_pref_size`]: a line of the instruction cache.
+    pub const PREFETCH_GRANULE: u32 = 128;
+
     /// Sets [`Self::inst_pref_size`] for a kernel with so many bytes of code.
     pub fn prefetch(&mut self, gpu: Gpu, code_bytes: u32) {
-        self.inst_pref_size = code_bytes.div_ceil(128).min(largest(prefetch_bits(gpu))) as u8;
+        self.inst_pref_size = code_bytes.div_ceil(Self::PREFETCH_GRANULE).min(largest(prefetch_bits(gpu))) as u8;
     }
 
     /// How many SGPRs the enabled user inputs take.

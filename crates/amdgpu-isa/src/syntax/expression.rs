@@ -25,8 +25,9 @@ pub enum Operator {
     AtLeast,
     Both,
     Either,
-    /// Written as a function.
+    /// These two are written as functions.
     Max,
+    Min,
 }
 
 use Operator::*;
@@ -64,6 +65,7 @@ impl Operator {
             Both => (left != 0 && right != 0).into(),
             Either => (left != 0 || right != 0).into(),
             Max => left.max(right),
+            Min => left.min(right),
         })
     }
 }
