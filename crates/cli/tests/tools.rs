@@ -130,6 +130,31 @@ fn a_launch_is_held_to_the_kernels_types() {
     assert!(run(&doubles, r#"{"f32": 2}, {"i32": 0}"#).unwrap_err().contains("args[0] is an array of f64"));
 }
 
+#[test]
+fn a_structure_is_laid_out_as_in_c() {
+    let source = "%s = type { i8, { i16, ptr addrspace(1) }, [3 x i8], float, i8 }
+define amdgpu_kernel void @k(%s %s) {
+  %p = extractvalue %s %s, 1, 1
+  %byte = extractvalue %s %s, 2, 2
+  %factor = extractvalue %s %s, 3
+  %x = uitofp i8 %byte to float
+  %y = fmul float %x, %factor
+  store float %y, ptr addrspace(1) %p
+  ret void
+}";
+    let folder = scaling("<f4", &[0; 4]);
+    fs::write(folder.path().join("in.ll"), source).unwrap();
+    let run = |last: &str| {
+        let grid = r#""kernel": "k", "groups": [1, 1, 1], "group_size": [1, 1, 1]"#;
+        let fields = r#"{"i8": 1}, {"struct": [{"i16": 2}, {"buffer": "x.npy"}]}, {"bytes": [3, 4, 5]}, {"f32": 1.5}"#;
+        let launch = format!(r#"{{{grid}, "args": [{{"struct": [{fields}{last}]}}]}}"#);
+        fs::write(folder.path().join("launch.json"), launch).unwrap();
+        planish(&folder, "run in.ll launch.json -mcpu=gfx942")
+    };
+    assert!(run(r#", {"i8": 6}"#).unwrap().contains("[7.5]"));
+    assert!(run("").unwrap_err().contains("args[0] has 32 bytes, and the kernel takes 40 there"));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_lack_of_memory_is_an_error_and_leaves_no_file() {

@@ -19,6 +19,8 @@ pub enum Argument {
     Typed(Scalar, u64),
     /// A value passed as it is, in little-endian bytes.
     Bytes(Vec<u8>),
+    /// A structure passed by value, laid out as C does. Each field has a size of its own, and bytes need no alignment.
+    Struct(Vec<Argument>),
 }
 
 /// One dispatch of a kernel.

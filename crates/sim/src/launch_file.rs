@@ -48,9 +48,7 @@ fn read_launch(file: File) -> Result<(Launch, Vec<String>), String> {
         launch.dynamic_lds = small_number(bytes).ok_or("\"dynamic_lds\" must be a number of bytes")?;
     }
     let mut files = Vec::new();
-    for (index, entry) in file.args.as_array().ok_or("\"args\" must be a list")?.iter().enumerate() {
-        launch.arguments.push(argument(entry, &mut files).map_err(|cause| format!("args[{index}]: {cause}"))?);
-    }
+    launch.arguments = arguments(&file.args, "args", &mut files)?;
     Ok((launch, files))
 }
 
@@ -70,16 +68,26 @@ fn extents(value: &Value, key: &str) -> Result<[u32; 3], String> {
     extents.ok_or_else(|| format!("{key:?} must be a list of three whole numbers, such as [64, 1, 1]"))
 }
 
+/// The list under `key`. The JSON reader bounds how deep structures nest.
+fn arguments(list: &Value, key: &str, files: &mut Vec<String>) -> Result<Vec<Argument>, String> {
+    let entries = list.as_array().ok_or_else(|| format!("{key:?} must be a list"))?.iter().enumerate();
+    entries.map(|(index, entry)| argument(entry, files).map_err(|cause| format!("{key}[{index}]: {cause}"))).collect()
+}
+
 fn argument(entry: &Value, files: &mut Vec<String>) -> Result<Argument, String> {
     let only = entry.as_object().filter(|object| object.len() == 1).and_then(|object| object.iter().next());
     let (kind, value) = only.ok_or("an argument is an object with one key, such as {\"i32\": 1}")?;
     let misfit = || format!("{value} is not a valid {kind}");
     match kind.as_str() {
         "buffer" => buffer(value.as_str().ok_or_else(misfit)?, files),
+        "struct" => arguments(value, kind, files).map(Argument::Struct),
+        "bytes" => {
+            bytes(value).map(Argument::Bytes).ok_or_else(|| "\"bytes\" must be a list of numbers from 0 to 255".into())
+        }
         "null" if *value == true => Ok(Argument::Null),
         "null" => Err("a null pointer is written {\"null\": true}".into()),
         _ => {
-            let kinds = "buffer, null, i8 to i64, u8 to u64, f16, bf16, f32 and f64";
+            let kinds = "buffer, null, struct, bytes, i8 to i64, u8 to u64, f16, bf16, f32 and f64";
             let ty = Scalar::named(kind).ok_or_else(|| format!("unknown kind {kind:?}; the kinds are {kinds}"))?;
             let bits = match ty.is_float() {
                 true => value.as_f64().and_then(|number| ty.encode_float(number)),
@@ -88,6 +96,10 @@ fn argument(entry: &Value, files: &mut Vec<String>) -> Result<Argument, String> 
             Ok(Argument::Typed(ty, bits.ok_or_else(misfit)?))
         }
     }
+}
+
+fn bytes(list: &Value) -> Option<Vec<u8>> {
+    list.as_array()?.iter().map(|byte| whole_number(byte)?.try_into().ok()).collect()
 }
 
 fn buffer(name: &str, files: &mut Vec<String>) -> Result<Argument, String> {
@@ -129,6 +141,14 @@ mod tests {
         assert!(
             with_arguments(r#"{"u16": 2.5}"#).is_err() && with_arguments(r#"{"u64": 9007199254740993.0}"#).is_err()
         );
+    }
+
+    #[test]
+    fn a_bad_field_is_named_by_its_path() {
+        let error = with_arguments(r#"{"struct": [{"u8": 1}, {"struct": [{"bytes": [256]}]}]}"#).unwrap_err();
+        assert!(error.to_string().starts_with("args[0]: struct[1]: struct[0]: \"bytes\" must be"), "{error}");
+        let deep = r#"{"struct": ["#.repeat(10_000) + &"]}".repeat(10_000);
+        assert!(with_arguments(&deep).unwrap_err().to_string().contains("recursion limit"));
     }
 
     #[test]

@@ -71,10 +71,7 @@ fn value(
         Some(Declared::Number(ty)) if ty.size() != size => Declared::Unknown,
         declared => declared.unwrap_or(Declared::Unknown),
     };
-    let address = |buffer: usize, offset: u64| match buffers.get(buffer) {
-        Some(start) => Ok(start.wrapping_add(offset).to_le_bytes().to_vec()),
-        None => Err(format!("is buffer {buffer}, and there are {}", buffers.len())),
-    };
+    let address = |buffer, offset| address(buffer, offset, buffers);
     let (bytes, doubt) = match *argument {
         Argument::Buffer(buffer) => (address(buffer, 0)?, None),
         Argument::Array { buffer, offset, element } => {
@@ -85,11 +82,38 @@ fn value(
         Argument::Float(number) => (convert::float(number, declared, size)?, None),
         Argument::Typed(ty, bits) => (convert::typed(ty, bits, declared, size)?, None),
         Argument::Bytes(ref bytes) => (bytes.clone(), None),
+        Argument::Struct(ref fields) => (structure(fields, buffers)?.0, None),
     };
     match bytes.len() == size {
         true => Ok((bytes, doubt)),
         false => Err(format!("has {} bytes, and the kernel takes {size} there", bytes.len())),
     }
+}
+
+fn address(buffer: usize, offset: u64, buffers: &[u64]) -> Result<Vec<u8>, String> {
+    let start = buffers.get(buffer).ok_or_else(|| format!("is buffer {buffer}, and there are {}", buffers.len()))?;
+    Ok(start.wrapping_add(offset).to_le_bytes().into())
+}
+
+/// The bytes of a structure, and its alignment. Padding is zero.
+fn structure(fields: &[Argument], buffers: &[u64]) -> Result<(Vec<u8>, usize), String> {
+    let (mut bytes, mut alignment) = (Vec::new(), 1);
+    for field in fields {
+        let (value, align) = match *field {
+            Argument::Buffer(buffer) => (address(buffer, 0, buffers)?, 8),
+            Argument::Array { buffer, offset, .. } => (address(buffer, offset, buffers)?, 8),
+            Argument::Null => (vec![0; 8], 8),
+            Argument::Typed(ty, bits) => (bits.to_le_bytes().into_iter().take(ty.size()).collect(), ty.size().max(1)),
+            Argument::Bytes(ref bytes) => (bytes.clone(), 1),
+            Argument::Struct(ref fields) => structure(fields, buffers)?,
+            Argument::Integer(_) | Argument::Float(_) => return Err("has a field that is a number of no type".into()),
+        };
+        bytes.resize(bytes.len().next_multiple_of(align), 0);
+        bytes.extend(value);
+        alignment = alignment.max(align);
+    }
+    bytes.resize(bytes.len().next_multiple_of(alignment), 0);
+    Ok((bytes, alignment))
 }
 
 /// Offsets and remainders are zero, and the runtime's other services, such as the heap, are null.
