@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use planish_amdgpu_isa::Gpu;
 use planish_amdgpu_isa::code_object::{self, CodeObject, KERNEL_ALIGN, KernelDescriptor, KernelMetadata, LineTable};
+use planish_amdgpu_isa::{Gpu, Opcode, Operand, Special};
 
 use crate::chip::Chip;
 use crate::execute::site::Layout;
@@ -22,6 +22,8 @@ pub struct Kernel {
     pub descriptor_address: u64,
     pub entry: u64,
     pub lines: LineTable,
+    /// Whether the code gives the flat scratch base a value. The descriptor does not say if SGPRs are kept for it.
+    pub sets_flat_scratch: bool,
 }
 
 impl Kernel {
@@ -41,6 +43,7 @@ impl Kernel {
         let code = object.code.iter().map(span).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
         let writable = object.regions.iter().filter(|region| region.writable);
         Self {
+            sets_flat_scratch: sets_flat_scratch(object, &kernel),
             gpu: kernel.gpu,
             image: Vec::new(),
             code: code.unwrap_or_default(),
@@ -66,7 +69,7 @@ impl Kernel {
     pub fn layout(&self) -> Layout {
         let (gpu, descriptor) = (self.gpu, &self.descriptor);
         // On CDNA, VCC, the XNACK mask and the flat scratch base take the last SGPRs.
-        let hidden = gpu.hidden_sgprs(false, descriptor.user_sgpr_flat_scratch_init);
+        let hidden = gpu.hidden_sgprs(false, self.sets_flat_scratch);
         let sgprs = descriptor.sgprs.saturating_sub(hidden).min(gpu.addressable_sgprs());
         let total = descriptor.vgprs.min(gpu.addressable_vgprs());
         let vgprs = if Chip::of(gpu).is_cdna() { total.min(descriptor.accum_offset) } else { total };
@@ -112,4 +115,13 @@ impl Kernel {
         };
         Err(format!("the descriptor of {:?} {cause}", metadata.name))
     }
+}
+
+fn sets_flat_scratch(object: &CodeObject, kernel: &code_object::Kernel) -> bool {
+    let end = object.code.iter().find(|code| code.contains(&kernel.entry)).map_or(kernel.entry, |code| code.end);
+    let rest = code_object::Function { names: Vec::new(), range: kernel.entry..end, gpu: kernel.gpu };
+    let instructions = object.instructions(&rest).map_while(|decoded| decoded.inst);
+    let mut prologue = instructions.take_while(|inst| inst.opcode != Opcode::S_ENDPGM);
+    Chip::of(kernel.gpu) == Chip::Cdna2
+        && prologue.any(|inst| inst.operands[0] == Operand::Special(Special::FlatScratchLo))
 }

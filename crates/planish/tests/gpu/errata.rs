@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use libtest_mimic::{Failed, Trial};
-use planish::Options;
 use planish_amdgpu_isa::{Erratum, Erratum::*, Gpu, Processor, Standing};
 use planish_sim::Severity;
+
+use crate::checker;
 
 /// An erratum, a processor, an instruction that has the form, and a like one that does not.
 #[rustfmt::skip]
@@ -40,23 +41,9 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn findings(target: &str, instruction: &str) -> Result<Vec<(Severity, String)>, Failed> {
-    let (cpu, features) = target.split_once(' ').unwrap_or((target, ""));
-    let mut options = Options::default();
-    (options.cpu, options.features, options.format) = (Some(cpu.into()), features.into(), planish::Format::Object);
-    let lanes = Gpu::new(cpu, features)?.wave_size();
-    let extra =
-        if cpu.starts_with("gfx9") { "accum_offset 16".into() } else { format!("wavefront_size32 {}", 2 - lanes / 32) };
-    let source = format!(
-        ".text\n.p2align 8\n.type k,@function\nk:\ns_mov_b32 s2, 8\n{instruction}\ns_endpgm\n.size k, .-k\n.rodata\n.p2align 6\n\
-         .amdhsa_kernel k\n.amdhsa_next_free_vgpr 16\n.amdhsa_next_free_sgpr 16\n.amdhsa_{extra}\n.end_amdhsa_kernel\n\
-         .amdgpu_metadata\namdhsa.version: [1, 2]\namdhsa.kernels: [{{.name: k, .symbol: k.kd, .wavefront_size: {lanes}, \
-         .kernarg_segment_size: 0, .kernarg_segment_align: 4, .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, \
-         .sgpr_count: 16, .vgpr_count: 16, .max_flat_workgroup_size: 64}}]\n.end_amdgpu_metadata\n"
-    );
-    let code = planish::assemble(source.as_bytes(), &options).map_err(|error| format!("{instruction}: {error}"))?;
-    let found =
-        planish_sim::check(&code.bytes, false)?.into_iter().filter(|finding| !finding.rule.contains("the descriptor"));
-    Ok(found.map(|finding| (finding.severity, finding.rule)).collect())
+    let found = checker::findings(target, "", &format!("s_mov_b32 s2, 8\n{instruction}\ns_endpgm"))?.into_iter();
+    let of_code = found.filter(|finding| !finding.rule.contains("the descriptor"));
+    Ok(of_code.map(|finding| (finding.severity, finding.rule)).collect())
 }
 
 fn are_found() -> Result<(), Failed> {

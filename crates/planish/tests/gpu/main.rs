@@ -1,5 +1,6 @@
 //! Compiles kernels for each family of GPU, runs them in the simulator, and checks what they computed.
 
+mod checker;
 mod errata;
 mod files;
 mod intrinsics;
@@ -18,6 +19,7 @@ use libtest_mimic::{Arguments, run};
 
 fn main() {
     let trials = [
+        checker::trials(),
         errata::trials(),
         files::trials(),
         intrinsics::trials(),

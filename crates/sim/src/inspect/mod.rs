@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use planish_amdgpu_isa::code_object::{CodeObject, LineTable};
-use planish_amdgpu_isa::{Format, Registers, Standing};
+use planish_amdgpu_isa::{Format, Operand, Registers, Role, Special, Standing};
 
-use self::graph::Graph;
+use self::graph::{Graph, Node};
 use self::paths::{Found, Paths, Solution};
 use self::slack::Trial;
 use crate::check::{Broken, RegisterSet};
@@ -116,6 +116,14 @@ fn solve(graph: &Graph, kernels: &[Kernel]) -> Result<Solution, String> {
     solution.follow(graph, called).map(|()| solution)
 }
 
+/// Whether a function's accesses to scratch may be only for private pointers that it is handed, of which a kernel with
+/// no stack has none. A kernel must test a flat pointer to get one; a callee with no frame has no other source.
+fn may_guard_scratch(function: &[Node], is_kernel: bool) -> bool {
+    const STACK_POINTER: Operand = Operand::Sgpr(32);
+    let names = |operand| function.iter().filter_map(|node| node.inst).any(|inst| inst.operands.contains(&operand));
+    if is_kernel { names(Operand::Special(Special::PrivateBase)) } else { !names(STACK_POINTER) }
+}
+
 struct Inspection<'a> {
     object: &'a CodeObject,
     graph: &'a Graph<'a>,
@@ -185,6 +193,7 @@ impl Inspection<'_> {
         let (mut highest, mut scratch) = (None::<(_, _, Broken)>, None);
         while let Some(function) = functions.pop() {
             functions.extend(graph.mentions[function].iter().filter(|&&callee| seen.insert(callee)));
+            let may_be_guarded = may_guard_scratch(graph.nodes_of(function), function == own);
             for node in graph.nodes_of(function) {
                 let (Some(inst), Some((facts, _))) = (&node.inst, &node.rules) else { continue };
                 let Some(index) = graph.node_at(node.range.start) else { continue };
@@ -196,8 +205,10 @@ impl Inspection<'_> {
                     let last = facts.touched.last();
                     highest = highest.filter(|&(known, ..)| known >= last).or(Some((last, index, broken)));
                 }
-                let has_scratch = kernel.descriptor.enable_private_segment;
-                scratch = scratch.or((inst.opcode.format() == Format::Scratch && !has_scratch).then_some(index));
+                let lacks_scratch =
+                    inst.opcode.format() == Format::Scratch && !kernel.descriptor.enable_private_segment;
+                let follows_pointer = !(facts.operand(Role::Vaddr) | facts.operand(Role::Saddr)).is_empty();
+                scratch = scratch.or((lacks_scratch && !(may_be_guarded && follows_pointer)).then_some(index));
             }
         }
         if let Some((_, index, broken)) = highest {

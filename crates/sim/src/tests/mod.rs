@@ -112,7 +112,18 @@ fn kernel(gpu: Gpu, image: Vec<u8>, vgprs: u32) -> Kernel {
         ..KernelMetadata::default()
     };
     let (code, (writable, lines)) = (0..image.len(), Default::default());
-    Kernel { gpu, image, code, writable, metadata, descriptor, descriptor_address: 0, entry: 0, lines }
+    Kernel {
+        gpu,
+        image,
+        code,
+        writable,
+        metadata,
+        descriptor,
+        descriptor_address: 0,
+        entry: 0,
+        lines,
+        sets_flat_scratch: false,
+    }
 }
 
 fn number(text: &str) -> u32 {
