@@ -10,6 +10,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ._startup.sitecustomize import PlanishWatcher
+
 _VARIABLE = "PLANISH_STARTUP"
 _FOLDER = str(Path(__file__).with_name("_startup"))
 
@@ -17,6 +19,16 @@ _FOLDER = str(Path(__file__).with_name("_startup"))
 def inherit(function: str, /, *, after: str, **keywords: Any) -> None:
     """Have each later worker call `function`, "module:name", as soon as it has imported the module `after`."""
     _publish({**_calls(), function: {"after": after, "keywords": keywords}})
+
+
+def call(function: str, /, *, after: str, **keywords: Any) -> None:
+    """Make such a call in this process: now, if it has imported the module already."""
+    # That of a worker is of the same class, from the module under its other name.
+    known = [finder for finder in sys.meta_path if type(finder).__name__ == PlanishWatcher.__name__]
+    watcher: Any = known[0] if known else PlanishWatcher({})
+    sys.meta_path[:] = [watcher, *(finder for finder in sys.meta_path if finder is not watcher)]
+    watcher.calls[function] = {"after": after, "keywords": keywords}
+    watcher.make_calls()
 
 
 def forget(function: str) -> None:

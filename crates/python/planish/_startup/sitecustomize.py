@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 
-class _Watcher:
+class PlanishWatcher:
     """A finder that finds nothing itself, and sees the end of the imports that the calls wait for."""
 
     def __init__(self, calls: dict[str, Any]) -> None:
@@ -39,7 +39,7 @@ class _Watcher:
 
 
 class _Loader:
-    def __init__(self, loader: Any, watcher: _Watcher) -> None:
+    def __init__(self, loader: Any, watcher: PlanishWatcher) -> None:
         self.loader, self.watcher = loader, watcher
 
     def __getattr__(self, name: str) -> Any:
@@ -63,5 +63,6 @@ def _run_the_hidden_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
-sys.meta_path.insert(0, _Watcher(json.loads(os.environ.get("PLANISH_STARTUP", "{}"))))
-_run_the_hidden_sitecustomize()
+if __name__ == "sitecustomize":
+    sys.meta_path.insert(0, PlanishWatcher(json.loads(os.environ.get("PLANISH_STARTUP", "{}"))))
+    _run_the_hidden_sitecustomize()

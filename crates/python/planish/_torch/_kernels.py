@@ -1,0 +1,147 @@
+"""Where a GPU's operators differ from the CPU's, these give the GPU's behaviour from the CPU's kernels."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from .._errors import Error
+
+Kernel: TypeAlias = Callable[..., Any]
+aten = torch.ops.aten
+
+_NARROW = (torch.float16, torch.bfloat16)
+_NO_KERNEL_FOR_TYPE = re.compile(r"not implemented for '(Half|BFloat16)'")
+#: A GPU computes these in float32 and rounds once, where the CPU rounds on the way or takes far longer.
+_IN_FLOAT32 = re.compile(r"(add|badd|addb)?b?mm|(add)?mv|_?convolution(_backward)?|native_layer_norm_backward")
+
+
+def _call(overload: Any, /, **named: Any) -> Any:
+    return overload._op(**named)
+
+
+def _in_float32(overload: Any, /, **named: Any) -> Any:
+    narrow = {value.dtype for value in tree_leaves(named) if isinstance(value, Tensor) and value.dtype in _NARROW}
+    if len(narrow) != 1:
+        return overload._op(**named)
+    (dtype,) = narrow
+    wide = tree_map_only(Tensor, lambda value: value.float() if value.dtype == dtype else value, named)
+    results = overload._op(**wide)
+    written = {}
+    for argument in overload._schema.arguments:
+        if argument.alias_info and argument.alias_info.is_write:
+            for before, after in zip(tree_leaves(named[argument.name]), tree_leaves(wide[argument.name]), strict=True):
+                written[id(after)] = before.resize_(after.shape).copy_(after) if before.shape != after.shape else before.copy_(after)
+
+    def rounded(result: Tensor) -> Tensor:
+        if id(result) in written:
+            return written[id(result)]
+        return result.to(dtype) if result.dtype == torch.float32 else result
+
+    return tree_map_only(Tensor, rounded, results)
+
+
+def _in_float32_if_alike(overload: Any, /, **named: Any) -> Any:
+    """Widening must not hide that the types do not match."""
+    types = {value.dtype for value in named.values() if isinstance(value, Tensor)}
+    return (_in_float32 if len(types) == 1 else _call)(overload, **named)
+
+
+def _in_any_type(overload: Any, /, **named: Any) -> Any:
+    try:
+        return overload._op(**named)
+    except RuntimeError as error:
+        if not _NO_KERNEL_FOR_TYPE.search(str(error)):
+            raise
+    return _in_float32(overload, **named)
+
+
+def _softmax(overload: Any, /, self: Tensor, half_to_float: bool, **named: Any) -> Any:
+    return overload(self.float() if half_to_float else self, half_to_float=False, **named)
+
+
+def _softmax_backward(overload: Any, /, grad_output: Tensor, input_dtype: torch.dtype, **named: Any) -> Any:
+    return overload(grad_output, input_dtype=grad_output.dtype, **named).to(input_dtype)
+
+
+def _layer_norm(overload: Any, /, **named: Any) -> Any:
+    """The mean and the deviation stay in float32."""
+    result, *statistics = overload._op(**tree_map_only(Tensor, _widened, named))
+    return result.to(named["input"].dtype), *statistics
+
+
+def _layer_norm_backward(overload: Any, /, **named: Any) -> Any:
+    gradients = overload._op(**tree_map_only(Tensor, _widened, named))
+    primals = named["input"], named["weight"], named["bias"]
+    return tuple(None if g is None else g.to(primal.dtype) for g, primal in zip(gradients, primals, strict=True))
+
+
+def _widened(tensor: Tensor) -> Tensor:
+    return tensor.float() if tensor.dtype in _NARROW else tensor
+
+
+def _product(overload: Any, /, out_dtype: torch.dtype, out: Tensor | None = None, **named: Any) -> Any:
+    result = overload.overloadpacket.default._op(**tree_map_only(Tensor, _widened, named)).to(out_dtype)
+    return result if out is None else out.resize_(result.shape).copy_(result)
+
+
+#: By the overload's name. Each takes the overload, and its arguments on the host by their names.
+DIFFERENT: dict[str, Kernel] = {
+    "_softmax": _softmax,
+    "_log_softmax": _softmax,
+    "_softmax_backward_data": _softmax_backward,
+    "_log_softmax_backward_data": _softmax_backward,
+    "native_layer_norm": _layer_norm,
+    "native_layer_norm_backward": _layer_norm_backward,
+    "record_stream": lambda overload, /, **named: None,
+    **{f"{name}.{form}": _product for name in ("mm", "bmm", "addmm", "baddbmm") for form in ("dtype", "dtype_out")},
+}
+
+
+def for_host(overload: Any) -> Kernel:
+    """What computes a GPU's operator, given its arguments on the host by their names."""
+    name = overload.name().removeprefix("aten::")
+    if name in DIFFERENT:
+        return functools.partial(DIFFERENT[name], overload)
+    if torch._C._dispatch_has_computed_kernel_for_dispatch_key(overload.name(), "CPU"):
+        in_float32 = _IN_FLOAT32.fullmatch(name.partition(".")[0])
+        return functools.partial(_in_float32_if_alike if in_float32 else _in_any_type, overload)
+    if decomposition := torch._decomp.decomposition_table.get(overload):
+        return lambda **named: decomposition(*named.values())
+    raise Error(f"planish does not simulate {overload}, which has no kernel for the CPU")
+
+
+def _attention(
+    query: Tensor, key: Tensor, value: Tensor, attn_mask: Tensor | None = None, *args: Any, **keywords: Any
+) -> Tensor:
+    """Always the unfused form, which PyTorch has on every device."""
+    if not query.dtype == key.dtype == value.dtype:
+        raise RuntimeError(
+            f"Expected query, key, and value to have the same dtype, but got {query.dtype}, {key.dtype}, {value.dtype}"
+        )
+    if attn_mask is not None and attn_mask.dtype == torch.bool:
+        attn_mask = torch.zeros_like(attn_mask, dtype=query.dtype).masked_fill(~attn_mask, -torch.inf)
+    return aten._scaled_dot_product_attention_math.default(query, key, value, attn_mask, *args, **keywords)[0]
+
+
+def _by_copying(overload: Any) -> Kernel:
+    def kernel(*args: Any, **keywords: Any) -> Any:
+        args, keywords = tree_map_only(Tensor, Tensor.cpu, (args, keywords))
+        return tree_map_only(Tensor, Tensor.cuda, overload(*args, **keywords))
+
+    return kernel
+
+
+#: Composites that would choose a fused kernel which only a GPU has. Autograd sees what these do in their place.
+COMPOSITES: dict[str, Kernel] = {
+    "scaled_dot_product_attention": _attention,
+    **{
+        overload.name().removeprefix("aten::"): _by_copying(overload)
+        for overload in (aten.lstm.input, aten.lstm.data, aten.gru.input, aten.gru.data)
+        + (aten.lstm_cell.default, aten.gru_cell.default)
+    },
+}

@@ -1,0 +1,201 @@
+"""ATen's CUDA kernels. Each runs the CPU's kernel on the same memory."""
+
+import functools
+import re
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, UntypedStorage
+from torch._C._dynamo import eval_frame
+
+from .._errors import Error
+from . import _generator, _kernels, _memory
+from ._memory import HOST
+
+_has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+#: Composites that choose a kernel by the device themselves, without the dispatcher.
+_BYPASSING = re.compile(r"copy_|_?convolution(_backward)?")
+#: The arguments that a GPU's kernel takes from the host too, as it does any tensor with no dimensions.
+_FROM_HOST = {"copy_.self", "copy_.src", "indices", "batch_sizes", "input_lengths", "target_lengths", "scalars"}
+#: Autocast and the transforms have had their turn.
+_ABOVE_KERNELS = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastCPU)
+_default_generator_lock = threading.Lock()
+#: Registrations last as long as their library.
+_library = torch._C._dispatch_library("IMPL", "aten", "")
+
+
+class _Call:
+    """Takes one call's arguments to the host, and its results back."""
+
+    def __init__(self) -> None:
+        #: Both by the host's object, which is kept so that its id stays its own.
+        self.tensors: dict[int, tuple[Tensor, Tensor]] = {}
+        self.storages: dict[int, tuple[UntypedStorage, UntypedStorage]] = {}
+        self.stray = False
+
+    def to_host(self, value: Any) -> Any:
+        if isinstance(value, Tensor):
+            if not value.is_cuda:
+                self.stray |= value.dim() > 0
+                self.tensors[id(value)] = value, value
+                return value
+            host = _memory.twin(value, self.to_host(value.untyped_storage()))
+            self.tensors[id(host)] = host, value
+            return host
+        if isinstance(value, list | tuple):
+            return [self.to_host(item) for item in value]
+        if isinstance(value, UntypedStorage | torch.TypedStorage):
+            storage = getattr(value, "_untyped_storage", value)
+            if storage.device.type != "cuda":
+                raise RuntimeError(f"a tensor on cuda:0 cannot take a storage on {storage.device}")
+            host = _memory.host_storage(storage)
+            self.storages[id(host)] = host, storage
+            return host
+        if isinstance(value, torch.device) and value.type == "cuda":
+            _memory.check_index(value.index)
+            return HOST
+        return value
+
+    def to_device(self, value: Any) -> Any:
+        if isinstance(value, Tensor):
+            if known := self.tensors.get(id(value)):
+                return known[1]
+            if value.layout != torch.strided or value.is_quantized or value.is_nested:
+                raise Error("planish does not simulate sparse, quantized or nested tensors")
+            return _memory.twin(value, self._device_storage(value.untyped_storage()))
+        if isinstance(value, list | tuple):
+            items = [self.to_device(item) for item in value]
+            return items if isinstance(value, list) else tuple(items)
+        return value
+
+    def _device_storage(self, host: UntypedStorage) -> UntypedStorage:
+        if id(host) not in self.storages:
+            self.storages[id(host)] = host, _memory.device_storage(host)
+        return self.storages[id(host)][1]
+
+    def follow(self) -> None:
+        """Repeat on the device what the kernel did to the shapes and the storages of its arguments."""
+        for _, storage in self.storages.values():
+            _memory.follow(storage)
+        for host, tensor in self.tensors.values():
+            if host is not tensor:
+                storage = self._device_storage(host.untyped_storage())
+                if storage is not tensor.untyped_storage() or _layout(host) != _layout(tensor):
+                    _memory.describe(tensor, storage, host)
+
+
+def _layout(tensor: Tensor) -> tuple[Any, ...]:
+    return tensor.storage_offset(), tensor.shape, tensor.stride()
+
+
+class _Operator:
+    """What a call needs to know of one overload, found at the first."""
+
+    def __init__(self, name: str) -> None:
+        self.packet = name.partition(".")[0]
+        self.overload = _overload(name)
+        schema = self.overload._schema
+        self.names = [argument.name for argument in schema.arguments]
+        self.mutates = schema.is_mutable
+        self.is_random = torch.Tag.nondeterministic_seeded in self.overload.tags
+        self.kernel = _kernels.for_host(self.overload)
+        # The dispatcher hands a wrapped number to Python as a number, and few operators take it back as one.
+        takes_numbers = torch._C._should_allow_numbers_as_tensors(self.packet)
+        self.tensors = [] if takes_numbers else [a.name for a in schema.arguments if str(a.type) == "Tensor"]
+
+    def run(self, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        call, given = _Call(), dict(zip(self.names, args, strict=False), **keywords)
+        named = {name: call.to_host(value) for name, value in given.items()}
+        if call.stray:
+            self._check_devices(given)
+        for name in self.tensors:
+            if isinstance(named[name], int | float | complex):
+                other = next(value for value in named.values() if isinstance(value, Tensor))
+                named[name] = torch.tensor(named[name], dtype=torch.result_type(other, named[name]))
+        try:
+            result = self._run_random(named) if self.is_random else self.kernel(**named)
+        finally:
+            if self.mutates:
+                call.follow()
+        return call.to_device(result)
+
+    def _check_devices(self, given: dict[str, Any]) -> None:
+        for name, value in given.items():
+            if name not in _FROM_HOST and f"{self.packet}.{name}" not in _FROM_HOST:
+                for item in value if isinstance(value, list | tuple) else [value]:
+                    if isinstance(item, Tensor) and not item.is_cuda and item.dim():
+                        raise RuntimeError(
+                            "Expected all tensors to be on the same device, but found at least two devices, cuda:0"
+                            f" and {item.device}! (the argument {name} of {self.overload})"
+                        )
+
+    def _run_random(self, named: dict[str, Any]) -> Any:
+        seed = _generator.next_seed(named.get("generator"))
+        if "generator" in self.names:
+            return self.kernel(**{**named, "generator": torch._C.Generator().manual_seed(seed)})
+        with _default_generator_lock:
+            state = torch.default_generator.get_state()
+            torch.default_generator.manual_seed(seed)
+            try:
+                return self.kernel(**named)
+            finally:
+                torch.default_generator.set_state(state)
+
+
+def _overload(name: str) -> Any:
+    packet, _, overload = name.partition(".")
+    return getattr(getattr(torch.ops.aten, packet), overload or "default")
+
+
+_operator = functools.cache(_Operator)
+
+
+def _run_on_host(name: str, /, *args: Any, **keywords: Any) -> Any:
+    __tracebackhide__ = True
+    with torch._C.DisableTorchFunction(), torch._C._ExcludeDispatchKeyGuard(_ABOVE_KERNELS):
+        return _operator(name).run(args, keywords)
+
+
+def _run_view(name: str, /, *args: Any, **keywords: Any) -> Any:
+    with torch._C.DisableTorchFunction():
+        return _overload(name)._handle.redispatch_boxed(_memory.CPU_KERNEL, *args, **keywords)
+
+
+def hide_from_dynamo(function: Callable[..., Any]) -> None:
+    """Between the graphs of a compiled function, Dynamo would compile any Python that runs. A real kernel has none."""
+    skip = eval_frame._FrameAction.SKIP
+    eval_frame.set_code_exec_strategy(function.__code__, eval_frame._FrameExecStrategy(skip, skip))
+
+
+def _register(name: str, key: str, kernel: Callable[..., Any]) -> None:
+    _library.impl(name, getattr(torch._C.DispatchKey, key), kernel, False)
+
+
+def install() -> None:
+    for function in _run_on_host, _run_view, *_kernels.COMPOSITES.values():
+        hide_from_dynamo(function)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        for qualified in torch._C._dispatch_get_all_op_names():
+            namespace, _, name = qualified.partition("::")
+            if namespace == "aten" and (run := _way_to_run(qualified, name)):
+                _register(name, "CUDA", functools.partial(run, name))
+        for name, kernel in _kernels.COMPOSITES.items():
+            for key in "AutogradCUDA", "CUDA":
+                _register(name, key, kernel)
+    torch._C._set_cudnn_enabled(False)
+
+
+def _way_to_run(qualified: str, name: str) -> Callable[..., Any] | None:
+    """None leaves it to a kernel that needs no GPU: a composite, or one that makes a view."""
+    on_gpu = _has_kernel(qualified, "CUDA")
+    if not (on_gpu or _has_kernel(qualified, "CPU") or name in _kernels.DIFFERENT or _BYPASSING.fullmatch(name)):
+        return None
+    packet, _, overload = qualified.partition(".")
+    results = torch._C._get_schema(packet, overload).returns
+    if results and results[0].alias_info and not results[0].alias_info.is_write:
+        return None if on_gpu else _run_view
+    return _run_on_host
