@@ -72,6 +72,22 @@ impl Simd {
         FORCED.set(None);
     }
 
+    /// How many `f64` can stay in registers as sums, and leave room for their terms.
+    #[inline(always)]
+    pub fn sums_in_registers(self) -> usize {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => 128,
+            _ => 32,
+        }
+    }
+
+    /// `a * b + sum` for a product that is exact, so that fusing changes only the speed.
+    #[inline(always)]
+    pub fn add_exact_product(self, a: f64, b: f64, sum: f64) -> f64 {
+        if self.0 == Level::Baseline { a * b + sum } else { a.mul_add(b, sum) }
+    }
+
     /// Calls `work` as compiled for this unit, which it is given as a constant.
     ///
     /// Only inlined code gains, so mark the closure and the functions with its loops `#[inline(always)]`.
@@ -88,6 +104,17 @@ impl Simd {
         }
     }
 }
+
+/// Evaluates an expression as compiled for a [`Simd`].
+macro_rules! vectorised {
+    ($simd:expr, $work:expr) => {
+        $simd.run(
+            #[inline(always)]
+            |_| $work,
+        )
+    };
+}
+pub(crate) use vectorised;
 
 /// Out of line like the others, so that its stack frame is not every caller's.
 #[inline(never)]

@@ -2,29 +2,60 @@
 
 use planish_amdgpu_isa::{Extension, Modifiers, Registers, Role};
 
-use super::site::{Layout, Site};
+use super::site::{Layout, Scalar, Site};
 use super::{Action, Broken, Context, nothing, on_wave};
 use crate::chip::Chip;
-use crate::wave::{Lanes, M0, MAX_LANES, Wave, lanes_of};
+use crate::simd::{Simd, vectorised};
+use crate::wave::{Lanes, M0, MAX_LANES, ROW, Wave, has_lane, lanes_of, low_bits, map_lanes, row_of};
 
 /// The lane that each lane reads. One at or past [`MAX_LANES`] is no lane.
 type Pattern = [u8; MAX_LANES];
 const NO_LANE: usize = MAX_LANES;
 
+#[inline(always)]
 fn pattern(source_of: impl Fn(usize) -> usize) -> Pattern {
-    std::array::from_fn(|lane| source_of(lane) as u8)
+    let mut pattern = [0; MAX_LANES];
+    for (lane, source) in pattern.iter_mut().enumerate() {
+        *source = source_of(lane) as u8;
+    }
+    pattern
 }
 
-/// Each lane's value from the lane that `pattern` names, and the lanes whose source was `readable`. The others get zero.
-fn gather(values: &Lanes, pattern: &Pattern, readable: u64) -> (Lanes, u64) {
-    let (mut moved, mut valid) = ([0; MAX_LANES], 0);
-    for (lane, &source) in pattern.iter().enumerate() {
-        if readable.checked_shr(source.into()).is_some_and(|bits| bits & 1 == 1) {
-            moved[lane] = values[usize::from(source)];
-            valid |= 1 << lane;
+/// Each lane's value from the lane of `register` that `pattern` names, or zero if that is not `readable`.
+#[inline(always)]
+fn gather(wave: &Wave, register: u16, pattern: &Pattern, readable: u64) -> Lanes {
+    // The rows past the wave's stay zero, for the lanes that read no lane.
+    let (column, mut values, mut moved) = (wave.column(register), [[0; ROW]; 4], [0; MAX_LANES]);
+    map_lanes!(values[..wave.rows], |_, row, lane| if has_lane(row_of(readable, row), lane) {
+        column[row][lane]
+    } else {
+        0
+    });
+    for (moved, sources) in moved.as_chunks_mut::<ROW>().0.iter_mut().zip(pattern.as_chunks::<ROW>().0).take(wave.rows)
+    {
+        for (moved, &source) in moved.iter_mut().zip(sources) {
+            *moved = values.as_flattened()[usize::from(source) % (4 * ROW)];
         }
     }
-    (moved, valid)
+    moved
+}
+
+/// The lanes whose source is `readable`.
+#[inline(always)]
+fn served(pattern: &Pattern, readable: u64) -> u64 {
+    let mut lanes = 0;
+    for (lane, &source) in pattern.iter().enumerate() {
+        lanes |= (readable.unbounded_shr(source.into()) & 1) << lane;
+    }
+    lanes
+}
+
+/// An action that changes only registers, compiled for the host's vector unit.
+macro_rules! on_lanes {
+    (|$wave:ident| $change:expr) => {{
+        let simd = Simd::best();
+        on_wave(move |$wave| vectorised!(simd, $change))
+    }};
 }
 
 /// The lane pattern that DPP applies to an instruction's first source.
@@ -34,6 +65,8 @@ pub struct Dpp {
     pattern: Pattern,
     /// The lanes that the row and bank masks let write.
     enabled: u64,
+    /// The lanes that have a source, when all are readable.
+    served: u64,
     fetch_inactive: bool,
     /// A lane with no source reads zero, instead of being switched off.
     bound_ctrl: bool,
@@ -50,19 +83,34 @@ impl Dpp {
             let source_of = |lane| dpp16_source(modifiers.dpp_ctrl(), lane).unwrap_or(NO_LANE);
             (pattern(source_of), enabled_lanes(modifiers), modifiers.bound_ctrl())
         };
-        Some(Self { source, registers, pattern, enabled, fetch_inactive: modifiers.fetch_inactive(), bound_ctrl })
+        let served = served(&pattern, low_bits(site.gpu.wave_size()));
+        Some(Self {
+            source,
+            registers,
+            pattern,
+            enabled,
+            served,
+            fetch_inactive: modifiers.fetch_inactive(),
+            bound_ctrl,
+        })
     }
 
     /// Leaves the moved source in the wave's spare registers, and returns the lanes that may write a result.
-    pub fn move_source(&self, wave: &mut Wave) -> u64 {
-        let (exec, mut enabled) = (wave.exec(), self.enabled);
-        let readable = if self.fetch_inactive { u64::MAX } else { exec };
-        for offset in 0..self.registers {
-            let (moved, valid) = gather(&wave.vector(self.source + offset), &self.pattern, readable);
-            wave.set_vector(wave.spare() + offset, exec, &moved);
-            enabled &= if self.bound_ctrl { u64::MAX } else { valid };
-        }
-        exec & enabled
+    pub fn move_source(&self, simd: Simd, wave: &mut Wave) -> u64 {
+        let (exec, all) = (wave.exec(), low_bits(wave.lanes() as u32));
+        let readable = if self.fetch_inactive { all } else { exec };
+        vectorised!(simd, {
+            for offset in 0..self.registers {
+                let moved = gather(wave, self.source + offset, &self.pattern, readable);
+                wave.set_vector(wave.spare() + offset, all, &moved);
+            }
+            exec & self.enabled
+                & match self.bound_ctrl {
+                    true => all,
+                    false if readable == all => self.served,
+                    false => served(&self.pattern, readable),
+                }
+        })
     }
 }
 
@@ -125,13 +173,13 @@ pub fn action(site: &Site) -> Option<Action> {
         "v_readlane_b32" => {
             let (source, lane, result) = (site.vector(Role::Src0)?, scalar(Role::Src1)?, result()?);
             on_wave(move |wave| {
-                result.write(wave, wave.tuple(source, 1)[lane.read(wave) as usize % wave.lanes()].into())
+                result.write(wave, wave.tuple(source, 1)[lane.read(wave) as usize & (wave.lanes() - 1)].into())
             })
         }
         "v_writelane_b32" => {
             let (target, value, lane) = (site.vector(Role::Vdst)?, scalar(Role::Src0)?, scalar(Role::Src1)?);
             on_wave(move |wave| {
-                let (lane, value) = (lane.read(wave) as usize % wave.lanes(), value.read(wave) as u32);
+                let (lane, value) = (lane.read(wave) as usize & (wave.lanes() - 1), value.read(wave) as u32);
                 wave.tuple_mut(target, 1)[lane] = value;
             })
         }
@@ -150,9 +198,9 @@ fn swap_rows(site: &Site, width: usize) -> Option<Action> {
     let (first, second) = (registers.next()?, registers.next()?);
     let (across, odd) =
         (pattern(|lane| lane ^ width), (0..64).filter(|lane| lane & width != 0).map(|lane| 1 << lane).sum::<u64>());
-    Some(on_wave(move |wave| {
-        let [from_first, from_second] =
-            [first, second].map(|register| gather(&wave.vector(register), &across, u64::MAX).0);
+    Some(on_lanes!(|wave| {
+        let (from_first, from_second) =
+            (gather(wave, first, &across, u64::MAX), gather(wave, second, &across, u64::MAX));
         wave.set_vector(first, wave.exec() & odd, &from_second);
         wave.set_vector(second, wave.exec() & !odd, &from_first);
     }))
@@ -163,27 +211,40 @@ fn permute_rows(site: &Site) -> Option<Action> {
     let (target, source) = (site.vector(Role::Vdst)?, site.vector(Role::Src0)?);
     let other_row = if site.name.starts_with("v_permlanex") { 16 } else { 0 };
     let mut op_sel = site.modifiers.op_sel();
-    let choose: Box<dyn Fn(&Wave) -> Pattern + Send + Sync> = if site.name == "v_permlane64_b32" {
+    let selects = if site.name == "v_permlane64_b32" {
         op_sel = 1;
-        Box::new(|_| pattern(|lane| lane ^ 32))
-    } else if let Some(selects) = site.vector(Role::Src1) {
-        Box::new(move |wave| {
-            let selects = wave.vector(selects);
-            pattern(|lane| (lane & !15 ^ other_row) + selects[lane] as usize % 16)
-        })
+        Selects::OtherHalf
+    } else if let Some(register) = site.vector(Role::Src1) {
+        Selects::Vector(register)
     } else {
-        let halves = [site.scalar(site.slot(Role::Src1)?, false)?, site.scalar(site.slot(Role::Src2)?, false)?];
-        Box::new(move |wave| {
-            let selects = halves.map(|half| half.read(wave) as usize);
-            pattern(|lane| (lane & !15 ^ other_row) + (selects[lane / 8 % 2] >> (4 * (lane % 8)) & 15))
-        })
+        Selects::Nibbles([site.scalar(site.slot(Role::Src1)?, false)?, site.scalar(site.slot(Role::Src2)?, false)?])
     };
     let (fetch_inactive, bound_ctrl) = (op_sel & 1 != 0, op_sel & 2 != 0);
-    Some(on_wave(move |wave| {
-        let exec = wave.exec();
-        let (moved, valid) = gather(&wave.vector(source), &choose(wave), if fetch_inactive { u64::MAX } else { exec });
-        wave.set_vector(target, if bound_ctrl { exec } else { exec & valid }, &moved);
+    Some(on_lanes!(|wave| {
+        let pattern = match selects {
+            Selects::OtherHalf => pattern(|lane| lane ^ 32),
+            Selects::Vector(register) => {
+                let selects = wave.vector(register);
+                pattern(|lane| (lane & !15 ^ other_row) + selects[lane] as usize % 16)
+            }
+            Selects::Nibbles([low, high]) => {
+                let selects = high.read(wave) << 32 | low.read(wave) & low_bits(32);
+                pattern(|lane| (lane & !15 ^ other_row) + (selects >> (4 * (lane % 16)) & 15) as usize)
+            }
+        };
+        let (exec, all) = (wave.exec(), low_bits(wave.lanes() as u32));
+        let readable = if fetch_inactive { all } else { exec };
+        let written = if bound_ctrl || readable == all { exec } else { exec & served(&pattern, readable) };
+        wave.set_vector(target, written, &gather(wave, source, &pattern, readable));
     }))
+}
+
+/// What tells each lane of a `v_permlane` which lane to read.
+#[derive(Clone, Copy)]
+enum Selects {
+    OtherHalf,
+    Vector(u16),
+    Nibbles([Scalar; 2]),
 }
 
 fn permute_through_lds(site: &Site) -> Option<Action> {
@@ -192,23 +253,26 @@ fn permute_through_lds(site: &Site) -> Option<Action> {
     let first = sources.next()?;
     let Some(data) = sources.next() else {
         let pattern = pattern(|lane| swizzle_source(offset as u16, lane));
-        return Some(on_wave(move |wave| {
-            wave.set_vector(target, wave.exec(), &gather(&wave.vector(first), &pattern, wave.exec()).0);
-        }));
+        return Some(on_lanes!(|wave| wave.set_vector(
+            target,
+            wave.exec(),
+            &gather(wave, first, &pattern, wave.exec())
+        )));
     };
     // Before gfx12, RDNA permutes each half of a wave64 alone.
     let reach = if site.chip.is_cdna() || site.chip == Chip::Rdna4 { site.gpu.wave_size() as usize } else { 32 };
     let (pushes, fetch_inactive) = (site.name == "ds_permute_b32", site.name == "ds_bpermute_fi_b32");
-    Some(on_wave(move |wave| {
-        let (addresses, values, exec) = (wave.vector(first), wave.vector(data), wave.exec());
+    Some(on_lanes!(|wave| {
+        let (addresses, exec) = (wave.vector(first), wave.exec());
         let partners =
-            pattern(|lane| lane & !(reach - 1) | (addresses[lane].wrapping_add(offset) as usize / 4 % reach));
-        let mut moved = [0; MAX_LANES];
-        if pushes {
+            pattern(|lane| lane & !(reach - 1) | (addresses[lane].wrapping_add(offset) / 4) as usize & (reach - 1));
+        let moved = if pushes {
+            let (values, mut moved) = (wave.tuple(data, 1), [0; MAX_LANES]);
             lanes_of(exec).for_each(|lane| moved[usize::from(partners[lane])] = values[lane]);
+            moved
         } else {
-            moved = gather(&values, &partners, if fetch_inactive { u64::MAX } else { exec }).0;
-        }
+            gather(wave, data, &partners, if fetch_inactive { u64::MAX } else { exec })
+        };
         wave.set_vector(target, exec, &moved);
     }))
 }

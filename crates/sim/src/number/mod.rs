@@ -3,9 +3,11 @@
 //! Narrow operations are computed in `f64`, rounded to odd, and then rounded once into their format; that gives the
 //! correctly rounded result in every direction (Boldo and Melquiond, 2008).
 
+mod elementary;
 mod format;
 
-pub use format::{Format, power_of_two};
+pub use elementary::{exp2, log2, rsqrt_f64};
+pub use format::{Format, Overflow, power_of_two};
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::{Double, Quad};
 
@@ -29,6 +31,7 @@ pub enum Precision {
 pub struct Mode(pub u32);
 
 impl Mode {
+    pub const ROUNDING: u32 = 0xf;
     pub const KEEPS_DENORMALS: u32 = 0xf0;
     /// `clamp` turns NaN into zero.
     pub const DX10_CLAMP: u32 = 1 << 8;
@@ -57,7 +60,7 @@ impl Mode {
 }
 
 /// `a + b`, rounded to odd. `round` only settles the sign of an exact zero.
-#[inline]
+#[inline(always)]
 pub fn sum_to_odd(a: f64, b: f64, round: Round) -> f64 {
     let sum = if round == Round::Down { -(-a - b) } else { a + b };
     let b_part = sum - a;
@@ -66,6 +69,20 @@ pub fn sum_to_odd(a: f64, b: f64, round: Round) -> f64 {
     let inexact = u64::from(error.abs() > 0.0);
     let overshot = (sum.to_bits() ^ error.to_bits()) >> 63 & inexact;
     f64::from_bits((sum.to_bits() - overshot) | inexact)
+}
+
+/// The bits of `x` as an `f32`, rounded to odd.
+#[inline(always)]
+pub fn single_to_odd(x: f64) -> u32 {
+    let nearest = x as f32;
+    let (kept, wanted) = (f64::from(nearest).abs(), x.abs());
+    (nearest.to_bits() - u32::from(kept > wanted)) | u32::from((kept > wanted) | (kept < wanted))
+}
+
+/// The low 32 bits of a whole number below 2^51. Unlike a cast, which saturates, it is one addition.
+#[inline(always)]
+pub fn wrap_to_u32(whole: f64) -> u32 {
+    (whole + (3u64 << 51) as f64).to_bits() as u32
 }
 
 fn soft_round(round: Round) -> rustc_apfloat::Round {
@@ -85,13 +102,20 @@ fn hard(x: Double) -> f64 {
     f64::from_bits(x.to_bits() as u64)
 }
 
+#[inline(always)]
 pub fn fma_f64(a: f64, b: f64, c: f64, round: Round) -> f64 {
     match round {
         Round::Nearest => a.mul_add(b, c),
-        _ => hard(soft(a).mul_add_r(soft(b), soft(c), soft_round(round)).value),
+        _ => directed_fma(a, b, c, round),
     }
 }
 
+#[cold]
+fn directed_fma(a: f64, b: f64, c: f64, round: Round) -> f64 {
+    hard(soft(a).mul_add_r(soft(b), soft(c), soft_round(round)).value)
+}
+
+#[inline(always)]
 pub fn mul_f64(a: f64, b: f64, round: Round) -> f64 {
     // Adding this zero changes no product, not even the sign of a zero.
     fma_f64(a, b, if round == Round::Down { 0.0 } else { -0.0 }, round)
@@ -115,6 +139,10 @@ pub fn scaled_fma_f64(a: f64, b: f64, c: f64, exponent: i32, round: Round) -> f6
 
 const QUIET: u64 = 1 << 51;
 
+/// The NaN of an invalid operation, as in the guides' examples.
+pub const INVALID: f64 = f64::from_bits(0xfff8 << 48);
+
+#[inline(always)]
 pub fn quiet(x: f64) -> f64 {
     if x.is_nan() { f64::from_bits(x.to_bits() | QUIET) } else { x }
 }

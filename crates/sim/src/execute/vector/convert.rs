@@ -1,10 +1,13 @@
 //! Conversions that pack, unpack, scale or round at random. Each element is one part.
 
 use planish_amdgpu_isa::{Role, SdwaSelect};
+use smallvec::smallvec;
 
+use super::element::Type;
+use super::field::{Place, Source};
 use super::integer::COPY;
-use super::kernel::{Kernel, Type, scale_factor};
-use super::lanewise::{Part, Place, Source};
+use super::kernel::{Kernel, real_fn, scale_factor};
+use super::lanewise::{Part, Sources};
 use super::operation::{Denormals, Operation, split_types};
 use crate::chip::Chip;
 use crate::execute::site::{Scalar, Site, Slot};
@@ -17,21 +20,22 @@ pub fn parts(site: &Site, name: &str) -> Option<Vec<Part>> {
     if let Some(byte) = name.strip_prefix("cvt_f32_ubyte") {
         let mut source = site.source(first, Type::U8)?;
         source.field.shift += 8 * byte.parse::<u16>().ok()?;
-        return one(widen(Type::U8), vec![source]);
+        return one(widen(Type::U8), smallvec![source]);
     }
     match name {
-        "cvt_hi_f32_f16" => one(widen(Type::F16), vec![site.element(first, Type::F16, 16)?]),
+        "cvt_hi_f32_f16" => one(widen(Type::F16), smallvec![site.element(first, Type::F16, 16)?]),
         "cvt_pk_u8_f32" | "cvt_pkaccum_u8_f32" => {
-            let insert = Kernel::Real(|_, &[value, byte, old, ..]| {
+            let insert = Kernel::Real(real_fn!(|_, value, byte, old| {
                 let shift = 8 * (byte as u32 & 3);
                 (old as u32 & !(0xff << shift) | u32::from(value.round_ties_even() as u8) << shift).into()
-            });
+            }));
             let sources = site.inputs().zip([Type::F32, Type::U32, Type::U32]).map(|(slot, ty)| site.source(slot, ty));
             one(Operation::on(Type::U32, insert), sources.collect::<Option<_>>()?)
         }
         "sat_pk_u8_i16" => {
-            let saturate = Kernel::Real(|_, &[low, high, ..]| low.clamp(0.0, 255.0) + 256.0 * high.clamp(0.0, 255.0));
-            let sources = vec![site.element(first, Type::I16, 0)?, site.element(first, Type::I16, 16)?];
+            let saturate =
+                Kernel::Real(real_fn!(|_, low, high| low.clamp(0.0, 255.0) + 256.0 * high.clamp(0.0, 255.0)));
+            let sources = smallvec![site.element(first, Type::I16, 0)?, site.element(first, Type::I16, 16)?];
             one(Operation::on(Type::U16, saturate), sources)
         }
         _ => Elements::named(site, name)?.parts(),
@@ -61,11 +65,11 @@ impl<'a> Elements<'a> {
             // rocjitsu records that gfx1201 quiets a NaN here.
             "pack" if site.chip == Chip::Rdna4 => Operation::conversion(source, source),
             "pack" => Operation::on(source, COPY),
-            "ashr_pk" => real(|_, &[a, shift, ..]| (a as i32 >> (shift as i32 & 31)).into()),
+            "ashr_pk" => real(real_fn!(|_, a, shift| (a as i32 >> (shift as i32 & 31)).into())),
             "cvt_pk_rtz" | "cvt_pk_norm" => Operation::named(&name.replace("_pk", ""), false)?,
             _ if !has("cvt") => return None,
-            _ if scaled && source.bits() < result.bits() => real(|_, &[a, scale, ..]| a * scale_factor(scale)),
-            _ if scaled => real(|_, &[a, scale, ..]| a / scale_factor(scale)),
+            _ if scaled && source.bits() < result.bits() => real(real_fn!(|_, a, scale| a * scale_factor(scale))),
+            _ if scaled => real(real_fn!(|_, a, scale| a / scale_factor(scale))),
             _ if count > 1 || random || (source.is_float() && source.bits() == 8) => convert,
             _ => return None,
         };
@@ -86,7 +90,7 @@ impl<'a> Elements<'a> {
     fn part(&self, index: u32) -> Option<Part> {
         let (site, mut operation) = (self.site, self.operation);
         let slots: Vec<_> = site.uses().collect();
-        let mut sources = vec![self.element(&slots, index)?];
+        let mut sources: Sources = smallvec![self.element(&slots, index)?];
         if let (true, Type::Float(format)) = (self.random, operation.result) {
             operation.kernel = Kernel::Stochastic { format, steps: index as u8 };
             sources.push(site.element(slots.get(1)?, Type::U32, 0)?);

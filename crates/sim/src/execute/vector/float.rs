@@ -1,139 +1,118 @@
 //! The floating-point operations of the vector unit, by the stem of their mnemonics.
 
-use std::f64::consts::TAU;
-
-use super::division;
-use super::kernel::{Env, Kernel, RealFn, Reals, Type, row_fn};
+use super::element::Type;
+use super::kernel::{BitsFn, Env, Kernel, RealFn, bits_fn, real_fn, single_fn, wide_fn};
 use super::operation::{Denormals, Operation};
-use crate::number::{Format, Mode, Nans, Round, extreme, fma_f64, ldexp_f64, mul_f64, power_of_two, quiet, sum_to_odd};
-use crate::wave::low_bits;
+use super::{approximate, division};
+use crate::number::{
+    Format, Mode, Nans, Round, extreme, fma_f64, ldexp_f64, mul_f64, power_of_two, sum_to_odd, wrap_to_u32,
+};
 
 /// `plain` has the types that the mnemonic's suffixes name, and converts its first source.
 pub fn operation(stem: &str, plain: Operation) -> Option<Operation> {
-    let real = |function| Operation { kernel: Kernel::Real(function), ..plain };
-    let with_exponent = |function| {
+    let with = |kernel| Operation { kernel, ..plain };
+    let real = |function| with(Kernel::Real(function));
+    let with_exponent = |kernel| {
         let exponent = if plain.result == Type::F16 { Type::I16 } else { Type::I32 };
-        Operation { sources: [plain.result, exponent, exponent], ..real(function) }
+        Operation { sources: [plain.result, exponent, exponent], ..with(kernel) }
     };
     Some(match stem {
         "cvt" => plain,
         "cvt_rtz" => plain.rounding(Round::Zero),
-        "cvt_norm" if plain.result.is_signed() => real(|_, &[a, ..]| (a.clamp(-1.0, 1.0) * 32767.0).round_ties_even()),
-        "cvt_norm" => real(|_, &[a, ..]| (a * 65535.0).round_ties_even()),
-        "mad" | "mac" | "madak" | "madmk" | "mad_legacy" => real(unfused).denormals(Denormals::Flushed),
-        "ldexp" => with_exponent(ldexp),
-        "trig_preop" => with_exponent(trig_preop),
-        "div_scale" => real(|env, sources| division::scale(env, sources).0)
-            .flag(Kernel::Real(|env, sources| u8::from(division::scale(env, sources).1).into())),
-        "div_fmas" => real(division::fmas).denormals(Denormals::Kept),
-        "div_fixup" | "div_fixup_legacy" => real(division::fixup),
-        _ => match (arithmetic(stem, plain.result), transcendental(stem, plain.result)) {
-            (Some(kernel), _) => Operation { kernel, ..plain },
-            (_, Some((function, denormals))) => real(function).denormals(denormals).rounding(Round::Nearest),
-            _ => real(selection(stem).or_else(|| rounding(stem))?),
-        },
+        "cvt_norm" if plain.result.is_signed() => {
+            real(real_fn!(|_, a| (a.clamp(-1.0, 1.0) * 32767.0).round_ties_even()))
+        }
+        "cvt_norm" => real(real_fn!(|_, a| (a * 65535.0).round_ties_even())),
+        "mad" | "mac" | "madak" | "madmk" | "mad_legacy" => {
+            real(real_fn!(|env, a, b, c| unfused(env, a, b, c))).denormals(Denormals::Flushed)
+        }
+        "ldexp" => with_exponent(ldexp(plain.result)),
+        "trig_preop" => with_exponent(Kernel::Real(real_fn!(|_, angle, segment| trig_preop(angle, segment)))),
+        _ => arithmetic(stem, plain.result)
+            .map(with)
+            .or_else(|| approximate::operation(stem, plain))
+            .or_else(|| division::operation(stem, plain))
+            .or_else(|| selection(stem, plain.result).map(|kernel| with(kernel).own_nan()))
+            .or_else(|| rounding(stem).map(real))?,
     })
 }
 
+/// `f32` has more than twice the bits of `f16`, so it rounds a sum or a product of those harmlessly, but not both at once.
 fn arithmetic(stem: &str, ty: Type) -> Option<Kernel> {
-    macro_rules! quick {
-        ($exact:expr, |$($source:ident),*| $body:expr) => {
-            if ty == Type::F32 {
-                let quick = row_fn!(|$($source),*| {
-                    $(let $source = f32::from_bits($source);)*
-                    f32::to_bits($body)
-                });
-                Kernel::Single(quick, $exact)
-            } else {
-                Kernel::Real($exact)
-            }
-        };
-    }
-    Some(match stem {
-        "add" => quick!(|env, &[a, b, ..]| add(env, a, b), |a, b| a + b),
-        "sub" => quick!(|env, &[a, b, ..]| add(env, a, -b), |a, b| a - b),
-        "subrev" => quick!(|env, &[a, b, ..]| add(env, b, -a), |a, b| b - a),
-        "mul" => quick!(|env, &[a, b, ..]| mul(env, a, b), |a, b| a * b),
-        "fma" | "fmac" | "fmaak" | "fmamk" | "fma_legacy" => {
-            quick!(|env, &[a, b, c, ..]| fma(env, a, b, c), |a, b, c| {
-                sum_to_odd(f64::from(a) * f64::from(b), c.into(), Round::Nearest) as f32
-            })
+    let narrow_fma: RealFn = real_fn!(|env, a, b, c| sum_to_odd(a * b, c, env.round));
+    Some(match (stem, ty) {
+        ("add", Type::Double) => Kernel::Real(real_fn!(|env, a, b| fma_f64(a, 1.0, b, env.round))),
+        ("mul", Type::Double) => Kernel::Real(real_fn!(|env, a, b| mul_f64(a, b, env.round))),
+        ("add", _) => Kernel::Single(single_fn!(|a, b| a + b), real_fn!(|env, a, b| sum_to_odd(a, b, env.round))),
+        ("sub", _) => Kernel::Single(single_fn!(|a, b| a - b), real_fn!(|env, a, b| sum_to_odd(a, -b, env.round))),
+        ("subrev", _) => Kernel::Single(single_fn!(|a, b| b - a), real_fn!(|env, a, b| sum_to_odd(b, -a, env.round))),
+        ("mul", _) => Kernel::Single(single_fn!(|a, b| a * b), real_fn!(|_, a, b| a * b)),
+        ("fma" | "fmac" | "fmaak" | "fmamk" | "fma_legacy", _) => match ty {
+            Type::Double => Kernel::Real(real_fn!(|env, a, b, c| fma_f64(a, b, c, env.round))),
+            Type::F32 => Kernel::Single(SINGLE_FMA, narrow_fma),
+            _ => Kernel::Real(narrow_fma),
+        },
+        ("mullit", _) => {
+            Kernel::Real(real_fn!(|_, a, b, c| if b > f32::MIN.into() && c > 0.0 { a * b } else { f32::MIN.into() }))
         }
-        "mul_dx9_zero" => Kernel::Real(|_, &[a, b, ..]| if a == 0.0 || b == 0.0 { 0.0 } else { a * b }),
-        "fma_dx9_zero" | "fmac_dx9_zero" => {
-            Kernel::Real(|env, &[a, b, c, ..]| if a == 0.0 || b == 0.0 { c } else { fma(env, a, b, c) })
-        }
-        "mad_dx9_zero" => {
-            Kernel::Real(|env, all @ &[a, b, c, ..]| if a == 0.0 || b == 0.0 { c } else { unfused(env, all) })
+        ("mul_dx9_zero", _) => Kernel::Real(real_fn!(|_, a, b| if a == 0.0 || b == 0.0 { 0.0 } else { a * b })),
+        ("fma_dx9_zero" | "fmac_dx9_zero", _) => Kernel::Real(real_fn!(|env, a, b, c| if a == 0.0 || b == 0.0 {
+            c
+        } else {
+            sum_to_odd(a * b, c, env.round)
+        })),
+        ("mad_dx9_zero", _) => {
+            Kernel::Real(real_fn!(|env, a, b, c| if a == 0.0 || b == 0.0 { c } else { unfused(env, a, b, c) }))
         }
         _ => return None,
     })
 }
 
-fn add(env: &Env, a: f64, b: f64) -> f64 {
-    match env.source {
-        Type::Double if env.round == Round::Nearest => a + b,
-        _ => fma(env, a, 1.0, b),
-    }
-}
-
-fn mul(env: &Env, a: f64, b: f64) -> f64 {
-    if env.source == Type::Double && env.round != Round::Nearest { mul_f64(a, b, env.round) } else { a * b }
-}
-
-pub fn fma(env: &Env, a: f64, b: f64, c: f64) -> f64 {
-    if env.source == Type::Double { fma_f64(a, b, c, env.round) } else { sum_to_odd(a * b, c, env.round) }
-}
+pub const SINGLE_FMA: BitsFn = single_fn!(|a, b, c| a.mul_add(b, c));
 
 /// `a * b + c`, with the product rounded and flushed first.
-fn unfused(env: &Env, &[a, b, c, ..]: &Reals) -> f64 {
+fn unfused(env: &Env, a: f64, b: f64, c: f64) -> f64 {
     let format = if env.source == Type::F16 { Format::F16 } else { Format::F32 };
     sum_to_odd(format.decode(format.flush(format.encode(a * b, env.round, false))), c, env.round)
 }
 
-fn ldexp(env: &Env, &[a, exponent, ..]: &Reals) -> f64 {
-    match env.source {
-        Type::Double => ldexp_f64(quiet(a), exponent as i32, env.round),
-        // Far enough to leave any narrow format's range, and not so far as to be inexact.
-        _ => a * power_of_two((exponent as i32).clamp(-400, 400)),
+fn ldexp(ty: Type) -> Kernel {
+    /// It goes far enough to leave any narrow format's range, and not so far as to be inexact.
+    #[inline(always)]
+    fn scaled(a: f64, exponent: u32) -> f64 {
+        a * power_of_two((exponent as i32).clamp(-400, 400))
+    }
+    let narrow: RealFn = real_fn!(|_, a, exponent| scaled(a, wrap_to_u32(exponent)));
+    match ty {
+        Type::Double => Kernel::Real(real_fn!(|env, a, exponent| ldexp_f64(a, exponent as i32, env.round))),
+        Type::F32 => Kernel::Single(
+            bits_fn!(|a, exponent| (scaled(f32::from_bits(a).into(), exponent) as f32).to_bits()),
+            narrow,
+        ),
+        _ => Kernel::Real(narrow),
     }
 }
 
-fn transcendental(stem: &str, ty: Type) -> Option<(RealFn, Denormals)> {
-    let function: RealFn = match stem {
-        "rcp" => |env, &[a, ..]| approximate(env, 1.0 / a),
-        "rcp_iflag" => |_, &[a, ..]| 1.0 / a,
-        "sqrt" => |env, &[a, ..]| approximate(env, a.sqrt()),
-        "rsq" => |env, &[a, ..]| approximate(env, 1.0 / a.sqrt()),
-        "exp" => |_, &[a, ..]| libm::exp2(a),
-        "log" => |_, &[a, ..]| libm::log2(a),
-        "sin" => return Some((|_, &[a, ..]| if a == 0.0 { a } else { sine_of_turns(a % 1.0) }, Denormals::ByMode)),
-        "cos" => return Some((|_, &[a, ..]| sine_of_turns(a % 1.0 + 0.25), Denormals::ByMode)),
-        _ => return None,
-    };
-    Some((function, if ty == Type::F32 { Denormals::Flushed } else { Denormals::ByMode }))
-}
-
-/// A result of `f64` has only the precision of `f32`, so code which skips the refinement steps shows it.
-///
-/// Those steps cannot climb from a power of two to its successor, so the last bit is kept.
-fn approximate(env: &Env, exact: f64) -> f64 {
-    const BELOW_F32: u64 = low_bits(29);
-    match env.source {
-        Type::Double if exact.is_normal() => f64::from_bits(exact.to_bits() & (!BELOW_F32 | 1)),
-        _ => exact,
+/// The smaller, with -0 below +0, or some NaN if either is one.
+#[inline(always)]
+fn lesser(a: f32, b: f32) -> f32 {
+    let tie = if a == b { f32::from_bits(a.to_bits() | b.to_bits()) } else { f32::NAN };
+    if a < b {
+        a
+    } else if b < a {
+        b
+    } else {
+        tie
     }
 }
 
-/// Exact at each quarter of a turn.
-fn sine_of_turns(turns: f64) -> f64 {
-    let halves = (turns * 2.0).round();
-    let sine = libm::sin((turns - halves / 2.0) * TAU);
-    if halves % 2.0 == 0.0 { sine } else { 0.0 - sine }
+#[inline(always)]
+fn greater(a: f32, b: f32) -> f32 {
+    -lesser(-a, -b)
 }
 
 /// Minima, maxima, and the choice of a cube's face.
-fn selection(stem: &str) -> Option<RealFn> {
+fn selection(stem: &str, ty: Type) -> Option<Kernel> {
     fn nans(env: &Env) -> Nans {
         if env.mode.has(Mode::IEEE) { Nans::SignallingWins } else { Nans::Ignored }
     }
@@ -149,35 +128,46 @@ fn selection(stem: &str) -> Option<RealFn> {
     fn maximum(a: f64, b: f64) -> f64 {
         extreme(a, b, true, Nans::AnyWins)
     }
+    const MIN: BitsFn = single_fn!(|a, b| lesser(a, b));
+    const MAX: BitsFn = single_fn!(|a, b| greater(a, b));
+    const MIN3: BitsFn = single_fn!(|a, b, c| lesser(lesser(a, b), c));
+    const MAX3: BitsFn = single_fn!(|a, b, c| greater(greater(a, b), c));
+    const MIN_MAX: BitsFn = single_fn!(|a, b, c| greater(lesser(a, b), c));
+    const MAX_MIN: BitsFn = single_fn!(|a, b, c| lesser(greater(a, b), c));
+    const MEDIAN: BitsFn = single_fn!(|a, b, c| greater(lesser(a, b), lesser(greater(a, b), c)));
+    let with =
+        |quick, function| if ty == Type::Double { Kernel::Real(function) } else { Kernel::Single(quick, function) };
     // gfx12 has no IEEE bit, and its `_num` forms are the older ones with that bit clear.
     Some(match stem.trim_end_matches("_num") {
-        "min" => |env, &[a, b, ..]| min(env, a, b),
-        "max" => |env, &[a, b, ..]| max(env, a, b),
-        "min3" => |env, &[a, b, c, ..]| min(env, min(env, a, b), c),
-        "max3" => |env, &[a, b, c, ..]| max(env, max(env, a, b), c),
-        "minmax" => |env, &[a, b, c, ..]| max(env, min(env, a, b), c),
-        "maxmin" => |env, &[a, b, c, ..]| min(env, max(env, a, b), c),
-        "med3" => |env, &[a, b, c, ..]| match a.is_nan() || b.is_nan() || c.is_nan() {
-            true => min(env, min(env, a, b), c),
-            false => maximum(minimum(a, b), minimum(maximum(a, b), c)),
-        },
-        "minimum" => |_, &[a, b, ..]| minimum(a, b),
-        "maximum" => |_, &[a, b, ..]| maximum(a, b),
-        "minimum3" => |_, &[a, b, c, ..]| minimum(minimum(a, b), c),
-        "maximum3" => |_, &[a, b, c, ..]| maximum(maximum(a, b), c),
-        "minimummaximum" => |_, &[a, b, c, ..]| maximum(minimum(a, b), c),
-        "maximumminimum" => |_, &[a, b, c, ..]| minimum(maximum(a, b), c),
-        "mullit" => |_, &[a, b, c, ..]| if b > f32::MIN.into() && c > 0.0 { a * b } else { f32::MIN.into() },
-        "cubeid" => |_, sources| cube_face(sources)[0],
-        "cubesc" => |_, sources| cube_face(sources)[1],
-        "cubetc" => |_, sources| cube_face(sources)[2],
-        "cubema" => |_, sources| cube_face(sources)[3] * 2.0,
+        "min" => with(MIN, real_fn!(|env, a, b| min(env, a, b))),
+        "max" => with(MAX, real_fn!(|env, a, b| max(env, a, b))),
+        "min3" => with(MIN3, real_fn!(|env, a, b, c| min(env, min(env, a, b), c))),
+        "max3" => with(MAX3, real_fn!(|env, a, b, c| max(env, max(env, a, b), c))),
+        "minmax" => with(MIN_MAX, real_fn!(|env, a, b, c| max(env, min(env, a, b), c))),
+        "maxmin" => with(MAX_MIN, real_fn!(|env, a, b, c| min(env, max(env, a, b), c))),
+        "med3" => with(
+            MEDIAN,
+            real_fn!(|env, a, b, c| match a.is_nan() || b.is_nan() || c.is_nan() {
+                true => min(env, min(env, a, b), c),
+                false => maximum(minimum(a, b), minimum(maximum(a, b), c)),
+            }),
+        ),
+        "minimum" => with(MIN, real_fn!(|_, a, b| minimum(a, b))),
+        "maximum" => with(MAX, real_fn!(|_, a, b| maximum(a, b))),
+        "minimum3" => with(MIN3, real_fn!(|_, a, b, c| minimum(minimum(a, b), c))),
+        "maximum3" => with(MAX3, real_fn!(|_, a, b, c| maximum(maximum(a, b), c))),
+        "minimummaximum" => with(MIN_MAX, real_fn!(|_, a, b, c| maximum(minimum(a, b), c))),
+        "maximumminimum" => with(MAX_MIN, real_fn!(|_, a, b, c| minimum(maximum(a, b), c))),
+        "cubeid" => Kernel::Real(real_fn!(|_, x, y, z| cube_face(x, y, z)[0])),
+        "cubesc" => Kernel::Real(real_fn!(|_, x, y, z| cube_face(x, y, z)[1])),
+        "cubetc" => Kernel::Real(real_fn!(|_, x, y, z| cube_face(x, y, z)[2])),
+        "cubema" => Kernel::Real(real_fn!(|_, x, y, z| cube_face(x, y, z)[3] * 2.0)),
         _ => return None,
     })
 }
 
 /// The face that a direction points at, the two coordinates on it, and the major axis.
-fn cube_face(&[x, y, z, ..]: &Reals) -> [f64; 4] {
+fn cube_face(x: f64, y: f64, z: f64) -> [f64; 4] {
     if z.abs() >= x.abs() && z.abs() >= y.abs() {
         if z < 0.0 { [5.0, -x, -y, z] } else { [4.0, x, -y, z] }
     } else if y.abs() >= x.abs() {
@@ -192,16 +182,16 @@ fn cube_face(&[x, y, z, ..]: &Reals) -> [f64; 4] {
 /// Rounding to whole numbers, and taking a number apart.
 fn rounding(stem: &str) -> Option<RealFn> {
     Some(match stem {
-        "trunc" => |_, &[a, ..]| quiet(a.trunc()),
-        "ceil" => |_, &[a, ..]| quiet(a.ceil()),
-        "floor" => |_, &[a, ..]| quiet(a.floor()),
-        "cvt_floor" => |_, &[a, ..]| saturate_nan(a).floor(),
-        "rndne" => |_, &[a, ..]| quiet(a.round_ties_even()),
-        "cvt_nearest" => |_, &[a, ..]| (saturate_nan(a) + 0.5).floor(),
-        "cvt_off" => |_, &[a, ..]| a / 16.0,
-        "fract" => fract,
-        "frexp_mant" => |_, &[a, ..]| quiet(libm::frexp(a).0),
-        "frexp_exp" => |_, &[a, ..]| if a.is_finite() { libm::frexp(a).1.into() } else { 0.0 },
+        "trunc" => real_fn!(|_, a| a.trunc()),
+        "ceil" => real_fn!(|_, a| a.ceil()),
+        "floor" => real_fn!(|_, a| a.floor()),
+        "cvt_floor" => real_fn!(|_, a| saturate_nan(a).floor()),
+        "rndne" => real_fn!(|_, a| a.round_ties_even()),
+        "cvt_nearest" => real_fn!(|_, a| (saturate_nan(a) + 0.5).floor()),
+        "cvt_off" => real_fn!(|_, a| a / 16.0),
+        "fract" => real_fn!(|env, a| fract(env, a)),
+        "frexp_mant" => real_fn!(|_, a| libm::frexp(a).0),
+        "frexp_exp" => real_fn!(|_, a| if a.is_finite() { libm::frexp(a).1.into() } else { 0.0 }),
         _ => return None,
     })
 }
@@ -211,13 +201,18 @@ fn saturate_nan(a: f64) -> f64 {
     if a.is_nan() { f64::INFINITY.copysign(a) } else { a }
 }
 
-fn fract(env: &Env, &[a, ..]: &Reals) -> f64 {
+fn fract(env: &Env, a: f64) -> f64 {
     let precision = match env.source {
         Type::F16 => 11,
         Type::F32 => 24,
         _ => 53,
     };
-    extreme(add(env, a, -a.floor()), 1.0 - power_of_two(-precision), false, Nans::AnyWins)
+    let part = if env.source == Type::Double {
+        fma_f64(a, 1.0, -a.floor(), env.round)
+    } else {
+        sum_to_odd(a, -a.floor(), env.round)
+    };
+    extreme(part, 1.0 - power_of_two(-precision), false, Nans::AnyWins)
 }
 
 /// The first 1216 bits after the point of 2/π.
@@ -230,7 +225,7 @@ const TWO_OVER_PI: [u64; 19] = [
 ];
 
 /// The 53 bits of 2/π that matter to one step of reducing a large angle.
-fn trig_preop(_: &Env, &[angle, segment, ..]: &Reals) -> f64 {
+fn trig_preop(angle: f64, segment: f64) -> f64 {
     const KEPT_BY_HARDWARE: i32 = 1201;
     let exponent = (angle.to_bits() >> 52 & 0x7ff) as i32;
     let first = (segment as i32 & 31) * 53 + (exponent - 1077).max(0);
@@ -241,22 +236,21 @@ fn trig_preop(_: &Env, &[angle, segment, ..]: &Reals) -> f64 {
 
 /// The kernel of `v_cmp_class`, on the bits of a float of this width.
 pub fn class_test(bits: u32) -> Kernel {
-    Kernel::Wide(match bits {
-        16 => |value, classes, _| classes >> class(value, 5, 10) & 1,
-        32 => |value, classes, _| classes >> class(value, 8, 23) & 1,
-        _ => |value, classes, _| classes >> class(value, 11, 52) & 1,
-    })
+    match bits {
+        16 => Kernel::Bits(bits_fn!(|value, classes| classes >> class(value, 5, 10) & 1)),
+        32 => Kernel::Bits(bits_fn!(|value, classes| classes >> class(value, 8, 23) & 1)),
+        _ => Kernel::Wide(wide_fn!(|value, classes| classes
+            >> class((value >> 32) as u32 | u32::from(value as u32 != 0), 11, 20)
+            & 1)),
+    }
 }
 
 /// Signalling NaN is 0 and quiet NaN 1; then the classes ascend from negative infinity.
-fn class(value: u64, exponent_bits: u32, fraction_bits: u32) -> u32 {
-    let (exponent, fraction) = (value >> fraction_bits & low_bits(exponent_bits), value & low_bits(fraction_bits));
-    let magnitude = match (exponent, fraction) {
-        (0, 0) => 0,
-        (0, _) => 1,
-        _ if exponent != low_bits(exponent_bits) => 2,
-        (_, 0) => 3,
-        _ => return (fraction >> (fraction_bits - 1)) as u32,
-    };
-    if value >> (exponent_bits + fraction_bits) & 1 == 1 { 5 - magnitude } else { 6 + magnitude }
+#[inline(always)]
+fn class(value: u32, exponent_bits: u32, fraction_bits: u32) -> u32 {
+    let (sign, least_normal) = (1 << (exponent_bits + fraction_bits), 1 << fraction_bits);
+    let (magnitude, infinity) = (value & (sign - 1), sign - least_normal);
+    let rank = u32::from(magnitude != 0) + u32::from(magnitude >= least_normal) + u32::from(magnitude == infinity);
+    let number = if value & sign != 0 { 5 - rank } else { 6 + rank };
+    if magnitude > infinity { value >> (fraction_bits - 1) & 1 } else { number }
 }

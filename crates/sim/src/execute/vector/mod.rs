@@ -1,8 +1,10 @@
 //! Arithmetic of the vector unit, and the scalar unit's floating point, which is the same arithmetic on one value.
 
+mod approximate;
 mod convert;
-mod direct;
 mod division;
+mod element;
+mod field;
 mod float;
 mod integer;
 mod kernel;
@@ -10,14 +12,20 @@ mod lanewise;
 mod operands;
 mod operation;
 mod packed;
+#[cfg(test)]
+pub mod samples;
+#[cfg(test)]
+mod tests;
 
 use planish_amdgpu_isa::{Flags, Role};
+use smallvec::smallvec;
 
-use self::direct::Direct;
+pub use self::element::{Type, join};
+use self::field::{Field, Place, Source, Target};
 use self::kernel::Kernel;
-pub use self::kernel::{Type, outcome, scale_factor};
+pub use self::kernel::{outcome, scale_factor};
 pub use self::lanewise::Workspace;
-use self::lanewise::{Field, Part, Place, Source, Target};
+use self::lanewise::{Part, Sources};
 use self::operation::{Denormals, Operation};
 use super::lanes::{Dpp, gpr_index_offsets, indexed_vgpr, relative_offsets};
 use super::site::{Layout, Scalar, Site};
@@ -31,20 +39,12 @@ pub fn action(site: &Site, partner: Option<&Site>) -> Option<Action> {
     if let Some(partner) = partner {
         all.extend(parts(partner)?);
     }
-    let dpp = if site.modifiers.is_dpp() { Some(Dpp::new(site)?) } else { None };
+    let dpp = if site.modifiers.is_dpp() { Some(Box::new(Dpp::new(site)?)) } else { None };
     let relative = site.name.strip_prefix("v_").and_then(|name| relative_offsets(name.strip_suffix("_b32")?));
-    let (layout, direct) = (site.layout, Direct::of(&all).filter(|_| dpp.is_none() && relative.is_none()));
-    let simd = Simd::best();
+    let (layout, simd) = (site.layout, Simd::best());
     Some(Box::new(move |cx| {
-        if let Some(direct) = direct.as_ref().filter(|direct| direct.suits(cx.wave.mode)) {
-            simd.run(
-                #[inline(always)]
-                |_| direct.run(cx.wave),
-            );
-            return Ok(Flow::Continue);
-        }
         if relative.is_none() && !cx.wave.mode.has(Mode::GPR_INDEX) {
-            lanewise::run(&all, dpp.as_ref(), cx.wave, &mut cx.device.lanewise);
+            lanewise::run(simd, &all, dpp.as_deref(), cx.wave, &mut cx.device.lanewise);
             return Ok(Flow::Continue);
         }
         let mut offsets = match relative.map(|offsets| offsets(cx.wave.scalar(M0))) {
@@ -59,7 +59,7 @@ pub fn action(site: &Site, partner: Option<&Site>) -> Option<Action> {
                 offsets.reverse();
             }
         }
-        lanewise::run(&indexed, dpp.as_ref(), cx.wave, &mut cx.device.lanewise);
+        lanewise::run(simd, &indexed, dpp.as_deref(), cx.wave, &mut cx.device.lanewise);
         Ok(Flow::Continue)
     }))
 }
@@ -93,7 +93,7 @@ fn parts(site: &Site) -> Option<Vec<Part>> {
 /// An instruction whose operands are simply those of its operation.
 fn plain(site: &Site, operation: Operation) -> Option<Vec<Part>> {
     let types = operation.sources.into_iter().chain([Type::Mask]);
-    let mut sources: Vec<_> =
+    let mut sources: Sources =
         site.inputs().zip(types).map(|(slot, ty)| site.source(slot, ty)).collect::<Option<_>>()?;
     if site.opcode.is(Flags::READS_VCC) {
         let vcc = Scalar::Register { first: VCC, wide: site.gpu.is_wave64() };
@@ -139,7 +139,7 @@ fn swap(site: &Site, ty: Type) -> Option<Vec<Part>> {
     let copy = |from: Source, to: Source| {
         let Place::Vector(register) = to.place else { return None };
         let target = Target::Vector { register, field: Field { signed: false, ..to.field }, preserve: true };
-        Some(site.part(Operation::on(ty, integer::COPY), vec![from], target))
+        Some(site.part(Operation::on(ty, integer::COPY), smallvec![from], target))
     };
     Some(vec![copy(second?, first?)?, copy(first?, second?)?])
 }

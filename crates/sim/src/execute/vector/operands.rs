@@ -2,18 +2,20 @@
 
 use planish_amdgpu_isa::{Flags, OperandType, Role, SdwaSelect, SdwaUnused};
 
-use super::kernel::Type;
-use super::lanewise::{Field, Part, Place, Source, Target};
+use super::element::Type;
+use super::field::{Field, Place, Source, Target};
+use super::lanewise::{Part, Sources};
 use super::operation::Operation;
 use crate::chip::Chip;
 use crate::execute::site::{Site, Slot};
+use crate::number::Overflow;
 use crate::wave::low_bits;
 
 impl Source {
     /// The value of type `ty` that starts `shift` bits into `place`.
     pub fn new(place: Place, ty: Type, shift: u32) -> Self {
         let field = Field { shift: shift as u16, bits: ty.bits() as u8, signed: ty.is_signed() };
-        Self { place, field, ty, keep: !0, flip: 0 }
+        Self { place, field, ty, keep: !0, flip: 0, is_plain: false }
     }
 
     /// With its sign bit cleared, then flipped, as asked.
@@ -107,12 +109,24 @@ impl Site {
     }
 
     /// `operation` on these operands, under the instruction's `clamp` and `omod`.
-    pub(super) fn part(&self, operation: Operation, sources: Vec<Source>, target: Target) -> Part {
-        let Operation { kernel, result, clamped, denormals, round, .. } = operation;
+    pub(super) fn part(&self, operation: Operation, mut sources: Sources, target: Target) -> Part {
+        let Operation { kernel, result, clamped, denormals, nan, error, round, .. } = operation;
         let (clamp, is_float) = (self.modifiers.clamp(), result.is_float());
         let kernel = clamped.filter(|_| clamp).unwrap_or(kernel);
         let omod = if is_float { self.modifiers.omod() } else { 0 };
         let always_scales = self.chip == Chip::Rdna4;
-        Part { kernel, sources, result, target, denormals, round, clamp: clamp && is_float, omod, always_scales }
+        let (clamp, overflow) = (clamp && is_float, self.overflow(result));
+        sources.iter_mut().for_each(Source::finish);
+        Part { kernel, sources, result, target, denormals, nan, round, error, clamp, omod, always_scales, overflow }
+    }
+
+    /// What `FP16_OVFL` does to a result. The guides to CDNA 3 and 4 tabulate that 8-bit floats saturate an infinity too.
+    /// RDNA 4's has the same table, but Triton's tests of conversions record that the chip does not.
+    fn overflow(&self, result: Type) -> Overflow {
+        match result.bits() {
+            8 if self.chip.is_cdna() => Overflow::AllSaturate,
+            ..=16 => Overflow::FiniteSaturates,
+            _ => Overflow::Kept,
+        }
     }
 }

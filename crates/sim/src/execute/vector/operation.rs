@@ -3,15 +3,25 @@
 //! A mnemonic is a stem and one or two types: `mul_hi_i32_i24` is `mul_hi`, from `i24` to `i32`. A third source has the
 //! type of the result. One stem covers every width, so each operation is defined once.
 
-use super::kernel::{Kernel, RealFn, Type};
-use super::{float, integer};
-use crate::number::{Round, quiet};
+use super::element::Type;
+use super::kernel::{Kernel, RealFn, bits_fn, real_fn, single_fn};
+use super::{approximate, float, integer};
+use crate::number::Round;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Denormals {
     ByMode,
     Kept,
     Flushed,
+}
+
+/// Which NaN a result is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nan {
+    /// That of the first source to be one, made quiet.
+    First,
+    /// The kernel chooses.
+    Own,
 }
 
 #[derive(Clone, Copy)]
@@ -24,6 +34,8 @@ pub struct Operation {
     /// What takes the place of an integer kernel under `clamp`.
     pub clamped: Option<Kernel>,
     pub denormals: Denormals,
+    pub nan: Nan,
+    pub error: Option<approximate::Error>,
     /// A rounding that ignores MODE.
     pub round: Option<Round>,
 }
@@ -31,12 +43,21 @@ pub struct Operation {
 impl Operation {
     /// An operation whose sources and result have one type.
     pub fn on(ty: Type, kernel: Kernel) -> Self {
-        let denormals = Denormals::ByMode;
-        Self { kernel, result: ty, sources: [ty; 3], flag: None, clamped: None, denormals, round: None }
+        let (denormals, nan, error) = (Denormals::ByMode, Nan::First, None);
+        Self { kernel, result: ty, sources: [ty; 3], flag: None, clamped: None, denormals, nan, error, round: None }
     }
 
     pub fn conversion(result: Type, source: Type) -> Self {
-        Self { sources: [source, source, result], ..Self::on(result, Kernel::Real(|_, &[a, ..]| quiet(a))) }
+        let copy: RealFn = real_fn!(|_, a| a);
+        let kernel = match (result, source) {
+            (Type::Float(_), Type::Float(_)) => Kernel::Single(single_fn!(|a| a), copy),
+            (Type::F32, Type::Int { signed: true, .. }) => {
+                Kernel::Single(bits_fn!(|a| (a as i32 as f32).to_bits()), copy)
+            }
+            (Type::F32, Type::Int { .. }) => Kernel::Single(bits_fn!(|a| (a as f32).to_bits()), copy),
+            _ => Kernel::Real(copy),
+        };
+        Self { sources: [source, source, result], ..Self::on(result, kernel) }
     }
 
     /// The operation with this mnemonic, less its `v_`.
@@ -65,6 +86,10 @@ impl Operation {
 
     pub fn denormals(self, denormals: Denormals) -> Self {
         Self { denormals, ..self }
+    }
+
+    pub fn own_nan(self) -> Self {
+        Self { nan: Nan::Own, ..self }
     }
 
     pub fn rounding(self, round: Round) -> Self {

@@ -2,15 +2,20 @@
 //! absolute differences.
 
 use planish_amdgpu_isa::{Format as Encoding, Operand, Role};
+use smallvec::smallvec;
 
+use super::element::Type;
+use super::field::{Place, Source};
+use super::float::SINGLE_FMA;
 use super::integer::COPY;
-use super::kernel::{Env, Kernel, Reals, Type};
-use super::lanewise::{Part, Place, Source};
+use super::kernel::{Env, Kernel, Reals, real_fn};
+use super::lanewise::Part;
 use super::operation::{Denormals, Operation};
 use crate::chip::Chip;
 use crate::execute::site::{Site, Slot};
-use crate::number::{Format, Precision, Round, sum_to_odd};
-use crate::wave::low_bits;
+use crate::number::{Format, Precision, Round, sum_to_odd, wrap_to_u32};
+use crate::simd::vectorised;
+use crate::wave::{ROW, low_bits, map_lanes};
 
 pub fn parts(site: &Site, name: &str) -> Option<Vec<Part>> {
     let (first, rest) = name.split_once('_')?;
@@ -50,7 +55,7 @@ fn pair(site: &Site, name: &str) -> Option<Vec<Part>> {
         if name == "mov_b32" {
             // Each half of the result comes from a source of its own, and `op_sel` alone chooses.
             let source = half(site, site.inputs().nth(high.into())?, ty, false)?;
-            return Some(site.part(Operation::on(ty, COPY), vec![source], target));
+            return Some(site.part(Operation::on(ty, COPY), smallvec![source], target));
         }
         let sources = site.inputs().map(|slot| half(site, slot, ty, high)).collect::<Option<_>>()?;
         Some(site.part(operation, sources, target))
@@ -65,32 +70,56 @@ fn mix(site: &Site, name: &str) -> Option<Part> {
         let source = site.element(slot, ty, if is_half && site.modifiers.op_sel() & slot.bit != 0 { 16 } else { 0 })?;
         Some(Source { place: site.constant_as(slot, ty).map_or(source.place, Place::Scalar), ..source })
     };
-    let fma = Kernel::Real(|env, &[a, b, c, ..]| {
-        let round = env.mode.round(Precision::Single);
-        Format::F32.decode(Format::F32.encode(sum_to_odd(a * b, c, round), round, false))
-    });
+    let fma = Kernel::Single(
+        SINGLE_FMA,
+        real_fn!(|env, a, b, c| {
+            let round = env.mode.round(Precision::Single);
+            Format::F32.decode(Format::F32.encode(sum_to_odd(a * b, c, round), round, false))
+        }),
+    );
     let result = if name == "mix_f32" { Type::F32 } else { Type::F16 };
     let target = site.target_field(result, if name == "mixhi_f16" { 16 } else { 0 })?;
     Some(site.part(Operation::on(result, fma), site.uses().map(source).collect::<Option<_>>()?, target))
 }
 
-/// The sources of a reduction are its accumulator, then pairs of elements.
-fn pairs<'a>(env: &Env, sources: &'a Reals) -> impl Iterator<Item = &'a [f64; 2]> {
-    sources[1..env.count].as_chunks().0.iter()
+/// Folds pairs of elements into an accumulator, which is the first source.
+macro_rules! reduce {
+    ($env:ident, $sources:ident, $result:ident, |$sum:ident, $a:ident, $b:ident| $next:expr) => {
+        vectorised!($env.simd, {
+            map_lanes!($result, |_, row, lane| $sources[0][row][lane]);
+            for [first, second] in $sources[1..$env.count].as_chunks().0 {
+                map_lanes!($result, |$sum, row, lane| {
+                    let ($a, $b) = (first[row][lane], second[row][lane]);
+                    $next
+                });
+            }
+        })
+    };
 }
 
 /// An integer reduction, which wraps unless `clamp` is set.
 macro_rules! integer_sum {
     ($result:expr, |$a:ident, $b:ident| $term:expr) => {{
-        fn exact(env: &Env, sources: &Reals) -> f64 {
-            pairs(env, sources).fold(sources[0], |sum, &[$a, $b]| sum + $term)
+        fn exact(env: &Env, sources: &Reals, result: &mut [[f64; ROW]]) {
+            reduce!(env, sources, result, |sum, $a, $b| sum + $term)
         }
-        let wrapping = Kernel::Real(|env, sources| {
-            let sum = exact(env, sources) as i64;
-            if env.source.is_signed() { (sum as i32).into() } else { (sum & low_bits(env.source.bits()) as i64) as f64 }
+        let wrapping = Kernel::Real(|env, sources, result| {
+            exact(env, sources, result);
+            wrap(env, result);
         });
         Operation::on($result, wrapping).saturating(exact)
     }};
+}
+
+/// Wraps each sum into the range of the accumulator's type.
+fn wrap(env: &Env, sums: &mut [[f64; ROW]]) {
+    let (is_signed, mask) = (env.source.is_signed(), low_bits(env.source.bits()) as u32);
+    vectorised!(
+        env.simd,
+        map_lanes!(sums, |sum, _, _| {
+            if is_signed { (wrap_to_u32(sum) as i32).into() } else { (wrap_to_u32(sum) & mask).into() }
+        })
+    );
 }
 
 fn dot(site: &Site, count: &str, types: &str) -> Option<Part> {
@@ -114,9 +143,10 @@ fn dot(site: &Site, count: &str, types: &str) -> Option<Part> {
     let elements = (0..count).flat_map(|index| [element(0, index), element(1, index)]);
     let sources = [site.source(slots.get(2)?, result)].into_iter().chain(elements).collect::<Option<_>>()?;
     let operation = if result.is_float() {
-        let sum =
-            |env: &Env, all: &Reals| pairs(env, all).fold(all[0], |sum, [a, b]| sum_to_odd(a * b, sum, env.round));
-        Operation::on(result, Kernel::Real(sum)).rounding(Round::Nearest).denormals(Denormals::Kept)
+        let sum = Kernel::Real(|env, sources, result| {
+            reduce!(env, sources, result, |sum, a, b| sum_to_odd(a * b, sum, Round::Nearest))
+        });
+        Operation::on(result, sum).rounding(Round::Nearest).denormals(Denormals::Kept)
     } else {
         integer_sum!(result, |a, b| a * b)
     };

@@ -1,0 +1,170 @@
+//! Moves a matrix between registers and planes of numbers.
+//!
+//! Plane `p` holds element `p` of each lane's tuple, so both ways are loops over whole registers.
+
+use crate::execute::site::Scalar;
+use crate::execute::vector::{Type, join};
+use crate::number::{Format, INVALID, Overflow, single_to_odd, wrap_to_u32};
+use crate::simd::{Simd, vectorised};
+use crate::wave::{Column, MAX_LANES, ROW, Wave, low_bits, map_lanes};
+
+/// No lane holds more elements of one matrix.
+const MAX_PLANES: usize = 32;
+/// The numbers in that many planes.
+pub const SPAN: usize = MAX_PLANES * MAX_LANES;
+
+/// Twice as long as it needs to be, so that a whole [`SPAN`] follows any element.
+#[repr(align(64))]
+pub struct Planes(pub [Column<f64>; 2 * MAX_PLANES]);
+
+impl Planes {
+    pub const ZERO: Self = Self([[[0.0; ROW]; 2]; 2 * MAX_PLANES]);
+
+    #[inline(always)]
+    pub fn numbers(&self) -> &[f64] {
+        self.0.as_flattened().as_flattened()
+    }
+
+    #[inline(always)]
+    pub fn numbers_mut(&mut self) -> &mut [f64] {
+        self.0.as_flattened_mut().as_flattened_mut()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Store {
+    Tuple(u16),
+    /// Every element has this value.
+    Splat(Scalar),
+}
+
+/// Where the elements lie in each lane's tuple.
+#[derive(Clone, Copy)]
+pub struct Packing {
+    pub ty: Type,
+    pub count: u16,
+    pub first_bit: u16,
+    /// Bits from one element to the next.
+    pub stride: u16,
+}
+
+impl Packing {
+    /// The register of an element, from the tuple's first, and its first bit there.
+    #[inline(always)]
+    fn locate(self, plane: u16) -> (u16, u32) {
+        let bit = self.first_bit + plane * self.stride;
+        (bit / 32, u32::from(bit % 32))
+    }
+
+    /// Rounds the planes into the tuple at `first`.
+    pub fn write(self, simd: Simd, planes: &Planes, saturates: bool, wave: &mut Wave, first: u16) {
+        let rows = wave.rows;
+        macro_rules! each {
+            (|$old:pat_param, $shift:pat_param, $x:ident| $word:expr) => {
+                each!(0, |$old, $shift, $x| $word)
+            };
+            ($offset:expr, |$old:pat_param, $shift:pat_param, $x:ident| $word:expr) => {
+                for (plane, numbers) in (0..self.count).zip(&planes.0) {
+                    let (register, $shift) = self.locate(plane);
+                    map_lanes!(wave.column_mut(first + register + $offset)[..rows], |$old, row, lane| {
+                        let $x = numbers[row][lane];
+                        $word
+                    });
+                }
+            };
+        }
+        vectorised!(
+            simd,
+            match self.ty {
+                Type::F32 =>
+                    each!(|_, _, x| if (x as f32).is_nan() { (INVALID as f32).to_bits() } else { (x as f32).to_bits() }),
+                Type::Float(format) => each!(|old, shift, x| {
+                    old & !(0xffff << shift) | format.narrow(single_to_odd(settled(x)), false, Overflow::Kept) << shift
+                }),
+                Type::Double => {
+                    each!(0, |_, _, x| settled(x).to_bits() as u32);
+                    each!(1, |_, _, x| (settled(x).to_bits() >> 32) as u32);
+                }
+                _ if saturates => each!(|_, _, x| wrap_to_u32(x.clamp(i32::MIN.into(), i32::MAX.into()))),
+                _ => each!(|_, _, x| wrap_to_u32(x)),
+            }
+        );
+    }
+}
+
+/// Which NaN a sum gives depends on the host.
+#[inline(always)]
+fn settled(x: f64) -> f64 {
+    if x.is_nan() { INVALID } else { x }
+}
+
+/// A matrix in registers, and what is done to its elements as they are read.
+pub struct Operand {
+    pub store: Store,
+    pub packing: Packing,
+    /// The sign bit, for elements in the low and in the high half of a register.
+    pub negate: [bool; 2],
+    pub absolute: bool,
+}
+
+impl Operand {
+    pub fn read(&self, simd: Simd, wave: &Wave, planes: &mut Planes) {
+        let planes = &mut planes.0[..self.packing.count.into()];
+        match self.store {
+            Store::Tuple(first) => vectorised!(simd, unpack(self.packing, wave, first, planes)),
+            Store::Splat(scalar) => {
+                let number = number(self.packing.ty, scalar.read(wave));
+                vectorised!(simd, planes.fill([[number; ROW]; 2]));
+            }
+        }
+        if self.absolute || self.negate != [false; 2] {
+            for (plane, numbers) in (0..).zip(planes) {
+                let negates = self.negate[self.packing.locate(plane).1 as usize / 16];
+                for x in numbers.as_flattened_mut() {
+                    let value = if self.absolute { x.abs() } else { *x };
+                    *x = if negates { -value } else { value };
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn unpack(packing: Packing, wave: &Wave, first: u16, planes: &mut [Column<f64>]) {
+    let (rows, bits) = (wave.rows, packing.ty.bits());
+    macro_rules! each {
+        (|$word:ident, $next:pat_param, $shift:pat_param| $number:expr) => {
+            for (plane, numbers) in (0..).zip(planes) {
+                let (register, $shift) = packing.locate(plane);
+                let (words, next) = (wave.column(first + register), wave.column(first + register + 1));
+                map_lanes!(numbers[..rows], |_, row, lane| {
+                    let ($word, $next) = (words[row][lane], next[row][lane]);
+                    $number
+                });
+            }
+        };
+    }
+    let single = |code| f64::from(f32::from_bits(code));
+    match packing.ty {
+        Type::F32 => each!(|word, _, _| single(word)),
+        Type::F16 => each!(|word, _, shift| single(Format::F16.widen(word >> shift))),
+        Type::Float(Format::BF16) => each!(|word, _, shift| single(Format::BF16.widen(word >> shift))),
+        // An element of six bits may span two registers.
+        Type::Float(format) => {
+            each!(|word, next, shift| single(format.widen(word >> shift | next << 1 << (31 - shift))))
+        }
+        Type::Double => each!(|word, next, _| f64::from_bits(join(next, word))),
+        ty if ty.is_signed() => each!(|word, _, shift| ((word << (32 - bits - shift)) as i32 >> (32 - bits)).into()),
+        _ => each!(|word, _, shift| (word >> shift & low_bits(bits) as u32).into()),
+    }
+}
+
+fn number(ty: Type, bits: u64) -> f64 {
+    match ty {
+        Type::Float(format) => format.decode(bits as u32),
+        Type::Double => f64::from_bits(bits),
+        // A constant scale is a float, of which only the exponent counts.
+        Type::U8 => f64::from((bits >> 23) as u8),
+        _ => f64::from(bits as i32),
+    }
+}

@@ -1,0 +1,226 @@
+//! The types of a lane's value, and conversions of whole columns between their codes and numbers.
+
+use crate::number::{Format, Overflow, Precision, Round, single_to_odd, wrap_to_u32};
+use crate::simd::{Simd, vectorised};
+use crate::wave::{Column, ROW, Row, any_lane, low_bits, map_lanes};
+
+/// A value in each lane. Only 64-bit types use `high`. Narrow integers are extended to 32 bits.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Value {
+    pub low: Column<u32>,
+    pub high: Column<u32>,
+}
+
+/// The low and the high words of a value, wherever they are.
+pub type Words<'a> = [&'a Column<u32>; 2];
+
+#[inline(always)]
+pub fn join(high: u32, low: u32) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
+}
+
+impl Value {
+    /// Sets the first `rows` rows to `value` of each row and lane.
+    #[inline(always)]
+    pub fn fill(&mut self, rows: usize, value: impl Fn(usize, usize) -> u64) {
+        for (row, (low, high)) in self.low.iter_mut().zip(&mut self.high).take(rows).enumerate() {
+            let (mut lows, mut highs) = ([0; ROW], [0; ROW]);
+            for (lane, (low, high)) in lows.iter_mut().zip(&mut highs).enumerate() {
+                let value = value(row, lane);
+                (*low, *high) = (value as u32, (value >> 32) as u32);
+            }
+            (*low, *high) = (lows, highs);
+        }
+    }
+}
+
+/// How a number becomes a narrow float.
+#[derive(Clone, Copy)]
+pub struct Rounding {
+    pub round: Round,
+    pub overflow: Overflow,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Type {
+    Int {
+        bits: u8,
+        signed: bool,
+    },
+    Float(Format),
+    Double,
+    /// One bit of a scalar lane mask, seen as 0 or 1.
+    Mask,
+}
+
+impl Type {
+    pub const U8: Self = Self::unsigned(8);
+    pub const U16: Self = Self::unsigned(16);
+    pub const U32: Self = Self::unsigned(32);
+    pub const U64: Self = Self::unsigned(64);
+    pub const I16: Self = Self::Int { bits: 16, signed: true };
+    pub const I32: Self = Self::Int { bits: 32, signed: true };
+    pub const F16: Self = Self::Float(Format::F16);
+    pub const F32: Self = Self::Float(Format::F32);
+
+    pub const fn unsigned(bits: u8) -> Self {
+        Self::Int { bits, signed: false }
+    }
+
+    /// The type that a word of a mnemonic names.
+    pub fn named(name: &str, fnuz: bool) -> Option<Self> {
+        if name == "f64" {
+            return Some(Self::Double);
+        }
+        Format::named(name, fnuz).map(Self::Float).or_else(|| {
+            let bits = name.strip_prefix(['b', 'u', 'i'])?.parse().ok()?;
+            Some(Self::Int { bits, signed: name.starts_with('i') })
+        })
+    }
+
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Int { bits, .. } => bits.into(),
+            Self::Float(format) => format.bits(),
+            Self::Double => 64,
+            Self::Mask => 1,
+        }
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Int { signed: true, .. })
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Float(_) | Self::Double)
+    }
+
+    /// The fields of MODE that govern this type, if any do.
+    pub fn precision(self) -> Option<Precision> {
+        match self {
+            Self::F32 => Some(Precision::Single),
+            Self::F16 | Self::Double => Some(Precision::HalfOrDouble),
+            _ => None,
+        }
+    }
+
+    /// Turns each denormal into a zero of its sign.
+    pub fn flush(self, simd: Simd, value: &mut Value, rows: usize) {
+        let Self::Float(format) = self else {
+            for (low, high) in value.low.as_flattened_mut().iter_mut().zip(value.high.as_flattened_mut()) {
+                if *high & 0x7ff0_0000 == 0 {
+                    (*low, *high) = (0, *high & 1 << 31);
+                }
+            }
+            return;
+        };
+        vectorised!(simd, map_lanes!(value.low[..rows], |code, _, _| format.flush(code)));
+    }
+
+    /// The numbers that these codes stand for.
+    pub fn decode(self, simd: Simd, [low, high]: Words, numbers: &mut [[f64; ROW]]) {
+        vectorised!(
+            simd,
+            match self {
+                Self::Float(format) => {
+                    let mut widened = *low;
+                    let singles = &mut widened[..numbers.len()];
+                    widen(simd, format, singles);
+                    map_lanes!(numbers, |_, row, lane| f32::from_bits(singles[row][lane]).into());
+                    // The host's conversion quiets a signalling NaN.
+                    if has_nan(singles) {
+                        map_lanes!(numbers, |number, row, lane| {
+                            let quiet = u64::from(!singles[row][lane] & 1 << 22) << 29;
+                            f64::from_bits(number.to_bits() & !if number.is_nan() { quiet } else { 0 })
+                        });
+                    }
+                }
+                Self::Double =>
+                    map_lanes!(numbers, |_, row, lane| f64::from_bits(join(high[row][lane], low[row][lane]))),
+                Self::Int { signed: true, .. } => map_lanes!(numbers, |_, row, lane| (low[row][lane] as i32).into()),
+                Self::Int { .. } | Self::Mask => map_lanes!(numbers, |_, row, lane| low[row][lane].into()),
+            }
+        );
+    }
+
+    /// Rounds each number to this type. An integer is truncated and saturated, and NaN becomes zero.
+    pub fn encode(self, simd: Simd, numbers: &[[f64; ROW]], rounding: Rounding, value: &mut Value) {
+        let (rows, Rounding { round, overflow }) = (numbers.len(), rounding);
+        let codes = &mut value.low[..rows];
+        match (self, round) {
+            (Self::F32, Round::Nearest) => {
+                vectorised!(simd, map_lanes!(codes, |_, row, lane| (numbers[row][lane] as f32).to_bits()));
+            }
+            (Self::Float(format), Round::Nearest | Round::Zero) if format != Format::F32 => {
+                vectorised!(simd, map_lanes!(codes, |_, row, lane| single_to_odd(numbers[row][lane])));
+                narrow(simd, format, rounding, codes);
+            }
+            (Self::Float(format), _) => {
+                let lanes = codes.as_flattened_mut().iter_mut().zip(numbers.as_flattened());
+                lanes.for_each(|(code, &x)| *code = format.encode(overflow.limit(x), round, overflow.saturates()));
+            }
+            (Self::Double, _) => vectorised!(
+                simd,
+                value.fill(
+                    rows,
+                    #[inline(always)]
+                    |row, lane| numbers[row][lane].to_bits()
+                )
+            ),
+            (Self::Int { .. } | Self::Mask, _) => {
+                let least = if self.is_signed() { -1 << (self.bits() - 1) } else { 0 };
+                let (least, most) = (least as f64, (least + low_bits(self.bits()) as i64) as f64);
+                vectorised!(
+                    simd,
+                    map_lanes!(codes, |_, row, lane| {
+                        let x = numbers[row][lane];
+                        let above = if x < least { least } else { x };
+                        if x.is_nan() { 0 } else { wrap_to_u32(if above > most { most } else { above }.trunc()) }
+                    })
+                );
+            }
+        }
+    }
+}
+
+/// Turns codes of this format into those of `f32`.
+#[inline(always)]
+pub fn widen(simd: Simd, format: Format, codes: &mut [Row]) {
+    #[inline(never)]
+    fn convert(simd: Simd, format: Format, codes: &mut [Row]) {
+        vectorised!(
+            simd,
+            match format {
+                Format::F16 => map_lanes!(codes, |code, _, _| Format::F16.widen(code)),
+                Format::BF16 => map_lanes!(codes, |code, _, _| Format::BF16.widen(code)),
+                _ => map_lanes!(codes, |code, _, _| format.widen(code)),
+            }
+        );
+    }
+    if format != Format::F32 {
+        convert(simd, format, codes);
+    }
+}
+
+/// Turns codes of `f32` into those of a narrower format, rounding to nearest or towards zero.
+pub fn narrow(simd: Simd, format: Format, Rounding { round, overflow }: Rounding, codes: &mut [Row]) {
+    vectorised!(
+        simd,
+        match (format, round, overflow) {
+            (Format::F16, Round::Nearest, Overflow::Kept) => {
+                map_lanes!(codes, |code, _, _| Format::F16.narrow(code, false, Overflow::Kept));
+            }
+            _ => map_lanes!(codes, |code, _, _| format.narrow(code, round == Round::Zero, overflow)),
+        }
+    );
+}
+
+#[inline(always)]
+pub fn has_nan(singles: &[Row]) -> bool {
+    any_lane(
+        singles,
+        #[inline(always)]
+        |code| f32::from_bits(code).is_nan(),
+    )
+}
