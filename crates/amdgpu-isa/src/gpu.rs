@@ -335,6 +335,12 @@ impl Gpu {
         (groups * group_size.div_ceil(self.wave_size())).div_ceil(self.simds()).min(self.max_waves())
     }
 
+    /// What is left of so many waves a SIMD, since a group of so many lanes is resident whole or not at all.
+    pub fn waves_in_whole_groups(self, waves: u32, group_size: u32) -> u32 {
+        let in_group = group_size.div_ceil(self.wave_size()).max(1);
+        (waves * self.simds() / in_group * in_group).div_ceil(self.simds())
+    }
+
     /// The waves a SIMD that must fit for a group of so many lanes to be launched at all.
     pub fn waves_for_group(self, group_size: u32) -> u32 {
         group_size.div_ceil(self.wave_size()).div_ceil(self.simds()).max(1)

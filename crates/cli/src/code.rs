@@ -40,7 +40,11 @@ impl<'a> Code<'a> {
         let Some((assembled, loaded)) = &self.assembly else { return };
         for location in locations {
             let line = assembled.line_at(loaded, location.address);
-            location.source = line.map(|line| SourceLine { file: self.path.display().to_string(), line: line.into() });
+            location.source = line.map(|line| SourceLine {
+                file: self.path.display().to_string(),
+                line: line.into(),
+                directory: Default::default(),
+            });
         }
     }
 

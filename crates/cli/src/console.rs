@@ -1,6 +1,7 @@
 //! What a running launch shows: the device's own output, a trace, and a line of progress on a terminal.
 
 use std::io::{BufWriter, IsTerminal as _, Stdout, Write as _, stderr, stdout};
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use planish_sim::Observer;
@@ -31,12 +32,13 @@ impl Console {
 }
 
 impl Observer for Console {
-    fn progress(&mut self, groups: u64, total: u64, instructions: u64) {
+    fn progress(&mut self, groups: u64, total: u64, instructions: u64) -> ControlFlow<()> {
         if self.next_progress.is_some_and(|time| time <= Instant::now()) {
             _ = self.out.flush();
             note(&format!("\r{groups} of {total} groups, {} million instructions\x1b[K", instructions / 1_000_000));
             (self.next_progress, self.shows_progress) = (Some(Instant::now() + NEXT_PROGRESS), true);
         }
+        ControlFlow::Continue(())
     }
 
     fn printed(&mut self, text: &str, is_error: bool) {

@@ -19,7 +19,11 @@ pub fn read_launch(path: &Path) -> Result<(Launch, Vec<Array>, Vec<Buffer>), Str
             *argument = Argument::Array { buffer, offset: 0, element: arrays[buffer].element() };
         }
     }
-    let buffers = names.iter().zip(&arrays).map(|(name, array)| Buffer::new(name, array.data.clone())).collect();
+    let buffers = names
+        .iter()
+        .zip(&arrays)
+        .map(|(name, array)| Buffer { name: name.clone(), data: array.data.clone(), tensor: Some(array.tensor()) })
+        .collect();
     Ok((launch, arrays, buffers))
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use planish_sim::{Array, Buffer, Error, Launch, Statistics};
+use planish_sim::{Array, Buffer, Error, Launch, Level, Rule, Statistics};
 
 use crate::code::Code;
 use crate::console::Console;
@@ -29,6 +29,14 @@ pub fn command() -> Command {
         .arg(path("out").long("out").value_name("DIR").help("Write each buffer's final contents to DIR"))
         .arg(path("stats").long("stats").value_name("FILE").help("Write the counts to FILE, as JSON"))
         .arg(Arg::new("strict").long("strict").action(ArgAction::SetTrue).help("Treat warnings as faults"))
+        .arg(
+            Arg::new("rule")
+                .long("rule")
+                .value_name("NAME=LEVEL")
+                .action(ArgAction::Append)
+                .value_parser(rule_and_level)
+                .help("Make a rule an error, warn of it or turn it off, as in global-race=error"),
+        )
         .arg(
             Arg::new("step-limit")
                 .long("step-limit")
@@ -60,6 +68,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
     let (mut launch, mut arrays, mut buffers) = read_launch(launch_path)?;
     launch.step_limit = matches.get_one("step-limit").copied().unwrap_or(launch.step_limit);
     launch.strict = matches.get_flag("strict");
+    matches.get_many("rule").into_iter().flatten().for_each(|&(rule, level)| launch.rules.set(rule, level));
     launch.watched = matches.get_one("trace").copied();
     launch.threads = matches.get_one("threads").copied().unwrap_or(0);
     launch.timed = path("stats").is_some() || path("out").is_none();
@@ -90,6 +99,11 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
     results.try_for_each(|(array, buffer)| write(&folder.join(&buffer.name), &[array.header(), &buffer.data].concat()))
 }
 
+fn rule_and_level(text: &str) -> Result<(Rule, Level), String> {
+    let (rule, level) = text.split_once('=').ok_or("write NAME=error, NAME=warn or NAME=off")?;
+    Ok((rule.parse()?, level.parse()?))
+}
+
 /// `WAVE` of the first group, or `X,Y,Z:WAVE`.
 fn wave_of_group(text: &str) -> Result<([u32; 3], u32), &'static str> {
     let (group, wave) = text.split_once(':').unwrap_or(("0,0,0", text));
@@ -109,7 +123,7 @@ fn summary(launch: &Launch, statistics: &Statistics, arrays: &mut [Array], buffe
     let (instructions, time) = (counted(instructions, "instruction"), time.unwrap_or_default());
     let mut text = format!("{kernel} on {processor}: {waves} of {wave_size} lanes ran {instructions}{time}\n");
     let heading = text.len();
-    for (array, Buffer { name, data }) in
+    for (array, Buffer { name, data, .. }) in
         arrays.iter_mut().zip(buffers).filter(|(array, buffer)| array.data != buffer.data)
     {
         let size = array.element_size();

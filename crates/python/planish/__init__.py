@@ -4,18 +4,26 @@
 """
 
 from ._compile import assemble, compile, disassemble
+from ._device import Device, Kernel, Module
 from ._errors import CompileError, Error, InternalError, KernelFault, LaunchError, PlanishWarning
+from ._launch import RULES, Change, Pointer, Statistics
 from ._native import VERSION as __version__
 from ._native import revision
-from ._run import Statistics, run
+from ._run import run
 
 __all__ = [
+    "RULES",
+    "Change",
     "CompileError",
+    "Device",
     "Error",
     "InternalError",
+    "Kernel",
     "KernelFault",
     "LaunchError",
+    "Module",
     "PlanishWarning",
+    "Pointer",
     "Statistics",
     "__version__",
     "assemble",

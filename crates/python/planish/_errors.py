@@ -25,7 +25,17 @@ class LaunchError(Error):
 
 
 class KernelFault(Error):
-    """A running kernel broke a rule of the hardware. No array has changed."""
+    """A running kernel broke a rule of the hardware. No array has changed.
+
+    `rule` is a name in `planish.RULES`, unless no launch can go on past the fault. `file` and `line` are the kernel's.
+    """
+
+    def __init__(self, message: str, rule: str | None = None, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(message, rule, file, line)
+        self.message, self.rule, self.file, self.line = message, rule, file, line
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class PlanishWarning(UserWarning):

@@ -1,25 +1,42 @@
 //! `planish._native`: bytes in and bytes out. The Python files beside it give the package its interface.
 #![cfg(feature = "extension")]
 
+mod device;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
 pyo3::import_exception!(planish._errors, CompileError);
 pyo3::import_exception!(planish._errors, InternalError);
 pyo3::import_exception!(planish._errors, LaunchError);
-pyo3::import_exception!(planish._errors, KernelFault);
+
+/// Raises `MemoryError`, where pyo3's own conversion would panic.
+fn bytes<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, data.len(), |into| {
+        into.copy_from_slice(data);
+        Ok(())
+    })
+}
+
+/// Lets other Python threads run meanwhile. pyo3's own exception for a panic would pass `except Exception`.
+fn detached<T: Send>(py: Python, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
+    let result = py.detach(|| catch_unwind(AssertUnwindSafe(work)).ok());
+    result.unwrap_or_else(|| Err(InternalError::new_err("internal error outside any pass; please report it")))
+}
 
 #[pyo3::pymodule]
 mod _native {
     use std::cell::RefCell;
-    use std::panic::{AssertUnwindSafe, catch_unwind};
 
     use planish::{Compiler, Diagnostic, Library, Options, Output};
     use planish_amdgpu_isa::code_object::CodeObject;
-    use planish_sim::{Argument, Buffer, Launch, Scalar};
-    use pyo3::exceptions::PyMemoryError;
     use pyo3::prelude::*;
     use pyo3::pybacked::PyBackedBytes;
     use pyo3::types::PyBytes;
 
-    use super::{CompileError, InternalError, KernelFault, LaunchError};
+    use super::{CompileError, InternalError, LaunchError, bytes, detached};
 
     #[pymodule_export]
     const VERSION: &str = planish::VERSION;
@@ -30,27 +47,6 @@ mod _native {
     #[pyfunction]
     fn revision() -> &'static str {
         planish::revision()
-    }
-
-    /// Raises `MemoryError`, where pyo3's own conversion would panic.
-    fn bytes<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-        PyBytes::new_with(py, data.len(), |into| {
-            into.copy_from_slice(data);
-            Ok(())
-        })
-    }
-
-    fn copy(data: &[u8]) -> PyResult<Vec<u8>> {
-        let mut copy = Vec::new();
-        copy.try_reserve_exact(data.len()).map_err(|_| PyMemoryError::new_err(()))?;
-        copy.extend_from_slice(data);
-        Ok(copy)
-    }
-
-    /// Lets other Python threads run meanwhile. pyo3's own exception for a panic would pass `except Exception`.
-    fn detached<T: Send>(py: Python, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
-        let result = py.detach(|| catch_unwind(AssertUnwindSafe(work)).ok());
-        result.unwrap_or_else(|| Err(InternalError::new_err("internal error outside any pass; please report it")))
     }
 
     fn raise(error: Diagnostic) -> PyErr {
@@ -98,84 +94,6 @@ mod _native {
         detached(py, || Ok(parse(code)?.listing().to_string()))
     }
 
-    /// Each kernel's name, and the sizes of its explicit arguments.
-    #[pyfunction]
-    fn kernels(py: Python, code: &[u8]) -> PyResult<Vec<(String, Vec<u32>)>> {
-        let kernels = detached(py, || parse(code))?.kernels.into_iter().map(|kernel| kernel.metadata);
-        let sizes = |args: &[planish_amdgpu_isa::code_object::Argument]| {
-            args.iter().filter(|argument| argument.value_kind.is_explicit()).map(|argument| argument.size).collect()
-        };
-        Ok(kernels.map(|kernel| (kernel.name, sizes(&kernel.args))).collect())
-    }
-
-    #[derive(FromPyObject)]
-    enum Given {
-        Bytes(PyBackedBytes),
-        Integer(i128),
-        Float(f64),
-        /// A buffer, an offset, and the `kind` and `itemsize` of a dtype.
-        Array(usize, u64, char, usize),
-        /// The `kind` of a NumPy scalar, and its bytes.
-        Typed(char, PyBackedBytes),
-    }
-
-    impl Given {
-        fn to_argument(&self) -> Argument {
-            match *self {
-                Self::Integer(number) => Argument::Integer(number),
-                Self::Float(number) => Argument::Float(number),
-                Self::Array(buffer, offset, kind, size) => {
-                    Argument::Array { buffer, offset, element: Scalar::of_dtype(kind, size) }
-                }
-                Self::Typed(kind, ref bytes) => match Scalar::of_dtype(kind, bytes.len()) {
-                    Some(ty) if ty.size() == bytes.len() => {
-                        Argument::Typed(ty, bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-                    }
-                    _ => Argument::Bytes(bytes.to_vec()),
-                },
-                Self::Bytes(ref bytes) => Argument::Bytes(bytes.to_vec()),
-            }
-        }
-    }
-
-    #[derive(FromPyObject)]
-    #[pyo3(from_item_all)]
-    struct Request {
-        kernel: String,
-        groups: [u32; 3],
-        group_size: [u32; 3],
-        dynamic_lds: u32,
-        arguments: Vec<Given>,
-        strict: bool,
-        timed: bool,
-        step_limit: Option<u64>,
-    }
-
-    /// The statistics as JSON, the warnings, and the final bytes of each buffer that has changed.
-    type Finished<'py> = (String, Vec<String>, Vec<Option<Bound<'py, PyBytes>>>);
-
-    #[pyfunction]
-    fn run<'py>(
-        py: Python<'py>,
-        code: &[u8],
-        request: Request,
-        buffers: Vec<(String, PyBackedBytes)>,
-    ) -> PyResult<Finished<'py>> {
-        let arguments = request.arguments.iter().map(Given::to_argument).collect();
-        let mut launch = Launch::new(request.kernel, request.groups, request.group_size, arguments);
-        (launch.dynamic_lds, launch.strict, launch.timed) = (request.dynamic_lds, request.strict, request.timed);
-        launch.step_limit = request.step_limit.unwrap_or(launch.step_limit);
-        let copies = buffers.iter().map(|(name, data)| Ok(Buffer::new(name, copy(data)?)));
-        let mut copies: Vec<_> = copies.collect::<PyResult<_>>()?;
-        let statistics = detached(py, || {
-            planish_sim::run(code, &launch, &mut copies).map_err(|error| match error {
-                planish_sim::Error::Fault(_) => KernelFault::new_err(error.to_string()),
-                _ => LaunchError::new_err(error.to_string()),
-            })
-        })?;
-        let warnings = statistics.doubts.iter().cloned().chain(statistics.warnings.iter().map(ToString::to_string));
-        let changes = copies.into_iter().zip(&buffers);
-        let changes = changes.map(|(new, (_, old))| (new.data != **old).then(|| bytes(py, &new.data)).transpose());
-        Ok((statistics.to_json(), warnings.collect(), changes.collect::<PyResult<_>>()?))
-    }
+    #[pymodule_export]
+    use super::device::{Device, kernels, rules, run};
 }

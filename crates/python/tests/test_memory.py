@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-PROGRAM = """
+PROGRAM = '''
 import resource, sys
 import numpy as np, planish
 
@@ -15,6 +15,13 @@ def compiled(source, filetype="hsaco"):
 small = compiled(STORE.format(""))
 big_image = compiled(STORE.format("") + "@g = addrspace(1) global [900000000 x i8] zeroinitializer")
 big_stack = compiled(STORE.format("%a = alloca [100000 x i8], addrspace(5)\\n store volatile i8 1, ptr addrspace(5) %a\\n"))
+scatter = compiled("""define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+  %group = call i32 @llvm.amdgcn.workgroup.id.x()
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %to = getelementptr [64 x [1024 x i8]], ptr addrspace(1) %p, i32 %group, i32 %lane
+  store i8 1, ptr addrspace(1) %to
+  ret void
+}""")
 with open("/proc/self/statm") as sizes:
     limit = int(sizes.read().split()[0]) * resource.getpagesize() + (200 << 20)
 resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
@@ -25,7 +32,7 @@ except (planish.CompileError, planish.LaunchError) as error:
 except MemoryError:
     print("out of memory")
 assert compiled(STORE.format("")) == small
-"""
+'''
 
 WIDE = "%v{0} = load volatile <60000 x i32>, ptr addrspace(1) %p\\n store volatile <60000 x i32> %v{0}, ptr addrspace(1) %p\\n"
 
@@ -40,8 +47,7 @@ WIDE = "%v{0} = load volatile <60000 x i32>, ptr addrspace(1) %p\\n store volati
         'planish.assemble(".zero 900000000", "gfx942")',
         'planish.assemble(".rept 100\\n.fill 1000000, 8, 1\\n.endr", "gfx942")',
         'planish.assemble(".rept 1000000\\n.quad x\\n.endr", "gfx942")',
-        "planish.run(small, 1, 1, [np.zeros(55 << 20, np.uint8)])",
-        "planish.run(small, 1, 1, [np.zeros(75 << 20, np.uint8)])",
+        "planish.run(scatter, 2000, 64, [np.zeros(125 << 20, np.uint8)])",
         "planish.run(big_image, 1, 1, [None])",
         "planish.run(big_stack, 1, 1024, [None])",
     ],

@@ -40,9 +40,8 @@ impl Occupancy {
             .or(metadata.reqd_workgroup_size)
             .map(|size| size.iter().product::<u32>());
         let group_size = lanes.unwrap_or(metadata.max_flat_workgroup_size);
-        // A group is resident whole or not at all. Of a size that is only bounded, the best is assumed.
-        let in_group = lanes.map_or(1, |lanes| lanes.div_ceil(gpu.wave_size()).max(1));
-        let whole = |waves: u32| (waves * gpu.simds() / in_group * in_group).div_ceil(gpu.simds());
+        // Of a size that is only bounded, the best is assumed.
+        let whole = |waves: u32| gpu.waves_in_whole_groups(waves, lanes.unwrap_or(1));
         let lds = metadata.group_segment_fixed_size + launch.map_or(0, |launch| launch.dynamic_lds);
         let limits: [(_, _, &dyn Fn(u32) -> u32); 3] = [
             (VECTOR_REGISTERS, metadata.vgpr_count, &|used| whole(gpu.waves_by_vgprs(used))),

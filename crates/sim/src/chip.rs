@@ -5,7 +5,7 @@
 
 use planish_amdgpu_isa::{Family, Gpu};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum Chip {
     Cdna2,
     Cdna3,

@@ -1,70 +1,148 @@
 //! Tells real mistakes from harmless ones, by running the launch again with one thing changed.
 //!
-//! Compilers freely compute with values that were never written, and throw the results away. So such a value counts only
-//! if other junk changes what is stored, or where the wave goes. A race is a fault only if another order of the waves
-//! changes the buffers, since a relaxed atomic load or store of LDS is the same instruction as a plain one.
+//! Compilers freely load and compute values that they then throw away. So a value that was never written counts only if
+//! other junk changes what is stored, or where the wave goes; and a load that races counts only if another value for it
+//! changes the buffers.
 
+use std::ops::ControlFlow;
+
+use crate::check::races::{Race, Spoiler};
 use crate::check::unwritten::Suspect;
 use crate::dispatch::Dispatch;
-use crate::memory::{Junk, Memory};
-use crate::program::Program;
+use crate::memory::{Journal, Junk, Memory};
 use crate::schedule::{self, Outcome, Variation};
-use crate::{Error, Fault};
+use crate::{Error, Fault, Level, Observer, Rule};
+
+/// Zero hides in a sum and shows in a test; all ones is a NaN, which shows even in a product with zero.
+const OTHER_BYTES: [u8; 2] = [0, u8::MAX];
+/// If several instructions' loads race, so many are tried alone to find the one that matters.
+const LOADS_TRIED: usize = 4;
 
 pub struct Retrial<'a, 'm> {
-    pub dispatch: &'a Dispatch<'a>,
-    pub program: &'a Program<'a>,
-    /// As it was at the launch.
-    pub memory: &'a Memory<'m>,
-    pub first: &'a Outcome<'m>,
+    dispatch: &'a Dispatch<'a>,
+    memory: &'a mut Memory<'m>,
+    first: &'a Outcome,
+    /// The first run's stores, once they have been undone.
+    stores: Option<Journal>,
+    observer: Quiet<'a>,
 }
 
-impl<'m> Retrial<'_, 'm> {
-    /// The warnings of the launch, or the fault that ends it.
-    pub fn verdict(&self) -> Result<Vec<Fault>, Error> {
-        let (tally, is_strict) = (&self.first.tally, self.dispatch.launch.strict);
-        let mut warnings = tally.warnings.clone();
-        let fault = match &tally.race {
-            Some(race) if self.first.fault.is_none() && (is_strict || self.depends_on_order()?) => Some(race.clone()),
-            race => {
-                warnings.extend(race.clone().into_iter().chain(self.unwritten_value()?));
-                self.first.fault.as_deref().cloned().or_else(|| warnings.pop_if(|_| is_strict))
-            }
+/// Passes on nothing but progress.
+struct Quiet<'a>(&'a mut dyn Observer);
+
+impl Observer for Quiet<'_> {
+    fn progress(&mut self, groups: u64, total: u64, instructions: u64) -> ControlFlow<()> {
+        self.0.progress(groups, total, instructions)
+    }
+}
+
+/// The warnings of the launch that left `memory` as it is, or the fault that ends it.
+pub fn verdict(
+    dispatch: &Dispatch,
+    memory: &mut Memory,
+    first: &Outcome,
+    observer: &mut dyn Observer,
+) -> Result<Vec<Fault>, Error> {
+    let mut retrial = Retrial { dispatch, memory, first, stores: None, observer: Quiet(observer) };
+    let (launch, mut warnings) = (dispatch.launch, first.tally.warnings.clone());
+    let (levels, mut fault) = (launch.rules.levels(launch.strict), first.fault.as_deref().cloned());
+    for rule in [Rule::LdsRace, Rule::GlobalRace, Rule::StaleScalarLoad, Rule::UnwrittenValue] {
+        let found = match rule {
+            _ if !levels.is_on(rule) => None,
+            Rule::UnwrittenValue => retrial.unwritten_value()?,
+            _ => retrial.race(rule, fault.is_none())?.map(|race| retrial.describe(race)),
         };
-        match fault {
-            Some(fault) => Err(Error::Fault(Box::new(Fault { warnings, ..fault }))),
-            None => Ok(warnings),
+        let Some(found) = found else { continue };
+        // A relaxed atomic access of LDS is the same instruction as a plain one, so by default that race needs more proof.
+        let may_be_meant = rule == Rule::LdsRace && !launch.rules.is_chosen(rule);
+        if fault.is_none() && (levels.of(rule) == Level::Error || (may_be_meant && retrial.depends_on_order()?)) {
+            fault = Some(found);
+        } else {
+            warnings.push(found);
         }
     }
+    if let Some(fault) = fault {
+        return Err(Error::Fault(Box::new(Fault { warnings, ..fault })));
+    }
+    retrial.stores.into_iter().for_each(|stores| memory.redo(stores));
+    Ok(warnings)
+}
 
-    fn run(&self, change: impl FnOnce(Variation) -> Variation) -> Result<Outcome<'m>, Error> {
-        let launch = self.dispatch.launch;
-        let step_limit = launch.step_limit.min(self.first.tally.steps.saturating_mul(4) + (1 << 16));
-        let quiet = Variation { step_limit, is_strict: false, timed: false, watched: None, ..Variation::of(launch) };
-        schedule::run(self.dispatch, self.program, self.memory.clone(), change(quiet), &mut ())
+impl Retrial<'_, '_> {
+    /// Also says whether the run ended as the first did.
+    fn run<'v>(&mut self, change: impl FnOnce(Variation<'v>) -> Variation<'v>) -> Result<(Outcome, bool), Error> {
+        let usual = Variation::of(self.dispatch.launch);
+        let step_limit = usual.step_limit.min(self.first.tally.steps.saturating_mul(4) + (1 << 16));
+        let levels = usual.levels.for_retrial();
+        let quiet = Variation { step_limit, levels, threads: 1, timed: false, watched: None, ..usual };
+        let stores = self.stores.get_or_insert_with(|| self.memory.undo());
+        let again = schedule::run(self.dispatch, self.memory, change(quiet), &mut self.observer)?;
+        let agrees = again.fault.is_none() && self.memory.agrees_with(stores);
+        self.memory.undo();
+        Ok((again, agrees))
+    }
+
+    fn describe(&self, race: Race) -> Fault {
+        let (group, broken) =
+            (self.dispatch.group_id(race.later.by.group.into()), race.to_broken(self.dispatch, self.memory));
+        self.dispatch.program.fault(group, race.later.by.wave.into(), race.later.address, broken)
+    }
+
+    /// The race to report under a rule. Unless it `must_matter`, any will do.
+    fn race(&mut self, rule: Rule, must_matter: bool) -> Result<Option<Race>, Error> {
+        let findings = &self.first.findings;
+        let loads: Vec<_> = findings.of_loads().into_iter().filter(|race| race.rule() == rule).collect();
+        if loads.is_empty() || !must_matter {
+            return Ok(findings.certain(rule).or(loads.first().copied()));
+        } else if !self.matter(&loads)? {
+            return Ok(findings.certain(rule));
+        }
+        let (instruction, mut untried) = (|race: &Race| race.load().map(|load| load.address), loads.clone());
+        for _ in 0..LOADS_TRIED {
+            let (alike, rest): (Vec<_>, Vec<_>) =
+                untried.iter().partition(|race| instruction(race) == instruction(&untried[0]));
+            if rest.is_empty() || self.matter(&alike)? {
+                break;
+            }
+            untried = rest;
+        }
+        Ok(untried.first().copied())
+    }
+
+    /// Whether other values for these loads change the result.
+    fn matter(&mut self, loads: &[Race]) -> Result<bool, Error> {
+        for byte in OTHER_BYTES {
+            let spoiler = Spoiler::new(loads, byte);
+            if !self.run(|usual| Variation { spoiler: Some(&spoiler), ..usual })?.1 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The first store or branch that depends on a value that was never written.
-    fn unwritten_value(&self) -> Result<Option<Fault>, Error> {
+    fn unwritten_value(&mut self) -> Result<Option<Fault>, Error> {
         let suspects = &self.first.tally.suspects.list;
-        // Zero hides in a sum and shows in a test; all ones is a NaN, which shows even in a product with zero.
-        for word in [0, u32::MAX].into_iter().filter(|_| !suspects.is_empty()) {
-            let again =
-                self.run(|usual| Variation { junk: Junk::Constant(word), suspects_wanted: suspects.len(), ..usual })?;
+        for byte in OTHER_BYTES.into_iter().filter(|_| !suspects.is_empty()) {
+            let junk = Junk::Constant(u32::from_le_bytes([byte; 4]));
+            let (again, _) = self.run(|usual| Variation { junk, suspects_wanted: suspects.len(), ..usual })?;
             let change = suspects.iter().zip(&again.tally.suspects.list).find(|(first, second)| first != second);
             if let Some((first, second)) = change
                 && (Suspect { digest: first.digest, ..*second }) == *first
             {
-                return Ok(Some(self.program.fault(first.group, first.wave, first.address, first.to_broken())));
+                return Ok(Some(self.dispatch.program.fault(
+                    first.group,
+                    first.wave,
+                    first.address,
+                    first.to_broken(),
+                )));
             }
         }
         Ok(None)
     }
 
     /// Whether the results depend on the order in which waves take their turns.
-    fn depends_on_order(&self) -> Result<bool, Error> {
-        let again = self.run(|usual| Variation { is_reversed: true, ..usual })?;
-        let buffers = self.dispatch.buffer_count;
-        Ok(again.fault.is_some() || !again.memory.buffers().take(buffers).eq(self.first.memory.buffers().take(buffers)))
+    fn depends_on_order(&mut self) -> Result<bool, Error> {
+        Ok(!self.run(|usual| Variation { is_reversed: true, ..usual })?.1)
     }
 }

@@ -1,25 +1,28 @@
 //! What the runtime and the hardware do before a kernel's first instruction: the packet and the user SGPRs.
 
+use planish_amdgpu_isa::code_object::{Hidden, ValueKind};
+
 use crate::arguments::{self, Runtime};
 use crate::chip::Chip;
 use crate::execute::address::Descriptor;
 use crate::kernel::Kernel;
-use crate::memory::{CODE_BASE, Junk, Memory, PRIVATE_BASE, SCRATCH_BACKING, SHARED_BASE};
+use crate::memory::{Junk, Memory, PRIVATE_BASE, SCRATCH_BACKING, SHARED_BASE};
+use crate::program::Program;
 use crate::{Error, Launch, host};
 
 /// Scratch bytes that each lane gets, beyond its fixed frame, if the kernel recurses or calls through pointers.
 const DYNAMIC_STACK: u32 = 16 << 10;
-const MAX_GROUP_SIZE: u32 = 1024;
+pub const MAX_GROUP_SIZE: u32 = 1024;
 /// With preloaded arguments, the kernel starts this far in.
 const PRELOAD_SKIP: u64 = 256;
 /// gfx12 gives a group's y and z in 16 bits each.
 const MAX_PACKED_GROUPS: u32 = 1 << 16;
 
 pub struct Dispatch<'a> {
+    pub program: &'a Program,
     pub kernel: &'a Kernel,
     pub launch: &'a Launch,
     pub chip: Chip,
-    pub buffer_count: usize,
     pub host_buffer: Option<host::Buffer>,
     /// The address of the dispatch packet.
     pub packet: u64,
@@ -30,27 +33,16 @@ pub struct Dispatch<'a> {
 
 impl<'a> Dispatch<'a> {
     /// `buffers` are the addresses of the launch's buffers.
-    pub fn new(
-        kernel: &'a Kernel,
-        launch: &'a Launch,
-        buffers: &[u64],
-        host_buffer: Option<host::Buffer>,
-        memory: &mut Memory,
-    ) -> Result<Self, Error> {
+    pub fn new(program: &'a Program, launch: &'a Launch, buffers: &[u64], memory: &mut Memory) -> Result<Self, Error> {
+        let kernel = &program.kernel;
         kernel.check().map_err(Error::Code)?;
         check_launch(kernel, launch).map_err(Error::Launch)?;
-        let (chip, buffer_count) = (Chip::of(kernel.gpu), buffers.len());
-        let mut dispatch = Self {
-            kernel,
-            launch,
-            chip,
-            buffer_count,
-            host_buffer,
-            packet: 0,
-            user_sgprs: Vec::new(),
-            doubts: Vec::new(),
-        };
-        let queue = memory.add_constant("the queue", queue());
+        let calls_host =
+            kernel.metadata.args.iter().any(|arg| arg.value_kind == ValueKind::Hidden(Hidden::HostcallBuffer));
+        let (chip, host_buffer) = (Chip::of(kernel.gpu), calls_host.then(|| host::Buffer::add(memory)).transpose()?);
+        let mut dispatch =
+            Self { program, kernel, launch, chip, host_buffer, packet: 0, user_sgprs: Vec::new(), doubts: Vec::new() };
+        let queue = memory.add_constant("the queue", &queue())?;
         let runtime = Runtime { queue, host_buffer: host_buffer.map_or(0, host::Buffer::address) };
         let (segment, doubts) =
             arguments::segment(&kernel.metadata, launch, buffers, runtime).map_err(Error::Launch)?;
@@ -58,8 +50,8 @@ impl<'a> Dispatch<'a> {
         let d = &kernel.descriptor;
         let preloaded = segment.as_chunks().0.iter().skip(d.user_sgpr_kernarg_preload_offset.into());
         let preloaded: Vec<_> = preloaded.take(d.user_sgpr_kernarg_preload_length.into()).copied().collect();
-        let arguments = memory.add_constant("the kernel's arguments", segment);
-        dispatch.packet = memory.add_constant("the dispatch packet", dispatch.packet_bytes(arguments));
+        let arguments = memory.add_constant("the kernel's arguments", &segment)?;
+        dispatch.packet = memory.add_constant("the dispatch packet", &dispatch.packet_bytes(arguments))?;
         let inputs = [
             (d.user_sgpr_private_segment_buffer, 4, Descriptor::SCRATCH),
             (d.user_sgpr_dispatch_ptr, 2, dispatch.packet.into()),
@@ -95,7 +87,9 @@ impl<'a> Dispatch<'a> {
         packet.extend(group_size.into_iter().chain([0]).flat_map(|size| (size as u16).to_le_bytes()));
         packet.extend((0..3).flat_map(|axis| (groups[axis] * group_size[axis]).to_le_bytes()));
         packet.extend([self.scratch_size(), self.lds_size()].map(u32::to_le_bytes).concat());
-        packet.extend([CODE_BASE + self.kernel.descriptor_address, arguments, 0, 0].map(u64::to_le_bytes).concat());
+        packet.extend(
+            [self.program.text.base + self.kernel.descriptor_address, arguments, 0, 0].map(u64::to_le_bytes).concat(),
+        );
         packet
     }
 
@@ -123,7 +117,7 @@ impl<'a> Dispatch<'a> {
     /// The address of the first instruction that a wave runs.
     pub fn entry(&self) -> u64 {
         let skip = if self.kernel.descriptor.user_sgpr_kernarg_preload_length == 0 { 0 } else { PRELOAD_SKIP };
-        CODE_BASE + self.kernel.entry + skip
+        self.program.text.base + self.kernel.entry + skip
     }
 }
 

@@ -6,6 +6,8 @@ use planish_amdgpu_isa::code_object::{LineTable, SourceLine};
 use planish_amdgpu_isa::{Gpu, Inst};
 use planish_headroom::Shortage;
 
+use crate::Rule;
+
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -17,6 +19,9 @@ pub enum Error {
     Launch(String),
     #[error("{0}")]
     Fault(Box<Fault>),
+    /// The [`crate::Observer`] asked for it.
+    #[error("the launch was interrupted")]
+    Interrupted,
     #[error(transparent)]
     Memory(#[from] Shortage),
 }
@@ -36,7 +41,10 @@ pub struct Fault {
     /// The wave's place in its group.
     pub wave: u32,
     pub instruction: Location,
+    /// What is wrong.
     pub rule: String,
+    /// `None` if no launch can go on past it, as for a trap.
+    pub name: Option<Rule>,
     /// What would mend it, where that is known.
     pub fix: Option<String>,
     /// The load that was not waited for, or the first instruction of a hazard.
@@ -76,13 +84,14 @@ impl fmt::Display for Location {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kernel, group: [x, y, z], wave, instruction, rule, fix, earlier, warnings } = self;
+        let Self { kernel, group: [x, y, z], wave, instruction, rule, name, fix, earlier, warnings } = self;
         write!(f, "{instruction}: {rule}")?;
         fix.iter().try_for_each(|fix| write!(f, "; {fix}"))?;
         if let Some(earlier) = earlier {
             write!(f, "\n  after {earlier}")?;
         }
         write!(f, "\n  in kernel {kernel:?}, group ({x}, {y}, {z}), wave {wave}")?;
+        name.iter().try_for_each(|name| write!(f, " [{name}]"))?;
         warnings.iter().try_for_each(|warning| write!(f, "\nbefore that, {warning}"))
     }
 }

@@ -1,58 +1,40 @@
-//! One kernel of a code object, as a loader leaves it, and what its descriptor means for a wave.
+//! One kernel of a code object, and what its descriptor means for a wave.
 
 use std::ops::Range;
 
-use planish_amdgpu_isa::code_object::{self, CodeObject, KERNEL_ALIGN, KernelDescriptor, KernelMetadata, LineTable};
+use planish_amdgpu_isa::code_object::{self, CodeObject, KERNEL_ALIGN, KernelDescriptor, KernelMetadata};
 use planish_amdgpu_isa::{Gpu, Opcode, Operand, Special};
 
 use crate::chip::Chip;
 use crate::execute::site::Layout;
-use crate::memory::CODE_BASE;
 use crate::number::Mode;
 
-/// Addresses are offsets into `image`.
+/// Addresses are offsets into the code object's image.
+#[derive(Clone)]
 pub struct Kernel {
     pub gpu: Gpu,
-    pub image: Vec<u8>,
     /// The part of the image that can be executed.
     pub code: Range<usize>,
-    pub writable: Vec<Range<usize>>,
     pub metadata: KernelMetadata,
     pub descriptor: KernelDescriptor,
     pub descriptor_address: u64,
     pub entry: u64,
-    pub lines: LineTable,
     /// Whether the code gives the flat scratch base a value. The descriptor does not say if SGPRs are kept for it.
     pub sets_flat_scratch: bool,
 }
 
 impl Kernel {
-    pub fn load(file: &[u8], name: &str) -> Result<Self, crate::Error> {
-        let damaged = |error: code_object::Error| crate::Error::Code(error.to_string());
-        let object = CodeObject::parse(file).map_err(damaged)?;
-        let Some(kernel) = object.kernel(name).cloned() else {
-            let names: Vec<_> = object.kernels.iter().map(|kernel| &kernel.metadata.name).collect();
-            return Err(crate::Error::Launch(format!("there is no kernel {name:?}; the kernels are {names:?}")));
-        };
-        let (image, lines) = (object.load(CODE_BASE).map_err(damaged)?, LineTable::of(&object));
-        Ok(Self { image, lines, ..Self::without_image(&object, kernel) })
-    }
-
-    pub fn without_image(object: &CodeObject, kernel: code_object::Kernel) -> Self {
+    pub fn new(object: &CodeObject, kernel: code_object::Kernel) -> Self {
         let span = |range: &Range<u64>| range.start as usize..range.end as usize;
         let code = object.code.iter().map(span).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-        let writable = object.regions.iter().filter(|region| region.writable);
         Self {
             sets_flat_scratch: sets_flat_scratch(object, &kernel),
             gpu: kernel.gpu,
-            image: Vec::new(),
             code: code.unwrap_or_default(),
-            writable: writable.map(|region| span(&region.range)).collect(),
             metadata: kernel.metadata,
             descriptor: kernel.descriptor,
             descriptor_address: kernel.descriptor_offset,
             entry: kernel.entry,
-            lines: LineTable::default(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What to run: a kernel's name, a grid and arguments.
 
-use crate::Scalar;
+use crate::{Rules, Scalar};
 
 /// One explicit argument of a kernel.
 #[derive(Clone, PartialEq, Debug)]
@@ -35,8 +35,14 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
     /// How many wave instructions may run with no group finishing before the launch counts as hung.
     pub step_limit: u64,
-    /// Whether a warning stops the run, as a fault does.
+    /// Whether every rule is an error, but for those that `rules` names.
     pub strict: bool,
+    /// The rules whose level is not the usual one.
+    pub rules: Rules,
+    /// Whether [`crate::Statistics::changes`] lists what the launch stored.
+    pub records: bool,
+    /// Whether its stores are taken back at the end.
+    pub is_rehearsal: bool,
     /// Whether to model the time that the launch takes.
     pub timed: bool,
     /// The group and the wave whose every instruction is shown to the [`crate::Observer`].
@@ -58,6 +64,9 @@ impl Launch {
             arguments,
             step_limit,
             strict: false,
+            rules: Rules::default(),
+            records: false,
+            is_rehearsal: false,
             timed: true,
             watched: None,
             threads: 0,

@@ -1,6 +1,7 @@
 //! A strict simulator for AMD GPU code objects, whoever compiled them.
 //!
-//! [`run`] launches one kernel on buffers in memory. It is stricter than silicon: whatever the program has not written
+//! [`run`] launches one kernel on buffers in memory, and a [`Device`] keeps memory and code between launches.
+//! The simulator is stricter than silicon: whatever the program has not written
 //! is junk, and a missing wait, a hazard, an access out of bounds or a register that the kernel did not ask for stops the
 //! run with a [`Fault`]. The same inputs always give the same result.
 //!
@@ -19,6 +20,7 @@ mod arguments;
 mod check;
 mod chip;
 mod confirm;
+mod device;
 mod dispatch;
 mod error;
 mod execute;
@@ -31,6 +33,7 @@ mod memory;
 mod npy;
 mod number;
 mod program;
+mod rules;
 mod schedule;
 mod simd;
 mod start;
@@ -39,19 +42,17 @@ mod tests;
 mod timing;
 mod wave;
 
-use planish_amdgpu_isa::code_object::{Hidden, ValueKind};
+use std::ops::ControlFlow;
 
 pub use crate::arguments::Scalar;
-use crate::confirm::Retrial;
-use crate::dispatch::Dispatch;
+use crate::device::Module;
+pub use crate::device::{Device, KernelInfo, ModuleId, Parameter};
 pub use crate::error::{Error, Fault, Location};
 pub use crate::inspect::{Finding, Severity, check};
-use crate::kernel::Kernel;
 pub use crate::launch::{Argument, Launch};
-use crate::memory::{MAX_BUFFERS, MAX_REGION_SIZE, Memory};
+pub use crate::memory::{Change, Mapping, Tensor};
 pub use crate::npy::Array;
-use crate::program::Program;
-use crate::schedule::{Outcome, Tally, Variation};
+pub use crate::rules::{Level, Rule, Rules};
 pub use crate::timing::{Counts, Timing};
 
 /// Global memory that a kernel is given.
@@ -60,11 +61,12 @@ pub struct Buffer {
     /// What faults call it.
     pub name: String,
     pub data: Vec<u8>,
+    pub tensor: Option<Tensor>,
 }
 
 impl Buffer {
     pub fn new(name: impl Into<String>, data: Vec<u8>) -> Self {
-        Self { name: name.into(), data }
+        Self { name: name.into(), data, tensor: None }
     }
 }
 
@@ -79,10 +81,12 @@ pub struct Statistics {
     pub instructions: u64,
     /// `None` unless the launch was [`Launch::timed`], or if its groups ran too long to be replayed.
     pub timing: Option<Timing>,
-    /// The first few instructions that broke a rule which only [`Launch::strict`] enforces.
+    /// The first few instructions that broke each rule whose level is [`Level::Warn`].
     pub warnings: Vec<Fault>,
     /// Arrays whose elements are not what the kernel seems to expect, though that may be meant.
     pub doubts: Vec<String>,
+    /// Empty unless the launch [`Launch::records`].
+    pub changes: Vec<Change>,
 }
 
 impl Statistics {
@@ -112,8 +116,10 @@ impl Statistics {
 
 /// Hears of a launch while it runs.
 pub trait Observer {
-    /// So many `groups` of the `total` have finished. It is called thousands of times a second.
-    fn progress(&mut self, _groups: u64, _total: u64, _instructions: u64) {}
+    /// So many `groups` of the `total` have finished. It is called thousands of times a second, and may stop the launch.
+    fn progress(&mut self, _groups: u64, _total: u64, _instructions: u64) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
 
     /// The device has printed this, to standard output or standard error.
     fn printed(&mut self, _text: &str, _is_error: bool) {}
@@ -136,39 +142,23 @@ pub fn run_observed(
     buffers: &mut [Buffer],
     observer: &mut dyn Observer,
 ) -> Result<Statistics, Error> {
-    run_kernel(&Kernel::load(code, &launch.kernel)?, launch, buffers, observer)
+    run_mapped(code, launch, &mut mapped(buffers), observer)
 }
 
-fn run_kernel(
-    kernel: &Kernel,
+/// The same, on any memory. Nothing else can be reached.
+pub fn run_mapped(
+    code: &[u8],
     launch: &Launch,
-    buffers: &mut [Buffer],
+    buffers: &mut [Mapping],
     observer: &mut dyn Observer,
 ) -> Result<Statistics, Error> {
-    if buffers.len() > MAX_BUFFERS || buffers.iter().any(|buffer| buffer.data.len() as u64 > MAX_REGION_SIZE) {
-        return Err(Error::Launch(format!("a launch may have up to {MAX_BUFFERS} buffers of up to 4 GiB each")));
-    }
-    let calls_host = kernel.metadata.args.iter().any(|arg| arg.value_kind == ValueKind::Hidden(Hidden::HostcallBuffer));
-    let payloads = calls_host.then(|| vec![0; host::Buffer::PAYLOAD_BYTES]);
-    let mut memory = Memory::with_code(&kernel.image, kernel.writable.clone());
-    let addresses: Vec<_> = buffers
-        .iter()
-        .map(|Buffer { name, data }| memory.add_writable(&format!("buffer {name:?}"), data.into()))
-        .collect();
-    let host_buffer = payloads.as_ref().map(|payloads| host::Buffer::add(&mut memory, payloads));
-    planish_headroom::ensure(Program::BYTES_FOR_CODE_BYTE * kernel.code.len())?;
-    let (dispatch, program) =
-        (Dispatch::new(kernel, launch, &addresses, host_buffer, &mut memory)?, Program::new(kernel));
+    Module::load(code, Some(memory::CODE_BASE))?.launch(launch, buffers, &Vec::new, observer)
+}
 
-    let outcome = schedule::run(&dispatch, &program, memory.clone(), Variation::of(launch), observer)?;
-    let warnings = Retrial { dispatch: &dispatch, program: &program, memory: &memory, first: &outcome }.verdict()?;
-    let Outcome { tally: Tally { waves, instructions, .. }, memory, timing, .. } = outcome;
-    let written = memory.into_written();
-    for (buffer, written) in buffers.iter_mut().zip(written) {
-        if let Some(data) = written {
-            buffer.data = data;
-        }
-    }
-    let (processor, wave_size) = (kernel.gpu.name(), kernel.gpu.wave_size());
-    Ok(Statistics { processor, wave_size, waves, instructions, timing, warnings, doubts: dispatch.doubts })
+fn mapped(buffers: &mut [Buffer]) -> Vec<Mapping<'_>> {
+    let mappings = buffers.iter_mut().map(|Buffer { name, data, tensor }| {
+        let mapping = Mapping::new(&format!("buffer {name:?}"), data).relocated();
+        tensor.clone().into_iter().fold(mapping, Mapping::with_tensor)
+    });
+    mappings.collect()
 }

@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files: a short header, then the array's bytes.
 
-use crate::Scalar;
 use crate::number::Format;
+use crate::{Scalar, Tensor};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -12,6 +12,7 @@ pub struct Array {
     /// NumPy's letter for the kind of element.
     kind: char,
     element_size: usize,
+    shape: Vec<usize>,
     pub data: Vec<u8>,
 }
 
@@ -40,7 +41,7 @@ impl Array {
         if file.len() != size {
             return Err(format!("the shape calls for {size} bytes of data, but there are {}", file.len()));
         }
-        Ok(Self { header, kind, element_size, data: file })
+        Ok(Self { header, kind, element_size, shape, data: file })
     }
 
     /// What precedes [`Self::data`] in the file.
@@ -50,6 +51,14 @@ impl Array {
 
     pub fn element_size(&self) -> usize {
         self.element_size
+    }
+
+    pub fn tensor(&self) -> Tensor {
+        let (mut axes, mut stride) = (vec![(0, 0); self.shape.len()], self.element_size as i64);
+        for (axis, &extent) in axes.iter_mut().zip(&self.shape).rev() {
+            (*axis, stride) = ((extent as u64, stride), stride.saturating_mul(extent as i64));
+        }
+        Tensor { offset: 0, element_size: self.element_size as u64, axes }
     }
 
     /// The type of its numbers, unless it holds records.

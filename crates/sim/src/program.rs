@@ -1,23 +1,39 @@
-//! A kernel's instructions, each decoded when a wave first reaches it.
+//! A kernel's instructions, each decoded when a wave first reaches it. All threads and launches share them.
 
-use std::cell::{OnceCell, RefCell};
-use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
+use planish_amdgpu_isa::code_object::LineTable;
 use planish_amdgpu_isa::{Flags, Inst, verify};
 
-use crate::check::hazards::Transitions;
+use crate::check::hazards::{Automaton, Transitions};
 use crate::check::unwritten::Dependence;
 use crate::check::{Broken, Facts, Traffic};
 use crate::execute::site::Site;
 use crate::execute::{self, Action};
 use crate::kernel::Kernel;
-use crate::memory::CODE_BASE;
-use crate::timing::{Cost, Counts};
+use crate::timing::Cost;
 use crate::{Fault, Location};
+
+/// The address with these low bits that lies nearest to another in the same code. Tables keep only those bits.
+#[inline]
+pub fn nearest_address(near: u64, low: u32) -> u64 {
+    near.wrapping_add_signed((low.wrapping_sub(near as u32) as i32).into())
+}
+
+/// The code of a loaded code object.
+pub struct Text {
+    /// The address of the image.
+    pub base: u64,
+    /// Those of [`Kernel::code`].
+    pub bytes: Vec<u8>,
+    pub lines: LineTable,
+}
 
 /// One instruction, ready to be checked and run.
 pub struct Step {
-    pub facts: Rc<Facts>,
+    pub address: u64,
+    pub facts: Arc<Facts>,
     pub traffic: Traffic,
     pub transitions: Transitions,
     pub action: Action,
@@ -28,30 +44,40 @@ pub struct Step {
     pub synchronises: bool,
     pub dependence: Dependence,
     pub cost: Cost,
-    pub counts: RefCell<Counts>,
 }
 
-pub struct Program<'k> {
-    pub kernel: &'k Kernel,
+pub struct Program {
+    pub kernel: Kernel,
+    pub text: Arc<Text>,
+    start: u64,
     /// One for each dword of the code.
-    steps: Vec<OnceCell<Box<Step>>>,
+    steps: Vec<OnceLock<Box<Step>>>,
+    pub hazards: Automaton,
+    /// A launch has found the quick check of LDS too coarse, so later ones need not try it.
+    pub needs_lds_history: AtomicBool,
 }
 
-impl<'k> Program<'k> {
+impl Program {
     /// A bound on the memory that decoded instructions take.
     pub const BYTES_FOR_CODE_BYTE: usize = 256;
 
-    pub fn new(kernel: &'k Kernel) -> Self {
-        Self { kernel, steps: std::iter::repeat_with(OnceCell::new).take(kernel.code.len() / 4).collect() }
+    pub fn new(kernel: Kernel, text: Arc<Text>) -> Self {
+        let steps = std::iter::repeat_with(OnceLock::new).take(kernel.code.len() / 4).collect();
+        let (start, hazards) = (text.base + kernel.code.start as u64, Automaton::new(kernel.gpu));
+        Self { kernel, text, start, steps, hazards, needs_lds_history: false.into() }
+    }
+
+    /// The address of the code.
+    pub fn start(&self) -> u64 {
+        self.start
     }
 
     /// The instruction at `pc`. `blamed` becomes `pc` too, unless that is no instruction's address.
     #[inline]
     pub fn step(&self, pc: u64, blamed: &mut u64) -> Result<&Step, Broken> {
-        let offset = pc.wrapping_sub(CODE_BASE + self.kernel.code.start as u64);
         // The rotation sends a misaligned address out of range.
-        let Some(cell) = self.steps.get(offset.rotate_right(2) as usize) else {
-            return Err(format!("it leads to {:#x}, which is not in the code", pc.wrapping_sub(CODE_BASE)).into());
+        let Some(cell) = self.steps.get(pc.wrapping_sub(self.start).rotate_right(2) as usize) else {
+            return Err(format!("it leads to {:#x}, which is not in the code", pc.wrapping_sub(self.text.base)).into());
         };
         *blamed = pc;
         match cell.get() {
@@ -66,13 +92,8 @@ impl<'k> Program<'k> {
         self.step(pc, &mut 0).expect("it ran before")
     }
 
-    /// The instructions that have been reached, in order.
-    pub fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.steps.iter().filter_map(|cell| cell.get().map(|step| &**step))
-    }
-
     fn bytes(&self, address: u64) -> &[u8] {
-        self.kernel.image.get(address.wrapping_sub(CODE_BASE) as usize..self.kernel.code.end).unwrap_or_default()
+        self.text.bytes.get(address.wrapping_sub(self.start) as usize..).unwrap_or_default()
     }
 
     #[cold]
@@ -83,24 +104,30 @@ impl<'k> Program<'k> {
         let (layout, next) = (self.kernel.layout(), address + size as u64);
         let (site, partner) = Site::of(&inst, gpu, layout, address, next);
         [&site].into_iter().chain(&partner).try_for_each(Site::check_registers)?;
-        let facts = Rc::new(Facts::of(&site, partner.as_ref()));
+        let facts = Arc::new(Facts::of(&site, partner.as_ref()));
         let (traffic, action) = (Traffic::of(&facts, site.chip), execute::action(&site, partner.as_ref())?);
         let does_work = !inst.opcode.is(Flags::PADDING);
-        let (cost, (transitions, counts)) = (Cost::of(&inst, &site, &facts, traffic), Default::default());
+        let (cost, transitions) = (Cost::of(&inst, &site, &facts, traffic), Transitions::default());
         let is_coherent = facts.is_vmem() && facts.is_coherent && inst.opcode.is(Flags::LOAD | Flags::STORE);
         let (synchronises, dependence) = (is_coherent || inst.opcode.is(Flags::ATOMIC), Dependence::of(&inst, &site));
         let step =
-            Step { facts, traffic, transitions, action, next, does_work, synchronises, dependence, cost, counts };
+            Step { address, facts, traffic, transitions, action, next, does_work, synchronises, dependence, cost };
         Ok(Box::new(step))
     }
 
-    pub fn fault(&self, group: [u32; 3], wave: u32, address: u64, Broken { rule, earlier, fix }: Broken) -> Fault {
+    pub fn fault(
+        &self,
+        group: [u32; 3],
+        wave: u32,
+        address: u64,
+        Broken { rule, name, earlier, fix }: Broken,
+    ) -> Fault {
         let (instruction, earlier) = (self.locate(address), earlier.map(|address| self.locate(address)));
         let kernel = self.kernel.metadata.name.clone();
-        Fault { kernel, group, wave, instruction, rule, fix, earlier, warnings: Vec::new() }
+        Fault { kernel, group, wave, instruction, rule, name, fix, earlier, warnings: Vec::new() }
     }
 
     pub fn locate(&self, address: u64) -> Location {
-        Location::new(self.kernel.gpu, address.wrapping_sub(CODE_BASE), self.bytes(address), &self.kernel.lines)
+        Location::new(self.kernel.gpu, address.wrapping_sub(self.text.base), self.bytes(address), &self.text.lines)
     }
 }

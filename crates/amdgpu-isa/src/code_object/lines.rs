@@ -1,15 +1,29 @@
 //! The source line of each instruction, from a code object's DWARF line tables.
 
+use std::collections::HashMap;
+use std::convert::Infallible;
 use std::fmt;
+use std::path::PathBuf;
 
-use gimli::{AttributeValue, DebugLine, DebugLineOffset, DebugLineStr, EndianSlice, LittleEndian};
+use gimli::{AttributeValue, DebugLineOffset, Dwarf, EndianSlice, LittleEndian, SectionId};
 
 use super::CodeObject;
+
+pub(super) const SECTIONS: [SectionId; 5] =
+    [SectionId::DebugLine, SectionId::DebugLineStr, SectionId::DebugInfo, SectionId::DebugAbbrev, SectionId::DebugStr];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SourceLine {
     pub file: String,
     pub line: u64,
+    /// That which `file` starts from, if it is relative.
+    pub directory: PathBuf,
+}
+
+impl SourceLine {
+    pub fn path(&self) -> PathBuf {
+        self.directory.join(&self.file)
+    }
 }
 
 impl fmt::Display for SourceLine {
@@ -20,7 +34,8 @@ impl fmt::Display for SourceLine {
 
 #[derive(Default)]
 pub struct LineTable {
-    files: Vec<String>,
+    /// Each with its directory.
+    files: Vec<(String, PathBuf)>,
     /// The offset at which each row starts, its file and its line, which is 0 for none. Sorted by offset.
     rows: Vec<(u64, usize, u64)>,
 }
@@ -29,9 +44,16 @@ impl LineTable {
     /// Has no rows if the object has no tables. Of damaged tables it has the rows before the damage.
     pub fn of(object: &CodeObject) -> Self {
         let mut table = Self::default();
-        let [programs, strings] = object.line_sections.each_ref().map(|bytes| EndianSlice::new(bytes, LittleEndian));
+        let section =
+            |id| SECTIONS.iter().position(|&known| known == id).map_or(&[][..], |at| &object.line_sections[at]);
+        let Ok(dwarf) = Dwarf::load(|id| Ok::<_, Infallible>(EndianSlice::new(section(id), LittleEndian)));
+        // Before DWARF 5, only a unit says in which directory it was compiled.
+        let (mut units, mut directories) = (dwarf.units(), HashMap::new());
+        while let Ok(Some(Ok(unit))) = units.next().map(|header| header.map(|header| dwarf.unit(header))) {
+            directories.extend(unit.line_program.map(|program| program.header().offset().0).zip(unit.comp_dir));
+        }
         let mut offset = 0;
-        while let Ok(next) = table.read_program(programs, strings, offset) {
+        while let Ok(next) = table.read_program(&dwarf, offset, directories.get(&offset).copied()) {
             offset = next;
         }
         // Where one sequence ends and another starts, the start comes last.
@@ -40,20 +62,29 @@ impl LineTable {
     }
 
     /// Returns where the next program starts.
-    fn read_program(&mut self, programs: Bytes, strings: Bytes, offset: usize) -> gimli::Result<usize> {
-        let program = DebugLine::from(programs).program(DebugLineOffset(offset), 8, None, None)?;
+    fn read_program(
+        &mut self,
+        dwarf: &Dwarf<Bytes>,
+        offset: usize,
+        compiled_in: Option<Bytes>,
+    ) -> gimli::Result<usize> {
+        let program = dwarf.debug_line.program(DebugLineOffset(offset), 8, compiled_in, None)?;
         let (header, first) = (program.header(), self.files.len());
         let next = offset + header.unit_length() + usize::from(header.format().initial_length_size());
         // Before DWARF 5, files count from 1.
-        self.files.extend((header.version() < 5).then(String::new));
+        self.files.extend((header.version() < 5).then(Default::default));
+        let text = |value| match value {
+            Some(AttributeValue::String(text)) => Ok(Bytes::to_string_lossy(&text).into()),
+            Some(AttributeValue::DebugLineStrRef(at)) => {
+                dwarf.line_string(at).map(|text| text.to_string_lossy().into())
+            }
+            _ => Ok(String::new()),
+        };
+        let root = PathBuf::from(text(header.directory(0))?);
         for file in header.file_names() {
-            self.files.push(match file.path_name() {
-                AttributeValue::String(name) => name.to_string_lossy().into(),
-                AttributeValue::DebugLineStrRef(at) => {
-                    DebugLineStr::from(strings).get_str(at)?.to_string_lossy().into()
-                }
-                _ => String::new(),
-            });
+            let directory =
+                if file.directory_index() == 0 { root.clone() } else { root.join(text(file.directory(header))?) };
+            self.files.push((text(Some(file.path_name()))?, directory));
         }
         let mut rows = program.rows();
         while let Some((_, row)) = rows.next_row()? {
@@ -66,7 +97,8 @@ impl LineTable {
     /// The line of the instruction at this offset in the image.
     pub fn at(&self, offset: u64) -> Option<SourceLine> {
         let &(_, file, line) = self.rows[..self.rows.partition_point(|row| row.0 <= offset)].last()?;
-        Some(SourceLine { file: self.files.get(file).filter(|_| line != 0)?.clone(), line })
+        let (file, directory) = self.files.get(file).filter(|_| line != 0)?.clone();
+        Some(SourceLine { file, line, directory })
     }
 }
 

@@ -38,8 +38,8 @@ pub struct CodeObject {
     pub kernels: Vec<Kernel>,
     /// The formats of `printf`.
     pub printf: Vec<String>,
-    /// `.debug_line`, with offsets in the image for addresses, and `.debug_line_str`.
-    pub(super) line_sections: [Vec<u8>; 2],
+    /// Those that line tables need, with offsets in the image for addresses.
+    pub(super) line_sections: [Vec<u8>; super::lines::SECTIONS.len()],
     contents: Vec<u8>,
     /// Where the slot for the address of the first symbol is, if a relocatable object needs such slots.
     got: u64,
@@ -104,7 +104,9 @@ impl CodeObject {
         reader.lay_out(header)?;
         reader.read_symbols_and_relocations()?;
         reader.read_kernels()?;
-        reader.read_line_sections()?;
+        for (index, id) in super::lines::SECTIONS.into_iter().enumerate() {
+            reader.object.line_sections[index] = reader.read_debug_section(id.name())?;
+        }
         Ok(reader.object)
     }
 
@@ -141,6 +143,11 @@ impl CodeObject {
             write(relocation.offset, value, relocation.kind.size());
         }
         Ok(image)
+    }
+
+    /// How many bytes [`Self::load`] gives.
+    pub fn image_size(&self) -> usize {
+        self.contents.len()
     }
 
     /// The relocation that fills in this offset.
@@ -307,11 +314,10 @@ impl Reader<'_> {
         Ok(self.object.symbols.len())
     }
 
-    fn read_line_sections(&mut self) -> Result<(), Error> {
-        let find = |name: &str| self.sections.section_by_name(LE, name.as_bytes());
-        let Some((index, lines)) = find(".debug_line") else { return Ok(()) };
-        let strings = find(".debug_line_str").map_or(Ok(&[][..]), |(_, section)| section.data(LE, self.file))?;
-        let mut lines = lines.data(LE, self.file)?.to_vec();
+    /// It is empty if the file has none of this name.
+    fn read_debug_section(&self, name: &str) -> Result<Vec<u8>, Error> {
+        let Some((index, section)) = self.sections.section_by_name(LE, name.as_bytes()) else { return Ok(Vec::new()) };
+        let mut bytes = section.data(LE, self.file)?.to_vec();
         for section in self.sections.iter().filter(|section| !self.is_linked && section.info_link(LE) == index) {
             for relocation in section.rela(LE, self.file)?.map_or(&[][..], |(relocations, _)| relocations) {
                 let symbol = self.object.symbols.get((relocation.r_sym(LE, false) as usize).wrapping_sub(1));
@@ -319,14 +325,13 @@ impl Reader<'_> {
                 let size = RelocationKind::from_number(relocation.r_type(LE, false).0).map_or(0, RelocationKind::size);
                 let value = start.wrapping_add_signed(relocation.r_addend(LE)).to_le_bytes();
                 if let Some(place) =
-                    lines.get_mut(relocation.r_offset(LE) as usize..).and_then(|rest| rest.get_mut(..size))
+                    bytes.get_mut(relocation.r_offset(LE) as usize..).and_then(|rest| rest.get_mut(..size))
                 {
                     place.copy_from_slice(&value[..size]);
                 }
             }
         }
-        self.object.line_sections = [lines, strings.to_vec()];
-        Ok(())
+        Ok(bytes)
     }
 
     /// Linking several objects leaves a note from each.

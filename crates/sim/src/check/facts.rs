@@ -1,6 +1,7 @@
 //! What the rules need to know of an instruction.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
 use planish_amdgpu_isa::{Flags, Modifiers, Opcode, Operand, OperandType, Registers, Role, Unit};
@@ -12,7 +13,7 @@ use crate::execute::site::{Site, Slot};
 use crate::wave::lanes_of;
 
 /// A set of registers of any file, numbered as [`Registers`] does.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct RegisterSet([u64; Registers::UNITS / 64]);
 
 impl RegisterSet {
@@ -161,6 +162,14 @@ pub struct Facts {
 impl PartialEq for Facts {
     fn eq(&self, other: &Self) -> bool {
         self.address == other.address
+    }
+}
+
+impl Eq for Facts {}
+
+impl Hash for Facts {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.address.hash(hasher);
     }
 }
 

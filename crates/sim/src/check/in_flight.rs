@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use super::{Broken, Counter, Counters};
+use crate::Rule;
 use crate::execute::Context;
 use crate::execute::address::{Addresses, Space};
 use crate::wave::lanes_of;
@@ -17,6 +18,8 @@ const CAPACITY: usize = 64;
 pub enum Kind {
     #[default]
     Read,
+    /// A coherent load.
+    Poll,
     /// A write of what is already there.
     Kept,
     /// An atomic.
@@ -29,7 +32,8 @@ pub enum Kind {
 impl Kind {
     /// Whether the order of two accesses to one byte matters.
     pub fn conflicts_with(self, other: Self) -> bool {
-        !matches!((self, other), (Self::Read | Self::Kept, Self::Read | Self::Kept) | (Self::Update, Self::Update))
+        let both = |kinds: &[Self]| kinds.contains(&self) && kinds.contains(&other);
+        !both(&[Self::Read, Self::Poll, Self::Kept]) && !both(&[Self::Poll, Self::Update])
     }
 }
 
@@ -91,7 +95,7 @@ impl Unsettled {
 
 /// The addresses that the lanes really touch.
 fn starts(all: &Addresses) -> impl Iterator<Item = u64> {
-    lanes_of(all.lanes).filter(|&lane| all.cut[lane] == 0).map(|lane| all.space.flatten(all.at[lane]))
+    lanes_of(all.whole).map(|lane| all.space.flatten(all.at[lane]))
 }
 
 impl Access {
@@ -138,7 +142,7 @@ impl InFlight {
     }
 }
 
-impl Context<'_, '_> {
+impl Context<'_, '_, '_> {
     /// Checks an access against those in flight, and adds it to them.
     pub(crate) fn track(&mut self, all: &Addresses, size: usize, kind: Kind) -> Result<(), Broken> {
         let (chip, size, wave) = (self.counters.chip, size as u64, self.wave.index);
@@ -151,14 +155,16 @@ impl Context<'_, '_> {
             let cause = format!("wave {owner} entered the barrier with an access to the same bytes in flight");
             let (rule, fix) = (format!("missing wait: {cause}"), format!("wait for {counter} before the barrier"));
             let broken = Broken::after(earlier.instruction, rule, fix);
-            if earlier.kind == Kind::DirectToLds {
-                return Err(broken);
-            }
-            self.device.warnings.push(broken);
+            self.report(if earlier.kind == Kind::DirectToLds { Rule::MissingWait } else { Rule::BarrierWait }, || {
+                broken
+            })?;
         }
         let counter = match (all.space.resolve(all.at[first]).0, kind) {
             (_, Kind::DirectToLds) => Counter::Load,
-            (Space::Lds, _) => self.in_flight.check_lds(all, size, self.counters).map(|()| Counter::Lds)?,
+            (Space::Lds, _) => {
+                let outcome = self.in_flight.check_lds(all, size, self.counters);
+                outcome.or_else(|broken| self.report(Rule::MissingWait, || broken)).map(|()| Counter::Lds)?
+            }
             (Space::Global, Kind::Write) if self.device.groups_span_caches => Counter::of_stores(chip),
             _ => return Ok(()),
         };

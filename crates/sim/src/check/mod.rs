@@ -3,7 +3,7 @@
 //! Counters and hazards depend only on the [`Facts`] of the instructions along a path, never on values. None of this
 //! shares a table with the compiler's passes.
 //!
-//! Breaking a rule is a fault, except for three that LLVM 22's own code breaks. Those are warnings.
+//! [`crate::rules`] says what breaking each kind of rule does.
 
 mod counters;
 mod facts;
@@ -15,6 +15,8 @@ pub mod unwritten;
 
 use planish_amdgpu_isa::Erratum;
 
+use crate::Rule;
+
 pub use counters::Counters;
 pub use facts::{Facts, RegisterSet};
 pub use traffic::{Counter, Landmark, Limits, Traffic};
@@ -23,6 +25,8 @@ pub use traffic::{Counter, Landmark, Limits, Traffic};
 #[derive(Clone, Debug)]
 pub struct Broken {
     pub rule: String,
+    /// `None` if no launch can go on past it.
+    pub name: Option<Rule>,
     pub earlier: Option<u64>,
     pub fix: Option<String>,
 }
@@ -33,7 +37,11 @@ impl Broken {
     }
 
     pub fn new(rule: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { rule: rule.into(), earlier: None, fix: Some(fix.into()) }
+        Self { fix: Some(fix.into()), ..Self::from(rule.into()) }
+    }
+
+    pub fn named(self, name: Rule) -> Self {
+        Self { name: Some(name), ..self }
     }
 }
 
@@ -45,7 +53,7 @@ impl From<Erratum> for Broken {
 
 impl From<String> for Broken {
     fn from(rule: String) -> Self {
-        Self { rule, earlier: None, fix: None }
+        Self { rule, name: None, earlier: None, fix: None }
     }
 }
 

@@ -8,9 +8,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use planish_amdgpu_isa::{Flags, Inst, Opcode, Operand, OperandType, Registers, Role, Unit};
 
 use super::Broken;
+use crate::Rule;
 use crate::execute::Context;
 use crate::execute::address::{Addresses, Space};
 use crate::execute::site::{Scalar, Site};
+use crate::program::nearest_address;
 use crate::wave::{MAX_LANES, Wave, lanes_of, low_bits};
 
 /// Whether this register is a part of EXEC. In wave32 the high half is a register like any other.
@@ -40,6 +42,7 @@ impl Suspect {
         let what = if self.is_store { "what it stores, or where," } else { "the way that the wave takes" };
         let rule = format!("{what} depends on a value that was never written");
         Broken { earlier: Some(self.origin).filter(|&origin| origin != self.address), ..rule.into() }
+            .named(Rule::UnwrittenValue)
     }
 }
 
@@ -151,7 +154,7 @@ fn reach(site: &Site) -> Reach {
 pub struct Written(Vec<bool>);
 
 impl Written {
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, start: usize, size: usize, is_written: bool) {
         if self.0.len() < start + size {
             self.0.resize((start + size).next_multiple_of(64), false);
@@ -159,7 +162,7 @@ impl Written {
         self.0[start..][..size].fill(is_written);
     }
 
-    #[inline]
+    #[inline(always)]
     fn has(&self, start: usize, size: usize) -> bool {
         self.0.get(start..start + size).is_some_and(|bytes| bytes.iter().fold(true, |all, &byte| all & byte))
     }
@@ -169,7 +172,7 @@ impl Written {
 pub struct Marks {
     /// For each register, numbered as [`Registers`] does.
     lanes: Box<[u64; Registers::UNITS]>,
-    /// The low bits of the address of the instruction that first read the value; 0 if none has.
+    /// The low bits of the address of the instruction that first read the value, plus one; 0 if none has.
     origins: Box<[u32; Registers::UNITS]>,
     scratch: Vec<Written>,
 }
@@ -236,7 +239,7 @@ impl Marks {
                 _ => *own = lanes,
             }
             if lanes != 0 {
-                self.origins[usize::from(unit)] = origin.unwrap_or(0) as u32;
+                self.origins[usize::from(unit)] = origin.map_or(0, |origin| origin as u32 | 1);
             }
         }
         if steers {
@@ -250,12 +253,12 @@ impl Marks {
     fn origin(&self, unit: u16, reader: u64) -> u64 {
         match self.origins[usize::from(unit)] {
             0 => reader,
-            low => reader & !u64::from(u32::MAX) | u64::from(low),
+            low => nearest_address(reader, low & !1),
         }
     }
 }
 
-impl Context<'_, '_> {
+impl Context<'_, '_, '_> {
     fn suspect(&mut self, origin: u64, is_store: bool, digest: impl Hash) {
         let mut hasher = DefaultHasher::new();
         digest.hash(&mut hasher);
@@ -267,17 +270,6 @@ impl Context<'_, '_> {
         self.suspect(origin, false, (self.wave.pc, self.wave.exec()));
     }
 
-    fn written(&mut self, all: &Addresses, lane: usize) -> Option<(&mut Written, usize)> {
-        match all.space.resolve(all.at[lane]) {
-            (Space::Lds, at) => Some((&mut self.group.written, at as usize)),
-            (Space::Scratch, at) => {
-                self.marks.scratch.resize_with(self.wave.lanes(), Written::default);
-                Some((&mut self.marks.scratch[lane], at as usize))
-            }
-            _ => None,
-        }
-    }
-
     /// The marked lanes of these registers, and the origin of one.
     fn marked(&self, units: impl Iterator<Item = u16>, active: u64) -> (u64, u64) {
         units.fold((0, 0), |(lanes, origin), unit| match self.marks.lanes[usize::from(unit)] & active {
@@ -286,23 +278,25 @@ impl Context<'_, '_> {
         })
     }
 
-    /// Marks the registers from `first` that a load of `size` bytes has filled. It was in bounds.
-    pub(crate) fn mark_load(&mut self, all: &Addresses, size: usize, first: u16, addresses: &[u16]) {
+    /// Marks the registers from `first` that a load of `N` bytes has filled.
+    #[inline(always)]
+    pub(crate) fn mark_load<const N: usize>(&mut self, all: &Addresses, first: u16, addresses: &[u16]) {
         let (astray, origin) = self.marked(addresses.iter().copied(), all.lanes);
-        let mut marked = [astray; 4];
-        for lane in lanes_of(if all.space == Space::Global { 0 } else { all.lanes }) {
-            if let Some((written, start)) =
-                self.written(all, lane).filter(|(written, start)| !written.has(*start, size))
-            {
-                for (dword, marked) in marked.iter_mut().enumerate().take(size.div_ceil(4)) {
-                    *marked |= u64::from(!written.has(start + 4 * dword, size.min(4))) << lane;
+        let (mut marked, [_, lds, scratch]) = ([astray; 4], all.by_space());
+        let mut mark = |lane: usize, written: Option<&Written>| {
+            if !written.is_some_and(|written| written.has(all.lds(lane), N)) {
+                for (dword, marked) in marked.iter_mut().enumerate().take(N.div_ceil(4)) {
+                    let is_written = written.is_some_and(|written| written.has(all.lds(lane) + 4 * dword, N.min(4)));
+                    *marked |= u64::from(!is_written) << lane;
                 }
             }
-        }
-        for (unit, marked) in (usize::from(first)..).zip(marked).take(size.div_ceil(4)) {
+        };
+        lanes_of(lds).for_each(|lane| mark(lane, Some(&self.group.written)));
+        lanes_of(scratch).for_each(|lane| mark(lane, self.marks.scratch.get(lane)));
+        for (unit, marked) in (usize::from(first)..).zip(marked).take(N.div_ceil(4)) {
             self.marks.lanes[unit] = self.marks.lanes[unit] & !all.lanes | marked;
             if marked != 0 {
-                self.marks.origins[unit] = if astray == 0 { self.address } else { origin } as u32;
+                self.marks.origins[unit] = if astray == 0 { self.address } else { origin } as u32 | 1;
             }
         }
     }
@@ -323,24 +317,33 @@ impl Context<'_, '_> {
     ) {
         let (astray, origin) = self.marked(addresses.iter().copied(), all.lanes);
         let (marked, data_origin) = self.marked(data.iter().copied(), all.lanes);
-        let is_global = |&lane: &usize| all.space.resolve(all.at[lane]).0 == Space::Global && all.cut[lane] == 0;
+        let is_global =
+            |&lane: &usize| all.space.resolve(all.at[lane]).0 == Space::Global && all.whole >> lane & 1 == 1;
         let leaked: Vec<_> = lanes_of(marked).filter(is_global).map(values).collect();
         if astray != 0 || !leaked.is_empty() {
-            let places: Vec<_> = lanes_of(astray).map(|lane| (all.cut[lane] == 0).then_some(all.at[lane])).collect();
+            let places: Vec<_> =
+                lanes_of(astray).map(|lane| (all.whole >> lane & 1 == 1).then_some(all.at[lane])).collect();
             self.suspect(if astray == 0 { data_origin } else { origin }, true, (places, leaked));
         }
     }
 
-    /// Marks the bytes of LDS or scratch that a store from these registers has filled. It was in bounds.
-    pub(crate) fn mark_store(&mut self, all: &Addresses, size: usize, data: &[u16]) {
+    /// Marks the bytes of LDS and scratch that these lanes have filled from the registers `data`.
+    #[inline(always)]
+    pub(crate) fn mark_store<const N: usize>(&mut self, all: &Addresses, [lds, scratch]: [u64; 2], data: &[u16]) {
         let mut marked = [0; 4];
         marked.iter_mut().zip(data).for_each(|(marked, &unit)| *marked = self.marks.lanes[usize::from(unit)]);
-        for lane in lanes_of(if all.space == Space::Global { 0 } else { all.lanes }) {
-            let Some((written, start)) = self.written(all, lane) else { continue };
-            written.set(start, size, true);
-            for dword in (0..data.len()).filter(|&dword| marked[dword] >> lane & 1 == 1) {
-                written.set(start + 4 * dword, size.min(4), false);
+        let mark = |lane: usize, written: &mut Written, length: usize| {
+            if all.lds(lane) + N <= length {
+                written.set(all.lds(lane), N, true);
+                for dword in (0..N.div_ceil(4)).filter(|&dword| marked[dword] >> lane & 1 == 1) {
+                    written.set(all.lds(lane) + 4 * dword, N.min(4), false);
+                }
             }
+        };
+        lanes_of(lds).for_each(|lane| mark(lane, &mut self.group.written, self.group.lds.len()));
+        if scratch != 0 {
+            self.marks.scratch.resize_with(self.wave.lanes(), Written::default);
+            lanes_of(scratch).for_each(|lane| mark(lane, &mut self.marks.scratch[lane], self.device.scratch_size));
         }
     }
 }

@@ -7,12 +7,38 @@ use super::atomic::{self, Update};
 use super::site::{Scalar, Site};
 use super::vector::Type;
 use super::{Action, Broken, Context, Flow, typed};
+use crate::Rule;
 use crate::check::in_flight::Kind;
 use crate::chip::Chip;
-use crate::wave::{M0, MAX_LANES, lanes_of, low_bits, sign_extend};
+use crate::simd::Simd;
+use crate::wave::{Lanes, M0, MAX_LANES, lanes_of, low_bits, sign_extend};
 
-/// What each lane loads or stores: up to four dwords, in little-endian order.
-pub type Data = [[u8; 16]; MAX_LANES];
+/// What the lanes load or store, laid out as four registers.
+pub type Data = [Lanes; 4];
+pub const NO_DATA: Data = [[0; MAX_LANES]; 4];
+
+/// The first `N` bytes of a lane's data.
+#[inline(always)]
+pub fn get_lane<const N: usize>(data: &Data, lane: usize) -> [u8; N] {
+    let mut bytes = [0; N];
+    for (bytes, register) in bytes.chunks_mut(4).zip(data) {
+        bytes.copy_from_slice(&register[lane % MAX_LANES].to_le_bytes()[..bytes.len()]);
+    }
+    bytes
+}
+
+#[inline(always)]
+pub fn set_lane(data: &mut Data, lane: usize, bytes: &[u8]) {
+    for (bytes, register) in bytes.chunks(4).zip(data) {
+        let mut dword = [0; 4];
+        dword[..bytes.len()].copy_from_slice(bytes);
+        register[lane % MAX_LANES] = u32::from_le_bytes(dword);
+    }
+}
+
+pub fn whole_lane(data: &Data, lane: usize) -> u128 {
+    u128::from_le_bytes(get_lane(data, lane))
+}
 
 /// What the words of a mnemonic say about the data.
 #[derive(Clone, Copy)]
@@ -66,7 +92,7 @@ pub fn action(site: &Site) -> Option<Action> {
     }
     let width = Width::of(&words)?;
     if site.opcode.is(Flags::LDS_DMA) || site.modifiers.lds() {
-        return site.opcode.is(Flags::LOAD).then(|| load_into_lds(addressing, width));
+        return site.opcode.is(Flags::LOAD).then(|| load_into_lds(addressing, width, kind_of_load(site)));
     }
     let each = each_address(site, addressing, width.bytes);
     if words.contains(&"tr") {
@@ -104,30 +130,67 @@ macro_rules! by_size {
     };
 }
 
-fn read_lanes<const N: usize>(cx: &mut Context, all: &Addresses, data: &mut Data) -> Result<(), Broken> {
-    lanes_of(all.lanes).try_for_each(|lane| match usize::from(all.cut[lane]) {
-        0 => cx.read(all, lane, &mut data[lane][..N]),
-        cut if cut < N => cx.read(all, lane, &mut data[lane][..N - cut]),
-        _ => Ok(()),
-    })
+fn read_lanes<const N: usize>(cx: &mut Context, all: &Addresses, kind: Kind, data: &mut Data) -> Result<(), Broken> {
+    cx.device.simd.run(
+        #[inline(always)]
+        |_| {
+            let [global, lds, scratch] = all.by_space();
+            if global != 0 {
+                cx.load_global::<N>(all, global, kind, data)?;
+            }
+            if lds != 0 {
+                cx.load_lds::<N>(all, lds, data)?;
+            }
+            if scratch == 0 { Ok(()) } else { cx.load_scratch::<N>(all, scratch, data) }
+        },
+    )
 }
 
-fn write_lanes<const N: usize>(cx: &mut Context, all: &Addresses, data: &Data) -> Result<(), Broken> {
-    lanes_of(all.lanes).try_for_each(|lane| match usize::from(all.cut[lane]) {
-        0 => cx.write(all, lane, &data[lane][..N]),
-        cut if cut < N => cx.write(all, lane, &data[lane][..N - cut]),
-        _ => Ok(()),
-    })
+fn write_lanes<const N: usize>(
+    cx: &mut Context,
+    all: &Addresses,
+    kind: Kind,
+    data: &Data,
+    sources: &[u16],
+) -> Result<(), Broken> {
+    cx.device.simd.run(
+        #[inline(always)]
+        |_| {
+            let [global, lds, scratch] = all.by_space();
+            if global != 0 {
+                cx.store_global::<N>(all, global, kind, data)?;
+            }
+            if lds != 0 {
+                cx.store_lds::<N>(all, lds, data)?;
+            }
+            if scratch != 0 {
+                cx.store_scratch::<N>(all, scratch, data)?;
+            }
+            cx.mark_store::<N>(all, [lds, scratch], sources);
+            Ok(())
+        },
+    )
 }
 
-pub fn read(cx: &mut Context, all: &Addresses, bytes: usize, data: &mut Data) -> Result<(), Broken> {
+fn mark_load<const N: usize>(cx: &mut Context, all: &Addresses, first: u16, addresses: &[u16]) {
+    cx.mark_load::<N>(all, first, addresses);
+}
+
+pub fn addresses(cx: &Context, addressing: &Addressing, bytes: usize) -> Result<Addresses, Broken> {
+    Simd::run(
+        cx.device.simd,
+        #[inline(always)]
+        |_| addressing.addresses(cx.wave, bytes),
+    )
+}
+
+/// `kind` is `Read`, or `Poll` for a coherent load. Lanes that get nothing keep their `data`.
+pub fn read(cx: &mut Context, all: &Addresses, bytes: usize, kind: Kind, data: &mut Data) -> Result<(), Broken> {
     cx.track(all, bytes, Kind::Read)?;
-    by_size!(bytes, read_lanes(cx, all, data))?;
-    cx.watch_for_races(all, bytes, Kind::Read, false, None);
-    Ok(())
+    by_size!(bytes, read_lanes(cx, all, kind, data))
 }
 
-/// `sources` are the registers of the data, as the checks number them.
+/// `kind` is `Update` for a coherent store. `sources` are the registers of the data, as the checks number them.
 pub fn write(
     cx: &mut Context,
     all: &Addresses,
@@ -136,11 +199,12 @@ pub fn write(
     kind: Kind,
     sources: &[u16],
 ) -> Result<(), Broken> {
-    cx.track(all, bytes, kind)?;
-    cx.watch_for_races(all, bytes, Kind::Write, false, Some(data));
-    by_size!(bytes, write_lanes(cx, all, data))?;
-    cx.mark_store(all, bytes, sources);
-    Ok(())
+    cx.track(all, bytes, if kind == Kind::Update { Kind::Write } else { kind })?;
+    by_size!(bytes, write_lanes(cx, all, kind, data, sources))
+}
+
+fn kind_of_load(site: &Site) -> Kind {
+    if site.is_coherent() { Kind::Poll } else { Kind::Read }
 }
 
 /// The registers of the operands in these roles, as the checks number them.
@@ -151,41 +215,37 @@ fn units(site: &Site, roles: &[Role]) -> Vec<u16> {
 
 const ADDRESS: &[Role] = &[Role::Vaddr, Role::Saddr, Role::Soffset];
 
-fn dword(bytes: &[u8; 16], index: usize) -> u32 {
-    u32::from_le_bytes(bytes.as_chunks().0[index])
-}
-
 /// Writes each active lane's data to `width.dwords()` registers.
 fn deliver(cx: &mut Context, first: u16, width: Width, data: &Data) {
     let exec = cx.wave.exec();
-    for index in 0..width.dwords() {
-        let register = cx.wave.tuple_mut(first + index as u16, 1);
+    for (number, values) in (first..).zip(&data[..width.dwords()]) {
+        let register = cx.wave.tuple_mut(number, 1);
         if exec == low_bits(register.len() as u32) && !width.signed {
-            register.iter_mut().zip(data).for_each(|(value, bytes)| *value = dword(bytes, index));
+            register.copy_from_slice(&values[..register.len()]);
         } else {
-            lanes_of(exec).for_each(|lane| register[lane] = width.extend(dword(&data[lane], index)));
+            lanes_of(exec).for_each(|lane| register[lane] = width.extend(values[lane]));
         }
     }
 }
 
 fn load(site: &Site, each: Vec<Addressing>, width: Width) -> Option<Action> {
-    let (target, unit, addresses) =
+    let (target, unit, sources) =
         (site.vector(Role::Vdst)?, *units(site, &[Role::Vdst]).first()?, units(site, ADDRESS));
     // With error correction on, CDNA writes whole registers.
     let keeps_half = !site.chip.is_cdna() || site.gpu.sramecc() == Setting::Off;
     // A load that goes past the nearer caches is how a wave waits for a flag.
-    let flow = if site.is_coherent() { Flow::Yield } else { Flow::Continue };
+    let (kind, flow) = (kind_of_load(site), if site.is_coherent() { Flow::Yield } else { Flow::Continue });
     Some(Box::new(move |cx| {
-        let mut data = [[0; 16]; MAX_LANES];
-        let all = each[0].addresses(cx.wave, width.bytes)?;
-        read(cx, &all, width.bytes, &mut data)?;
+        let mut data = NO_DATA;
+        let all = addresses(cx, &each[0], width.bytes)?;
+        read(cx, &all, width.bytes, kind, &mut data)?;
         if let Some(second) = each.get(1) {
-            let (all, mut more) = (second.addresses(cx.wave, width.bytes)?, [[0; 16]; MAX_LANES]);
-            read(cx, &all, width.bytes, &mut more)?;
-            cx.mark_load(&all, width.bytes, unit + width.dwords() as u16, &addresses);
+            let (all, mut more) = (addresses(cx, second, width.bytes)?, NO_DATA);
+            read(cx, &all, width.bytes, kind, &mut more)?;
+            by_size!(width.bytes, mark_load(cx, &all, unit + width.dwords() as u16, &sources));
             deliver(cx, target + width.dwords() as u16, width, &more);
         }
-        cx.mark_load(&all, width.bytes, unit, &addresses);
+        by_size!(width.bytes, mark_load(cx, &all, unit, &sources));
         let Some(shift) = width.half else {
             deliver(cx, target, width, &data);
             return Ok(flow);
@@ -193,7 +253,7 @@ fn load(site: &Site, each: Vec<Addressing>, width: Width) -> Option<Action> {
         let (exec, kept) = (cx.wave.exec(), if keeps_half { 0xffff_0000 >> shift } else { 0 });
         let register = cx.wave.tuple_mut(target, 1);
         for lane in lanes_of(exec) {
-            register[lane] = register[lane] & kept | (width.extend(dword(&data[lane], 0)) & 0xffff) << shift;
+            register[lane] = register[lane] & kept | (width.extend(data[0][lane]) & 0xffff) << shift;
         }
         Ok(flow)
     }))
@@ -202,34 +262,31 @@ fn load(site: &Site, each: Vec<Addressing>, width: Width) -> Option<Action> {
 fn store(site: &Site, each: Vec<Addressing>, width: Width) -> Option<Action> {
     let source = |role| Some((site.vector(role)?, units(site, &[role])));
     let sources = [Role::Vdata, Role::Vdata1].into_iter().take(each.len()).map(source).collect::<Option<Vec<_>>>()?;
-    let (shift, addresses) = (width.half.unwrap_or(0), units(site, ADDRESS));
+    let (shift, pointers) = (width.half.unwrap_or(0), units(site, ADDRESS));
+    let kind = if site.is_coherent() { Kind::Update } else { Kind::Write };
     Some(Box::new(move |cx| {
-        let mut data = [[0; 16]; MAX_LANES];
+        let mut data = NO_DATA;
         for (addressing, (first, units)) in each.iter().zip(&sources) {
-            for index in 0..width.dwords() {
-                for (bytes, value) in data.iter_mut().zip(cx.wave.tuple(first + index as u16, 1)) {
-                    bytes.as_chunks_mut().0[index] = (value >> shift).to_le_bytes();
-                }
+            for (number, values) in (*first..).zip(&mut data[..width.dwords()]) {
+                values.iter_mut().zip(cx.wave.tuple(number, 1)).for_each(|(value, whole)| *value = whole >> shift);
             }
-            let all = addressing.addresses(cx.wave, width.bytes)?;
-            cx.check_store(&all, units, &addresses, |lane| u128::from_le_bytes(data[lane]) << (128 - 8 * width.bytes));
-            write(cx, &all, width.bytes, &data, Kind::Write, units)?;
+            let all = addresses(cx, addressing, width.bytes)?;
+            cx.check_store(&all, units, &pointers, |lane| whole_lane(&data, lane) << (128 - 8 * width.bytes));
+            write(cx, &all, width.bytes, &data, kind, units)?;
         }
         Ok(Flow::Continue)
     }))
 }
 
-fn load_into_lds(addressing: Addressing, width: Width) -> Action {
+fn load_into_lds(addressing: Addressing, width: Width, kind: Kind) -> Action {
     let (stride, size) = (if width.bytes > 4 { 16 } else { 4 }, 4 * width.dwords());
     Box::new(move |cx| {
-        let mut data = [[0; 16]; MAX_LANES];
-        read(cx, &addressing.addresses(cx.wave, width.bytes)?, width.bytes, &mut data)?;
-        for bytes in &mut data {
-            bytes.as_chunks_mut().0[0] = width.extend(dword(bytes, 0)).to_le_bytes();
-        }
+        let mut data = NO_DATA;
+        read(cx, &addresses(cx, &addressing, width.bytes)?, width.bytes, kind, &mut data)?;
+        data[0] = data[0].map(|dword| width.extend(dword));
         let base = u64::from(cx.wave.scalar(M0)).wrapping_add_signed(addressing.offset());
-        let at = std::array::from_fn(|lane| base.wrapping_add(stride * lane as u64));
-        let all = Addresses { space: Space::Lds, lanes: cx.wave.exec(), at, cut: [0; MAX_LANES] };
+        let at = std::array::from_fn(|lane| base.wrapping_add(stride * lane as u64) & low_bits(32));
+        let all = Addresses::new(Space::Lds, cx.wave.exec(), at);
         write(cx, &all, size, &data, Kind::DirectToLds, &[]).map(|()| Flow::Continue)
     })
 }
@@ -244,23 +301,34 @@ fn load_transposed(site: &Site, words: &[&str], addressing: Addressing, width: W
     let (target, count, lanes) = (site.vector(Role::Vdst)?, 8 * width.bytes / bits, site.gpu.wave_size());
     let (unit, loaders) = (*units(site, &[Role::Vdst]).first()?, if site.chip.is_cdna() { 64 } else { 32 });
     let received = Width { bytes: width.bytes * loaders / lanes as usize, ..width };
+    // For each element that a lane receives: the lane that loaded it, the dword there, and its first bit.
+    let source = |lane: usize, index: usize| {
+        let (lane, index) = (lane % loaders, index + lane / loaders * 8 * received.bytes / bits);
+        let at = index * group + lane % group;
+        [lane - lane % group + at / count, at % count * bits / 32, at % count * bits % 32].map(|number| number as u8)
+    };
+    let element = |index| std::array::from_fn(|lane| source(lane % lanes as usize, index));
+    let elements: Vec<[[u8; 3]; MAX_LANES]> = (0..8 * received.bytes / bits).map(element).collect();
+    let kind = kind_of_load(site);
     Some(Box::new(move |cx| {
         if cx.wave.exec() != low_bits(lanes) && cx.wave.exec() != 0 {
             return Err("a transposing load needs every lane on".into());
         }
-        let (mut all, mut rows) = (addressing.addresses(cx.wave, width.bytes)?, [[0; 16]; MAX_LANES]);
-        all.lanes &= low_bits(loaders as u32);
-        read(cx, &all, width.bytes, &mut rows)?;
-        let column = |lane: usize| {
-            let (lane, skipped) = (lane % loaders, lane / loaders * 8 * received.bytes);
-            let element = |index: usize| {
-                let at = index * group + lane % group;
-                let row = u128::from_le_bytes(rows[lane - lane % group + at / count]);
-                (row >> (at % count * bits) & u128::from(low_bits(bits as u32))) << (index * bits)
-            };
-            (0..count).map(element).sum::<u128>().unbounded_shr(skipped as u32).to_le_bytes()
-        };
-        deliver(cx, target, received, &std::array::from_fn(column));
+        let (mut all, mut rows, mut columns) = (addresses(cx, &addressing, width.bytes)?, NO_DATA, NO_DATA);
+        (all.lanes, all.whole) = (all.lanes & low_bits(loaders as u32), all.whole & low_bits(loaders as u32));
+        read(cx, &all, width.bytes, kind, &mut rows)?;
+        for (sources, first) in elements.iter().zip((0..).step_by(bits)) {
+            for (lane, &[from, dword, shift]) in sources.iter().enumerate() {
+                // Only elements of six bits straddle two dwords.
+                let [low, high] =
+                    [dword, dword + 1].map(|dword| rows[usize::from(dword) % 4][usize::from(from) % MAX_LANES]);
+                let placed =
+                    ((u64::from(high) << 32 | u64::from(low)) >> shift & low_bits(bits as u32)) << (first % 32);
+                columns[first / 32 % 4][lane] |= placed as u32;
+                columns[(first / 32 + 1) % 4][lane] |= (placed >> 32) as u32;
+            }
+        }
+        deliver(cx, target, received, &columns);
         cx.mark_written(unit, received.dwords());
         Ok(Flow::Continue)
     }))
@@ -277,13 +345,14 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
     let second =
         site.vector(Role::Vdata1).unwrap_or(first + if stem[0] == "cmpswap" { width.dwords() as u16 } else { 0 });
     let (sources, target) = ([first, second], site.vector(Role::Vdst));
-    let [data_units, addresses, result_units] =
+    let [data_units, pointers, result_units] =
         [&[Role::Vdata, Role::Vdata1], ADDRESS, &[Role::Vdst]].map(|roles| units(site, roles));
+    let (returns, compares) = (target.is_some(), stem[0] == "cmpswap");
     Some(Box::new(move |cx| {
-        let (mut results, mut changed) = ([[[0; 16]; MAX_LANES]; 2], false);
+        let (mut results, mut changed) = ([NO_DATA; 2], false);
         let mut result_units = result_units.chunks(width.dwords());
-        for ((addressing, data), old) in each.iter().zip(sources).zip(&mut results) {
-            let all = addressing.addresses(cx.wave, width.bytes)?;
+        for ((addressing, data), result) in each.iter().zip(sources).zip(&mut results) {
+            let all = addresses(cx, addressing, width.bytes)?;
             cx.track(&all, width.bytes, Kind::Update)?;
             let value = |cx: &Context, first: u16, lane: usize| {
                 (0..width.dwords()).map(|at| u64::from(cx.wave.tuple(first + at as u16, 1)[lane]) << (32 * at)).sum()
@@ -291,18 +360,27 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
             let mut operands = [[0u64; 2]; MAX_LANES];
             lanes_of(all.lanes)
                 .for_each(|lane| operands[lane] = [data, sources[1]].map(|first| value(cx, first, lane)));
-            cx.check_store(&all, &data_units, &addresses, |lane| operands[lane][0].into());
-            for lane in lanes_of(all.lanes).filter(|&lane| all.cut[lane] == 0) {
-                let [data, second] = operands[lane];
-                let bytes = atomic_bytes(cx, &all, lane, width.bytes)?;
-                old[lane][..width.bytes].copy_from_slice(bytes);
-                let new = update(Update { ty, old: u128::from_le_bytes(old[lane]) as u64, data, second });
-                bytes.copy_from_slice(&new.to_le_bytes()[..width.bytes]);
-                changed |= *bytes != old[lane][..width.bytes];
+            cx.check_store(&all, &data_units, &pointers, |lane| operands[lane][0].into());
+            let [global, lds, _] = all.by_space();
+            match width.bytes {
+                _ if lds == 0 => {}
+                4 => cx.watch_lds_update::<4>(&all, lds, returns)?,
+                _ => cx.watch_lds_update::<8>(&all, lds, returns)?,
             }
-            cx.watch_for_races(&all, width.bytes, Kind::Update, target.is_some(), None);
+            for lane in lanes_of(all.whole) {
+                let [data, second] = operands[lane];
+                let old = update_lane(cx, &all, lane, width.bytes, |old| {
+                    let new = update(Update { ty, old, data, second }) & low_bits(8 * width.bytes as u32);
+                    changed |= new != old;
+                    new
+                })?;
+                set_lane(result, lane, &old.to_le_bytes());
+            }
+            if global != 0 {
+                cx.note_updates(returns, compares)?;
+            }
             if let Some(units) = result_units.next() {
-                cx.mark_load(&all, width.bytes, units[0], &addresses);
+                by_size!(width.bytes, mark_load(cx, &all, units[0], &pointers));
             }
         }
         let Some(target) = target else { return Ok(Flow::Continue) };
@@ -314,27 +392,38 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
     }))
 }
 
-fn atomic_bytes<'a>(cx: &'a mut Context, all: &Addresses, lane: usize, size: usize) -> Result<&'a mut [u8], Broken> {
+/// Returns the old value.
+fn update_lane(
+    cx: &mut Context,
+    all: &Addresses,
+    lane: usize,
+    size: usize,
+    update: impl FnOnce(u64) -> u64,
+) -> Result<u64, Broken> {
     match all.space.resolve(all.at[lane]) {
         // RDNA3 and RDNA4 ISA guides, on flat instructions: those of 4 bytes work there.
         (Space::Scratch, _) if size > 4 => Err(in_lane(lane, "hardware has no 64-bit atomics on scratch".into())),
         (_, address) if !address.is_multiple_of(size as u64) => {
             Err(in_lane(lane, format!("the address {address:#x} of an atomic is not a multiple of {size}")))
         }
-        _ => cx.bytes(all, lane, size),
+        (Space::Global, _) => cx.update_global((all, lane), size, update),
+        _ => Ok(cx.local_bytes(all, lane, size, Rule::OutOfBoundsWrite)?.map_or(0, |bytes| {
+            let old = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+            bytes.copy_from_slice(&update(old).to_le_bytes()[..size]);
+            old
+        })),
     }
 }
 
 /// `ds_append` and `ds_consume`: one counter moves by the number of active lanes.
-fn count_lanes(site: &Site, direction: i32) -> Option<Action> {
+fn count_lanes(site: &Site, direction: i64) -> Option<Action> {
     let (target, offset) = (site.vector(Role::Vdst)?, site.modifiers.offset() as u64);
     let unit = *units(site, &[Role::Vdst]).first()?;
     Some(Box::new(move |cx| {
         let (exec, at) = (cx.wave.exec(), [u64::from(cx.wave.scalar(M0) & 0xffff) + offset; MAX_LANES]);
-        let bytes = atomic_bytes(cx, &Addresses { space: Space::Lds, lanes: exec, at, cut: [0; MAX_LANES] }, 0, 4)?;
-        let old = u32::from_le_bytes(bytes.as_chunks().0[0]);
-        bytes.copy_from_slice(&old.wrapping_add_signed(direction * exec.count_ones() as i32).to_le_bytes());
-        cx.wave.set_vector(target, exec, &[old; MAX_LANES]);
+        let count = |old: u64| old.wrapping_add_signed(direction * i64::from(exec.count_ones()));
+        let old = update_lane(cx, &Addresses::new(Space::Lds, exec, at), 0, 4, count)?;
+        cx.wave.set_vector(target, exec, &[old as u32; MAX_LANES]);
         cx.mark_written(unit, 1);
         Ok(Flow::Continue)
     }))
@@ -348,7 +437,7 @@ fn scalar_load(site: &Site, width: Width) -> Option<Action> {
     let (target, base) = (target?.first, base?.first);
     let register = site.slot(Role::Soffset).map_or(Some(Scalar::Constant(0)), |slot| site.scalar(slot, false))?;
     let (immediate, is_buffer) = (site.modifiers.offset().into(), site.opcode.is(Flags::BUFFER));
-    let is_coherent = site.is_coherent();
+    let kind = kind_of_load(site);
     Some(Box::new(move |cx| {
         let offset = (register.read(cx.wave) & low_bits(32)).wrapping_add_signed(immediate);
         let (start, size) = match is_buffer.then(|| Descriptor::read(cx.wave, base)) {
@@ -359,10 +448,8 @@ fn scalar_load(site: &Site, width: Width) -> Option<Action> {
         if !address.is_multiple_of(width.bytes.min(4) as u64) {
             return Err(format!("a scalar load ignores the low bits of its address, {address:#x}").into());
         } else if size != 0 {
-            cx.device.memory.read(address, &mut bytes[..size])?;
-        }
-        if !is_coherent && !cx.wave.refreshes_scalar_cache && cx.device.memory.has_changed(address, &bytes[..size]) {
-            return Err("it loads memory that this launch has changed, and the scalar cache does not see stores".into());
+            let is_cached = kind == Kind::Read && !cx.wave.refreshes_scalar_cache;
+            cx.load_scalars(address, &mut bytes[..size], kind, is_cached)?;
         }
         for (register, &dword) in (target..=u8::MAX).zip(&bytes.as_chunks().0[..width.dwords()]) {
             cx.wave.set_scalar(register, width.extend(u32::from_le_bytes(dword)));

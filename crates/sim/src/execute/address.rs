@@ -1,11 +1,13 @@
 //! Where each lane of a memory instruction points, and the bytes that lie there.
 
+use std::ops::Range;
+
 use planish_amdgpu_isa::{Format, Role};
 
+use super::Broken;
 use super::site::{Scalar, Site};
-use super::{Broken, Context};
 use crate::chip::Chip;
-use crate::memory::{PRIVATE_BASE, SCRATCH_BACKING, SCRATCH_WAVE_OFFSET, SHARED_BASE, out_of_bounds};
+use crate::memory::{PRIVATE_BASE, SCRATCH_BACKING, SCRATCH_WAVE_OFFSET, SHARED_BASE};
 use crate::wave::{FLAT_SCRATCH, M0, MAX_LANES, Wave, lanes_of, low_bits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,15 +47,81 @@ pub struct Addresses {
     pub space: Space,
     /// The lanes that take part.
     pub lanes: u64,
+    /// Those of them that keep all their bytes in the range check of a buffer, and those that keep only the first.
+    pub whole: u64,
+    pub partial: u64,
+    /// How many dwords a `partial` lane loses, with its low bits in the first word.
+    lost: [u64; 2],
+    /// What all lanes add their own offset to, if anything.
+    pub base: u64,
     pub at: [u64; MAX_LANES],
-    /// How many of its bytes each lane loses to the range check of a buffer, from the end.
-    pub cut: [u8; MAX_LANES],
 }
 
 impl Addresses {
-    /// A lane that loses any of its `size` bytes loses them all.
-    pub fn all_or_nothing(self, size: usize) -> Self {
-        Self { cut: self.cut.map(|cut| if cut == 0 { 0 } else { size as u8 }), ..self }
+    #[inline(always)]
+    pub fn new(space: Space, lanes: u64, at: [u64; MAX_LANES]) -> Self {
+        Self { space, lanes, whole: lanes, partial: 0, lost: [0; 2], base: 0, at }
+    }
+
+    /// That of a scalar load, which has no lanes.
+    pub fn scalar(address: u64) -> Self {
+        Self::new(Space::Global, 0, [address; MAX_LANES])
+    }
+
+    /// A lane that loses any of its bytes loses them all.
+    pub fn all_or_nothing(self) -> Self {
+        Self { partial: 0, lost: [0; 2], ..self }
+    }
+
+    /// The bytes that a lane loses from its end, if it keeps any.
+    pub fn cut(&self, lane: usize) -> usize {
+        4 * ((self.lost[0] >> lane & 1) + 2 * (self.lost[1] >> lane & 1)) as usize
+    }
+
+    /// The lanes, active or not, whose address passes a test.
+    #[inline(always)]
+    pub fn those(&self, test: impl Fn(u64) -> bool) -> u64 {
+        let mut lanes = 0;
+        for lane in 0..MAX_LANES {
+            lanes |= u64::from(test(self.at[lane])) << lane;
+        }
+        lanes
+    }
+
+    /// The lanes that go to global memory, to LDS and to scratch.
+    #[inline(always)]
+    pub fn by_space(&self) -> [u64; 3] {
+        match self.space {
+            Space::Global => [self.lanes, 0, 0],
+            Space::Lds => [0, self.lanes, 0],
+            Space::Scratch => [0, 0, self.lanes],
+            Space::Flat => {
+                let lds = self.lanes & self.those(|address| address >> 32 == SHARED_BASE >> 32);
+                let scratch = self.lanes & self.those(|address| address >> 32 == PRIVATE_BASE >> 32);
+                [self.lanes & !lds & !scratch, lds, scratch]
+            }
+        }
+    }
+
+    /// The offset of a lane that goes to LDS.
+    #[inline(always)]
+    pub fn lds(&self, lane: usize) -> usize {
+        self.at[lane] as u32 as usize
+    }
+
+    /// The bytes of LDS from the first to the last that these lanes touch. There is at least one lane.
+    #[inline(always)]
+    pub fn lds_span(&self, lanes: u64, size: usize) -> Range<usize> {
+        let (mut least, mut most) = (u32::MAX, 0);
+        for lane in 0..MAX_LANES {
+            let (offset, is_active) = (self.at[lane] as u32, ((lanes >> lane & 1) as u32).wrapping_neg());
+            (least, most) = (least.min(offset | !is_active), most.max(offset & is_active));
+        }
+        least as usize..most as usize + size
+    }
+
+    pub fn blame(&self, lane: usize, cause: String) -> Broken {
+        if self.lanes == 0 { cause.into() } else { in_lane(lane, cause) }
     }
 }
 
@@ -95,9 +163,9 @@ impl Addressing {
     }
 
     /// The addresses of an access of `size` bytes in each lane.
-    #[inline]
+    #[inline(always)]
     pub fn addresses(&self, wave: &Wave, size: usize) -> Result<Addresses, Broken> {
-        let mut all = Addresses { space: Space::Global, lanes: wave.exec(), at: [0; MAX_LANES], cut: [0; MAX_LANES] };
+        let mut all = Addresses::new(Space::Global, wave.exec(), [0; MAX_LANES]);
         let (at, scalar) = (&mut all.at[..wave.lanes()], self.scalar.map_or(0, |scalar| scalar.read(wave)));
         match self.vector {
             Some(register) => at.iter_mut().zip(wave.tuple(register, 1)).for_each(|(at, &low)| *at = low.into()),
@@ -120,7 +188,7 @@ impl Addressing {
         };
         let base = base.wrapping_add_signed(self.offset);
         all.at[..wave.lanes()].iter_mut().for_each(|at| *at = at.wrapping_add(base) & kept);
-        all.space = space;
+        (all.space, all.base) = (space, scalar);
         Ok(all)
     }
 
@@ -153,6 +221,7 @@ impl Addressing {
         }
     }
 
+    #[inline(always)]
     fn through_descriptor(&self, wave: &Wave, all: &mut Addresses, scalar: u64, size: u64) -> Result<(), Broken> {
         let buffer = Descriptor::read(wave, self.descriptor);
         let offsets =
@@ -167,13 +236,29 @@ impl Addressing {
             all.space = Space::Scratch;
             return Ok(());
         }
-        for lane in lanes_of(all.lanes) {
+        all.base = buffer.base();
+        let (start, mut doubtful) = (buffer.base() + scalar, all.lanes);
+        if !self.indexed && !buffer.adds_lane() {
+            let (records, keeps) = (buffer.record_size(self.chip, false, 0), u32::from(self.has_offset).wrapping_neg());
+            all.at
+                .iter_mut()
+                .for_each(|at| *at = start + u64::from((*at as u32 & keeps).wrapping_add(self.offset as u32)));
+            let end = start.saturating_add(records);
+            all.whole &= all.those(|address| address + size <= end);
+            doubtful &= !all.whole & all.those(|address| address + 4 <= end);
+        }
+        for lane in lanes_of(doubtful) {
             let index = if self.indexed { all.at[lane] } else { 0 } + if buffer.adds_lane() { lane as u64 } else { 0 };
             let offset = offset_of(lane);
             let room = buffer.record_size(self.chip, self.indexed, index).saturating_sub(offset);
-            all.at[lane] = buffer.base() + scalar + index * buffer.stride() + offset;
+            all.at[lane] = start + index * buffer.stride() + offset;
+            all.whole &= !(u64::from(room < size) << lane);
             // Each dword is checked on its own.
-            all.cut[lane] = if room >= size { 0 } else { size - (room & !3) } as u8;
+            if (4..size).contains(&room) {
+                let lost = size / 4 - room / 4;
+                all.partial |= 1 << lane;
+                all.lost = [0, 1].map(|bit| all.lost[bit] | (lost >> bit & 1) << lane);
+            }
         }
         Ok(())
     }
@@ -242,48 +327,6 @@ impl Descriptor {
             3 => records,
             _ => 0,
         }
-    }
-}
-
-impl Context<'_, '_> {
-    #[inline]
-    pub(super) fn read(&mut self, all: &Addresses, lane: usize, into: &mut [u8]) -> Result<(), Broken> {
-        match all.space.resolve(all.at[lane]) {
-            (Space::Global, address) => self.device.memory.read(address, into).map_err(|cause| in_lane(lane, cause)),
-            _ => self.bytes(all, lane, into.len()).map(|bytes| into.copy_from_slice(bytes)),
-        }
-    }
-
-    #[inline]
-    pub(super) fn write(&mut self, all: &Addresses, lane: usize, from: &[u8]) -> Result<(), Broken> {
-        match all.space.resolve(all.at[lane]) {
-            (Space::Global, address) => self.device.memory.write(address, from).map_err(|cause| in_lane(lane, cause)),
-            _ => self.bytes(all, lane, from.len()).map(|bytes| bytes.copy_from_slice(from)),
-        }
-    }
-
-    /// The `size` bytes at a lane's address, to be changed.
-    #[inline]
-    pub(super) fn bytes(&mut self, all: &Addresses, lane: usize, size: usize) -> Result<&mut [u8], Broken> {
-        let (space, address) = all.space.resolve(all.at[lane]);
-        let end = (address as usize).saturating_add(size);
-        let (bytes, name, length) = match space {
-            Space::Lds => {
-                let length = self.group.lds.len();
-                (&mut self.group.lds, "LDS", length)
-            }
-            Space::Scratch => {
-                let (scratch, length) = (&mut self.wave.scratch[lane], self.device.scratch_size);
-                if end > scratch.len() {
-                    self.device.junk.extend(scratch, end.saturating_mul(2).min(length));
-                }
-                (scratch, "scratch", length)
-            }
-            _ => return self.device.memory.bytes_mut(address, size).map_err(|cause| in_lane(lane, cause)),
-        };
-        bytes
-            .get_mut(address as usize..end)
-            .ok_or_else(|| in_lane(lane, out_of_bounds(size, address as i64, name, length)))
     }
 }
 

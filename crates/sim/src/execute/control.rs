@@ -41,10 +41,31 @@ const WITHOUT_EFFECT: [&str; 24] = [
 pub const DEALLOC_VGPRS: u16 = 3;
 
 pub fn action(site: &Site) -> Option<Action> {
-    if WITHOUT_EFFECT.iter().any(|prefix| site.name.starts_with(prefix)) {
+    if let Some(action) = fence(site) {
+        return Some(action);
+    } else if WITHOUT_EFFECT.iter().any(|prefix| site.name.starts_with(prefix)) {
         return Some(nothing());
     }
     jump(site).or_else(|| schedule(site)).or_else(|| mode(site)).or_else(|| hardware_register(site))
+}
+
+/// The cache instructions of a release and of an acquire whose scope is the whole device.
+fn fence(site: &Site) -> Option<Action> {
+    const DEVICE_SCOPE: u8 = 2;
+    let acquires = match site.name {
+        "buffer_wbl2" => false,
+        "buffer_gl1_inv" | "buffer_invl2" | "buffer_wbinvl1" | "buffer_wbinvl1_vol" => true,
+        "buffer_inv" if site.modifiers.sc1() => true,
+        "global_inv" if site.modifiers.scope() >= DEVICE_SCOPE => true,
+        _ => return None,
+    };
+    Some(Box::new(move |cx| {
+        match acquires {
+            true => cx.group.clock.has_acquired = true,
+            false => cx.group.clock.write_back(),
+        }
+        Ok(Flow::Continue)
+    }))
 }
 
 fn jump(site: &Site) -> Option<Action> {

@@ -7,7 +7,9 @@ pub mod access;
 pub mod address;
 mod atomic;
 mod control;
+mod global;
 mod lanes;
+mod local;
 pub mod matrix;
 mod scalar;
 pub mod site;
@@ -19,16 +21,21 @@ use planish_amdgpu_isa::{Flags, Unit};
 pub use self::control::DEALLOC_VGPRS;
 use self::site::Site;
 pub use self::vector::Type;
-use crate::Observer;
 use crate::check::in_flight::{InFlight, Unsettled};
-use crate::check::races::Races;
+use crate::check::races::global::{GroupClock, WaveClock};
+use crate::check::races::lds::Watch;
+use crate::check::races::{Findings, Spoiler, WaveId};
 use crate::check::unwritten::{Marks, Suspect, Written};
 use crate::check::{Broken, Counters};
 use crate::dispatch::Dispatch;
 use crate::host::Host;
-use crate::memory::{Junk, Memory};
+use crate::memory::Junk;
+use crate::rules::Levels;
+use crate::schedule::{Global, Rerun, Variation};
+use crate::simd::Simd;
 use crate::timing::Transfer;
 use crate::wave::Wave;
+use crate::{Level, Observer, Rule};
 
 /// What the scheduler must do after an instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,66 +52,120 @@ pub enum Flow {
 
 pub type Action = Box<dyn Fn(&mut Context) -> Result<Flow, Broken> + Send + Sync>;
 
-/// What lasts for a whole launch.
-pub struct Device<'m> {
-    pub memory: Memory<'m>,
+/// What one thread keeps for a whole launch.
+pub struct Device<'r, 'm> {
+    pub global: Global<'r, 'm>,
     pub junk: Junk,
     /// Bytes of scratch that each lane has.
     pub scratch_size: usize,
     /// Whether the waves of a group may sit behind different caches.
     pub groups_span_caches: bool,
+    pub levels: Levels,
     /// Those of the current instruction.
     pub warnings: Vec<Broken>,
     /// Those of the current turn.
     pub suspects: Vec<Suspect>,
+    /// Races in LDS, and stale scalar loads.
+    pub findings: Findings,
+    /// Why the last instruction gave the run up.
+    pub rerun: Option<Rerun>,
+    spoiler: Option<&'r Spoiler>,
     host: Option<Host>,
     /// That of the current instruction, if the launch is being timed.
     pub transfer: Option<Transfer>,
+    simd: Simd,
+    touched: global::Touched,
     lanewise: vector::Workspace,
     matrices: matrix::Workspace,
 }
 
-impl<'m> Device<'m> {
-    pub fn new(memory: Memory<'m>, dispatch: &Dispatch) -> Self {
-        let (junk, warnings, suspects, transfer, lanewise, matrices) = Default::default();
-        let (scratch_size, host) = (dispatch.scratch_size() as usize, dispatch.host_buffer.map(Host::new));
-        let groups_span_caches = !dispatch.chip.is_cdna() || dispatch.kernel.gpu.tgsplit();
-        Self { memory, junk, scratch_size, groups_span_caches, warnings, suspects, host, transfer, lanewise, matrices }
+impl<'r, 'm> Device<'r, 'm> {
+    pub fn new(global: Global<'r, 'm>, dispatch: &Dispatch, variation: &Variation<'r>) -> Self {
+        Self {
+            global,
+            junk: variation.junk,
+            scratch_size: dispatch.scratch_size() as usize,
+            groups_span_caches: !dispatch.chip.is_cdna() || dispatch.kernel.gpu.tgsplit(),
+            levels: variation.levels,
+            warnings: Vec::new(),
+            suspects: Vec::new(),
+            findings: Findings::default(),
+            rerun: None,
+            spoiler: variation.spoiler,
+            host: dispatch.host_buffer.map(Host::new),
+            transfer: variation.timed.then(Transfer::default),
+            simd: Simd::best(),
+            touched: global::Touched::default(),
+            lanewise: Default::default(),
+            matrices: Default::default(),
+        }
     }
 
     /// Answers the calls that waves have made to the host.
-    pub fn serve_host(&mut self, observer: &mut dyn Observer) -> Result<(), String> {
-        self.host.as_mut().map_or(Ok(()), |host| host.serve(&mut self.memory, observer))
+    pub fn serve_host(&mut self, observer: &mut dyn Observer) -> Result<(), Broken> {
+        let Some(host) = &mut self.host else { return Ok(()) };
+        Ok(host.serve(self.global.own()?, observer)?)
+    }
+
+    /// Does what the level of a broken rule asks.
+    #[cold]
+    pub fn report(&mut self, rule: Rule, broken: impl FnOnce() -> Broken) -> Result<(), Broken> {
+        match self.levels.of(rule) {
+            Level::Error => return Err(broken().named(rule)),
+            Level::Warn => self.warnings.push(broken().named(rule)),
+            Level::Off => {}
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn abandon(&mut self, rerun: Rerun) -> Broken {
+        self.rerun = Some(rerun);
+        "the launch must run again".into()
     }
 }
 
 /// What the waves of a group share.
-#[derive(Default)]
 pub struct Shared {
+    /// The group's number in the launch.
+    pub index: u32,
     pub lds: Vec<u8>,
     pub written: Written,
     /// A bit for each wave that has signalled the barrier.
     pub arrived: u32,
     pub unsettled: Unsettled,
-    pub races: Races,
+    pub watch: Watch,
+    pub clock: GroupClock,
 }
 
 impl Shared {
-    pub fn new(waves: u32) -> Self {
-        Self { races: Races::new(waves), ..Self::default() }
+    pub fn new(index: u32, watch: Watch) -> Self {
+        let (lds, written, unsettled, clock) = Default::default();
+        Self { index, lds, written, arrived: 0, unsettled, watch, clock }
     }
 }
 
 /// Everything that an instruction can touch.
-pub struct Context<'a, 'm> {
+pub struct Context<'a, 'r, 'm> {
     /// The address of the instruction.
     pub address: u64,
     pub wave: &'a mut Wave,
     pub counters: &'a mut Counters,
     pub in_flight: &'a mut InFlight,
     pub marks: &'a mut Marks,
+    pub clock: &'a mut WaveClock,
     pub group: &'a mut Shared,
-    pub device: &'a mut Device<'m>,
+    pub device: &'a mut Device<'r, 'm>,
+}
+
+impl Context<'_, '_, '_> {
+    fn id(&self) -> WaveId {
+        WaveId { group: self.group.index, wave: self.wave.index as u8 }
+    }
+
+    pub fn report(&mut self, rule: Rule, broken: impl FnOnce() -> Broken) -> Result<(), Broken> {
+        self.device.report(rule, broken)
+    }
 }
 
 /// An action that changes only registers and cannot fail.

@@ -2,14 +2,14 @@
 
 use planish_amdgpu_isa::{Flags, Format as Encoding, Gpu, Role};
 
-use super::access::{self, Data};
+use super::access::{self, NO_DATA, set_lane, whole_lane};
 use super::address::{Addressing, Descriptor};
 use super::site::Site;
 use super::{Action, Broken, Context, Flow};
 use crate::check::in_flight::Kind;
 use crate::chip::Chip;
 use crate::number::{Format, Round};
-use crate::wave::{MAX_LANES, lanes_of, low_bits, sign_extend};
+use crate::wave::{lanes_of, low_bits, sign_extend};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Number {
@@ -157,10 +157,10 @@ impl Typed {
     }
 
     fn load(&self, cx: &mut Context) -> Result<(), Broken> {
-        let ((element, selects), mut data) = (self.layout(cx), [[0; 16]; MAX_LANES]);
+        let ((element, selects), mut data) = (self.layout(cx), NO_DATA);
         if let Some(element) = &element {
-            let all = self.addressing.addresses(cx.wave, element.bytes())?.all_or_nothing(element.bytes());
-            access::read(cx, &all, element.bytes(), &mut data)?;
+            let all = access::addresses(cx, &self.addressing, element.bytes())?.all_or_nothing();
+            access::read(cx, &all, element.bytes(), Kind::Read, &mut data)?;
         }
         for (component, select) in selects.into_iter().enumerate().take(self.components) {
             let ((offset, shift, mask), exec) = (self.place(component), cx.wave.exec());
@@ -168,7 +168,7 @@ impl Typed {
             for lane in lanes_of(exec) {
                 let value = element.as_ref().map_or(0, |element| match select {
                     1 => element.one(),
-                    4.. => element.load(u128::from_le_bytes(data[lane]), select - 4),
+                    4.. => element.load(whole_lane(&data, lane), select - 4),
                     _ => 0,
                 });
                 register[lane] = register[lane] & !(mask << shift) | (value & mask) << shift;
@@ -182,7 +182,7 @@ impl Typed {
         let (Some(element), selects) = self.layout(cx) else { return Ok(()) };
         // What the instruction lacks of the format is zero, or on gfx12 its first component again.
         let spare = (Chip::of(self.gpu) == Chip::Rdna4).then_some(0);
-        let mut data: Data = [[0; 16]; MAX_LANES];
+        let mut data = NO_DATA;
         for lane in lanes_of(cx.wave.exec()) {
             let field = |field: usize| {
                 let component = selects[..self.components].iter().position(|&select| select == 4 + field).or(spare);
@@ -191,11 +191,11 @@ impl Typed {
                     .map_or(0, |(offset, shift, mask)| cx.wave.tuple(self.register + offset, 1)[lane] >> shift & mask);
                 element.store(value, field)
             };
-            data[lane] = (0..element.fields.len()).map(field).sum::<u128>().to_le_bytes();
+            set_lane(&mut data, lane, &(0..element.fields.len()).map(field).sum::<u128>().to_le_bytes());
         }
-        let all = self.addressing.addresses(cx.wave, element.bytes())?.all_or_nothing(element.bytes());
+        let all = access::addresses(cx, &self.addressing, element.bytes())?.all_or_nothing();
         let units: Vec<_> = (self.unit..).take(self.registers()).collect();
-        cx.check_store(&all, &units, &[], |lane| u128::from_le_bytes(data[lane]));
+        cx.check_store(&all, &units, &[], |lane| whole_lane(&data, lane));
         access::write(cx, &all, element.bytes(), &data, Kind::Write, &[])
     }
 }

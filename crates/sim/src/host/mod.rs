@@ -7,8 +7,10 @@ mod printf;
 
 use std::collections::HashMap;
 
+use planish_headroom::Shortage;
+
 use crate::Observer;
-use crate::memory::Memory;
+use crate::memory::{Block, Memory};
 use crate::schedule::RESIDENT_WAVES;
 use crate::wave::{MAX_LANES, lanes_of};
 
@@ -33,20 +35,23 @@ const MAX_MESSAGE: usize = 1 << 20;
 pub struct Buffer([u64; 2]);
 
 impl Buffer {
-    /// `payloads` is [`Self::PAYLOAD_BYTES`] of zeros.
-    pub fn add<'a>(memory: &mut Memory<'a>, payloads: &'a [u8]) -> Self {
-        let payloads = memory.add_writable("the payloads of calls to the host", payloads.into());
-        let base = memory.next_address(HEADERS + PACKETS * HEADER);
+    pub fn add(memory: &mut Memory) -> Result<Self, Shortage> {
+        let [payloads, base] = [PACKETS * PAYLOAD, HEADERS + PACKETS * HEADER].map(|size| memory.free_address(size));
+        memory.add_runtime(
+            "the payloads of calls to the host",
+            payloads,
+            Block::new((PACKETS * PAYLOAD) as usize)?,
+            true,
+        );
         // A pointer to a packet is its number and, above that, a tag, which keeps the first from being null.
         let pointer = |packet: u64| PACKETS + packet;
         let mut words = vec![base + HEADERS, payloads, base + DOORBELL, pointer(PACKETS - 1), 0, PACKETS - 1];
         words.resize(HEADERS as usize / 8, 0);
         words.extend((0..PACKETS).flat_map(|packet| [packet.checked_sub(1).map_or(0, pointer), 0, 0]));
         let bytes: Vec<_> = words.into_iter().flat_map(u64::to_le_bytes).collect();
-        Self([memory.add_writable("the buffer for calls to the host", bytes.into()), payloads])
+        memory.add_runtime("the buffer for calls to the host", base, Block::holding(&bytes)?, true);
+        Ok(Self([base, payloads]))
     }
-
-    pub const PAYLOAD_BYTES: usize = (PACKETS * PAYLOAD) as usize;
 
     pub fn address(self) -> u64 {
         self.0[0]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use planish_amdgpu_isa::code_object::{CodeObject, Decoded, Function};
 use planish_amdgpu_isa::{Flags, Inst, Opcode, Operand, Role, verify};
@@ -17,7 +17,7 @@ pub struct Node {
     /// `None` if the bytes are no instruction.
     pub inst: Option<Inst>,
     /// `None` unless it is legal.
-    pub rules: Option<(Rc<Facts>, Traffic)>,
+    pub rules: Option<(Arc<Facts>, Traffic)>,
     pub problem: Option<Broken>,
     /// It calls what may lie outside the object, and is trusted to keep the calling convention.
     pub calls_out: bool,
@@ -61,7 +61,7 @@ impl Node {
             let (site, partner) = Site::of(inst, function.gpu, layout, range.start, range.end);
             let facts = Facts::of(&site, partner.as_ref());
             let traffic = Traffic::of(&facts, site.chip);
-            (Rc::new(facts), traffic)
+            (Arc::new(facts), traffic)
         });
         let problem = legal.err().map(|rule| format!("illegal instruction: {rule}").into());
         Self { range, function: index, inst, rules, problem, calls_out: false, returns: false }

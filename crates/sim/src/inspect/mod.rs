@@ -82,7 +82,7 @@ pub fn check(code: &[u8], slack: bool) -> Result<Vec<Finding>, Error> {
     let graph = Graph::new(&object);
     let mut inspection =
         Inspection { object: &object, graph: &graph, lines: LineTable::of(&object), findings: Vec::new() };
-    let kernels: Vec<_> = object.kernels.iter().map(|kernel| Kernel::without_image(&object, kernel.clone())).collect();
+    let kernels: Vec<_> = object.kernels.iter().map(|kernel| Kernel::new(&object, kernel.clone())).collect();
     let solution = solve(&graph, &kernels).map_err(Error::Code)?;
     inspection.check_paths(&solution, slack);
     (0..graph.functions.len()).for_each(|function| inspection.check_errata(function));
@@ -132,7 +132,7 @@ struct Inspection<'a> {
 }
 
 impl Inspection<'_> {
-    fn report(&mut self, node: usize, Broken { rule, earlier, fix }: Broken, severity: Severity) {
+    fn report(&mut self, node: usize, Broken { rule, earlier, fix, .. }: Broken, severity: Severity) {
         let function = &self.graph.functions[self.graph.nodes[node].function];
         let locate = |at: u64| Location::new(function.gpu, at, &self.object.contents()[at as usize..], &self.lines);
         let (instruction, earlier) = (locate(self.graph.nodes[node].range.start), earlier.map(locate));

@@ -1,7 +1,7 @@
 //! Applies the rules of [`crate::check`] to all paths at once, until what reaches each block stops growing.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use planish_amdgpu_isa::{Gpu, Role, Unit};
 
@@ -63,7 +63,7 @@ impl Paths {
     }
 
     /// Goes on after a broken rule as if it had been mended, so that one mistake is one finding.
-    pub fn step(&mut self, facts: &Rc<Facts>, traffic: Traffic, found: &mut Found) {
+    pub fn step(&mut self, facts: &Arc<Facts>, traffic: Traffic, found: &mut Found) {
         if facts.is_salu() && facts.is(&["s_barrier"]) && !facts.is(&["s_barrier_wait"]) {
             self.check_barrier(found);
         }

@@ -2,7 +2,7 @@
 //!
 //! Each is judged alone, and only as far as its block's end: it is needed unless, by then, the weaker code has caught up.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use planish_amdgpu_isa::Opcode;
 
@@ -33,7 +33,7 @@ impl Trial<'_> {
             }
             (_, Opcode::S_NOP) => {
                 let shorter =
-                    |count| Rc::new(Facts { modifiers: facts.modifiers.with_simm16(count), ..Facts::clone(facts) });
+                    |count| Arc::new(Facts { modifiers: facts.modifiers.with_simm16(count), ..Facts::clone(facts) });
                 let mut counts = 0..u16::from(facts.wait_states() - 1);
                 format!(
                     "s_nop {} is enough",
@@ -45,7 +45,7 @@ impl Trial<'_> {
         Some(Broken::new("it is stronger than needed", fix))
     }
 
-    fn weaker_wait(&self, facts: &Rc<Facts>, limits: Limits) -> Option<String> {
+    fn weaker_wait(&self, facts: &Arc<Facts>, limits: Limits) -> Option<String> {
         let (counters, chip) = (&self.before.counters, self.before.counters.chip);
         // A function cannot know all its callers.
         if self.graph.functions[self.graph.nodes[self.node].function].range.start == facts.address {
@@ -85,7 +85,7 @@ impl Trial<'_> {
     }
 
     /// Whether all is well with `weaker`, or nothing, in the instruction's place.
-    fn suffices(&self, weaker: Option<(&Rc<Facts>, Traffic)>, is_wait: bool) -> bool {
+    fn suffices(&self, weaker: Option<(&Arc<Facts>, Traffic)>, is_wait: bool) -> bool {
         let (mut own, mut weak, mut found) = (self.before.clone(), self.before.clone(), Found::default());
         own.pass(&self.graph.nodes[self.node], &mut found);
         if let Some((facts, traffic)) = weaker {

@@ -1,21 +1,19 @@
 //! Runs a group: its waves take turns until all have ended or one breaks a rule.
 
-use std::rc::Rc;
-
-use super::{Observer, Tally, Variation, watch};
-use crate::Fault;
-use crate::check::hazards::State;
+use super::{Global, Observer, Tally, Variation, watch};
+use crate::check::hazards::{Automaton, StateId};
 use crate::check::in_flight::InFlight;
-use crate::check::races::Race;
+use crate::check::races::global::WaveClock;
+use crate::check::races::lds::Watch;
 use crate::check::unwritten::Marks;
 use crate::check::{Broken, Counters};
 use crate::dispatch::Dispatch;
 use crate::execute::{Context, Device, Flow, Shared};
-use crate::memory::Memory;
-use crate::program::Program;
+use crate::program::{Program, Step};
 use crate::start::Start;
-use crate::timing::{Trace, Transfer};
+use crate::timing::Trace;
 use crate::wave::{Wave, lanes_of, low_bits};
+use crate::{Fault, Rule};
 
 /// Instructions in a turn.
 const TURN: u32 = 1024;
@@ -26,7 +24,8 @@ struct Task {
     counters: Counters,
     in_flight: InFlight,
     marks: Marks,
-    hazards: Rc<State>,
+    clock: WaveClock,
+    hazards: StateId,
     /// The address of the last instruction that it began.
     address: u64,
     /// It may go on once its group has passed this many barriers.
@@ -53,40 +52,42 @@ impl Group {
 }
 
 /// What one thread needs to run groups.
-pub struct Runner<'a, 'm> {
-    dispatch: &'a Dispatch<'a>,
-    program: &'a Program<'a>,
-    variation: Variation,
-    pub device: Device<'m>,
+pub struct Runner<'r, 'm> {
+    dispatch: &'r Dispatch<'r>,
+    program: &'r Program,
+    variation: Variation<'r>,
+    pub device: Device<'r, 'm>,
     pub tally: Tally,
-    first_hazards: Rc<State>,
     /// Instructions that may still run before a group must finish.
     steps_left: u64,
 }
 
-impl<'a, 'm> Runner<'a, 'm> {
-    pub fn new(dispatch: &'a Dispatch, program: &'a Program, memory: Memory<'m>, variation: Variation) -> Self {
-        let mut device = Device::new(memory, dispatch);
-        device.transfer = variation.timed.then(Transfer::default);
-        let (tally, first_hazards) = (Tally::default(), Rc::new(State::new(dispatch.kernel.gpu)));
-        Self { dispatch, program, variation, device, tally, first_hazards, steps_left: variation.step_limit }
+impl<'r, 'm> Runner<'r, 'm> {
+    pub fn new(dispatch: &'r Dispatch, global: Global<'r, 'm>, variation: Variation<'r>) -> Self {
+        let (device, tally) = (Device::new(global, dispatch, &variation), Tally::default());
+        Self { dispatch, program: dispatch.program, variation, device, tally, steps_left: variation.step_limit }
     }
 
     pub fn start(&mut self, index: u64) -> Group {
-        let (id, waves) = (self.dispatch.group_id(index), self.dispatch.waves_per_group());
-        let mut shared = Shared::new(waves);
+        let (id, waves, levels) =
+            (self.dispatch.group_id(index), self.dispatch.waves_per_group(), self.variation.levels);
+        let watch =
+            if levels.is_on(Rule::LdsRace) { Watch::new(waves, self.variation.has_lds_history) } else { Watch::None };
+        let mut shared = Shared::new(index as u32, watch);
         self.device.junk = self.variation.junk.for_group(index);
         self.device.junk.extend(&mut shared.lds, self.dispatch.lds_size() as usize);
         self.tally.waves += u64::from(waves);
         let task = |index| {
-            let Start { wave, marks } = Start::new(self.dispatch, id, index, &mut self.device.junk);
+            let Start { mut wave, marks } = Start::new(self.dispatch, id, index, &mut self.device.junk);
+            wave.perturbs = levels.is_on(Rule::Approximation);
             Task {
                 address: wave.pc,
                 wave,
                 counters: Counters::new(self.dispatch.chip),
                 in_flight: InFlight::default(),
                 marks,
-                hazards: self.first_hazards.clone(),
+                clock: WaveClock::default(),
+                hazards: StateId::default(),
                 awaited_barriers: 0,
                 is_at_barrier: false,
             }
@@ -113,18 +114,19 @@ impl<'a, 'm> Runner<'a, 'm> {
             if task.awaited_barriers > *passed_barriers {
                 continue;
             } else if std::mem::take(&mut task.is_at_barrier) {
-                shared.races.leave_barrier(task.wave.index);
+                shared.watch.leave_barrier(task.wave.index);
+                shared.clock.leave_barrier(&mut task.clock);
             }
             let trace = &mut traces[task.wave.index as usize];
             let flow = match self.variation.watched == Some((*id, task.wave.index)) {
                 true => self.turn::<true>(task, shared, trace, observer),
                 false => self.turn::<false>(task, shared, trace, observer),
             };
-            self.collect(*id, task, shared)?;
+            self.collect(*id, task);
             let flow = flow.map_err(|broken| self.fault(*id, task, broken))?;
             if flow == Flow::Yield {
                 yielded = true;
-                self.device.serve_host(observer).map_err(|rule| self.fault(*id, task, rule.into()))?;
+                self.device.serve_host(observer).map_err(|broken| self.fault(*id, task, broken))?;
             }
             self.synchronise(group, index, flow)?;
         }
@@ -142,8 +144,10 @@ impl<'a, 'm> Runner<'a, 'm> {
         trace: &mut Trace,
         observer: &mut dyn Observer,
     ) -> Result<Flow, Broken> {
-        let Task { wave, counters, in_flight, marks, hazards, address, .. } = task;
-        let mut cx = Context { address: *address, wave, counters, in_flight, marks, group, device: &mut self.device };
+        let Task { wave, counters, in_flight, marks, clock, hazards, address, .. } = task;
+        let mut cx =
+            Context { address: *address, wave, counters, in_flight, marks, clock, group, device: &mut self.device };
+        let mut doubts = Vec::new();
         for _ in 0..TURN {
             let step = self.program.step(cx.wave.pc, address)?;
             if self.steps_left == 0 {
@@ -153,8 +157,14 @@ impl<'a, 'm> Runner<'a, 'm> {
             self.steps_left -= 1;
             self.tally.steps += 1;
             self.tally.instructions += u64::from(step.does_work);
-            cx.counters.step(&step.facts, step.traffic, &mut cx.device.warnings)?;
-            step.transitions.step(hazards, &step.facts, &mut cx.device.warnings)?;
+            let outcome = cx.counters.step(&step.facts, step.traffic, &mut doubts);
+            if outcome.is_err() || !doubts.is_empty() {
+                report_waits(&mut cx, step, outcome, &mut doubts)?;
+            }
+            *hazards = match Automaton::known(&step.transitions, *hazards) {
+                Some(next) => next,
+                None => report_hazards(&mut cx, &self.program.hazards, step, *hazards)?,
+            };
             (cx.address, cx.wave.pc, cx.wave.steps) = (*address, step.next, cx.wave.steps + 1);
             if step.synchronises {
                 self.tally.has_communicated |= step.facts.is_vmem();
@@ -172,7 +182,14 @@ impl<'a, 'm> Runner<'a, 'm> {
             if let Some(transfer) = &mut cx.device.transfer {
                 step.cost.record(trace, cx.wave.pc, transfer);
             }
-            if flow != Flow::Continue || !cx.device.warnings.is_empty() {
+            if !cx.device.warnings.is_empty() {
+                let (id, wave) = (self.dispatch.group_id(cx.group.index.into()), cx.wave.index);
+                cx.device
+                    .warnings
+                    .drain(..)
+                    .for_each(|broken| self.tally.warn(self.program, id, wave, *address, broken));
+            }
+            if flow != Flow::Continue {
                 return Ok(flow);
             }
         }
@@ -188,13 +205,14 @@ impl<'a, 'm> Runner<'a, 'm> {
             Flow::Continue | Flow::Yield => return Ok(()),
             Flow::End => {
                 *live &= !bit;
-                shared.races.signal_barrier(wave);
+                shared.watch.signal_barrier(wave);
             }
             Flow::Barrier { signal, wait } => {
                 if signal {
                     shared.arrived |= bit;
                     shared.unsettled.arrive(&task.in_flight, &task.counters);
-                    shared.races.signal_barrier(wave);
+                    shared.watch.signal_barrier(wave);
+                    shared.clock.signal_barrier(&task.clock);
                 }
                 (task.awaited_barriers, task.is_at_barrier) = (task.awaited_barriers + u64::from(wait), wait);
             }
@@ -205,35 +223,52 @@ impl<'a, 'm> Runner<'a, 'm> {
         let absent = lanes_of(low_bits(traces.len() as u32) & !u64::from(shared.arrived)).next();
         let waiting = tasks.iter().find(|task| task.is_at_barrier).unwrap_or(&tasks[index]);
         if let Some(absent) = absent.filter(|_| shared.arrived != 0) {
-            self.device.warnings.push(format!("wave {absent} has ended without reaching this barrier").into());
+            let broken = || format!("wave {absent} has ended without reaching this barrier").into();
+            self.device.report(Rule::SkippedBarrier, broken).map_err(|broken| self.fault(*id, waiting, broken))?;
         }
         (shared.arrived, *passed_barriers) = (0, *passed_barriers + 1);
         shared.unsettled.release();
-        shared.races.open_barrier();
-        self.collect(*id, waiting, shared)
+        shared.watch.open_barrier();
+        shared.clock.open_barrier();
+        self.collect(*id, waiting);
+        Ok(())
     }
 
     /// Moves what the checks have noted into the tally.
-    fn collect(&mut self, group: [u32; 3], task: &Task, shared: &mut Shared) -> Result<(), Box<Fault>> {
+    fn collect(&mut self, group: [u32; 3], task: &Task) {
         for suspect in self.device.suspects.drain(..) {
             self.tally.suspects.add(suspect.by(group, task.wave.index));
         }
-        if let Some(race @ Race { wave, address, .. }) = shared.races.take_found().filter(|_| self.tally.race.is_none())
-        {
-            let fault = self.program.fault(group, wave, address, race.to_broken());
-            self.tally.race = Some(fault);
+        for broken in self.device.warnings.drain(..) {
+            self.tally.warn(self.program, group, task.wave.index, task.address, broken);
         }
-        let Some(broken) = self.device.warnings.drain(..).next() else { return Ok(()) };
-        if self.variation.is_strict {
-            return Err(self.fault(group, task, broken));
-        } else if self.tally.has_room_for_warning(task.address) {
-            let warning = self.fault(group, task, broken);
-            self.tally.warnings.push(*warning);
-        }
-        Ok(())
     }
 
     fn fault(&self, group: [u32; 3], task: &Task, broken: Broken) -> Box<Fault> {
         Box::new(self.program.fault(group, task.wave.index, task.address, broken))
     }
+}
+
+/// Goes on past each missing wait that is no error, as if it were there.
+#[cold]
+fn report_waits(
+    cx: &mut Context,
+    step: &Step,
+    mut outcome: Result<(), Broken>,
+    doubts: &mut Vec<Broken>,
+) -> Result<(), Broken> {
+    while let Err(broken) = outcome {
+        let earlier = broken.earlier;
+        cx.report(Rule::MissingWait, || broken)?;
+        let Some(address) = earlier else { break };
+        cx.counters.forget(address);
+        outcome = cx.counters.step(&step.facts, step.traffic, doubts);
+    }
+    doubts.drain(..).try_for_each(|broken| cx.report(Rule::WriteBackWait, || broken))
+}
+
+#[cold]
+fn report_hazards(cx: &mut Context, automaton: &Automaton, step: &Step, from: StateId) -> Result<StateId, Broken> {
+    let (to, all) = automaton.step(&step.transitions, from, &step.facts);
+    all.into_iter().try_for_each(|broken| cx.report(broken.name.unwrap_or(Rule::Hazard), || broken)).map(|()| to)
 }

@@ -1,83 +1,93 @@
 //! Runs all the groups of a launch, in an order that depends on nothing but the launch.
+//!
+//! A run starts with quick forms of the checks. Where one of them cannot decide, the run is undone and starts again with
+//! the full form, so results are those of the full checks.
 
+mod fork;
 mod group;
 mod parallel;
+mod tally;
 mod watch;
 
+use std::sync::atomic::Ordering::Relaxed;
+
+pub use self::fork::Global;
 use self::group::{Group, Runner};
-use crate::check::unwritten::Suspects;
+pub use self::tally::Tally;
+use crate::check::races::global::Shadow;
+use crate::check::races::{Findings, Spoiler};
 use crate::dispatch::Dispatch;
-use crate::memory::{CODE_BASE, Junk, Memory};
-use crate::program::Program;
+use crate::memory::{Junk, Memory};
+use crate::rules::Levels;
 use crate::timing::{Model, Trace};
-use crate::{Error, Fault, Launch, Observer, Timing};
+use crate::{Error, Fault, Launch, Observer, Rule, Timing};
 
 /// The most waves that are under way at once, and so the most that can wait for one another.
 pub const RESIDENT_WAVES: usize = 2048;
 /// The timing model gives up if it would have to keep traces of more words than this.
 const MAX_TRACE_WORDS: usize = 32 << 20;
 const TRACE_WORD_BYTES: usize = 4;
-const MAX_WARNINGS: usize = 3;
+/// After so many reruns for single regions, the loads of all are noted.
+const MOST_NOTED_REGIONS: usize = 3;
 
 /// What may differ between two runs of one launch.
 #[derive(Clone, Copy)]
-pub struct Variation {
+pub struct Variation<'a> {
     pub junk: Junk,
     /// The last wave of a group has the first turn.
     pub is_reversed: bool,
+    pub spoiler: Option<&'a Spoiler>,
     /// The run ends once it has noted so many suspects.
     pub suspects_wanted: usize,
     pub step_limit: u64,
-    pub is_strict: bool,
+    pub levels: Levels,
+    pub has_lds_history: bool,
+    pub threads: usize,
     pub timed: bool,
     pub watched: Option<([u32; 3], u32)>,
 }
 
-impl Variation {
+impl Variation<'_> {
     pub fn of(launch: &Launch) -> Self {
-        let Launch { step_limit, strict: is_strict, timed, watched, .. } = *launch;
-        let (junk, suspects_wanted) = (Junk::default(), usize::MAX);
-        Self { junk, is_reversed: false, suspects_wanted, step_limit, is_strict, timed, watched }
-    }
-}
-
-/// What some groups have done.
-#[derive(Default)]
-pub struct Tally {
-    pub waves: u64,
-    pub instructions: u64,
-    /// Instructions of any kind.
-    pub steps: u64,
-    pub warnings: Vec<Fault>,
-    pub race: Option<Fault>,
-    pub suspects: Suspects,
-    /// Whether a wave has used an atomic or a coherent access, through which groups can depend on one another.
-    has_communicated: bool,
-}
-
-impl Tally {
-    fn has_room_for_warning(&self, pc: u64) -> bool {
-        self.warnings.len() < MAX_WARNINGS
-            && self.warnings.iter().all(|known| CODE_BASE + known.instruction.address != pc)
-    }
-
-    fn add(&mut self, later: Self) {
-        self.waves += later.waves;
-        self.instructions += later.instructions;
-        self.steps += later.steps;
-        for warning in later.warnings {
-            if self.has_room_for_warning(CODE_BASE + warning.instruction.address) {
-                self.warnings.push(warning);
-            }
+        let Launch { step_limit, timed, watched, threads, .. } = *launch;
+        Self {
+            junk: Junk::default(),
+            is_reversed: false,
+            spoiler: None,
+            suspects_wanted: usize::MAX,
+            step_limit,
+            levels: launch.rules.levels(launch.strict),
+            has_lds_history: false,
+            threads,
+            timed,
+            watched,
         }
-        self.race = self.race.take().or(later.race);
-        later.suspects.list.into_iter().for_each(|suspect| self.suspects.add(suspect));
     }
 }
 
-pub struct Outcome<'m> {
+/// How a run that was given up must start again.
+#[derive(Clone, Copy)]
+pub enum Rerun {
+    /// With every load of this region noted.
+    NotingLoads(usize),
+    WithLdsHistory,
+    OnOneThread,
+}
+
+enum Stop {
+    Error(Error),
+    Rerun(Rerun),
+}
+
+impl<E: Into<Error>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Error(error.into())
+    }
+}
+
+pub struct Outcome {
     pub tally: Tally,
-    pub memory: Memory<'m>,
+    pub findings: Findings,
     pub timing: Option<Timing>,
     pub fault: Option<Box<Fault>>,
 }
@@ -98,52 +108,80 @@ impl Clock<'_> {
     }
 }
 
-struct Scheduler<'a, 'm> {
-    dispatch: &'a Dispatch<'a>,
-    variation: Variation,
-    runner: Runner<'a, 'm>,
-    clock: Clock<'a>,
-    observer: &'a mut dyn Observer,
+struct Scheduler<'r, 'm> {
+    dispatch: &'r Dispatch<'r>,
+    variation: Variation<'r>,
+    runner: Runner<'r, 'm>,
+    clock: Clock<'r>,
+    observer: &'r mut dyn Observer,
     /// How many groups have been started.
     started: u64,
-    /// Traces of so many words are known to fit.
-    ensured_words: usize,
+    /// So many must have started before threads are tried again.
+    next_parallel: u64,
+    /// Traces and records of so many bytes are known to fit.
+    ensured_bytes: usize,
 }
 
-pub fn run<'m>(
+/// Leaves its stores in `memory`, even after a fault.
+pub fn run(
     dispatch: &Dispatch,
-    program: &Program,
-    memory: Memory<'m>,
-    variation: Variation,
+    memory: &mut Memory,
+    mut variation: Variation,
     observer: &mut dyn Observer,
-) -> Result<Outcome<'m>, Error> {
-    let runner = Runner::new(dispatch, program, memory, variation);
-    let clock = Clock(variation.timed.then(|| Model::new(dispatch, program)));
-    let mut scheduler = Scheduler { dispatch, variation, runner, clock, observer, started: 0, ensured_words: 0 };
-    let fault = match scheduler.run() {
-        Ok(()) => None,
-        Err(Error::Fault(fault)) => Some(fault),
-        Err(error) => return Err(error),
-    };
-    let timing = scheduler.clock.0.filter(|_| fault.is_none()).map(Model::finish);
-    Ok(Outcome { tally: scheduler.runner.tally, memory: scheduler.runner.device.memory, timing, fault })
+) -> Result<Outcome, Error> {
+    // What the observer has been shown cannot be taken back.
+    let runs_once = dispatch.host_buffer.is_some() || variation.watched.is_some();
+    let mut noted = (!runs_once).then(Vec::new);
+    variation.has_lds_history = runs_once || dispatch.program.needs_lds_history.load(Relaxed);
+    if runs_once || dispatch.group_count() < 3 {
+        variation.threads = 1;
+    }
+    loop {
+        // Without the shadow, nothing would show that a fork has missed another's store.
+        let has_shadow = variation.levels.is_on(Rule::GlobalRace) || variation.threads != 1;
+        let shadow = has_shadow.then(|| Box::new(Shadow::new(dispatch.chip, noted.as_deref())));
+        let runner = Runner::new(dispatch, Global::Own(memory, shadow), variation);
+        let clock = Clock(variation.timed.then(|| Model::new(dispatch)));
+        let mut scheduler =
+            Scheduler { dispatch, variation, runner, clock, observer, started: 0, next_parallel: 1, ensured_bytes: 0 };
+        let stop = scheduler.run().err();
+        let rerun = match (scheduler.runner.device.rerun, stop) {
+            (Some(rerun), _) | (_, Some(Stop::Rerun(rerun))) => rerun,
+            (_, Some(Stop::Error(Error::Fault(fault)))) => return Ok(scheduler.finish(Some(fault))),
+            (_, Some(Stop::Error(error))) => return Err(error),
+            (_, None) => return Ok(scheduler.finish(None)),
+        };
+        drop(scheduler);
+        memory.undo();
+        match rerun {
+            Rerun::NotingLoads(region) => {
+                noted.take_if(|regions| regions.len() == MOST_NOTED_REGIONS);
+                noted.iter_mut().for_each(|regions| regions.push(region));
+            }
+            Rerun::WithLdsHistory => {
+                variation.has_lds_history = true;
+                dispatch.program.needs_lds_history.store(true, Relaxed);
+            }
+            Rerun::OnOneThread => variation.threads = 1,
+        }
+    }
 }
 
 impl Scheduler<'_, '_> {
     /// A group runs alone, in the host's cache, until it seems to wait for another or has run for long.
-    fn run(&mut self) -> Result<(), Error> {
+    fn run(&mut self) -> Result<(), Stop> {
         let (groups, waves) = (self.dispatch.group_count(), self.dispatch.waves_per_group() as usize);
         let (mut resident, mut rounds, mut yielded) = (Vec::<Group>::new(), 0u64, false);
-        while !self.has_enough_suspects() {
+        while self.runner.tally.suspects.list.len() < self.variation.suspects_wanted {
             if resident.is_empty() {
-                self.run_in_parallel();
+                self.run_in_parallel()?;
             }
             let is_slow = rounds >= 256 && rounds.is_power_of_two();
             let wants_company = self.runner.tally.has_communicated && (yielded || is_slow);
             let has_room = (resident.len() + 1) * waves <= RESIDENT_WAVES;
             if self.started < groups && (resident.is_empty() || (wants_company && has_room)) {
                 if self.started == 0 || !resident.is_empty() {
-                    self.ensure_memory(self.dispatch.group_bytes() * (resident.len() + 1))?;
+                    planish_headroom::ensure(self.dispatch.group_bytes())?;
                 }
                 resident.push(self.runner.start(self.started));
                 self.started += 1;
@@ -160,22 +198,32 @@ impl Scheduler<'_, '_> {
             }
             let words = resident.iter().flat_map(|group| &group.traces).map(Vec::len).sum();
             self.clock.make_room(words);
-            if self.clock.0.is_some() && words > self.ensured_words {
-                self.ensured_words = 2 * words;
-                self.ensure_memory(2 * self.ensured_words * TRACE_WORD_BYTES)?;
-            }
             self.runner.device.transfer.take_if(|_| self.clock.0.is_none());
-            self.observer.progress(self.started - resident.len() as u64, groups, self.runner.tally.instructions);
+            self.ensure_growth(if self.clock.0.is_some() { 2 * words * TRACE_WORD_BYTES } else { 0 })?;
+            let finished = self.started - resident.len() as u64;
+            if self.observer.progress(finished, groups, self.runner.tally.instructions).is_break() {
+                return Err(Error::Interrupted.into());
+            }
         }
         Ok(())
     }
 
-    /// Makes sure of so many bytes beyond those that the launch's stores may take.
-    fn ensure_memory(&self, bytes: usize) -> Result<(), Error> {
-        Ok(planish_headroom::ensure(self.runner.device.memory.uncopied_bytes() + bytes)?)
+    /// Makes sure that the records of global memory, and so many `more` bytes, can grow for a while.
+    fn ensure_growth(&mut self, more: usize) -> Result<(), Error> {
+        let bytes = self.runner.device.global.size() + more;
+        if bytes > self.ensured_bytes {
+            self.ensured_bytes = bytes + bytes / 2;
+            planish_headroom::ensure(bytes)?;
+        }
+        Ok(())
     }
 
-    fn has_enough_suspects(&self) -> bool {
-        self.runner.tally.suspects.list.len() >= self.variation.suspects_wanted
+    fn finish(self, fault: Option<Box<Fault>>) -> Outcome {
+        let Runner { mut device, tally, .. } = self.runner;
+        if let Some(shadow) = device.global.shadow() {
+            device.findings.append(&shadow.findings);
+        }
+        let timing = self.clock.0.filter(|_| fault.is_none()).map(Model::finish);
+        Outcome { tally, findings: device.findings, timing, fault }
     }
 }

@@ -1,138 +1,183 @@
 //! Spreads a large launch over the host's cores.
 //!
 //! Groups that use no atomic and no coherent access cannot rely on one another's stores. So batches of them run on forks
-//! of the memory, which are then merged in order. Batches do not depend on the number of threads, and nor do results.
-//! A batch that faults or tries to communicate is thrown away, and the launch goes on from there on one thread.
+//! of the memory, whose logs are then replayed in order, and the result is that of one thread. A batch that faults, or
+//! does what a fork cannot, is thrown away and runs again on the memory itself.
 
 use std::ops::Range;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
 
+use super::fork::Log;
 use super::group::Runner;
-use super::{MAX_TRACE_WORDS, Scheduler, TRACE_WORD_BYTES, Tally, Variation};
+use super::{Global, MAX_TRACE_WORDS, Scheduler, Stop, TRACE_WORD_BYTES, Tally, Variation};
+use crate::Error;
+use crate::check::races::Findings;
+use crate::check::races::global::Shadow;
 use crate::dispatch::Dispatch;
-use crate::memory::{Memory, Stores};
-use crate::program::Program;
+use crate::memory::Memory;
 use crate::timing::Trace;
 
-/// A launch is large once it has run so many instructions. The tests are small.
-const LARGE: u64 = if cfg!(test) { 1 << 10 } else { 1 << 20 };
-const STEPS_IN_BATCH: u64 = LARGE / 8;
-/// The batches that run between two merges.
-const BATCHES: usize = 128;
+/// The instructions that are worth a batch. The tests are small.
+const STEPS_IN_BATCH: u64 = if cfg!(test) { 1 << 7 } else { 1 << 13 };
+/// The batches that each thread has between two replays.
+const BATCHES_FOR_THREAD: usize = 8;
+const MAX_LOG_BYTES: usize = 16 << 20;
+const MAX_THREADS: usize = 128;
 
 struct Batch {
     tally: Tally,
-    stores: Stores,
+    findings: Findings,
+    log: Log,
     /// Those of each group; `None` if the launch is not timed, or they grew too long.
     traces: Option<Vec<Vec<Trace>>>,
 }
 
 /// Batches that threads take in order.
-struct Work<'a> {
-    dispatch: &'a Dispatch<'a>,
-    memory: &'a Memory<'a>,
-    variation: Variation,
+struct Work<'r, 'm> {
+    dispatch: &'r Dispatch<'r>,
+    memory: &'r Memory<'m>,
+    shadow: &'r Shadow,
+    variation: Variation<'r>,
     batches: Vec<(Range<u64>, OnceLock<Batch>)>,
     next: AtomicUsize,
+    /// The first batch that has failed. Later ones are of no use.
+    failed: AtomicUsize,
+    is_interrupted: AtomicBool,
+    groups: AtomicU64,
+    instructions: AtomicU64,
 }
 
-impl Work<'_> {
-    fn run(&self, mut after_batch: impl FnMut(usize)) {
-        let program = Program::new(self.dispatch.kernel);
+impl Work<'_, '_> {
+    fn run(&self, after_round: &mut dyn FnMut()) {
         loop {
             let index = self.next.fetch_add(1, Relaxed);
-            let Some((groups, result)) = self.batches.get(index) else { return };
-            match self.run_batch(&program, groups.clone()) {
+            let Some((_, result)) = self.batches.get(index) else { return };
+            match self.run_batch(index, after_round) {
                 Some(batch) => _ = result.set(batch),
-                None => self.next.store(self.batches.len(), Relaxed),
+                None => _ = self.failed.fetch_min(index, Relaxed),
             }
-            after_batch(index);
         }
     }
 
-    fn run_batch(&self, program: &Program, groups: Range<u64>) -> Option<Batch> {
-        let mut runner = Runner::new(self.dispatch, program, self.memory.fork(), self.variation);
-        let mut traces = Vec::new();
-        for index in groups {
-            let mut group = runner.start(index);
+    fn run_batch(&self, index: usize, after_round: &mut dyn FnMut()) -> Option<Batch> {
+        let is_wanted = || index < self.failed.load(Relaxed) && !self.is_interrupted.load(Relaxed);
+        let global = is_wanted().then(|| Global::Fork(self.memory, self.shadow, Log::default()))?;
+        let (mut runner, mut traces) = (Runner::new(self.dispatch, global, self.variation), Vec::new());
+        for number in self.batches[index].0.clone() {
+            let mut group = runner.start(number);
             while !group.has_ended() {
-                runner.round(&mut group, &mut ()).ok()?;
+                runner
+                    .round(&mut group, &mut ())
+                    .ok()
+                    .filter(|_| is_wanted() && runner.device.global.size() < MAX_LOG_BYTES)?;
                 runner.device.transfer.take_if(|_| group.traces.iter().map(Vec::len).sum::<usize>() > MAX_TRACE_WORDS);
+                after_round();
             }
             traces.push(group.traces);
         }
+        self.groups.fetch_add(traces.len() as u64, Relaxed);
+        self.instructions.fetch_add(runner.tally.instructions, Relaxed);
+        let Global::Fork(.., log) = runner.device.global else { return None };
         let traces = runner.device.transfer.map(|_| traces);
-        Some(Batch { tally: runner.tally, stores: runner.device.memory.into_stores(), traces })
+        Some(Batch { tally: runner.tally, findings: runner.device.findings, log, traces })
     }
 }
 
 impl Scheduler<'_, '_> {
-    /// Runs as many of the remaining groups as it can, if the launch is large.
-    pub(super) fn run_in_parallel(&mut self) {
+    /// Runs as many of the remaining groups as it can, if that is worth the threads.
+    pub(super) fn run_in_parallel(&mut self) -> Result<(), Stop> {
+        if self.variation.threads == 1 || self.runner.tally.has_communicated || self.started < self.next_parallel {
+            return Ok(());
+        }
         let (groups, mut untimed) = (self.dispatch.group_count(), Vec::new());
-        while self.runner.tally.steps >= LARGE
-            && groups - self.started > 1
-            && !self.runner.tally.has_communicated
-            && self.variation.watched.is_none()
-            && !self.has_enough_suspects()
-            && self.ensure_memory(self.batch_bytes()).is_ok()
+        let size = (STEPS_IN_BATCH / (self.runner.tally.steps / self.started).max(1)).max(1);
+        self.next_parallel = 2 * self.started;
+        if groups - self.started < 2 * size
+            || self.threads() == 1
+            || planish_headroom::ensure(self.batch_bytes()).is_err()
         {
-            let size = (STEPS_IN_BATCH / (self.runner.tally.steps / self.started).max(1)).max(1);
-            let starts = (self.started..groups).step_by(size as usize).take(BATCHES);
+            return Ok(());
+        }
+        'rounds: while self.started < groups {
+            let starts = (self.started..groups).step_by(size as usize).take(BATCHES_FOR_THREAD * self.threads());
             let ranges = starts.map(|start| start..groups.min(start + size));
-            for (range, batch) in self.run_batches(ranges.collect(), std::mem::take(&mut untimed)) {
-                let Some(Batch { tally, stores, traces }) = batch.into_inner() else {
-                    self.runner.tally.has_communicated = true;
-                    break;
+            for (range, batch) in self.run_batches(ranges.collect(), std::mem::take(&mut untimed))? {
+                let Some(Batch { tally, findings, log, traces }) = batch.into_inner() else {
+                    self.next_parallel = 2 * self.started;
+                    break 'rounds;
                 };
                 self.started = range.end;
                 self.runner.tally.add(tally);
-                self.runner.device.memory.merge(stores);
+                self.runner.device.findings.append(&findings);
+                self.runner.device.global.replay(&log).map_err(Stop::Rerun)?;
+                self.ensure_growth(0)?;
                 self.clock.0.take_if(|_| traces.is_none());
                 untimed.extend(traces.into_iter().flatten());
             }
         }
         untimed.into_iter().for_each(|traces| self.clock.add_group(traces));
+        Ok(())
     }
 
     fn threads(&self) -> usize {
-        match self.dispatch.launch.threads {
-            0 => std::thread::available_parallelism().map_or(1, usize::from),
-            threads => threads.min(BATCHES),
-        }
+        // Asking reads files of the system's.
+        static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        MAX_THREADS.min(if self.variation.threads == 0 { *CORES } else { self.variation.threads })
     }
 
-    /// What the batches between two merges may take. Without it, the launch goes on on one thread.
+    /// What the batches between two replays may take. Without it, the launch goes on on one thread.
     fn batch_bytes(&self) -> usize {
-        // A thread has a stack and an arena of `malloc`'s. Forks keep their stores in tables that are half empty.
+        // A thread has a stack and an arena of `malloc`'s.
         const FOR_THREAD: usize = 80 << 20;
-        let stores: usize = self.runner.device.memory.buffers().map(<[u8]>::len).sum();
         let traces = if self.clock.0.is_some() { 2 * MAX_TRACE_WORDS * TRACE_WORD_BYTES } else { 0 };
-        let program = Program::BYTES_FOR_CODE_BYTE * self.dispatch.kernel.code.len();
-        self.threads() * (self.dispatch.group_bytes() + program + FOR_THREAD) + 4 * stores + traces
+        self.threads() * (self.dispatch.group_bytes() + FOR_THREAD + 2 * BATCHES_FOR_THREAD * MAX_LOG_BYTES) + traces
     }
 
     /// This thread first times the groups of the batches before.
-    fn run_batches(&mut self, ranges: Vec<Range<u64>>, untimed: Vec<Vec<Trace>>) -> Vec<(Range<u64>, OnceLock<Batch>)> {
-        let variation = Variation { timed: self.clock.0.is_some(), ..self.variation };
+    fn run_batches(
+        &mut self,
+        ranges: Vec<Range<u64>>,
+        untimed: Vec<Vec<Trace>>,
+    ) -> Result<Vec<(Range<u64>, OnceLock<Batch>)>, Error> {
+        let threads = self.threads().min(ranges.len());
         let batches = ranges.into_iter().map(|range| (range, OnceLock::new())).collect();
-        let (dispatch, memory) = (self.dispatch, &self.runner.device.memory);
-        let work = Work { dispatch, memory, variation, batches, next: AtomicUsize::new(0) };
-        let threads = self.threads();
+        let Global::Own(memory, Some(shadow)) = &self.runner.device.global else { return Ok(batches) };
+        let work = Work {
+            dispatch: self.dispatch,
+            memory,
+            shadow,
+            variation: Variation { timed: self.clock.0.is_some(), ..self.variation },
+            batches,
+            next: 0.into(),
+            failed: usize::MAX.into(),
+            is_interrupted: false.into(),
+            groups: self.started.into(),
+            instructions: self.runner.tally.instructions.into(),
+        };
+        let mut report = || {
+            let (groups, instructions) = (work.groups.load(Relaxed), work.instructions.load(Relaxed));
+            if self.observer.progress(groups, self.dispatch.group_count(), instructions).is_break() {
+                work.is_interrupted.store(true, Relaxed);
+            }
+        };
         std::thread::scope(|scope| {
-            for _ in 1..threads.min(work.batches.len()) {
+            // It is closed when the last thread ends.
+            let (alive, ended) = std::sync::mpsc::channel::<()>();
+            for (alive, work) in std::iter::repeat_n((alive, &work), threads - 1) {
                 // If no thread can be started, this one does all the work.
-                _ = std::thread::Builder::new().spawn_scoped(scope, || work.run(|_| {}));
+                _ = std::thread::Builder::new().spawn_scoped(scope, move || {
+                    work.run(&mut || {});
+                    drop(alive);
+                });
             }
             untimed.into_iter().for_each(|traces| self.clock.add_group(traces));
-            work.run(|index| {
-                let finished = work.batches.iter().filter_map(|(_, batch)| batch.get());
-                let instructions =
-                    finished.fold(self.runner.tally.instructions, |sum, batch| sum + batch.tally.instructions);
-                self.observer.progress(work.batches[index].0.end, dispatch.group_count(), instructions);
-            });
+            work.run(&mut report);
+            while ended.recv_timeout(Duration::from_millis(20)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                report();
+            }
         });
-        work.batches
+        if work.is_interrupted.into_inner() { Err(Error::Interrupted) } else { Ok(work.batches) }
     }
 }

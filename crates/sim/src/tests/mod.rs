@@ -18,7 +18,8 @@ use planish_amdgpu_isa::{Flags, Format, Gpu, Inst, Opcode, Operand, OperandInfo,
 use crate::chip::Chip;
 use crate::execute::site::{Layout, Site};
 use crate::kernel::Kernel;
-use crate::{Argument, Buffer, Error, Launch, Statistics, execute, run_kernel};
+use crate::memory::{Block, CODE_BASE};
+use crate::{Argument, Buffer, Error, Launch, Module, Statistics, execute, mapped};
 
 /// Lines may be in gfx11's spelling on any chip, if they start with `@`.
 fn assemble(gpu: Gpu, lines: &[String]) -> Vec<u8> {
@@ -71,7 +72,8 @@ fn run_with(gpu: Gpu, body: &[&str], shown: &[&str], settings: Launch, data: Vec
             .collect();
     for register in shown {
         lines.push(format!("v_mov_b32 v63, {register}"));
-        lines.extend(["@global_store_b32 v62, v63, s[40:41]".into(), "@v_add_nc_u32_e32 v62, 0x100, v62".into()]);
+        // Every wave does this, and the last one wins.
+        lines.extend(["@global_atomic_swap_b32 v62, v63, s[40:41]".into(), "@v_add_nc_u32_e32 v62, 0x100, v62".into()]);
     }
     lines.push("s_endpgm".into());
     let mut buffers = [Buffer::new("data", data), Buffer::new("registers", vec![0; 256 * shown.len()])];
@@ -95,15 +97,21 @@ fn launch(
     launch: &Launch,
     buffers: &mut [Buffer; 2],
 ) -> Result<Statistics, Error> {
-    run_kernel(&kernel(gpu, image, vgprs), launch, buffers, &mut ())
+    run_kernel(kernel(gpu, &image, vgprs), &image, launch, buffers)
 }
 
-fn kernel(gpu: Gpu, image: Vec<u8>, vgprs: u32) -> Kernel {
+fn run_kernel(kernel: Kernel, image: &[u8], launch: &Launch, buffers: &mut [Buffer]) -> Result<Statistics, Error> {
+    let module = Module::new(Block::holding(image)?, CODE_BASE, vec![kernel], Default::default())?;
+    module.launch(launch, &mut mapped(buffers), &Vec::new, &mut ())
+}
+
+fn kernel(gpu: Gpu, image: &[u8], vgprs: u32) -> Kernel {
     let mut descriptor = KernelDescriptor::new(gpu);
     (descriptor.vgprs, descriptor.accum_offset, descriptor.sgprs) = (vgprs, vgprs.min(256), 112);
     (descriptor.user_sgpr_kernarg_segment_ptr, descriptor.user_sgpr_count) = (true, 16);
     (descriptor.private_segment_fixed_size, descriptor.enable_private_segment) = (64, true);
     let metadata = KernelMetadata {
+        name: "test".into(),
         args: [0, 8].map(|offset| code_object::Argument::new(offset, 8, ValueKind::GlobalBuffer)).into(),
         kernarg_segment_size: 16,
         private_segment_fixed_size: 64,
@@ -111,19 +119,8 @@ fn kernel(gpu: Gpu, image: Vec<u8>, vgprs: u32) -> Kernel {
         max_flat_workgroup_size: 1024,
         ..KernelMetadata::default()
     };
-    let (code, (writable, lines)) = (0..image.len(), Default::default());
-    Kernel {
-        gpu,
-        image,
-        code,
-        writable,
-        metadata,
-        descriptor,
-        descriptor_address: 0,
-        entry: 0,
-        lines,
-        sets_flat_scratch: false,
-    }
+    let code = 0..image.len();
+    Kernel { gpu, code, metadata, descriptor, descriptor_address: 0, entry: 0, sets_flat_scratch: false }
 }
 
 fn number(text: &str) -> u32 {
@@ -199,6 +196,11 @@ fn counters() {
 #[test]
 fn hazards() {
     check_file(include_str!("hazards.txt"));
+}
+
+#[test]
+fn races() {
+    check_file(include_str!("races.txt"));
 }
 
 #[test]

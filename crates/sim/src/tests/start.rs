@@ -2,8 +2,8 @@
 
 use planish_amdgpu_isa::Gpu;
 
-use super::{assemble, check_file, kernel, run_with, settings};
-use crate::{Buffer, Launch, run_kernel};
+use super::{assemble, check_file, kernel, run_kernel, run_with, settings};
+use crate::{Buffer, Launch};
 
 #[test]
 fn registers() {
@@ -32,12 +32,12 @@ fn a_lane_that_the_group_lacks_has_no_id() {
 fn gfx12_gives_z_to_a_kernel_that_asks_only_for_y() {
     let gpu = Gpu::new("gfx1201", "").unwrap();
     let program = "s_load_b64 s[0:1], s[0:1], 0; v_dual_mov_b32 v1, 0 :: v_dual_mov_b32 v2, ttmp7; s_wait_kmcnt 0;
-        global_store_b32 v1, v2, s[0:1]; s_endpgm";
-    let mut kernel =
-        kernel(gpu, assemble(gpu, &program.split(';').map(|line| line.trim().into()).collect::<Vec<_>>()), 8);
+        global_atomic_swap_b32 v1, v2, s[0:1]; s_endpgm";
+    let code = assemble(gpu, &program.split(';').map(|line| line.trim().into()).collect::<Vec<_>>());
+    let mut kernel = kernel(gpu, &code, 8);
     kernel.descriptor.system_sgpr_workgroup_id_y = true;
     let mut buffers = [Buffer::new("a", vec![0; 4]), Buffer::new("b", Vec::new())];
-    let mut run = |groups| run_kernel(&kernel, &Launch { groups, ..settings(gpu, [1, 1]) }, &mut buffers, &mut ());
+    let mut run = |groups| run_kernel(kernel.clone(), &code, &Launch { groups, ..settings(gpu, [1, 1]) }, &mut buffers);
     assert!(run([1, 65537, 1]).unwrap_err().to_string().contains("at most 65536 groups"));
     run([1, 2, 3]).unwrap();
     assert_eq!(buffers[0].data, [1, 0, 2, 0]);

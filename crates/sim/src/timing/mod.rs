@@ -18,8 +18,7 @@ pub use self::transfer::Transfer;
 use crate::check::Counter;
 use crate::chip::Chip;
 use crate::dispatch::Dispatch;
-use crate::memory::CODE_BASE;
-use crate::program::Program;
+use crate::program::{Program, Step, nearest_address};
 
 /// What the code alone does not say of a wave's run: where each jump led, and each access's [`Transfer`].
 pub type Trace = Vec<u32>;
@@ -29,7 +28,7 @@ impl Cost {
     #[inline]
     pub fn record(&self, trace: &mut Trace, pc: u64, transfer: &mut Transfer) {
         match self.effect {
-            Effect::Jump => trace.push(pc.wrapping_sub(CODE_BASE) as u32),
+            Effect::Jump => trace.push(pc as u32),
             Effect::Access { .. } => trace.extend(std::mem::take(transfer).to_words()),
             _ => {}
         }
@@ -76,8 +75,26 @@ struct Group {
     trace_words: usize,
 }
 
+/// The counts of the instructions that have run, by the dword at which each starts.
+struct Tallies {
+    program_start: u64,
+    list: Vec<Option<Box<Counts>>>,
+}
+
+impl Tallies {
+    #[inline]
+    fn of(&mut self, step: &Step) -> &mut Counts {
+        let index = (step.address - self.program_start) as usize / 4;
+        if self.list.len() <= index {
+            self.list.resize(index + 1, None);
+        }
+        self.list[index].get_or_insert_default()
+    }
+}
+
 pub struct Model<'p> {
-    program: &'p Program<'p>,
+    program: &'p Program,
+    counts: Tallies,
     chip: Chip,
     entry: u64,
     simds: Vec<Simd<'p>>,
@@ -94,7 +111,8 @@ pub struct Model<'p> {
 }
 
 impl<'p> Model<'p> {
-    pub fn new(dispatch: &Dispatch, program: &'p Program) -> Self {
+    pub fn new(dispatch: &Dispatch<'p>) -> Self {
+        let program = dispatch.program;
         let (gpu, descriptor) = (dispatch.kernel.gpu, &dispatch.kernel.descriptor);
         let by_vgprs = gpu.waves_by_vgprs(dispatch.kernel.layout().spare().into());
         // A descriptor rounds the count of SGPRs up, and the metadata does not.
@@ -104,6 +122,7 @@ impl<'p> Model<'p> {
         let groups = (gpu.lds_pool() / lds.max(1)).clamp(1, waves_per_simd * gpu.simds());
         Self {
             program,
+            counts: Tallies { program_start: program.start(), list: Vec::new() },
             chip: dispatch.chip,
             entry: dispatch.entry(),
             simds: (0..gpu.simds()).map(|_| Simd { next: (NEVER, 0), ..Simd::default() }).collect(),
@@ -144,7 +163,7 @@ impl<'p> Model<'p> {
             let index = order.min_by_key(|&index| self.simds[index].slots.len()).unwrap_or(0);
             let simd = &mut self.simds[index];
             let mut slot = Slot { ready: 0, pipe: Pipe::None, rank: 3, wave };
-            slot.prepare(self.entry, self.program);
+            slot.prepare(self.entry, self.program, &mut self.counts);
             simd.slots.push(slot);
             simd.choose();
         }
@@ -155,10 +174,8 @@ impl<'p> Model<'p> {
         while self.waves() != 0 {
             self.run_until_a_wave_ends();
         }
-        let counts = self
-            .program
-            .steps()
-            .map(|step| Counts { address: step.facts.address - CODE_BASE, ..*step.counts.borrow() });
+        let offsets = (self.program.kernel.code.start as u64..).step_by(4);
+        let counts = offsets.zip(self.counts.list).filter_map(|(address, counts)| Some(Counts { address, ..*counts? }));
         let instructions = counts.filter(|counts| counts.executions != 0).collect();
         Timing { cycles: self.end, resident_waves: self.resident_waves as u32, instructions }
     }
@@ -181,14 +198,14 @@ impl<'p> Model<'p> {
         let (now, Simd { slots, free, next: (_, chosen) }) = (self.now, &mut self.simds[index]);
         let slot = &mut slots[*chosen];
         let (step, wave) = (slot.wave.step, &mut *slot.wave);
-        let (cost, mut counts, mut pc) = (&step.cost, step.counts.borrow_mut(), step.next);
+        let (cost, counts, mut pc) = (&step.cost, self.counts.of(step), step.next);
         let start = now.max(wave.all_written(&cost.stalling));
         occupy(free, cost, start);
         let (mut issue, mut clause) = (cost.issue, wave.clause.saturating_sub(1));
         match cost.effect {
             Effect::Scalar | Effect::Vector { .. } => wave.compute(start),
             Effect::Jump => {
-                pc = CODE_BASE + u64::from(wave.trace.next().unwrap_or(0));
+                pc = nearest_address(pc, wave.trace.next().unwrap_or(0));
                 issue = if pc == step.next { issue } else { figures::TAKEN_BRANCH };
             }
             Effect::ScalarLoad => wave.load_scalars(start),
@@ -214,13 +231,12 @@ impl<'p> Model<'p> {
         counts.issue_cycles += u64::from(issue);
         counts.unit_stalls += now - slot.ready;
         counts.dependency_stalls += start - now;
-        drop(counts);
         let holds_pipe = wave.clause > 1;
         (wave.free, wave.clause) = (start + u64::from(issue), clause);
         if let Effect::Barrier { .. } | Effect::End = cost.effect {
             return self.synchronise(index, cost.effect);
         }
-        slot.prepare(pc, self.program);
+        slot.prepare(pc, self.program, &mut self.counts);
         if holds_pipe && slot.pipe == cost.pipe && cost.pipe != Pipe::None {
             slot.ready = slot.ready.max(free[cost.pipe as usize]);
             (free[cost.pipe as usize], slot.pipe) = (slot.ready + 1, Pipe::None);
@@ -249,9 +265,9 @@ impl<'p> Model<'p> {
             let waiting = simd.slots.iter_mut().filter(|slot| slot.ready == NEVER && slot.wave.group == number);
             for slot in waiting.filter(|slot| slot.wave.barriers <= group.barriers) {
                 let released = slot.wave.free.max(self.now + u64::from(figures::issue_interval(self.chip)));
-                slot.wave.step.counts.borrow_mut().barrier_stalls += released - slot.wave.free;
+                self.counts.of(slot.wave.step).barrier_stalls += released - slot.wave.free;
                 slot.wave.free = released;
-                slot.prepare(slot.wave.step.next, self.program);
+                slot.prepare(slot.wave.step.next, self.program, &mut self.counts);
             }
             simd.choose();
         }
@@ -262,13 +278,13 @@ impl<'p> Model<'p> {
 impl<'p> Slot<'p> {
     /// Moves on to the instruction at `pc`, and finds when only its pipe could still hold it up.
     #[inline]
-    fn prepare(&mut self, pc: u64, program: &'p Program) {
+    fn prepare(&mut self, pc: u64, program: &'p Program, counts: &mut Tallies) {
         let wave = &mut *self.wave;
         wave.step = program.known(pc);
         let after_memory = wave.free.max(wave.memory_ready());
         (self.ready, self.pipe) = (after_memory.max(wave.operands_ready()), wave.step.cost.pipe);
         if self.ready != wave.free {
-            let mut counts = wave.step.counts.borrow_mut();
+            let counts = counts.of(wave.step);
             counts.memory_stalls += after_memory - wave.free;
             counts.dependency_stalls += self.ready - after_memory;
         }

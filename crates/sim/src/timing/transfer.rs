@@ -56,7 +56,7 @@ impl Transfer {
     /// Scratch interleaves the lanes dword by dword, so that lanes with one offset share lines.
     fn add_lines(&mut self, line: u64, all: &Addresses, size: u64, is_scratch: bool) {
         let (mut lines, mut count, shift) = ([0; 2 * MAX_LANES], 0, line.ilog2());
-        for lane in lanes_of(all.lanes).filter(|&lane| u64::from(all.cut[lane]) < size) {
+        for lane in lanes_of(all.whole | all.partial) {
             let at = all.at[lane];
             let ends = match is_scratch {
                 true => [(at >> 2 << 8 | (lane as u64) << 2) >> shift; 2],

@@ -1,6 +1,6 @@
 //! CDNA's hazards: software must put so many wait states between a producer and its consumer.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use planish_amdgpu_isa::{Flags, Format, Opcode, Role, SdwaSelect, Unit};
 
@@ -127,14 +127,14 @@ const RULES: &[Rule] = &[
 /// The most wait states that any of [`RULES`] asks for.
 const REACH: u8 = 5;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct State {
     chip: Chip,
     may_replay: bool,
     /// The instructions that may still be too close, oldest first, each with the wait states since.
-    recent: Vec<(Rc<Facts>, u8)>,
+    recent: Vec<(Arc<Facts>, u8)>,
     /// The latest run of adjacent memory instructions, newest first. After a page fault it is replayed whole.
-    clause: Vec<Rc<Facts>>,
+    clause: Vec<Arc<Facts>>,
 }
 
 impl State {
@@ -142,7 +142,7 @@ impl State {
         Self { chip, may_replay, recent: Vec::new(), clause: Vec::new() }
     }
 
-    pub fn step(&mut self, then: &Rc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
+    pub fn step(&mut self, then: &Arc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
         if !then.opcode.is(Flags::PADDING) {
             self.recent.iter().try_for_each(|(first, found)| self.check_pair(first, then, *found))?;
             self.check_across_double_mfma(then)?;
@@ -208,7 +208,7 @@ impl State {
         }
     }
 
-    fn extend_clause(&mut self, then: &Rc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
+    fn extend_clause(&mut self, then: &Arc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
         /// LLVM looks no further back than this.
         const NEAR: usize = 5;
         /// No counter lets more operations be in flight.

@@ -3,19 +3,20 @@
 //! The rules form a finite automaton over instructions. A [`State`] is what the path so far has left open, and
 //! [`State::step`] depends on nothing else, so each instruction remembers its transitions and a hot loop pays one comparison.
 
+mod automaton;
 mod cdna;
 pub mod mfma;
 mod rdna;
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use planish_amdgpu_isa::Gpu;
 
+pub use self::automaton::{Automaton, StateId, Transitions};
 use super::{Broken, Facts};
 use crate::chip::Chip;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum State {
     Cdna(cdna::State),
     Rdna(Box<rdna::State>),
@@ -31,7 +32,7 @@ impl State {
     }
 
     /// After an error the state is of use only to be stepped again, with the earlier instruction forgotten.
-    pub fn step(&mut self, facts: &Rc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
+    pub fn step(&mut self, facts: &Arc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
         match self {
             Self::Cdna(state) => state.step(facts, warnings),
             Self::Rdna(state) => state.step(facts),
@@ -53,34 +54,6 @@ impl State {
             (Self::Rdna(state), Self::Rdna(other)) => state.join(other),
             _ => None,
         }
-    }
-}
-
-/// The latest states in which an instruction was reached, each with the state that it led to.
-#[derive(Default)]
-pub struct Transitions(RefCell<Vec<[Rc<State>; 2]>>);
-
-impl Transitions {
-    const REMEMBERED: usize = 8;
-
-    /// A transition gives its warnings only when it is new.
-    #[inline]
-    pub fn step(&self, state: &mut Rc<State>, facts: &Rc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
-        let known = self.0.borrow().iter().find(|[from, _]| Rc::ptr_eq(from, state)).map(|[_, to]| to.clone());
-        *state = known.map_or_else(|| self.learn(state, facts, warnings), Ok)?;
-        Ok(())
-    }
-
-    /// Equal states must become the same pointer, or paths that have joined would never meet in the tables again.
-    #[cold]
-    fn learn(&self, from: &Rc<State>, facts: &Rc<Facts>, warnings: &mut Vec<Broken>) -> Result<Rc<State>, Broken> {
-        let (mut to, mut known) = (State::clone(from), self.0.borrow_mut());
-        to.step(facts, warnings)?;
-        let same = known.iter().map(|[_, to]| to).chain([from]).find(|&known| **known == to).cloned();
-        let to = same.unwrap_or_else(|| Rc::new(to));
-        known.truncate(Self::REMEMBERED - 1);
-        known.insert(0, [from.clone(), to.clone()]);
-        Ok(to)
     }
 }
 

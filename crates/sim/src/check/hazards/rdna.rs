@@ -1,6 +1,6 @@
 //! RDNA's hazards. Hardware interlocks nearly everything, and each exception has a cure of its own.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use planish_amdgpu_isa::{Flags, Opcode, Role, Unit};
 
@@ -10,7 +10,7 @@ use crate::chip::Chip;
 use crate::execute::DEALLOC_VGPRS;
 
 /// The fields of `s_waitcnt_depctr`, which gfx12 calls `s_wait_alu`.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Field {
     SaSdst = 0x0001,
     VaVcc = 0x0002,
@@ -39,26 +39,26 @@ fn by_valu_field(registers: Set) -> [(Set, Field); 2] {
 }
 
 /// A write of SGPRs that a reader might miss until this field is drained.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Unsafe {
-    writer: Rc<Facts>,
+    writer: Arc<Facts>,
     registers: Set,
     field: Field,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct State {
     chip: Chip,
     is_wave64: bool,
     /// The last VALU, if the next one could be too close to it.
-    last_valu: Option<Rc<Facts>>,
+    last_valu: Option<Arc<Facts>>,
     /// gfx11: the latest VALUs, and the scalar writes of EXEC among them, newest first.
-    pipeline: Vec<Rc<Facts>>,
+    pipeline: Vec<Arc<Facts>>,
     /// The SGPRs that the VALU may hold a stale copy of.
     cached: Set,
     unsafe_writes: Vec<Unsafe>,
     /// gfx10: a float atomic, and the wait states since.
-    float_atomic: Option<(Rc<Facts>, u8)>,
+    float_atomic: Option<(Arc<Facts>, u8)>,
     follows_nop: bool,
 }
 
@@ -68,7 +68,7 @@ impl State {
         Self { chip, is_wave64, last_valu, pipeline, cached, unsafe_writes, float_atomic, follows_nop: false }
     }
 
-    pub fn step(&mut self, then: &Rc<Facts>) -> Result<(), Broken> {
+    pub fn step(&mut self, then: &Arc<Facts>) -> Result<(), Broken> {
         if self.chip == Chip::Rdna2 {
             return self.denormal_mode(then);
         }
@@ -95,7 +95,7 @@ impl State {
 
     pub fn join(&mut self, other: &Self) -> Option<bool> {
         // In wave32 any VALU but a transcendental only fills a place.
-        let alike = |(a, b): (&Rc<Facts>, &Rc<Facts>)| {
+        let alike = |(a, b): (&Arc<Facts>, &Arc<Facts>)| {
             a == b || !(self.is_wave64 || a.is_transcendental || b.is_transcendental)
         };
         let is_prefix =
@@ -117,7 +117,7 @@ impl State {
         Some(grew)
     }
 
-    fn denormal_mode(&mut self, then: &Rc<Facts>) -> Result<(), Broken> {
+    fn denormal_mode(&mut self, then: &Arc<Facts>) -> Result<(), Broken> {
         const NEEDED: u8 = 3;
         if let Some((atomic, found)) = self.float_atomic.take() {
             if then.opcode == Opcode::S_DENORM_MODE {
@@ -132,7 +132,7 @@ impl State {
         Ok(())
     }
 
-    fn adjacent_valus(&mut self, then: &Rc<Facts>) -> Result<(), Broken> {
+    fn adjacent_valus(&mut self, then: &Arc<Facts>) -> Result<(), Broken> {
         match &self.last_valu {
             _ if !then.is_valu() => return Ok(()),
             Some(first) if first.matrix.is_some() => {
@@ -161,7 +161,7 @@ impl State {
     }
 
     /// gfx11's two ways to read a VGPR before its new value has arrived.
-    fn forwarding(&mut self, then: &Rc<Facts>) -> Result<(), Broken> {
+    fn forwarding(&mut self, then: &Arc<Facts>) -> Result<(), Broken> {
         if then.is_vmem_or_lds() || Field::VaVdst.is_drained_by(then) {
             self.pipeline.clear();
         }
@@ -214,7 +214,7 @@ impl State {
 
     /// An SGPR that the VALU has read, and that is then written, reads stale until the write has drained. On gfx11 this
     /// holds for the lane masks of a wave64, and on gfx12 for every SGPR.
-    fn stale_sgprs(&mut self, then: &Rc<Facts>) -> Result<(), Broken> {
+    fn stale_sgprs(&mut self, then: &Arc<Facts>) -> Result<(), Broken> {
         let (is_gfx12, reads) = (self.chip == Chip::Rdna4, then.reads & Set::SGPRS);
         if is_gfx12
             && then.unit != Unit::Flat
@@ -253,7 +253,7 @@ impl State {
         Ok(())
     }
 
-    fn record_write(&mut self, writer: &Rc<Facts>) {
+    fn record_write(&mut self, writer: &Arc<Facts>) {
         let written = writer.writes & self.cached;
         self.unsafe_writes.retain_mut(|earlier| {
             earlier.registers = earlier.registers - written;

@@ -1,0 +1,80 @@
+//! The states and transitions that a kernel's waves have met so far. All threads and launches share them.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use planish_amdgpu_isa::Gpu;
+use rustc_hash::FxHashMap;
+
+use super::State;
+use crate::Rule;
+use crate::check::{Broken, Facts};
+
+/// A state's number. The default is the one in which a kernel starts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct StateId(u32);
+
+/// The first few transitions of one instruction: each is a state's number plus one, above that of the next.
+#[derive(Default)]
+pub struct Transitions([AtomicU64; 4]);
+
+#[derive(Default)]
+struct Tables {
+    states: Vec<Arc<State>>,
+    ids: FxHashMap<Arc<State>, StateId>,
+    /// Those that [`Transitions`] has no room for, or that break a rule, by the instruction's address.
+    others: FxHashMap<(StateId, u64), (StateId, Vec<Broken>)>,
+}
+
+impl Tables {
+    fn id(&mut self, state: State) -> StateId {
+        *self.ids.entry(Arc::new(state)).or_insert_with_key(|state| {
+            self.states.push(state.clone());
+            StateId(self.states.len() as u32 - 1)
+        })
+    }
+}
+
+pub struct Automaton(Mutex<Tables>);
+
+impl Automaton {
+    pub fn new(gpu: Gpu) -> Self {
+        let mut tables = Tables::default();
+        tables.id(State::new(gpu));
+        Self(Mutex::new(tables))
+    }
+
+    fn tables(&self) -> MutexGuard<'_, Tables> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The state after an instruction, if that is known to break no rule.
+    #[inline]
+    pub fn known(transitions: &Transitions, from: StateId) -> Option<StateId> {
+        let mut all = transitions.0.iter().map(|entry| entry.load(Relaxed));
+        all.find(|entry| entry >> 32 == u64::from(from.0) + 1).map(|entry| StateId(entry as u32))
+    }
+
+    /// The state after an instruction, as if the rules that it breaks had been kept; and those rules.
+    #[cold]
+    pub fn step(&self, transitions: &Transitions, from: StateId, facts: &Arc<Facts>) -> (StateId, Vec<Broken>) {
+        let mut tables = self.tables();
+        if let Some(known) = tables.others.get(&(from, facts.address)) {
+            return known.clone();
+        }
+        let (mut state, mut errors, mut warnings) = (State::clone(&tables.states[from.0 as usize]), vec![], vec![]);
+        while let Err(broken) = state.step(facts, &mut warnings) {
+            let earlier = broken.earlier;
+            errors.push(broken.named(Rule::Hazard));
+            let Some(address) = earlier else { break };
+            state.forget(address);
+        }
+        errors.extend(warnings.into_iter().map(|warning| warning.named(Rule::XnackClause)));
+        let to = tables.id(state);
+        match transitions.0.iter().find(|entry| entry.load(Relaxed) == 0).filter(|_| errors.is_empty()) {
+            Some(entry) => entry.store((u64::from(from.0) + 1) << 32 | u64::from(to.0), Relaxed),
+            None => _ = tables.others.insert((from, facts.address), (to, errors.clone())),
+        }
+        (to, errors)
+    }
+}

@@ -1,0 +1,191 @@
+//! Races: two waves touch the same byte, one of them changes it, and nothing orders the two.
+//!
+//! Two stores that race are a mistake at once. A load that races may be harmless, since compilers load values that they
+//! then throw away. It is only noted, and [`crate::confirm`] tries whether its value matters.
+
+pub mod global;
+pub mod lds;
+mod owners;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Broken;
+use super::in_flight::Kind;
+use crate::Rule;
+use crate::dispatch::Dispatch;
+use crate::memory::{Line, Memory};
+
+/// A group's number, and a wave's place in it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct WaveId {
+    pub group: u32,
+    pub wave: u8,
+}
+
+/// One of the two accesses of a race.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub by: WaveId,
+    /// That of the instruction.
+    pub address: u64,
+    pub kind: Kind,
+}
+
+/// What is missing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    Order,
+    Release,
+    Acquire,
+}
+
+#[derive(Clone, Copy)]
+pub struct Race {
+    pub line: Line,
+    pub bytes: u64,
+    pub later: Side,
+    /// `None` for a scalar load, which is at odds with any store of the launch.
+    pub earlier: Option<(Side, Cause)>,
+}
+
+impl Race {
+    pub fn rule(&self) -> Rule {
+        match self.earlier {
+            None => Rule::StaleScalarLoad,
+            Some(_) if self.line.region() == Line::LDS => Rule::LdsRace,
+            Some(_) => Rule::GlobalRace,
+        }
+    }
+
+    pub fn load(&self) -> Option<Side> {
+        let sides = [self.later].into_iter().chain(self.earlier.map(|(side, _)| side));
+        sides.into_iter().find(|side| matches!(side.kind, Kind::Read | Kind::Poll))
+    }
+
+    pub fn to_broken(self, dispatch: &Dispatch, memory: &Memory) -> Broken {
+        let verb = |side: Side| match side.kind {
+            Kind::Read | Kind::Poll => "reads",
+            Kind::Update => "updates",
+            Kind::Write | Kind::Kept | Kind::DirectToLds => "writes",
+        };
+        let offset = self.line.offset() + self.bytes.trailing_zeros() as usize;
+        let place = match self.line.region() {
+            Line::LDS => format!("byte {offset} of LDS"),
+            region => memory.describe(region, offset),
+        };
+        let Some((earlier, cause)) = self.earlier else {
+            let rule =
+                format!("it loads {place}, which this launch has changed, and the scalar cache does not see stores");
+            return Broken::from(rule).named(self.rule());
+        };
+        let ([x, y, z], wave) = (dispatch.group_id(earlier.by.group.into()), earlier.by.wave);
+        let is_own_group = earlier.by.group == self.later.by.group;
+        let other = if is_own_group { format!("wave {wave}") } else { format!("wave {wave} of group ({x}, {y}, {z})") };
+        let fix = match cause {
+            Cause::Order if is_own_group => "put a barrier between the two",
+            Cause::Order => "nothing orders the groups of a launch, so use an atomic or give each its own elements",
+            Cause::Release => "that group signalled this one, but did not release its store first",
+            Cause::Acquire => "this group saw that one's signal, but did not acquire",
+        };
+        let rule = format!("race: it {} {place}, which {other} {}", verb(self.later), verb(earlier));
+        Broken::after(earlier.address, rule, fix).named(self.rule())
+    }
+}
+
+/// The races of a launch.
+#[derive(Default)]
+pub struct Findings {
+    /// For each rule, the first between two stores.
+    certain: Vec<Race>,
+    /// Those of loads, by the loading wave. Each has its place in the order in which they were found.
+    loads: FxHashMap<(WaveId, Line), SmallVec<[(u64, Race); 1]>>,
+    count: u64,
+}
+
+impl Findings {
+    /// More loads than this would add nothing to the verdict.
+    const MOST: usize = 1 << 16;
+
+    pub fn add(&mut self, race: Race) {
+        self.count += 1;
+        let Some(load) = race.load() else {
+            return self.certain.extend(self.certain(race.rule()).is_none().then_some(race));
+        };
+        if self.loads.len() < Self::MOST {
+            let known = self.loads.entry((load.by, race.line)).or_default();
+            let is_same =
+                |known: &Race| known.rule() == race.rule() && known.load().unwrap_or(load).address == load.address;
+            match known.iter_mut().find(|(_, known)| is_same(known)) {
+                Some((_, known)) => known.bytes |= race.bytes,
+                None => known.push((self.count, race)),
+            }
+        }
+    }
+
+    /// How many have been added.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// A wave's load of these bytes was only the first guess of a compare-and-swap loop.
+    pub fn withdraw(&mut self, by: WaveId, line: Line, bytes: u64) {
+        let Some(known) = self.loads.get_mut(&(by, line)) else { return };
+        known.retain(|(_, race)| {
+            race.bytes &= !bytes;
+            race.bytes != 0
+        });
+        if known.is_empty() {
+            self.loads.remove(&(by, line));
+        }
+    }
+
+    pub fn certain(&self, rule: Rule) -> Option<Race> {
+        self.certain.iter().copied().find(|race| race.rule() == rule)
+    }
+
+    /// In the order in which they were found.
+    pub fn of_loads(&self) -> Vec<Race> {
+        let mut all: Vec<_> = self.loads.values().flatten().collect();
+        all.sort_by_key(|&&(order, _)| order);
+        all.into_iter().map(|&(_, race)| race).collect()
+    }
+
+    pub fn append(&mut self, later: &Self) {
+        later.certain.iter().copied().chain(later.of_loads()).for_each(|race| self.add(race));
+    }
+}
+
+/// The loads that a retrial gives wrong values, to see whether anything comes of it.
+pub struct Spoiler {
+    bytes: FxHashMap<(WaveId, u64, Line), u64>,
+    /// Sorted.
+    instructions: Vec<u64>,
+    value: u8,
+}
+
+impl Spoiler {
+    pub fn new(races: &[Race], value: u8) -> Self {
+        let loads = || races.iter().filter_map(|race| Some((race.load()?, race)));
+        let mut instructions: Vec<_> = loads().map(|(load, _)| load.address).collect();
+        instructions.sort_unstable();
+        instructions.dedup();
+        let bytes = loads().map(|(load, race)| ((load.by, load.address, race.line), race.bytes)).collect();
+        Self { bytes, instructions, value }
+    }
+
+    pub fn spoils(&self, instruction: u64) -> bool {
+        self.instructions.binary_search(&instruction).is_ok()
+    }
+
+    /// `loaded` came from this offset of a region.
+    pub fn spoil(&self, by: WaveId, instruction: u64, region: usize, offset: usize, loaded: &mut [u8]) {
+        for (byte, offset) in loaded.iter_mut().zip(offset..) {
+            let line = Line::at(region, offset);
+            if self.bytes.get(&(by, instruction, line)).is_some_and(|bytes| bytes >> (offset - line.offset()) & 1 == 1)
+            {
+                *byte = self.value;
+            }
+        }
+    }
+}

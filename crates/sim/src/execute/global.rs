@@ -1,0 +1,354 @@
+//! The accesses of lanes to global memory: their bounds, their data, and what the check of races learns of them.
+
+use planish_amdgpu_isa::Flags;
+
+use super::access::{Data, get_lane, set_lane};
+use super::address::{Addresses, in_lane};
+use super::{Broken, Context, Global};
+use crate::Rule;
+use crate::check::in_flight::Kind;
+use crate::check::races::global::Accessor;
+use crate::check::races::{Race, Side};
+use crate::check::{Counter, Facts};
+use crate::memory::{LINE, Line, Patch, Window};
+use crate::schedule::Rerun;
+use crate::wave::{lanes_of, low_bits};
+
+/// What a load finds outside every buffer.
+pub const OUTSIDE: u8 = 0xdb;
+
+/// Those bytes of one lane's access that lie in a region.
+#[derive(Clone, Copy)]
+struct Piece {
+    region: usize,
+    offset: usize,
+    /// How many bytes of the access come before them.
+    skipped: usize,
+    size: usize,
+}
+
+/// The lines of one instruction, in the order of its lanes.
+#[derive(Default)]
+pub struct Touched {
+    /// Each with the bytes touched, and those changed.
+    lines: Vec<(Line, u64, u64)>,
+    patches: Vec<(Line, Patch)>,
+}
+
+impl Touched {
+    #[inline(always)]
+    fn add(&mut self, line: Line, bytes: u64, changed: u64) {
+        match self.lines.last_mut() {
+            Some(last) if last.0 == line => *last = (line, last.1 | bytes, last.2 | changed),
+            _ => self.lines.push((line, bytes, changed)),
+        }
+    }
+
+    #[inline(always)]
+    fn load(&mut self, region: usize, offset: usize, size: usize) {
+        Line::covering(region, offset, size).for_each(|(line, bytes)| self.add(line, bytes, 0));
+    }
+
+    #[inline(always)]
+    fn store(&mut self, region: usize, offset: usize, data: &[u8]) {
+        let start = offset % LINE;
+        if start + data.len() <= LINE {
+            return self.patch(Line::at(region, offset), start, data);
+        }
+        let (first, rest) = data.split_at(LINE - start);
+        self.patch(Line::at(region, offset), start, first);
+        self.patch(Line::at(region, offset + LINE), 0, rest);
+    }
+
+    #[inline(always)]
+    fn patch(&mut self, line: Line, start: usize, data: &[u8]) {
+        if self.patches.last().is_none_or(|last| last.0 != line) {
+            self.patches.push((line, Patch::default()));
+        }
+        let Some((_, patch)) = self.patches.last_mut() else { return };
+        patch.data[start..start + data.len()].copy_from_slice(data);
+        patch.bytes |= low_bits(data.len() as u32) << start;
+    }
+}
+
+/// The window of the first of these lanes, and those of them whose `size` bytes it holds.
+#[inline(always)]
+fn first_window(global: &Global, all: &Addresses, lanes: u64, size: usize) -> Option<(Window, u64)> {
+    let first = all.at[lanes.trailing_zeros() as usize];
+    let window = global.memory().window(first).filter(|window| window.holds(first, size))?;
+    let last = window.size - size as u64;
+    Some((window, lanes & all.those(|address| address.wrapping_sub(window.base) <= last)))
+}
+
+impl Context<'_, '_, '_> {
+    fn accessor(&self) -> Accessor {
+        self.group.clock.accessor(self.id(), self.clock, self.address)
+    }
+
+    /// Finds the bytes of a lane, or breaks `rule`. An aligned access cannot cross a page, so compilers widen loads
+    /// and the atomics of narrow types: if `may_overhang`, one of those needs only some bytes in a buffer.
+    fn locate(
+        &mut self,
+        (all, lane): (&Addresses, usize),
+        size: usize,
+        may_overhang: bool,
+        rule: Rule,
+    ) -> Result<Option<Piece>, Broken> {
+        let address = all.at[lane];
+        let overhangs = may_overhang && address.is_multiple_of(size.next_power_of_two() as u64);
+        let find = |global: &Global| {
+            let by_last_byte = || global.memory().window(address + size as u64 - 1).filter(|_| size <= 4);
+            let window = global.memory().window(address).or_else(|| overhangs.then(by_last_byte)?)?;
+            let (start, end) = (address.max(window.base), (address + size as u64).min(window.base + window.size));
+            let [offset, skipped, inside] = [start - window.base, start - address, end - start].map(|n| n as usize);
+            (overhangs || inside == size).then_some(Piece { region: window.region, offset, skipped, size: inside })
+        };
+        if let Some(piece) = find(&self.device.global) {
+            return Ok(Some(piece));
+        }
+        let is_known = |&address: &u64| self.device.global.memory().window(address).is_some();
+        let beside = [address, all.base].into_iter().chain(lanes_of(all.whole).map(|lane| all.at[lane])).find(is_known);
+        let memory = self.device.global.own()?;
+        let stray = memory.follow_pointers(address);
+        let text = memory.out_of_bounds(address, size, beside);
+        if let Some(name) = stray {
+            let text = format!("{text}; it lands in {name}, to which no argument points");
+            self.report(Rule::StrayPointer, || all.blame(lane, text))?;
+            self.device.global.own()?.admit(address);
+        }
+        let piece = find(&self.device.global);
+        if piece.is_none() {
+            let text = self.device.global.memory().out_of_bounds(address, size, beside);
+            self.report(rule, || all.blame(lane, text))?;
+        }
+        Ok(piece)
+    }
+
+    fn is_writable(&mut self, lane: usize, piece: Piece) -> Result<bool, Broken> {
+        let region = &self.device.global.memory().regions[piece.region];
+        if region.is_writable(piece.offset..piece.offset + piece.size) {
+            return Ok(true);
+        }
+        let text = format!("it writes to offset {} of {}, which is read-only", piece.offset, region.name());
+        self.report(Rule::ReadOnly, || in_lane(lane, text)).map(|()| false)
+    }
+
+    /// The way for one lane at a time, which any load may take.
+    fn load_lane(&mut self, all: &Addresses, lane: usize, into: &mut [u8]) -> Result<Option<Piece>, Broken> {
+        into.fill(OUTSIDE);
+        let found = self.locate((all, lane), into.len(), true, Rule::OutOfBoundsRead)?;
+        let Some(Piece { region, offset, skipped, size }) = found else { return Ok(None) };
+        let (into, id, device) = (&mut into[skipped..][..size], self.id(), &mut *self.device);
+        device.global.read(region, offset, into);
+        device.spoiler.inspect(|spoiler| spoiler.spoil(id, self.address, region, offset, into));
+        if device.global.notes_loads(region) {
+            device.touched.load(region, offset, size);
+        }
+        Ok(found)
+    }
+
+    /// `kind` is `Read` or `Poll`.
+    #[inline(always)]
+    pub(super) fn load_global<const N: usize>(
+        &mut self,
+        all: &Addresses,
+        lanes: u64,
+        kind: Kind,
+        data: &mut Data,
+    ) -> Result<(), Broken> {
+        let is_spoiled = self.device.spoiler.is_some_and(|spoiler| spoiler.spoils(self.address));
+        let (mut left, mut singly) = (lanes & all.whole, lanes & all.partial);
+        while left != 0 {
+            let (global, touched) = (&self.device.global, &mut self.device.touched);
+            let found = first_window(global, all, left, N);
+            let inside = found.map_or(left & left.wrapping_neg(), |(_, inside)| inside);
+            left &= !inside;
+            let Some((window, _)) = found.filter(|(window, _)| !is_spoiled && global.is_current(window.region)) else {
+                singly |= inside;
+                continue;
+            };
+            let (bytes, offset) =
+                (global.memory().regions[window.region].bytes(), |lane: usize| (all.at[lane] - window.base) as usize);
+            lanes_of(inside).for_each(|lane| set_lane(data, lane, &bytes[offset(lane)..][..N]));
+            if global.notes_loads(window.region) {
+                lanes_of(inside).for_each(|lane| touched.load(window.region, offset(lane), N));
+            }
+        }
+        for lane in lanes_of(singly) {
+            let mut bytes = [0; N];
+            self.load_lane(all, lane, &mut bytes[..N - all.cut(lane)])?;
+            set_lane(data, lane, &bytes);
+        }
+        self.note_loads(kind);
+        Ok(())
+    }
+
+    fn note_loads(&mut self, kind: Kind) {
+        if self.device.touched.lines.is_empty() {
+            return;
+        }
+        let (mut by, device) = (self.accessor(), &mut *self.device);
+        for (line, bytes, _) in device.touched.lines.drain(..) {
+            device.global.note_load(&mut by, line, bytes, kind);
+        }
+        self.clock.observed = by.observed;
+    }
+
+    /// `is_cached` says that the scalar cache may hold an old copy.
+    pub(super) fn load_scalars(
+        &mut self,
+        address: u64,
+        into: &mut [u8],
+        kind: Kind,
+        is_cached: bool,
+    ) -> Result<(), Broken> {
+        let memory = self.device.global.memory();
+        if let Some(window) = memory.window(address).filter(|window| window.holds(address, into.len()))
+            && memory.regions[window.region].is_constant()
+        {
+            into.copy_from_slice(
+                &memory.regions[window.region].bytes()[(address - window.base) as usize..][..into.len()],
+            );
+            return Ok(());
+        }
+        let piece = self.load_lane(&Addresses::scalar(address), 0, into)?;
+        self.note_loads(kind);
+        let Some(piece) = piece.filter(|_| is_cached && self.device.levels.is_on(Rule::StaleScalarLoad)) else {
+            return Ok(());
+        };
+        let later = Side { by: self.id(), address: self.address, kind };
+        for (line, bytes) in Line::covering(piece.region, piece.offset, piece.size) {
+            let bytes = bytes & self.device.global.changed_bytes(line)?;
+            if bytes != 0 {
+                self.device.findings.add(Race { line, bytes, later, earlier: None });
+            }
+        }
+        Ok(())
+    }
+
+    /// `kind` is `Write`, or `Update` for a coherent store.
+    #[inline(always)]
+    pub(super) fn store_global<const N: usize>(
+        &mut self,
+        all: &Addresses,
+        lanes: u64,
+        kind: Kind,
+        data: &Data,
+    ) -> Result<(), Broken> {
+        let mut left = lanes & (all.whole | all.partial);
+        while left != 0 {
+            let (global, lane) = (&self.device.global, left.trailing_zeros() as usize);
+            let is_open = |window: &Window| global.memory().regions[window.region].is_writable(0..window.size as usize);
+            let found = first_window(global, all, left, N).filter(|(window, _)| is_open(window));
+            if let Some((window, inside)) = found.filter(|_| all.whole >> lane & 1 == 1) {
+                for lane in lanes_of(inside & all.whole) {
+                    let offset = (all.at[lane] - window.base) as usize;
+                    self.device.touched.store(window.region, offset, &get_lane::<N>(data, lane));
+                }
+                left &= !(inside & all.whole);
+                continue;
+            }
+            left &= left - 1;
+            if let Some(piece) = self.locate((all, lane), N - all.cut(lane), false, Rule::OutOfBoundsWrite)?
+                && self.is_writable(lane, piece)?
+            {
+                self.device.touched.store(piece.region, piece.offset, &get_lane::<N>(data, lane)[..piece.size]);
+            }
+        }
+        self.commit_stores(kind)
+    }
+
+    /// Moves the wave's clock on if its stores so far are complete.
+    fn date_stores(&mut self) {
+        if self.counters.is_complete(Counter::of_stores(self.counters.chip), self.clock.last_store) {
+            self.group.clock.complete_stores(self.clock);
+        }
+    }
+
+    fn commit_stores(&mut self, kind: Kind) -> Result<(), Broken> {
+        if kind == Kind::Update {
+            self.apply_updates()?;
+            return self.note_updates(false, false);
+        }
+        self.date_stores();
+        self.clock.last_store = self.counters.last_ticket(Counter::of_stores(self.counters.chip));
+        let (by, device) = (self.accessor(), &mut *self.device);
+        let outcome =
+            device.touched.patches.iter().try_for_each(|(line, patch)| device.global.store(&by, *line, patch));
+        device.touched.patches.clear();
+        outcome.map_err(|rerun| device.abandon(rerun))
+    }
+
+    fn apply_updates(&mut self) -> Result<(), Broken> {
+        let (memory, touched) = (self.device.global.own()?, &mut self.device.touched);
+        let mut patches = std::mem::take(&mut touched.patches);
+        for (line, patch) in patches.drain(..) {
+            let changed = memory.store(line, &patch);
+            if !memory.regions[line.region()].is_runtime {
+                touched.add(line, patch.bytes, changed);
+            }
+        }
+        touched.patches = patches;
+        Ok(())
+    }
+
+    /// Runs one lane of an atomic, and returns the old value. [`Self::note_updates`] must follow the last.
+    pub(super) fn update_global(
+        &mut self,
+        (all, lane): (&Addresses, usize),
+        size: usize,
+        update: impl FnOnce(u64) -> u64,
+    ) -> Result<u64, Broken> {
+        let mut old = [OUTSIDE; 8];
+        let Some(piece) = self.locate((all, lane), size, true, Rule::OutOfBoundsWrite)? else { return Ok(0) };
+        let inside = piece.skipped..piece.skipped + piece.size;
+        self.device.global.read(piece.region, piece.offset, &mut old[inside.clone()]);
+        let value = u64::from_le_bytes(old) & low_bits(8 * size as u32);
+        let new = update(value).to_le_bytes();
+        if piece.size != size && (0..size).any(|at| !inside.contains(&at) && new[at] != old[at]) {
+            self.locate((all, lane), size, false, Rule::OutOfBoundsWrite)?;
+        }
+        if self.is_writable(lane, piece)? {
+            self.device.touched.store(piece.region, piece.offset, &new[inside]);
+            self.apply_updates()?;
+        }
+        Ok(value)
+    }
+
+    pub(super) fn note_updates(&mut self, returns: bool, compares: bool) -> Result<(), Broken> {
+        self.date_stores();
+        let (mut by, device) = (self.accessor(), &mut *self.device);
+        let (lines, mut dropped) = (&mut device.touched.lines, None);
+        for &(line, bytes, _) in lines.iter().filter(|_| compares) {
+            device.findings.withdraw(by.id, line, bytes);
+            device.global.shadow().into_iter().for_each(|shadow| shadow.withdraw_guess(by.id, line, bytes));
+        }
+        if let Some(shadow) = device.global.shadow().filter(|_| !lines.is_empty()) {
+            lines.iter().filter(|_| returns).for_each(|&(line, bytes, _)| shadow.observe(&mut by, line, bytes));
+            let mut outcomes = lines
+                .iter()
+                .map(|&(line, bytes, changed)| (line, shadow.store(&by, line, bytes, changed, Kind::Update)));
+            dropped = outcomes.find(|(_, outcome)| outcome.is_err()).map(|(line, _)| Rerun::NotingLoads(line.region()));
+            self.clock.observed = by.observed;
+            shadow.signal(
+                by.id,
+                &mut self.group.clock,
+                self.clock,
+                lines.iter().map(|&(line, bytes, _)| (line, bytes)),
+            );
+        }
+        lines.clear();
+        dropped.map_or(Ok(()), |rerun| Err(device.abandon(rerun)))
+    }
+
+    /// Precedes an atomic or a coherent access, through which waves may order their other accesses.
+    pub(crate) fn synchronise(&mut self, facts: &Facts) -> Result<(), Broken> {
+        match facts.is_vmem() {
+            true => _ = self.device.global.own()?,
+            false if !facts.writes.is_empty() => self.group.clock.meet_in_lds(self.clock),
+            false => self.group.clock.signal_barrier(self.clock),
+        }
+        self.group.watch.synchronise(self.wave.index, facts.opcode.is(Flags::STORE), !facts.writes.is_empty());
+        Ok(())
+    }
+}

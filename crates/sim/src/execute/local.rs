@@ -1,0 +1,150 @@
+//! The accesses of lanes to LDS and scratch.
+
+use std::ops::Range;
+
+use super::access::{Data, get_lane, set_lane};
+use super::address::{Addresses, Space, in_lane};
+use super::global::OUTSIDE;
+use super::{Broken, Context, Shared};
+use crate::Rule;
+use crate::check::in_flight::Kind;
+use crate::check::races::lds::Accessor;
+use crate::memory::{Line, out_of_bounds};
+use crate::schedule::Rerun;
+use crate::wave::lanes_of;
+
+impl Context<'_, '_, '_> {
+    /// Those of the lanes that stay inside LDS, and the bytes that they span. The others break `rule`.
+    #[inline(always)]
+    fn lds_bounds(
+        &mut self,
+        all: &Addresses,
+        lanes: u64,
+        size: usize,
+        rule: Rule,
+    ) -> Result<(u64, Range<usize>), Broken> {
+        let (span, length) = (all.lds_span(lanes, size), self.group.lds.len());
+        if span.end <= length {
+            return Ok((lanes, span));
+        }
+        let outside = lanes & all.those(|address| address as u32 as usize + size > length);
+        let lane = outside.trailing_zeros() as usize;
+        self.report(rule, || in_lane(lane, out_of_bounds(size, all.lds(lane) as i64, "LDS", length)))?;
+        Ok((lanes & !outside, span.start.min(length)..length))
+    }
+
+    /// `changes` says which of the bytes at a lane's address it is about to change.
+    #[inline(always)]
+    fn watch_lds<const N: usize>(
+        &mut self,
+        all: &Addresses,
+        (lanes, span): (u64, Range<usize>),
+        (kind, returns): (Kind, bool),
+        changes: impl Fn(usize, &[u8]) -> [u8; N],
+    ) -> Result<(), Broken> {
+        let by = Accessor { id: self.id(), address: self.address, kind, returns };
+        let Shared { lds, watch, .. } = &mut *self.group;
+        let each = lanes_of(lanes).map(|lane| (all.lds(lane), changes(lane, lds)));
+        match watch.access(by, span, each, &mut self.device.findings) {
+            true => Ok(()),
+            false => Err(self.device.abandon(Rerun::WithLdsHistory)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn load_lds<const N: usize>(
+        &mut self,
+        all: &Addresses,
+        lanes: u64,
+        data: &mut Data,
+    ) -> Result<(), Broken> {
+        let (lanes, span) = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsRead)?;
+        let lds = &self.group.lds[..];
+        lanes_of(lanes).for_each(|lane| set_lane(data, lane, &lds[all.lds(lane)..][..N]));
+        if let Some(spoiler) = self.device.spoiler.filter(|spoiler| spoiler.spoils(self.address)) {
+            for lane in lanes_of(lanes) {
+                let mut bytes = get_lane::<N>(data, lane);
+                spoiler.spoil(self.id(), self.address, Line::LDS, all.lds(lane), &mut bytes);
+                set_lane(data, lane, &bytes);
+            }
+        }
+        self.watch_lds(all, (lanes, span), (Kind::Read, false), |_, _| [0; N])
+    }
+
+    #[inline(always)]
+    pub(super) fn store_lds<const N: usize>(&mut self, all: &Addresses, lanes: u64, data: &Data) -> Result<(), Broken> {
+        let (lanes, span) = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsWrite)?;
+        let changes = |lane, lds: &[u8]| -> [u8; N] {
+            let (old, new) = (&lds[all.lds(lane)..][..N], get_lane::<N>(data, lane));
+            std::array::from_fn(|at| u8::from(old[at] != new[at]).wrapping_neg())
+        };
+        self.watch_lds(all, (lanes, span), (Kind::Write, false), changes)?;
+        let lds = &mut self.group.lds[..];
+        lanes_of(lanes).for_each(|lane| lds[all.lds(lane)..][..N].copy_from_slice(&get_lane::<N>(data, lane)));
+        Ok(())
+    }
+
+    /// Precedes the lanes of an atomic.
+    pub(super) fn watch_lds_update<const N: usize>(
+        &mut self,
+        all: &Addresses,
+        lanes: u64,
+        returns: bool,
+    ) -> Result<(), Broken> {
+        let inside = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsWrite)?;
+        self.watch_lds(all, inside, (Kind::Update, returns), |_, _| [u8::MAX; N])
+    }
+
+    pub(super) fn load_scratch<const N: usize>(
+        &mut self,
+        all: &Addresses,
+        lanes: u64,
+        data: &mut Data,
+    ) -> Result<(), Broken> {
+        lanes_of(lanes).try_for_each(|lane| {
+            let bytes = self.local_bytes(all, lane, N, Rule::OutOfBoundsRead)?;
+            set_lane(data, lane, bytes.map_or(&[OUTSIDE; N], |bytes| &bytes[..N]));
+            Ok(())
+        })
+    }
+
+    pub(super) fn store_scratch<const N: usize>(
+        &mut self,
+        all: &Addresses,
+        lanes: u64,
+        data: &Data,
+    ) -> Result<(), Broken> {
+        lanes_of(lanes).try_for_each(|lane| {
+            let bytes = self.local_bytes(all, lane, N, Rule::OutOfBoundsWrite)?;
+            bytes.into_iter().for_each(|bytes| bytes.copy_from_slice(&get_lane::<N>(data, lane)));
+            Ok(())
+        })
+    }
+
+    /// The `size` bytes of LDS or scratch at a lane's address. If there are none, it breaks `rule`.
+    #[inline(always)]
+    pub(super) fn local_bytes(
+        &mut self,
+        all: &Addresses,
+        lane: usize,
+        size: usize,
+        rule: Rule,
+    ) -> Result<Option<&mut [u8]>, Broken> {
+        let (space, address) = all.space.resolve(all.at[lane]);
+        let (start, end) = (address as usize, (address as usize).saturating_add(size));
+        let (name, length) =
+            if space == Space::Lds { ("LDS", self.group.lds.len()) } else { ("scratch", self.device.scratch_size) };
+        if end > length {
+            return self
+                .report(rule, || in_lane(lane, out_of_bounds(size, address as i64, name, length)))
+                .map(|()| None);
+        } else if space == Space::Lds {
+            return Ok(Some(&mut self.group.lds[start..end]));
+        }
+        let scratch = &mut self.wave.scratch[lane];
+        if end > scratch.len() {
+            self.device.junk.extend(scratch, end.saturating_mul(2).min(length));
+        }
+        Ok(Some(&mut scratch[start..end]))
+    }
+}

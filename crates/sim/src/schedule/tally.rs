@@ -1,0 +1,47 @@
+//! What some groups have done.
+
+use crate::Fault;
+use crate::check::Broken;
+use crate::check::unwritten::Suspects;
+use crate::program::Program;
+
+#[derive(Default)]
+pub struct Tally {
+    pub waves: u64,
+    pub instructions: u64,
+    /// Instructions of any kind.
+    pub steps: u64,
+    /// The first few for each rule, each at an instruction of its own.
+    pub warnings: Vec<Fault>,
+    pub suspects: Suspects,
+    /// Whether a wave has used an atomic or a coherent access, through which groups can depend on one another.
+    pub has_communicated: bool,
+}
+
+impl Tally {
+    const WARNINGS_FOR_RULE: usize = 3;
+
+    /// `offset` is that of the instruction in the image.
+    fn has_room(&self, rule: Option<crate::Rule>, offset: u64) -> bool {
+        let mut alike = self.warnings.iter().filter(|known| known.name == rule);
+        alike.clone().count() < Self::WARNINGS_FOR_RULE && alike.all(|known| known.instruction.address != offset)
+    }
+
+    pub fn warn(&mut self, program: &Program, group: [u32; 3], wave: u32, address: u64, broken: Broken) {
+        if self.has_room(broken.name, address - program.text.base) {
+            self.warnings.push(program.fault(group, wave, address, broken));
+        }
+    }
+
+    pub fn add(&mut self, later: Self) {
+        self.waves += later.waves;
+        self.instructions += later.instructions;
+        self.steps += later.steps;
+        for warning in later.warnings {
+            if self.has_room(warning.name, warning.instruction.address) {
+                self.warnings.push(warning);
+            }
+        }
+        later.suspects.list.into_iter().for_each(|suspect| self.suspects.add(suspect));
+    }
+}
