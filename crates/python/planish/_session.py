@@ -100,6 +100,13 @@ class Mismatch(Error):
     """A launch gave other results with planish's code than with Triton's own. Memory holds planish's."""
 
 
+@dataclass(frozen=True)
+class TypedPointer(Pointer):
+    """`element` is a type as Triton spells it, such as "bf16". Memory of no known type is compared byte for byte."""
+
+    element: str = "u8"
+
+
 class Session:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.processor = settings, processor(settings.cpu)
@@ -107,6 +114,8 @@ class Session:
         self.find_memory: Callable[[], Iterable[Pointer]] = tuple
         #: Told the kernel, the groups done and their total during a long launch.
         self.progress: Callable[[str, int, int], None] = lambda kernel, done, total: None
+        #: What Triton's driver answers when asked where tensors belong.
+        self.torch_device = "cpu"
         self.device = Device(
             strict=settings.strict,
             rules=settings.rules,
@@ -118,6 +127,11 @@ class Session:
         #: By a key that is the same in every process.
         self.kernels: dict[str, KernelRecord] = {}
         self.differences: list[Difference] = []
+
+    @property
+    def milliseconds(self) -> float:
+        """In the simulator so far."""
+        return 1000 * sum(record.seconds for record in self.kernels.values())
 
     def export(self) -> dict[str, Any]:
         """What has run, as plain data for `merge` in another process."""

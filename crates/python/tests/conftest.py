@@ -15,3 +15,18 @@ def triton_plug_in():
     enable()
     yield
     disable()
+
+
+@pytest.fixture
+def triton_session():
+    """Call it with a processor and settings, and a simulated GPU is Triton's until the test ends."""
+    from planish._session import Session, Settings
+    from planish.triton import install, uninstall
+
+    def start(cpu="gfx942", **settings):
+        session = Session(Settings(cpu, **settings))
+        install(session)
+        return session
+
+    yield start
+    uninstall()

@@ -9,6 +9,7 @@ import pytest
 import triton
 import triton.language as tl
 from planish.triton import View, disable, simulate
+from planish.triton._release import RELEASE
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
@@ -54,7 +55,7 @@ def test_tuples_transposed_arrays_and_bfloat16():
 
 def test_a_missing_mask_is_a_fault():
     x = np.zeros(100, np.float32)
-    with pytest.raises(planish.KernelFault, match=r"args\[0\]"):
+    with pytest.raises(planish.KernelFault, match=r"\bx\b"):
         simulate(axpy[(1,)], "gfx942")(x, np.zeros(128, np.float32), 1.0, 128, BLOCK=128)
 
 
@@ -126,7 +127,7 @@ def test_the_cache_keeps_the_two_compilers_apart():
 def test_the_cache_keeps_builds_apart(monkeypatch):
     assert planish.revision() in triton.knobs.runtime.add_stages_inspection_hook()[0]
     ours = compiled()
-    monkeypatch.setattr(planish.triton, "_BUILD", "another")
+    monkeypatch.setattr(planish.triton._stages, "_BUILD", "another")
     assert compiled().hash != ours.hash
 
 
@@ -140,6 +141,7 @@ def test_nothing_falls_back_to_llvm():
 
 
 @pytest.mark.skipif("PLANISH_LIBRARY" not in os.environ, reason="PLANISH_LIBRARY does not name libplanish.so")
+@pytest.mark.skipif(RELEASE < (3, 9), reason="Triton loads a code generator from 3.9 on")
 def test_the_c_library_is_a_code_generator_too():
     disable()
     x, y = np.arange(64, dtype=np.float32), np.ones(64, np.float32)

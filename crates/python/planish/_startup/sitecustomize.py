@@ -8,6 +8,7 @@ import importlib.util
 import json
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
@@ -35,6 +36,9 @@ class PlanishWatcher:
         for function, call in list(self.calls.items()):
             if call["after"] in sys.modules and self.calls.pop(function, None):
                 module, _, name = function.partition(":")
+                if not importlib.util.find_spec("planish"):
+                    warnings.warn(f"{sys.executable} has no planish, so it goes on without {function}", stacklevel=1)
+                    continue
                 getattr(importlib.import_module(module), name)(**call["keywords"])
 
 

@@ -1,0 +1,117 @@
+"""From the values that Triton's launcher is given to the arguments of the kernel's code."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from triton.runtime.jit import TensorWrapper, mangle_type
+
+from .._errors import LaunchError
+from .._session import TypedPointer
+from ._release import RELEASE
+from ._view import View
+
+#: A memory that is known, a bare address, or a number's bytes.
+Argument: TypeAlias = TypedPointer | int | bytes | None
+
+#: Given a parameter's name and a torch tensor, it raises unless the device can reach the tensor.
+Admit: TypeAlias = Callable[[str, Any], None]
+
+_FLOATS: dict[str, type[np.floating[Any]]] = {
+    "fp16": np.float16,
+    "fp32": np.float32,
+    "f32": np.float32,
+    "fp64": np.float64,
+}
+
+
+def arguments(names: Iterable[Any], types: Iterable[Any], values: Sequence[Any], admit: Admit) -> Iterator[Argument]:
+    """Hold each value to the kernel's signature, which an annotation may have fixed."""
+    for name, ty, value in zip(names, types, values, strict=True):
+        if isinstance(ty, tuple):
+            yield from arguments([f"{name}[{index}]" for index in range(len(ty))], ty, value, admit)
+        elif ty[0] == "*":
+            yield pointer(name, ty, value, admit)
+        elif ty.startswith("tensordesc"):
+            yield from _descriptor(name, ty, value, admit)
+        elif ty != "constexpr":
+            yield _number(name, ty, value)
+
+
+def pointer(name: str, ty: str, value: Any, admit: Admit) -> TypedPointer | int | None:
+    element = ty.lstrip("*k")
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, TensorWrapper):
+        value = value.base
+    elif isinstance(value, View) and (given := mangle_type(value).lstrip("*k")) != element:
+        if given.replace("u", "i") != element.replace("u", "i"):
+            raise LaunchError(f"{name} is an array of {given}, and the kernel takes {ty}")
+    if isinstance(value, View):
+        return array_pointer(name, element, value.array)
+    if hasattr(value, "untyped_storage"):
+        admit(name, value)
+        return _tensor(name, element, value)
+    if hasattr(value, "data_ptr"):
+        return operator.index(value.data_ptr())
+    raise LaunchError(f"{name} is a {type(value).__name__}, and the kernel takes {ty}")
+
+
+def array_pointer(name: str, element: str, array: np.ndarray[Any, Any]) -> TypedPointer:
+    """The kernel may reach only the memory that the array spans."""
+    address = array.ctypes.data
+    start, end = byte_bounds(array) if array.size else (address, address)
+    writable = array.flags.writeable
+    return TypedPointer(
+        address, start, end - start, name, array.shape, array.strides, array.itemsize, writable, element=element
+    )
+
+
+def _tensor(name: str, element: str, tensor: Any) -> TypedPointer:
+    """The kernel may reach the whole storage: code for a GPU often steps from a view to its neighbours."""
+    storage, size = tensor.untyped_storage(), tensor.element_size()
+    # An empty view has a null pointer, whatever its storage.
+    address, strides = tensor.data_ptr(), tuple(stride * size for stride in tensor.stride())
+    start, length = (storage.data_ptr(), storage.nbytes()) if address else (0, 0)
+    return TypedPointer(address, start, length, name, tuple(tensor.shape), strides, size, element=element)
+
+
+def _descriptor(name: str, ty: str, descriptor: Any, admit: Admit) -> Iterator[Argument]:
+    """These chips have no unit that reads descriptors, so Triton passes the fields, and the extents twice."""
+    element = re.split(r"[<\[]", ty)[1]
+    strides = [_number(f"{name}.strides", "i64", stride) for stride in descriptor.strides]
+    yield pointer(name, f"*{element}", descriptor.base, admit)
+    yield from (_number(f"{name}.shape", "i64", extent) for extent in descriptor.shape)
+    yield from strides
+    yield bytes([descriptor.padding == "nan"])
+    if RELEASE >= (3, 7):
+        yield bytes([getattr(descriptor, "round_f32_to_tf32", False)])
+    yield from (_number(f"{name}.shape", "i32", extent) for extent in descriptor.shape)
+    yield from strides
+
+
+def _number(name: str, ty: str, value: Any) -> bytes:
+    try:
+        if ty[0] in "iu":
+            bits, number = int(ty[1:]), operator.index(value)
+            if bits > 1 or number in (0, 1):
+                return number.to_bytes(max(bits // 8, 1), "little", signed=ty[0] == "i")
+        elif ty == "bf16":
+            # Triton's launcher cuts the low half off.
+            return _float(np.float32, value)[2:]
+        elif ty in _FLOATS:
+            return _float(_FLOATS[ty], value)
+        else:
+            raise LaunchError(f"{name} has the type {ty}, which the simulator cannot pass")
+    except (TypeError, OverflowError):
+        pass
+    raise LaunchError(f"{name} is {'an array' if isinstance(value, View) else repr(value)}, and the kernel takes {ty}")
+
+
+def _float(ty: type[np.floating[Any]], value: Any) -> bytes:
+    # What is too large becomes infinite, as in C.
+    with np.errstate(over="ignore"):
+        return ty(float(value)).tobytes()
