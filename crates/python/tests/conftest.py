@@ -6,6 +6,8 @@ import pytest
 # Set before either front end is imported, so that no test reads or leaves a cache of the user's.
 _cache = tempfile.TemporaryDirectory()
 os.environ.update(TRITON_CACHE_DIR=_cache.name, XDG_CACHE_HOME=_cache.name)
+# Triton 3.9 warns unless this is set.
+os.environ["TRITON_DEFAULT_FP_FUSION"] = "1"
 
 
 @pytest.fixture

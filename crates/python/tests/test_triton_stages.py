@@ -133,7 +133,8 @@ def test_fallback_warns_every_time_and_is_not_remembered():
 
 
 def python(*args, **environment):
-    done = subprocess.run([sys.executable, *args], env=os.environ | environment, capture_output=True, text=True)
+    command = [sys.executable, *args]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
     return done.stdout + done.stderr
 
 

@@ -47,7 +47,8 @@ def pointer(name: str, ty: str, value: Any, admit: Admit) -> TypedPointer | int 
         return value
     if isinstance(value, TensorWrapper):
         value = value.base
-    elif isinstance(value, View) and (given := mangle_type(value).lstrip("*k")) != element:
+    elif isinstance(value, View):
+        given = mangle_type(value).lstrip("*k")
         if given.replace("u", "i") != element.replace("u", "i"):
             raise LaunchError(f"{name} is an array of {given}, and the kernel takes {ty}")
     if isinstance(value, View):

@@ -30,7 +30,7 @@ class _Listings(AsmDict):
         return _Listings, ({key: self[key] for key in self if key != "amdgcn"}, self._generator)
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self else default
+        return self[key] if key == "amdgcn" else super().get(key, default)
 
     def items(self) -> Any:
         return dict(self).items()

@@ -11,11 +11,12 @@ from typing import Any
 
 from triton import knobs
 from triton.backends.amd.compiler import HIPBackend
-from triton.runtime import jit
+from triton.runtime import OutOfResources, jit
 
 from .. import _workers
 from .._cache import build_name
 from .._errors import CompileError, Error, InternalError
+from .._processors import Processor
 from . import _generators
 from ._generators import Llvm, Planish, backend_hash, digest, kernel_name
 from ._inductor import tag_caches
@@ -77,8 +78,14 @@ class _Stages:
         self.refusals = (CompileError, InternalError) if fallback else ()
         self.sources: dict[str, str] = {}
 
-    def code(self, source: str, metadata: dict[str, Any]) -> bytes:
+    def _begin(self, source: str, metadata: dict[str, Any]) -> None:
+        # planish would refuse such a kernel, where Triton finds out as it loads it. Autotuners expect this exception.
+        if (lanes := metadata["num_warps"] * metadata["warp_size"]) > Processor.max_group_size:
+            raise OutOfResources(lanes, Processor.max_group_size, "threads")
         metadata.update(name=kernel_name(source), planish_flags=self.planish.flags)
+
+    def code(self, source: str, metadata: dict[str, Any]) -> bytes:
+        self._begin(source, metadata)
         try:
             code = self.planish.code(source)
         except self.refusals as error:
@@ -88,7 +95,7 @@ class _Stages:
         return code
 
     def listing(self, source: str, metadata: dict[str, Any]) -> str:
-        metadata.update(name=kernel_name(source), planish_flags=self.planish.flags)
+        self._begin(source, metadata)
         try:
             listing = self.planish.listing(source)
         except self.refusals as error:

@@ -2,8 +2,10 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
+from triton.backends.amd.compiler import HIPBackend
 
 from .._errors import LaunchError
+from ._release import RELEASE
 
 
 class View:
@@ -40,3 +42,11 @@ class View:
 
     def zero_(self) -> None:
         self.array[...] = 0
+
+
+if RELEASE < (3, 8):
+    # These import torch before they see that an argument has `ptr_range`, and views must work without it.
+    _is_within_2gb = HIPBackend.is_within_2gb
+    HIPBackend.is_within_2gb = staticmethod(
+        lambda value: value.ptr_range() < 2**31 if isinstance(value, View) else _is_within_2gb(value)
+    )
