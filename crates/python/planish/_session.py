@@ -100,13 +100,6 @@ class Mismatch(Error):
     """A launch gave other results with planish's code than with Triton's own. Memory holds planish's."""
 
 
-@dataclass(frozen=True)
-class TypedPointer(Pointer):
-    """`element` is a type as Triton spells it, such as "bf16". Memory of no known type is compared byte for byte."""
-
-    element: str = "u8"
-
-
 class Session:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.processor = settings, processor(settings.cpu)
@@ -127,11 +120,6 @@ class Session:
         #: By a key that is the same in every process.
         self.kernels: dict[str, KernelRecord] = {}
         self.differences: list[Difference] = []
-
-    @property
-    def milliseconds(self) -> float:
-        """In the simulator so far."""
-        return 1000 * sum(record.seconds for record in self.kernels.values())
 
     def export(self) -> dict[str, Any]:
         """What has run, as plain data for `merge` in another process."""

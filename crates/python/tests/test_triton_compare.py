@@ -5,7 +5,7 @@ import planish
 import pytest
 import triton
 import triton.language as tl
-from planish._session import Mismatch, TypedPointer
+from planish._session import Mismatch
 from planish.triton import View, _generators
 from planish.triton._tolerance import FORMATS, agree, narrowing, typical
 
@@ -108,11 +108,19 @@ def put_far(table):
 
 def test_memory_behind_a_pointer_is_compared(triton_session, miscompile):
     miscompile("7777", "7778")
-    session, far = triton_session(compare=True), np.zeros(4, np.int32)
-    address = far.ctypes.data
-    session.find_memory = lambda: [TypedPointer(address, address, 16, "far", (4,), (4,), 4, element="i32")]
-    with pytest.raises(Mismatch, match=r"far\[2\] is 7778"):
-        put_far[(1,)](View(np.array([address])))
+    session, far = triton_session(compare=True), np.zeros(16, np.uint8)
+    session.find_memory = lambda: [planish.Pointer.of(far, "far")]
+    with pytest.raises(Mismatch, match=rf"far\[8\] is {7778 % 256} "):
+        put_far[(1,)](View(np.array([far.ctypes.data])))
+
+
+def test_a_tensor_behind_a_pointer_is_compared_by_its_type(triton_session, miscompile):
+    torch = pytest.importorskip("torch")
+    miscompile("7777", "7778")
+    session, far = triton_session(compare=True), torch.zeros(2, 2, dtype=torch.int32)
+    session.find_memory = lambda: [planish.Pointer.of(far.numpy())]
+    with pytest.raises(Mismatch, match=r"\)\[1, 0\] is 7778 "):
+        put_far[(1,)](torch.tensor([far.data_ptr()]))
 
 
 def test_tritons_own_code_is_made_once(triton_session, miscompile, monkeypatch):

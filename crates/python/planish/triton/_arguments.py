@@ -1,21 +1,21 @@
 """From the values that Triton's launcher is given to the arguments of the kernel's code."""
 
+import contextlib
+import gc
 import operator
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
+from triton._utils import type_canonicalisation_dict
 from triton.runtime.jit import TensorWrapper, mangle_type
 
 from .._errors import LaunchError
-from .._session import TypedPointer
+from .._launch import Argument, Pointer
 from ._release import RELEASE
 from ._view import View
-
-#: A memory that is known, a bare address, or a number's bytes.
-Argument: TypeAlias = TypedPointer | int | bytes | None
 
 #: Given a parameter's name and a torch tensor, it raises unless the device can reach the tensor.
 Admit: TypeAlias = Callable[[str, Any], None]
@@ -26,6 +26,17 @@ _FLOATS: dict[str, type[np.floating[Any]]] = {
     "f32": np.float32,
     "fp64": np.float64,
 }
+
+
+class TypedPointer(Pointer):
+    #: As Triton spells it, such as "bf16".
+    element: str
+
+
+def typed(pointer: Pointer, element: str) -> TypedPointer:
+    result = TypedPointer._make(pointer)
+    result.element = element
+    return result
 
 
 def arguments(names: Iterable[Any], types: Iterable[Any], values: Sequence[Any], admit: Admit) -> Iterator[Argument]:
@@ -52,7 +63,7 @@ def pointer(name: str, ty: str, value: Any, admit: Admit) -> TypedPointer | int 
         if given.replace("u", "i") != element.replace("u", "i"):
             raise LaunchError(f"{name} is an array of {given}, and the kernel takes {ty}")
     if isinstance(value, View):
-        return array_pointer(name, element, value.array)
+        return typed(Pointer.of(value.array, name), element)
     if hasattr(value, "untyped_storage"):
         admit(name, value)
         return _tensor(name, element, value)
@@ -61,23 +72,24 @@ def pointer(name: str, ty: str, value: Any, admit: Admit) -> TypedPointer | int 
     raise LaunchError(f"{name} is a {type(value).__name__}, and the kernel takes {ty}")
 
 
-def array_pointer(name: str, element: str, array: np.ndarray[Any, Any]) -> TypedPointer:
-    """The kernel may reach only the memory that the array spans."""
-    address = array.ctypes.data
-    start, end = byte_bounds(array) if array.size else (address, address)
-    writable = array.flags.writeable
-    return TypedPointer(
-        address, start, end - start, name, array.shape, array.strides, array.itemsize, writable, element=element
-    )
-
-
 def _tensor(name: str, element: str, tensor: Any) -> TypedPointer:
     """The kernel may reach the whole storage: code for a GPU often steps from a view to its neighbours."""
     storage, size = tensor.untyped_storage(), tensor.element_size()
     # An empty view has a null pointer, whatever its storage.
     address, strides = tensor.data_ptr(), tuple(stride * size for stride in tensor.stride())
     start, length = (storage.data_ptr(), storage.nbytes()) if address else (0, 0)
-    return TypedPointer(address, start, length, name, tuple(tensor.shape), strides, size, element=element)
+    return typed(Pointer(address, start, length, name, tuple(tensor.shape), strides, size), element)
+
+
+def live_tensors(device: str) -> Iterator[TypedPointer]:
+    """Slow, but the only way to the type of memory that a kernel reached through a table of pointers."""
+    if torch := sys.modules.get("torch"):
+        for tensor in [each for each in gc.get_objects() if type(each) in (torch.Tensor, torch.nn.Parameter)]:
+            element = type_canonicalisation_dict.get(str(tensor.dtype).removeprefix("torch."))
+            if element and str(tensor.device) == device and torch._C._has_storage(tensor):
+                # Those that torch.compile traces with have no address.
+                with contextlib.suppress(RuntimeError):
+                    yield _tensor(f"(the tensor at {tensor.data_ptr():#x})", element, tensor)
 
 
 def _descriptor(name: str, ty: str, descriptor: Any, admit: Admit) -> Iterator[Argument]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._device import Change, Pointer
+from .._launch import Change, Pointer
 from .._session import Difference
 from ._tolerance import FORMATS, Array, agree, typical
 

@@ -14,9 +14,9 @@ from triton.backends.compiler import GPUTarget
 from triton.runtime import _allocation
 
 from .._errors import LaunchError
-from .._run import Statistics
-from .._session import Session, TypedPointer
-from ._arguments import Admit, Argument, arguments, array_pointer, pointer
+from .._launch import Argument, Pointer, Statistics
+from .._session import Session
+from ._arguments import Admit, arguments, pointer
 from ._kernel import LoadedKernel
 
 
@@ -211,9 +211,9 @@ class Launcher:
 def _scratch(kind: str, size: int, buffer: Any, admit: Admit) -> Argument:
     name = f"{kind} scratch"
     if isinstance(buffer, np.ndarray):
-        return array_pointer(name, "u8", buffer)
+        return Pointer.of(buffer, name)
     known = pointer(name, "*u8", buffer, admit)
-    return TypedPointer(known, known, size, name, (size,), (1,)) if isinstance(known, int) else known
+    return Pointer(known, known, size, name, (size,), (1,)) if isinstance(known, int) else known
 
 
 def modelled_time(call: Callable[[], Any], quantiles: Sequence[float] | None = None, **_: Any) -> float | list[float]:

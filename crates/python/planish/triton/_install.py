@@ -13,7 +13,7 @@ from triton.compiler.compiler import CompiledKernel, max_shared_mem
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITFunction
 
-from .._run import Statistics
+from .._launch import Statistics
 from .._session import Session, Settings
 from ._autotune import take_over_autotuners
 from ._driver import CallDriver, Driver, in_this_thread, thread

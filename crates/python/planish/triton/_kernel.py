@@ -2,18 +2,18 @@
 
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from triton.runtime.cache import get_cache_manager
 
-from .._device import Change, Kernel, Pointer
+from .._device import Kernel
 from .._errors import KernelFault, LaunchError, PlanishWarning
-from .._run import Statistics
+from .._launch import Argument, Change, Pointer, Statistics
 from .._session import KernelRecord, Mismatch, Session
-from ._arguments import Argument
+from ._arguments import live_tensors
 from ._compare import Comparison
 from ._generators import Llvm, digest
 from ._tolerance import narrowing
@@ -68,9 +68,13 @@ class LoadedKernel:
         assert self._rival
         pointers, scratch = ([arg for arg in part if isinstance(arg, Pointer)] for part in (args[:-2], args[-2:]))
         comparison = Comparison(self.name, ours, theirs, self._rival.narrowed)
-        if differences := list(comparison.differences(pointers, scratch, self.session.find_memory)):
+        if differences := list(comparison.differences(pointers, scratch, self._other_memory)):
             self.session.differences += differences
             raise Mismatch("\n".join(map(str, differences)))
+
+    def _other_memory(self) -> Iterator[Pointer]:
+        yield from live_tensors(self.session.torch_device)
+        yield from self.session.find_memory()
 
     def _record(self, metadata: Any) -> KernelRecord:
         records, kernel = self.session.kernels, self.kernel
