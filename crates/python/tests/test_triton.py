@@ -156,3 +156,9 @@ def test_the_c_library_is_a_code_generator_too():
 def test_a_view_converts_nothing():
     with pytest.raises(planish.LaunchError, match="does not hold bf16"):
         View(np.ones(4, np.float32), tl.bfloat16)
+
+
+def test_an_overrun_does_not_land_in_the_next_argument():
+    memory = np.zeros(192, np.float32)
+    with pytest.raises(planish.KernelFault, match=r"\bx\b"):
+        simulate(axpy[(1,)], "gfx942")(memory[:64], memory[64:], 1.0, 128, BLOCK=128)

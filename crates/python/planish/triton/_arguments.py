@@ -63,7 +63,8 @@ def pointer(name: str, ty: str, value: Any, admit: Admit) -> TypedPointer | int 
         if given.replace("u", "i") != element.replace("u", "i"):
             raise LaunchError(f"{name} is an array of {given}, and the kernel takes {ty}")
     if isinstance(value, View):
-        return typed(Pointer.of(value.array, name), element)
+        # Arrays often lie side by side, as the rows of one do.
+        return typed(Pointer.of(value.array, name, relocated=True), element)
     if hasattr(value, "untyped_storage"):
         admit(name, value)
         return _tensor(name, element, value)
