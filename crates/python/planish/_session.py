@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from ._device import Device, Pointer
+from ._device import Device
 from ._errors import Error
+from ._launch import Pointer
 from ._processors import processor
 
 #: Whose code generator: ours, or Triton's own.

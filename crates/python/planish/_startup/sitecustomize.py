@@ -28,7 +28,8 @@ class PlanishWatcher:
             return None
         for finder in sys.meta_path:
             if finder is not self and (spec := finder.find_spec(name, path, target)):
-                spec.loader = _Loader(spec.loader, self)  # type: ignore[assignment]
+                # A namespace package has none.
+                spec.loader = spec.loader and _Loader(spec.loader, self)  # type: ignore[assignment]
                 return spec
         return None
 

@@ -41,7 +41,7 @@ class Comparison:
 
     def _versions(self, start: int, end: int) -> tuple[Array, Array, Array]:
         """The bytes before the launch, after planish's code, and after Triton's own."""
-        ours = np.frombuffer((ctypes.c_uint8 * (end - start)).from_address(start), np.uint8)
+        ours = np.ctypeslib.as_array((ctypes.c_uint8 * (end - start)).from_address(start))
         before = _patched(ours, start, [(change.address, change.before) for change in self.ours])
         return before, ours, _patched(before, start, [(change.address, change.after) for change in self.theirs])
 
@@ -66,9 +66,9 @@ class Comparison:
             ours, theirs = ours[places].view(kind), theirs[places].view(kind)
         if places.size:
             digits = ".17g" if size == 8 else ".9g"
-            values = (f"{value[0]:{digits if format else 'd'}}" for value in (ours, theirs))
+            mine, other = (f"{values[0]:{digits if format else 'd'}}" for values in (ours, theirs))
             index = _index(pointer, start + int(places[0]) * size)
-            yield Difference(self.kernel, pointer.name or f"{pointer.address:#x}", index, *values, count=places.size)
+            yield Difference(self.kernel, pointer.name or f"{pointer.address:#x}", index, mine, other, places.size)
 
 
 def _integer_size(element: str) -> int:

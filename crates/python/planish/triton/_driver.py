@@ -159,7 +159,7 @@ class CallDriver(Driver):
 
     def admit(self, name: str, tensor: Any) -> None:
         if str(tensor.device) != "cpu":
-            (Driver.installed or super()).admit(name, tensor)
+            Driver.admit(Driver.installed or self, name, tensor)
 
     def scratch(self, kind: str, size: int, alignment: int) -> Any:
         """The program's allocators, if it has any, are for its real GPU."""

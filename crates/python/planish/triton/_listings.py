@@ -23,7 +23,7 @@ class _Listings(AsmDict):
 
     def __iter__(self) -> Iterator[str]:
         """With this defined, `dict(asm)` and its like go through `__getitem__`."""
-        return iter(self.keys())
+        yield from self.keys()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Inductor's workers pickle each kernel, which is no reason to list it."""
