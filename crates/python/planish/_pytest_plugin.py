@@ -98,7 +98,7 @@ class _Reporter:
             self._set_rules({})
 
     def _set_rules(self, rules: dict[str, Any]) -> None:
-        self.session.device.rules = {**self.session.settings.rules, **rules}
+        self.session.device.rules = {**self.session.rules, **rules}
 
     def _watch(self) -> Generator[None, Any, Any]:
         """A test that catches any exception must not hide a difference."""

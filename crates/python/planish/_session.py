@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from ._device import Device
 from ._errors import Error
-from ._launch import Pointer
+from ._launch import Level, Pointer
 from ._processors import processor
 
 #: Whose code generator: ours, or Triton's own.
@@ -25,7 +25,7 @@ class Settings:
     #: Give Triton's own generator the kernels that planish refuses.
     fallback: bool = False
     strict: bool = False
-    rules: Mapping[str, Literal["error", "warn", "off"]] = field(default_factory=dict)
+    rules: Mapping[str, Level] = field(default_factory=dict)
     step_limit: int | None = None
     #: 0 is one for each core.
     threads: int = 0
@@ -110,9 +110,11 @@ class Session:
         self.progress: Callable[[str, int, int], None] = lambda kernel, done, total: None
         #: What Triton's driver answers when asked where tensors belong.
         self.torch_device = "cpu"
+        #: The device's, when no test has others. A race fails a test unless the user says otherwise.
+        self.rules: dict[str, Level] = {"global-race": "error", **settings.rules}
         self.device = Device(
             strict=settings.strict,
-            rules=settings.rules,
+            rules=self.rules,
             step_limit=settings.step_limit,
             threads=settings.threads,
             find_memory=lambda: self.find_memory(),

@@ -102,6 +102,18 @@ def test_tuples_addresses_and_none(triton_session):
 
 
 @triton.jit
+def put(x, value: tl.int8):
+    tl.store(x, value)
+
+
+def test_an_integer_is_cut_to_its_annotation(triton_session):
+    triton_session()
+    x = np.zeros(1, np.int32)
+    put[(1,)](View(x), 0x1FE)
+    assert x[0] == -2
+
+
+@triton.jit
 def through_table(table, first, second):
     tl.store(tl.load(table + tl.program_id(0)).to(tl.pointer_type(tl.int32)), tl.program_id(0) + 1)
 

@@ -5,8 +5,8 @@ import gc
 import operator
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from triton._utils import type_canonicalisation_dict
@@ -17,15 +17,20 @@ from .._launch import Argument, Pointer
 from ._release import RELEASE
 from ._view import View
 
-#: Given a parameter's name and a torch tensor, it raises unless the device can reach the tensor.
-Admit: TypeAlias = Callable[[str, Any], None]
-
 _FLOATS: dict[str, type[np.floating[Any]]] = {
     "fp16": np.float16,
     "fp32": np.float32,
     "f32": np.float32,
     "fp64": np.float64,
 }
+
+
+class Policy(Protocol):
+    #: An integer that is too large for its parameter loses its high bits, and is not an error.
+    truncates: bool
+
+    def admit(self, name: str, tensor: Any) -> None:
+        """Raise unless the device can reach this torch tensor."""
 
 
 class TypedPointer(Pointer):
@@ -39,20 +44,20 @@ def typed(pointer: Pointer, element: str) -> TypedPointer:
     return result
 
 
-def arguments(names: Iterable[Any], types: Iterable[Any], values: Sequence[Any], admit: Admit) -> Iterator[Argument]:
+def arguments(names: Iterable[Any], types: Iterable[Any], values: Sequence[Any], policy: Policy) -> Iterator[Argument]:
     """Hold each value to the kernel's signature, which an annotation may have fixed."""
     for name, ty, value in zip(names, types, values, strict=True):
         if isinstance(ty, tuple):
-            yield from arguments([f"{name}[{index}]" for index in range(len(ty))], ty, value, admit)
+            yield from arguments([f"{name}[{index}]" for index in range(len(ty))], ty, value, policy)
         elif ty[0] == "*":
-            yield pointer(name, ty, value, admit)
+            yield pointer(name, ty, value, policy)
         elif ty.startswith("tensordesc"):
-            yield from _descriptor(name, ty, value, admit)
+            yield from _descriptor(name, ty, value, policy)
         elif ty != "constexpr":
-            yield _number(name, ty, value)
+            yield _number(name, ty, value, policy.truncates)
 
 
-def pointer(name: str, ty: str, value: Any, admit: Admit) -> TypedPointer | int | None:
+def pointer(name: str, ty: str, value: Any, policy: Policy) -> TypedPointer | int | None:
     element = ty.lstrip("*k")
     if value is None or isinstance(value, int):
         return value
@@ -66,7 +71,7 @@ def pointer(name: str, ty: str, value: Any, admit: Admit) -> TypedPointer | int 
         # Arrays often lie side by side, as the rows of one do.
         return typed(Pointer.of(value.array, name, relocated=True), element)
     if hasattr(value, "untyped_storage"):
-        admit(name, value)
+        policy.admit(name, value)
         return _tensor(name, element, value)
     if hasattr(value, "data_ptr"):
         return operator.index(value.data_ptr())
@@ -93,11 +98,11 @@ def live_tensors(device: str) -> Iterator[TypedPointer]:
                     yield _tensor(f"(the tensor at {tensor.data_ptr():#x})", element, tensor)
 
 
-def _descriptor(name: str, ty: str, descriptor: Any, admit: Admit) -> Iterator[Argument]:
+def _descriptor(name: str, ty: str, descriptor: Any, policy: Policy) -> Iterator[Argument]:
     """These chips have no unit that reads descriptors, so Triton passes the fields, and the extents twice."""
     element = re.split(r"[<\[]", ty)[1]
     strides = [_number(f"{name}.strides", "i64", stride) for stride in descriptor.strides]
-    yield pointer(name, f"*{element}", descriptor.base, admit)
+    yield pointer(name, f"*{element}", descriptor.base, policy)
     yield from (_number(f"{name}.shape", "i64", extent) for extent in descriptor.shape)
     yield from strides
     yield bytes([descriptor.padding == "nan"])
@@ -107,12 +112,13 @@ def _descriptor(name: str, ty: str, descriptor: Any, admit: Admit) -> Iterator[A
     yield from strides
 
 
-def _number(name: str, ty: str, value: Any) -> bytes:
+def _number(name: str, ty: str, value: Any, truncates: bool = False) -> bytes:
     try:
         if ty[0] in "iu":
             bits, number = int(ty[1:]), operator.index(value)
-            if bits > 1 or number in (0, 1):
-                return number.to_bytes(max(bits // 8, 1), "little", signed=ty[0] == "i")
+            least = -(1 << bits - 1) if ty[0] == "i" and bits > 1 else 0
+            if least <= number < least + (1 << bits) or (truncates and number.bit_length() <= 64):
+                return (number % (1 << bits)).to_bytes(max(bits // 8, 1), "little")
         elif ty == "bf16":
             # Triton's launcher cuts the low half off.
             return _float(np.float32, value)[2:]
@@ -120,7 +126,7 @@ def _number(name: str, ty: str, value: Any) -> bytes:
             return _float(_FLOATS[ty], value)
         else:
             raise LaunchError(f"{name} has the type {ty}, which the simulator cannot pass")
-    except (TypeError, OverflowError):
+    except (TypeError, ValueError, OverflowError):
         pass
     raise LaunchError(f"{name} is {'an array' if isinstance(value, View) else repr(value)}, and the kernel takes {ty}")
 

@@ -16,7 +16,7 @@ from triton.runtime import _allocation
 from .._errors import LaunchError
 from .._launch import Argument, Pointer, Statistics
 from .._session import Session
-from ._arguments import Admit, arguments, pointer
+from ._arguments import Policy, arguments, pointer
 from ._kernel import LoadedKernel
 
 
@@ -54,6 +54,8 @@ class Driver(HIPDriver):
     """It stands where the driver of a real GPU would, as device 0, and is its own `utils`."""
 
     installed: "Driver | None" = None
+    #: As Triton's own launcher does.
+    truncates = True
 
     def __init__(self, session: Session) -> None:
         self.session, self.utils, self.launcher_cls = session, self, Launcher
@@ -142,6 +144,8 @@ class Driver(HIPDriver):
 class CallDriver(Driver):
     """For `simulate`. It is gone when the call returns, so it leaves nothing for another driver to trip on."""
 
+    truncates = False
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._load = functools.lru_cache(64)(super().load)
@@ -190,13 +194,13 @@ class Launcher:
             return
         if kernel.session is not driver.session:
             kernel = driver.load(kernel.name, kernel.code)
-        args = list(arguments(self.names, self.source.signature.values(), values, driver.admit))
+        args = list(arguments(self.names, self.source.signature.values(), values, driver))
         groups = int(x) * int(y) * int(z)
         # The list keeps the buffers alive until the launch has ended.
         buffers = []
         for kind, size, alignment in self.scratch:
             buffers.append(driver.scratch(kind, groups * size, alignment) if size else None)
-            args.append(_scratch(kind, groups * size, buffers[-1], driver.admit))
+            args.append(_scratch(kind, groups * size, buffers[-1], driver))
         if enter is not None:
             enter(description)
         if groups:
@@ -208,11 +212,11 @@ class Launcher:
             leave(description)
 
 
-def _scratch(kind: str, size: int, buffer: Any, admit: Admit) -> Argument:
+def _scratch(kind: str, size: int, buffer: Any, policy: Policy) -> Argument:
     name = f"{kind} scratch"
     if isinstance(buffer, np.ndarray):
         return Pointer.of(buffer, name)
-    known = pointer(name, "*u8", buffer, admit)
+    known = pointer(name, "*u8", buffer, policy)
     return Pointer(known, known, size, name, (size,), (1,)) if isinstance(known, int) else known
 
 

@@ -97,7 +97,10 @@ _drivers = _Drivers()
 @functools.lru_cache(32)
 def _call_driver(owner: int, cpu: str, strict: bool, timed: bool, step_limit: int | None) -> CallDriver:
     """Kept for each thread, so that a kernel is decoded once and not at each call."""
-    driver = CallDriver(Session(Settings(cpu, autotune="all", strict=strict, step_limit=step_limit)))
+    session = Session(Settings(cpu, autotune="all", strict=strict, step_limit=step_limit))
+    # Those of `planish.run`.
+    session.device.rules = {}
+    driver = CallDriver(session)
     driver.timed = timed
     return driver
 
