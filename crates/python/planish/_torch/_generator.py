@@ -7,10 +7,12 @@ import hashlib
 import secrets
 import struct
 import threading
+import weakref
 from typing import Any, Self
 
 import torch
 
+from ._classes import is_cuda, stand_in
 from ._memory import DEVICE, HOST, check_index
 
 _Base: Any = torch._C.Generator
@@ -18,6 +20,8 @@ _STATE = struct.Struct("=Qq")
 #: One round of Philox gives four numbers, and offsets are multiples of that.
 _ROUND = 4
 _lock = threading.Lock()
+#: By the address of their C++ object, which the dispatcher may hand to a kernel in a new Python object.
+_generators: "weakref.WeakValueDictionary[int, DeviceGenerator]" = weakref.WeakValueDictionary()
 
 
 class DeviceGenerator(_Base):
@@ -27,6 +31,7 @@ class DeviceGenerator(_Base):
         return super().__new__(cls)
 
     def __init__(self) -> None:
+        _generators[self._cdata] = self
         self.manual_seed(_Base.initial_seed(self))
 
     def manual_seed(self, seed: int) -> Self:
@@ -77,8 +82,7 @@ default = DeviceGenerator().manual_seed(secrets.randbits(53))
 
 def next_seed(generator: Any) -> int:
     """The seed of the CPU generator for one operator."""
-    if generator is None:
-        generator = default
+    generator = default if generator is None else _generators.get(generator._cdata, generator)
     if not isinstance(generator, DeviceGenerator):
         raise RuntimeError(f"Expected a 'cuda' device type for generator but found '{generator.device.type}'")
     with _lock:
@@ -87,22 +91,11 @@ def next_seed(generator: Any) -> int:
     return int.from_bytes(hashlib.blake2b(state, digest_size=8).digest())
 
 
-class _AnyGenerator(type(_Base)):
-    def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, _Base) if cls is Generator else super().__instancecheck__(instance)
-
-    def __subclasscheck__(cls, subclass: type) -> bool:
-        return issubclass(subclass, _Base) if cls is Generator else super().__subclasscheck__(subclass)
-
-
-class Generator(_Base, metaclass=_AnyGenerator):
-    """Stands for `torch.Generator`, whose constructor would make a real GPU's."""
-
-    def __new__(cls, device: Any = HOST) -> Any:
-        if device is not None and torch.device(device).type == "cuda":
-            check_index(torch.device(device).index)
-            return DeviceGenerator()
-        return _Base.__new__(_Base if cls is Generator else cls, device)
+def _construct(device: Any = None) -> DeviceGenerator | None:
+    if device is None or not is_cuda(device):
+        return None
+    check_index(torch.device(device).index)
+    return DeviceGenerator()
 
 
 def install() -> None:
@@ -111,4 +104,4 @@ def install() -> None:
     for seeding in filter(None, torch.cuda._lazy_seed_tracker.get_calls()):
         seeding[0]()
     torch._C._accelerator_getDefaultGenerator = lambda index: default
-    torch.Generator = Generator
+    stand_in(_Base, _construct)

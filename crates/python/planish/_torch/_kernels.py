@@ -17,7 +17,7 @@ aten = torch.ops.aten
 _NARROW = (torch.float16, torch.bfloat16)
 _NO_KERNEL_FOR_TYPE = re.compile(r"not implemented for '(Half|BFloat16)'")
 #: A GPU computes these in float32 and rounds once, where the CPU rounds on the way or takes far longer.
-_IN_FLOAT32 = re.compile(r"(add|badd|addb)?b?mm|(add)?mv|_?convolution(_backward)?|native_layer_norm_backward")
+_IN_FLOAT32 = re.compile(r"(add|badd|addb)?b?mm|(add)?mv|_?convolution(_backward)?")
 
 
 def _call(overload: Any, /, **named: Any) -> Any:
@@ -34,8 +34,10 @@ def _in_float32(overload: Any, /, **named: Any) -> Any:
     written = {}
     for argument in overload._schema.arguments:
         if argument.alias_info and argument.alias_info.is_write:
-            for before, after in zip(tree_leaves(named[argument.name]), tree_leaves(wide[argument.name]), strict=True):
-                written[id(after)] = before.resize_(after.shape).copy_(after) if before.shape != after.shape else before.copy_(after)
+            befores, afters = (tree_leaves(values[argument.name]) for values in (named, wide))
+            for before, after in zip(befores, afters, strict=True):
+                # Resizing to the same shape keeps the strides.
+                written[id(after)] = before.resize_(after.shape).copy_(after)
 
     def rounded(result: Tensor) -> Tensor:
         if id(result) in written:
@@ -84,6 +86,11 @@ def _widened(tensor: Tensor) -> Tensor:
     return tensor.float() if tensor.dtype in _NARROW else tensor
 
 
+def _histogram(overload: Any, /, self: Tensor, **named: Any) -> Any:
+    """A GPU counts integers too."""
+    return overload(self if self.is_floating_point() else self.double(), **named).to(self.dtype)
+
+
 def _product(overload: Any, /, out_dtype: torch.dtype, out: Tensor | None = None, **named: Any) -> Any:
     result = overload.overloadpacket.default._op(**tree_map_only(Tensor, _widened, named)).to(out_dtype)
     return result if out is None else out.resize_(result.shape).copy_(result)
@@ -97,7 +104,15 @@ DIFFERENT: dict[str, Kernel] = {
     "_log_softmax_backward_data": _softmax_backward,
     "native_layer_norm": _layer_norm,
     "native_layer_norm_backward": _layer_norm_backward,
+    "histc": _histogram,
+    # The CPU's has no storage.
+    "_efficientzerotensor": lambda overload, /, **named: aten.zeros.default(**named),
     "record_stream": lambda overload, /, **named: None,
+    **{
+        f"_use_{library}_ctc_loss{form}": lambda overload, /, **named: False
+        for library in ("cudnn", "miopen")
+        for form in ("", ".Tensor")
+    },
     **{f"{name}.{form}": _product for name in ("mm", "bmm", "addmm", "baddbmm") for form in ("dtype", "dtype_out")},
 }
 

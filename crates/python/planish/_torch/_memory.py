@@ -11,6 +11,7 @@ from torch import Tensor, UntypedStorage
 
 from .._device import Pointer
 from . import _c10
+from ._classes import is_cuda
 
 DEVICE, HOST = torch.device("cuda", 0), torch.device("cpu")
 #: These kernels only describe a tensor, so the CPU's serve any device.
@@ -118,7 +119,7 @@ def install() -> None:
 
     def new(cls: type, *args: Any, **keywords: Any) -> UntypedStorage:
         device = keywords.get("device")
-        if device is None or torch.device(device).type != "cuda":
+        if device is None or not is_cuda(device):
             return base.__new__(cls, *args, **keywords)
         check_index(torch.device(device).index)
         return device_storage(UntypedStorage(*args, device=HOST))

@@ -18,6 +18,7 @@ import torch
 from .._errors import Error
 from .._processors import Processor
 from .._session import Session
+from ._classes import is_cuda, stand_in
 from ._memory import DEVICE, check_index, usage
 
 #: The first release of ROCm that has every processor of the simulator's.
@@ -143,6 +144,19 @@ class Stream(torch.Stream):
         return True
 
 
+def _construct_event(device: Any = None, **keywords: Any) -> Event | None:
+    return Event(**keywords) if device is None or is_cuda(device) else None
+
+
+def _construct_stream(*args: Any, **keywords: Any) -> Stream | None:
+    """It takes a device and a priority, or else an id, a device's index and a device's type."""
+    if len(args) == 3 or "stream_id" in keywords:
+        given = dict(zip(("stream_id", "device_index", "device_type"), args, strict=False), **keywords)
+        return Stream(stream_id=given["stream_id"]) if given["device_type"] == _CUDA else None
+    device = args[0] if args else keywords.get("device")
+    return Stream(*args, **keywords) if device is None or is_cuda(device) else None
+
+
 def _nothing(*args: Any, **keywords: Any) -> None:
     pass
 
@@ -229,6 +243,8 @@ def install(session: Session) -> None:
         mem_get_info=memory_info,
     )
     vars(torch.cuda.streams).update(bound_on_import)
+    stand_in(torch.Event, _construct_event)
+    stand_in(torch.Stream, _construct_stream)
     torch.cuda.memory.mem_get_info = memory_info
     torch.cuda.graphs._cuda_isCurrentStreamCapturing = lambda: False
     torch.cuda.nvtx._nvtx = type("_nvtx", (), {"__getattr__": lambda self, name: _nothing})()
