@@ -13,6 +13,7 @@ from ._errors import Error
 if TYPE_CHECKING:
     from ._session import Session
 
+__tracebackhide__ = True
 _PREFIX = "planish-"
 _BAD_MARK = pytest.StashKey[str]()
 

@@ -15,6 +15,8 @@ from .._errors import Error
 from . import _generator, _kernels, _memory
 from ._memory import HOST
 
+#: To pytest, an operator raises where it was called, as a real one does.
+__tracebackhide__ = True
 _has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
 #: Composites that choose a kernel by the device themselves, without the dispatcher.
 _BYPASSING = re.compile(r"copy_|_?convolution(_backward)?")
@@ -154,7 +156,6 @@ _operator = functools.cache(_Operator)
 
 
 def _run_on_host(name: str, /, *args: Any, **keywords: Any) -> Any:
-    __tracebackhide__ = True
     with torch._C.DisableTorchFunction(), torch._C._ExcludeDispatchKeyGuard(_ABOVE_KERNELS):
         return _operator(name).run(args, keywords)
 

@@ -10,6 +10,7 @@ import itertools
 import sys
 import time
 from collections.abc import Callable
+from types import FunctionType, ModuleType
 from typing import Any, NoReturn, Self
 from uuid import UUID
 
@@ -188,6 +189,13 @@ def _reset_sums(index: int) -> None:
     usage.allocated = usage.freed = 0
 
 
+def _replace(module: ModuleType, **functions: Callable[..., Any]) -> None:
+    """Dynamo tells these functions apart by their identity, so each gets a copy of its own."""
+    for name, function in functions.items():
+        copy = FunctionType(function.__code__, function.__globals__, name, function.__defaults__, function.__closure__)
+        setattr(module, name, copy)
+
+
 def install(session: Session) -> None:
     processor = session.processor
     properties = DeviceProperties.of(processor)
@@ -196,8 +204,9 @@ def install(session: Session) -> None:
         return max(processor.memory_bytes - usage.current, 0), processor.memory_bytes
 
     vars(torch.version).update(hip=_ROCM, rocm=_ROCM, cuda=None)
-    vars(torch._C).update(
-        _has_cuda=True,
+    torch._C._has_cuda = True
+    _replace(
+        torch._C,
         _cuda_getDeviceCount=lambda: 1,
         _cuda_getDevice=lambda: 0,
         _cuda_setDevice=check_index,
@@ -231,21 +240,20 @@ def install(session: Session) -> None:
         _accelerator_emptyCache=_nothing,
         _accelerator_emptyHostCache=_nothing,
     )
-    bound_on_import = {"Stream": Stream, "Event": Event}
-    vars(torch.cuda).update(
-        bound_on_import,
-        _initialized=True,
-        _cached_device_count=1,
+    vars(torch.cuda).update(_initialized=True, _cached_device_count=1)
+    _replace(
+        torch.cuda,
         _is_in_bad_fork=lambda: False,
         _exchange_device=_exchange_device,
         _maybe_exchange_device=_exchange_device,
         _get_device_properties=lambda index: properties,
         mem_get_info=memory_info,
     )
-    vars(torch.cuda.streams).update(bound_on_import)
+    for module in torch.cuda, torch.cuda.streams:
+        module.Stream, module.Event = Stream, Event
     stand_in(torch.Event, _construct_event)
     stand_in(torch.Stream, _construct_stream)
-    torch.cuda.memory.mem_get_info = memory_info
+    torch.cuda.memory.mem_get_info = torch.cuda.mem_get_info
     torch.cuda.graphs._cuda_isCurrentStreamCapturing = lambda: False
     torch.cuda.nvtx._nvtx = type("_nvtx", (), {"__getattr__": lambda self, name: _nothing})()
     if interfaces := sys.modules.get("torch._dynamo.device_interface"):
