@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from .. import _use, _workers
+from ._generator import DeviceGenerator
 from ._memory import DEVICE
 
 #: The folder of Inductor's cache that holds one for each kind of session.
@@ -21,6 +22,7 @@ def install() -> None:
     torch._C._dynamo.guards._empty_strided_cuda = _empty_strided
     for module, function in {
         "torch._dynamo.trace_rules": skip_our_frames,
+        "torch._dynamo.variables.builder": leave_generators_to_python,
         "torch._inductor.config": launch_through_triton,
         "torch._inductor.runtime.cache_dir_utils": keep_caches_apart,
         "torch._inductor.runtime.benchmarking": benchmark_by_the_model,
@@ -38,6 +40,18 @@ def skip_our_frames() -> None:
     from torch._dynamo.trace_rules import add
 
     add("planish")
+
+
+def leave_generators_to_python() -> None:
+    """Dynamo breaks the graph where a generator is used, and tells one by its exact type."""
+    from torch._dynamo.variables.builder import VariableBuilder
+
+    wrap = VariableBuilder._wrap
+
+    def wrap_any(builder: Any, value: Any) -> Any:
+        return builder.wrap_user_defined(value) if type(value) is DeviceGenerator else wrap(builder, value)
+
+    VariableBuilder._wrap = wrap_any
 
 
 def launch_through_triton() -> None:

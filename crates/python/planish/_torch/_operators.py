@@ -188,6 +188,7 @@ def install() -> None:
             for key in "AutogradCUDA", "CUDA":
                 _register(name, key, kernel)
     torch._C._set_cudnn_enabled(False)
+    torch._use_cudnn_rnn_flatten_weight = lambda: False
 
 
 def _way_to_run(qualified: str, name: str) -> Callable[..., Any] | None:

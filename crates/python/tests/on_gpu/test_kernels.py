@@ -73,15 +73,15 @@ def test_compiled_code_launches_the_users_kernels_and_its_own(launched):
 
 def test_compiled_code_may_break_its_graph_and_ask_for_cuda_graphs(launched):
     @torch.compile(mode="reduce-overhead")
-    def function(x):
+    def function(x, generator):
         assert x.is_cuda
         y = x.sin()
-        torch._dynamo.graph_break()
+        torch.rand(1, device="cuda", generator=generator.manual_seed(1))
         return torch.compiler.disable(tripled, recursive=False)(y).sum()
 
     for value in range(3):
         x = torch.full((10,), float(value), device="cuda")
-        assert_close(function(x), 30 * x[0].sin())
+        assert_close(function(x, torch.Generator("cuda")), 30 * x[0].sin())
     assert len(launched()) == 3
 
 
