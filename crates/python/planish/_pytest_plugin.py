@@ -20,7 +20,9 @@ _BAD_MARK = pytest.StashKey[str]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("planish", "a simulated GPU")
-    group.addoption("--planish", metavar="CPU", help="simulate this GPU, such as gfx942, for torch, Triton and tinygrad")
+    group.addoption(
+        "--planish", metavar="CPU", help="simulate this GPU, such as gfx942, for torch, Triton and tinygrad"
+    )
     for name, option in _options.OPTIONS.items():
         group.addoption(f"--{_PREFIX}{name}", default=None, **option)
     parser.addini("planish_rules", "the simulator's rules, as NAME=error, NAME=warn or NAME=off", type="linelist")

@@ -44,10 +44,10 @@ def summary(session: Session, rows: int | None = None) -> Iterator[str]:
         f" {sum(record.instructions for record in records):,} wave instructions"
         f" in {sum(record.seconds for record in records):.1f} s."
     )
-    if session.settings.generator == "planish":
-        if foreign := sorted({record.name for record in records if record.generator != "planish"}):
-            yield "Not compiled by planish:"
-            yield from _listed(foreign, rows)
+    foreign = sorted({record.name for record in records if record.generator != "planish"})
+    if foreign and session.settings.generator == "planish":
+        yield "Not compiled by planish:"
+        yield from _listed(foreign, rows)
     if session.settings.compare:
         yield from _comparisons(session, launches, rows)
 

@@ -86,7 +86,7 @@ def as_cuda(tensor: torch.Tensor) -> torch.Tensor:
     get_pointer = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)
     description = get_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
     # A DLTensor starts with its address, and then the type and the index of its device.
-    (ctypes.c_int32 * 2).from_address(description + ctypes.sizeof(ctypes.c_void_p))[:] = _DLPACK_CUDA, 0
+    (ctypes.c_int32 * 2).from_address(description + ctypes.sizeof(ctypes.c_void_p))[:] = [_DLPACK_CUDA, 0]
     return torch._C._from_dlpack(capsule)
 
 

@@ -27,9 +27,6 @@ _generators: "weakref.WeakValueDictionary[int, DeviceGenerator]" = weakref.WeakV
 class DeviceGenerator(_Base):
     device = DEVICE
 
-    def __new__(cls) -> Self:
-        return super().__new__(cls)
-
     def __init__(self) -> None:
         _generators[self._cdata] = self
         self.manual_seed(_Base.initial_seed(self))
@@ -40,7 +37,8 @@ class DeviceGenerator(_Base):
         return self
 
     def seed(self) -> int:
-        return self.manual_seed(secrets.randbits(53)).initial_seed()
+        self.manual_seed(seed := secrets.randbits(53))
+        return seed
 
     def get_offset(self) -> int:
         return self._offset
@@ -77,13 +75,14 @@ class DeviceGenerator(_Base):
         return _STATE.pack(self.initial_seed(), self._offset)
 
 
-default = DeviceGenerator().manual_seed(secrets.randbits(53))
+default = DeviceGenerator()
+default.seed()
 
 
 def next_seed(generator: Any) -> int:
     """The seed of the CPU generator for one operator."""
     generator = default if generator is None else _generators.get(generator._cdata, generator)
-    if not isinstance(generator, DeviceGenerator):
+    if generator.device != DEVICE:
         raise RuntimeError(f"Expected a 'cuda' device type for generator but found '{generator.device.type}'")
     with _lock:
         state = generator._packed()

@@ -48,7 +48,7 @@ class DeviceProperties:
     clock_rate: int
     memory_clock_rate: int
     memory_bus_width: int
-    uuid: UUID = UUID(int=0)
+    uuid: UUID
     is_integrated: int = 0
     is_multi_gpu_board: int = 0
     pci_bus_id: int = 0
@@ -75,6 +75,7 @@ class DeviceProperties:
             clock_rate=processor.clock_khz,
             memory_clock_rate=processor.memory_clock_khz,
             memory_bus_width=processor.memory_bus_bits,
+            uuid=UUID(int=0),
         )
 
 
@@ -82,7 +83,7 @@ class Event(torch.Event):
     def __new__(
         cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False, external: bool = False
     ) -> Self:
-        event = super().__new__(cls, DEVICE)
+        event: Self = super().__new__(cls, DEVICE)
         event._timed, event._time = enable_timing, None
         return event
 
@@ -116,7 +117,7 @@ class Stream(torch.Stream):
     def __new__(cls, device: Any = None, priority: int = 0, *, stream_id: int | None = None, **_: Any) -> Self:
         check_index(torch.cuda._get_device_index(device, optional=True))
         number = next(cls._ids) if stream_id is None else stream_id
-        stream = super().__new__(cls, stream_id=number, device_index=0, device_type=_CUDA)
+        stream: Self = super().__new__(cls, stream_id=number, device_index=0, device_type=_CUDA)
         stream.priority, stream.cuda_stream, stream._as_parameter_ = priority, number, ctypes.c_void_p(number)
         return stream
 

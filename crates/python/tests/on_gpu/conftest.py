@@ -3,7 +3,6 @@
 import pytest
 
 
-
 @pytest.fixture
 def launched():
     """Gives the names of the kernels that the test has launched on the simulator so far."""

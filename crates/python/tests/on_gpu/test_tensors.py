@@ -6,14 +6,13 @@ import io
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import planish
 import pytest
 import torch
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
-
-import planish
 
 GPU = torch.device("cuda", 0)
 # As libraries do, before any test runs.
