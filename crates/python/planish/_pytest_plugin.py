@@ -101,7 +101,9 @@ class _Reporter:
             self._set_rules({})
 
     def _set_rules(self, rules: dict[str, Any]) -> None:
-        self.session.device.rules = {**self.session.rules, **rules}
+        from ._launch import checked_rules
+
+        self.session.device.rules = checked_rules({**self.session.rules, **rules})
 
     def _watch(self) -> Generator[None, Any, Any]:
         """A test that catches any exception must not hide a difference."""
@@ -115,7 +117,8 @@ class _Reporter:
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
         from ._report import trim
 
-        if call.excinfo and not self.config.option.fulltrace and trim(call.excinfo.value):
+        if call.excinfo and not self.config.option.fulltrace:
+            trim(call.excinfo.value)
             call.excinfo = pytest.ExceptionInfo.from_exception(call.excinfo.value)
 
     def pytest_sessionfinish(self) -> None:

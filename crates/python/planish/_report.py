@@ -13,6 +13,7 @@ from ._session import KernelRecord, Mismatch, Session
 #: Rows of a list, unless the user says how many.
 _ROWS = 20
 _NAME_WIDTH = 48
+_KERNEL = "<kernel>"
 _FIGURES = {
     "VGPRs": "vgprs",
     "AGPRs": "agprs",
@@ -102,21 +103,29 @@ def _counted(count: int, one: str, many: str) -> str:
     return f"{count:,} {one if count == 1 else many}"
 
 
-def trim(error: BaseException) -> bool:
-    """If a kernel is to blame, leave only the user's frames in the traceback, and end it at the kernel's line."""
-    if not isinstance(error, KernelFault | Mismatch):
-        return False
+def trim(error: BaseException) -> None:
+    """Where a kernel is to blame, leave only the user's frames in the traceback, and end it at the kernel's line."""
+    seen: set[int] = set()
+    link: BaseException | None = error
+    while link is not None and id(link) not in seen:
+        seen.add(id(link))
+        if isinstance(link, KernelFault | Mismatch):
+            _trim(link)
+        link = link.__cause__ or link.__context__
+
+
+def _trim(error: KernelFault | Mismatch) -> None:
     traceback = _kernel_frame(error.file, error.line) if isinstance(error, KernelFault) else None
     for frame, line in reversed(list(walk_tb(error.__traceback__))):
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in _PLUMBING:
+        module = frame.f_globals.get("__package__") or frame.f_globals.get("__name__", "")
+        if module.partition(".")[0] not in _PLUMBING and frame.f_code.co_name != _KERNEL:
             traceback = TracebackType(traceback, frame, -1, line)
     error.__traceback__ = traceback or error.__traceback__
-    return True
 
 
 def _kernel_frame(file: str | None, line: int | None) -> TracebackType | None:
     """A kernel's Python never runs, so this makes a frame that claims to be there."""
     if not (file and line and file.endswith(".py")):
         return None
-    code = compile("frame()", file, "eval").replace(co_name="<kernel>", co_firstlineno=line)
+    code = compile("frame()", file, "eval").replace(co_name=_KERNEL, co_firstlineno=line)
     return TracebackType(None, eval(code, {"frame": sys._getframe}), -1, line)

@@ -22,7 +22,7 @@ def fill(out, BLOCK: tl.constexpr):
 
 @triton.jit
 def count(total):
-    tl.store(total, tl.load(total) + 1)  # not atomic
+    tl.store(total + tl.arange(0, 64), tl.load(total + tl.arange(0, 64)) + 1)  # not atomic
 
 @triton.jit
 def spin(flag):
@@ -35,7 +35,7 @@ def filled(size, groups=1):
     return out.sum().item()
 
 def race():
-    count[(2,)](torch.zeros(1, device="cuda"), num_warps=1)
+    count[(2,)](torch.zeros(64, device="cuda"), num_warps=1)
 """
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, UntypedStorage
 
-from .._device import Pointer
+from .._launch import Pointer
 from . import _c10
 from ._classes import is_cuda
 

@@ -80,6 +80,8 @@ class DeviceProperties:
 
 
 class Event(torch.Event):
+    _time: float | None
+
     def __new__(
         cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False, external: bool = False
     ) -> Self:

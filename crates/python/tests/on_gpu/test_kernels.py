@@ -44,7 +44,7 @@ def test_a_kernel_works_in_place_on_a_view(launched):
 
 
 def test_a_tensor_of_the_host_is_refused_as_on_a_gpu():
-    with pytest.raises(ValueError, match="cpu tensor"):
+    with pytest.raises(ValueError, match="source is on cpu"):
         tripled(torch.ones(4))
 
 
