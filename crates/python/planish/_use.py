@@ -71,6 +71,6 @@ def take_up_triton(settings: str) -> None:
 
 
 def take_up_tinygrad(settings: str) -> None:
-    from .tinygrad import simulate
+    from .tinygrad import install
 
-    simulate(_start(Settings.from_json(settings)).settings.cpu)
+    install(_start(Settings.from_json(settings)))

@@ -1,11 +1,15 @@
 """tinygrad 0.14 with planish in place of LLVM on AMD GPUs, and with the simulator as a device."""
 
+import ctypes
+import hashlib
+import math
 import re
 import sys
 import threading
+import time
 from importlib.metadata import version
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from tinygrad import device
@@ -13,9 +17,10 @@ from tinygrad.helpers import DEV
 from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.runtime.ops_python import PythonAllocator
 
-from . import CompileError, Error, __version__, compile, disassemble, run
+from . import CompileError, Error, __version__, _use, compile, disassemble
 from ._cache import build_name
-from ._run import Argument
+from ._device import Kernel, Pointer
+from ._session import KernelRecord, Session, Settings
 
 __all__ = ["enable", "simulate"]
 
@@ -64,11 +69,28 @@ def enable() -> None:
     from tinygrad.runtime.ops_amd import AMDDevice
 
     AMDDevice.renderers = property(lambda self: [PlanishRenderer], lambda self, others: None)
+    AMDDevice._renderer_name = _Device._renderer_name
+
+
+class _SimulatedRenderer(PlanishRenderer):
+    def __init__(self, target: Any) -> None:
+        super().__init__(target)
+        # It is in the key of BEAM's cache, where a real GPU must not find what was quickest in the model.
+        self.suffix = f"planish-{target.arch}"
+
+
+class _Allocator(PythonAllocator):
+    def _alloc(self, size: int, options: Any) -> memoryview:
+        if options.external_ptr is None:
+            return memoryview(bytearray(size))
+        return memoryview((ctypes.c_char * size).from_address(options.external_ptr)).cast("B")
 
 
 class _Program(device.Program):
     def __init__(self, dev: Any, obj: Any) -> None:
-        self.code, self.name = obj.lib, obj.name
+        self.key = hashlib.sha256(obj.lib).hexdigest()
+        self.code, self.name, self.signature = obj.lib, obj.name, obj.signature
+        self.loaded: tuple[Session, Kernel] | None = None
 
     def __call__(
         self,
@@ -79,24 +101,72 @@ class _Program(device.Program):
         wait: bool = False,
         **_: Any,
     ) -> float | None:
-        args: list[Argument] = [
-            *(np.frombuffer(buffer, np.uint8) for buffer in buffers),
-            *(value or 0 for value in vals),
-        ]
-        cycles = run(self.code, global_size, local_size or 1, args, timed=wait).cycles
+        session, group_size = _Device.session, local_size or (1,)
+        if self.loaded is None or self.loaded[0] is not session:
+            self.loaded = session, session.device.load(self.code).kernels[self.name]
+        kernel = self.loaded[1]
+        args = [*map(_pointer, buffers, self.signature), *(value or 0 for value in vals)]
+        record = self._record(session, kernel, math.prod(group_size))
+        record.launches += 1
+        start = time.perf_counter()
+        statistics = session.device.launch(kernel, global_size, group_size, args, timed=wait)
+        record.seconds += time.perf_counter() - start
+        record.instructions += statistics.instructions
         # tinygrad wants seconds, and only compares them.
-        return None if cycles is None else cycles * 1e-9
+        return None if statistics.cycles is None else statistics.cycles * 1e-9
+
+    def _record(self, session: Session, kernel: Kernel, group_size: int) -> KernelRecord:
+        if self.key not in session.kernels:
+            session.kernels[self.key] = KernelRecord(
+                self.name,
+                "planish",
+                kernel.vgprs,
+                kernel.agprs,
+                kernel.sgprs,
+                kernel.vgpr_spills,
+                kernel.sgpr_spills,
+                kernel.scratch_bytes,
+                kernel.lds_bytes,
+                kernel.occupancy(group_size),
+                not_compared="it is tinygrad's, so Triton has no code for it",
+            )
+        return session.kernels[self.key]
+
+
+def _pointer(buffer: memoryview, parameter: tuple[str | None, int, Any, Any]) -> Pointer:
+    """A kernel sees a flat array, under the name that its IR gives the parameter."""
+    name, slot, dtype, _ = parameter
+    address, size = np.frombuffer(buffer, np.uint8).ctypes.data, buffer.nbytes
+    shape, strides = (size // dtype.itemsize,), (dtype.itemsize,)
+    return Pointer(address, address, size, name or f"data{slot}", shape, strides, dtype.itemsize, not buffer.readonly)
+
+
+class _Device(device.Compiled):
+    """It passes for `AMD:LLVM`, since programs choose what to run, and what to expect, by those names."""
+
+    session: ClassVar[Session]
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, _Allocator(self), [_SimulatedRenderer], _Program)
+
+    arch = property(lambda self: self.session.settings.cpu, lambda self, other: None)
+
+    def _renderer_name(self, renderer: type) -> str:
+        return "LLVM"
+
+
+def install(session: Session) -> None:
+    """Make the session's GPU each of tinygrad's `AMD` devices, and the default one."""
+    devices = device.Device
+    if any(name.partition(":")[0] == "AMD" and not isinstance(devices[name], _Device) for name in devices._opened_devices):
+        raise Error("tinygrad has already opened a real AMD GPU, which the simulator cannot replace")
+    _Device.session = session
+    real = type(devices).get_class
+    devices.get_class = lambda name: _Device if name.partition(":")[0] == "AMD" else real(devices, name)
+    DEV.value = "AMD:LLVM"
 
 
 def simulate(cpu: str) -> None:
-    """Make the default device `PLANISH`, which compiles for `cpu` and runs its kernels in the simulator."""
-
-    class PlanishDevice(device.Compiled):
-        def __init__(self, name: str) -> None:
-            super().__init__(name, PythonAllocator(self), [PlanishRenderer], _Program)
-
-    # tinygrad finds a device by the name of its module.
-    module = ModuleType("tinygrad.runtime.ops_planish")
-    vars(module)["PlanishDevice"] = PlanishDevice
-    sys.modules.setdefault(module.__name__, module)
-    DEV.value = f"PLANISH::{cpu}"
+    """Make the default device `AMD`, which then compiles for `cpu` and runs its kernels in the simulator."""
+    lasting = _use.current()
+    install(lasting if lasting and lasting.settings.cpu == cpu else Session(Settings(cpu)))

@@ -33,10 +33,8 @@ def check_loader_rules(code):
 
 @pytest.mark.parametrize("cpu", ["gfx1100", "gfx942", "gfx1201"])
 def test_expressions_give_numpys_values(cpu, monkeypatch):
-    loaded, run = [], planish.tinygrad.run
-    monkeypatch.setattr(
-        planish.tinygrad, "run", lambda code, *rest, **more: loaded.append(code) or run(code, *rest, **more)
-    )
+    loaded, load = [], planish.Device.load
+    monkeypatch.setattr(planish.Device, "load", lambda self, code: loaded.append(code) or load(self, code))
     planish.tinygrad.simulate(cpu)
     a, b = RANDOM.standard_normal((2, 32, 32)).astype(np.float16)
     scores = Tensor(a).matmul(Tensor(b), dtype=dtypes.float32).softmax().numpy()
@@ -47,6 +45,29 @@ def test_expressions_give_numpys_values(cpu, monkeypatch):
     assert loaded and all(cpu.encode() in code for code in loaded)
     for code in loaded:
         check_loader_rules(code)
+    assert any(("v_mfma" if cpu == "gfx942" else "v_wmma") in planish.disassemble(code) for code in loaded)
+
+
+def test_a_kernel_is_loaded_once_and_works_in_place(monkeypatch):
+    loaded, load = [], planish.Device.load
+    monkeypatch.setattr(planish.Device, "load", lambda self, code: loaded.append(code) or load(self, code))
+    planish.tinygrad.simulate("gfx1100")
+    numbers = np.arange(5, dtype=np.int32)
+    tensor = Tensor.from_blob(numbers.ctypes.data, (5,), dtype=dtypes.int32, device="AMD")
+    for _ in range(3):
+        tensor.assign(tensor * 2).realize()
+    assert numbers.tolist() == [0, 8, 16, 24, 32] and len(loaded) == 1
+
+
+def test_a_script_runs_on_the_sessions_gpu(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text("""
+from tinygrad import Device, Tensor
+print(Device.DEFAULT, Device.default.renderer.target.arch, (Tensor([1, 2], device="AMD:1").to("AMD") * 3).tolist())
+""")
+    command = [sys.executable, "-m", "planish", "--gpu", "gfx942", script]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("AMD gfx942 [3, 6]\n")
 
 
 def test_enable_leaves_amd_devices_no_other_compiler():
