@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code, clippy::missing_safety_doc, reason = "this is the C boundary, and the header has its rules")]
 
+mod device;
 mod triton;
 
 use std::ffi::{CStr, CString, c_char};
@@ -15,12 +16,16 @@ const VERSION: &CStr = match CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_V
     Err(_) => panic!("a version holds no NUL"),
 };
 
+const NULL_POINTER: &str = "a pointer is null";
+
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Status {
     Ok,
     Error,
     InternalError,
+    Fault,
+    Interrupted,
 }
 
 #[derive(Default)]
@@ -45,6 +50,12 @@ impl From<&str> for Failure {
     }
 }
 
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Failure(Status::Error, message)
+    }
+}
+
 impl Session {
     /// Does one call's work, and keeps its result.
     fn record(&mut self, work: impl FnOnce(&mut Self) -> Result<Option<Output>, Failure>) -> Status {
@@ -60,23 +71,27 @@ impl Session {
             }
             Err(Failure(status, message)) => (status, Vec::new(), format!("error: {message}\n")),
         };
-        (self.output, self.messages) = (output, CString::new(messages.replace('\0', "\\0")).unwrap_or_default());
+        (self.output, self.messages) = (output, c_string(&messages));
         status
     }
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
 /// An empty slice may have a null pointer.
 unsafe fn slice<'a, T>(start: *const T, count: usize) -> Result<&'a [T], Failure> {
     match count {
         0 => Ok(&[]),
-        _ if start.is_null() => Err("a pointer is null".into()),
+        _ if start.is_null() => Err(NULL_POINTER.into()),
         _ => Ok(unsafe { std::slice::from_raw_parts(start, count) }),
     }
 }
 
 unsafe fn text<'a>(start: *const c_char) -> Result<&'a str, Failure> {
     if start.is_null() {
-        return Err("a pointer is null".into());
+        return Err(NULL_POINTER.into());
     }
     unsafe { CStr::from_ptr(start) }.to_str().map_err(|_| "a string is not UTF-8".into())
 }

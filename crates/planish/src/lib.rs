@@ -22,11 +22,14 @@
 //!
 //! The library has no global state, reads no file or environment variable, and starts no program. A bug in it gives an
 //! error with [`Diagnostic::is_internal`] set, unless the program is built to abort on a panic.
+//!
+//! [`device`] runs GPU code with no GPU.
 
 mod aarch64;
 mod assemble;
 mod controls;
 mod debugging;
+pub mod device;
 mod diagnostic;
 mod flags;
 mod internal;
