@@ -88,6 +88,28 @@ impl Simd {
         if self.0 == Level::Baseline { a * b + sum } else { a.mul_add(b, sum) }
     }
 
+    /// Eight `f16` as `f64`, if this unit has instructions for that. They more than halve the time to unpack a matrix.
+    #[inline(always)]
+    #[allow(unsafe_code, unused_variables)]
+    pub fn widen_halves(self, halves: [u16; 8]) -> Option<[f64; 8]> {
+        #[cfg(target_arch = "x86_64")]
+        use std::{arch::x86_64::*, mem::transmute};
+        // SAFETY: the host has this level's features, and all bits are valid both as vectors and as arrays.
+        match self.0 {
+            Level::Baseline => None,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => Some(unsafe {
+                let singles = _mm256_cvtph_ps(transmute::<[u16; 8], __m128i>(halves));
+                let (low, high) = (_mm256_castps256_ps128(singles), _mm256_extractf128_ps::<1>(singles));
+                transmute::<[__m256d; 2], [f64; 8]>([_mm256_cvtps_pd(low), _mm256_cvtps_pd(high)])
+            }),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => Some(unsafe {
+                transmute::<__m512d, [f64; 8]>(_mm512_cvtps_pd(_mm256_cvtph_ps(transmute::<[u16; 8], __m128i>(halves))))
+            }),
+        }
+    }
+
     /// Calls `work` as compiled for this unit, which it is given as a constant.
     ///
     /// Only inlined code gains, so mark the closure and the functions with its loops `#[inline(always)]`.

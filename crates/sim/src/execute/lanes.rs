@@ -96,6 +96,7 @@ impl Dpp {
     }
 
     /// Leaves the moved source in the wave's spare registers, and returns the lanes that may write a result.
+    #[inline(never)]
     pub fn move_source(&self, simd: Simd, wave: &mut Wave) -> u64 {
         let (exec, all) = (wave.exec(), low_bits(wave.lanes() as u32));
         let readable = if self.fetch_inactive { all } else { exec };

@@ -10,6 +10,7 @@ mod shape;
 use planish_amdgpu_isa::Role;
 
 use self::arrangement::{Arrangement, Places};
+use self::multiply::Singles;
 use self::operand::{Operand, Packing, Planes, Store};
 pub use self::shape::Shape;
 use super::site::Site;
@@ -92,7 +93,6 @@ impl Product {
         let (Self { simd, shape, places, .. }, [a, b, d, extra]) = (self, &mut planes[..]) else { unreachable!() };
         self.a.read(*simd, wave, a);
         self.b.read(*simd, wave, b);
-        self.c.read(*simd, wave, d);
         if let Some(source) = self.b_source {
             for plane in b.numbers_mut().as_chunks_mut::<MAX_LANES>().0.iter_mut().take(self.b.packing.count.into()) {
                 *plane = std::array::from_fn(|lane| plane[source(lane)]);
@@ -109,14 +109,29 @@ impl Product {
                 vectorised!(simd, map_lanes!(plane, |x, _, _| f64::from_bits(x.to_bits() & !low_bits(42))));
             }
         }
+        if let Some(c) = self.c_in_place() {
+            let (lanes, words) = (wave.lanes(), wave.tuple_mut(0, wave.spare().into()));
+            let sums = Singles { words, lanes, c: usize::from(c) * lanes, d: usize::from(self.target) * lanes };
+            return multiply::dense(*simd, shape, places, [a, b], sums);
+        }
+        self.c.read(*simd, wave, d);
         match &self.index {
             Some(index) => {
                 index.read(*simd, wave, extra);
                 multiply::sparse(*simd, shape, places, [a, b, extra], d);
             }
-            None => multiply::dense(*simd, shape, places, [a, b], d),
+            None => multiply::dense(*simd, shape, places, [a, b], &mut *d),
         }
         self.c.packing.write(*simd, d, self.saturate, wave, self.target);
+    }
+
+    /// The first register of C, if the sums can go straight from there to D.
+    fn c_in_place(&self) -> Option<u16> {
+        let Operand { store: Store::Tuple(first), packing, negate: [false, false], absolute: false } = self.c else {
+            return None;
+        };
+        let is_apart = first == self.target || first.abs_diff(self.target) >= packing.count;
+        (is_apart && packing.ty == Type::F32 && !self.shape.sparse).then_some(first)
     }
 
     /// Scaled matrices are square and have one block, so at each of `steps` is a run of `n` elements with the same K.

@@ -2,58 +2,123 @@
 //!
 //! Each sum takes its terms in the order of K, however the host's registers are filled.
 
-use super::arrangement::{Places, RowStart};
-use super::operand::{Planes, SPAN};
+use super::arrangement::Places;
+use super::operand::{Planes, SPAN, single};
 use super::shape::Shape;
 use crate::execute::Type;
 use crate::simd::Simd;
+use crate::wave::MAX_LANES;
 
-pub fn dense(simd: Simd, shape: &Shape, places: &Places, [a, b]: [&Planes; 2], d: &mut Planes) {
-    let (a, b, d) = (a.numbers(), b.numbers(), d.numbers_mut());
+/// Where the sums start from and go to. Each is found by its place among planes.
+pub trait Sums {
+    fn load<const N: usize>(&self, place: usize) -> [f64; N];
+    fn store<const N: usize>(&mut self, place: usize, sums: &[f64; N]);
+}
+
+impl Sums for &mut Planes {
+    #[inline(always)]
+    fn load<const N: usize>(&self, place: usize) -> [f64; N] {
+        *self.numbers()[place % SPAN..].first_chunk().expect("a row")
+    }
+
+    #[inline(always)]
+    fn store<const N: usize>(&mut self, place: usize, sums: &[f64; N]) {
+        self.numbers_mut()[place % SPAN..][..N].copy_from_slice(sums);
+    }
+}
+
+/// C and D of `f32`, used in their registers. They are the same tuple, or do not overlap.
+pub struct Singles<'a> {
+    pub words: &'a mut [u32],
+    pub lanes: usize,
+    /// The first word of each.
+    pub c: usize,
+    pub d: usize,
+}
+
+impl Singles<'_> {
+    #[inline(always)]
+    fn word(&self, place: usize) -> usize {
+        place / MAX_LANES * self.lanes + place % MAX_LANES
+    }
+}
+
+impl Sums for Singles<'_> {
+    #[inline(always)]
+    fn load<const N: usize>(&self, place: usize) -> [f64; N] {
+        let mut sums = [0.0; N];
+        for (sum, &word) in sums.iter_mut().zip(&self.words[self.c + self.word(place)..][..N]) {
+            *sum = f32::from_bits(word).into();
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn store<const N: usize>(&mut self, place: usize, sums: &[f64; N]) {
+        let first = self.d + self.word(place);
+        for (word, &sum) in self.words[first..][..N].iter_mut().zip(sums) {
+            *word = single(sum);
+        }
+    }
+}
+
+pub fn dense(simd: Simd, shape: &Shape, places: &Places, [a, b]: [&Planes; 2], d: impl Sums) {
     simd.run(
         #[inline(always)]
-        |simd| match (shape.n, simd.sums_in_registers()) {
-            _ if shape.d == Type::Double => tiles::<4, 4>(shape.n, places, a, b, d, f64::mul_add),
-            (4, _) => tiles::<4, 4>(4, places, a, b, d, |x, y, sum| simd.add_exact_product(x, y, sum)),
-            (n, ..128) => tiles::<2, 16>(n, places, a, b, d, |x, y, sum| simd.add_exact_product(x, y, sum)),
-            (16, _) => tiles::<4, 16>(16, places, a, b, d, |x, y, sum| simd.add_exact_product(x, y, sum)),
-            _ => tiles::<4, 32>(32, places, a, b, d, |x, y, sum| simd.add_exact_product(x, y, sum)),
+        move |simd| {
+            let (n, add) = (shape.n, |x, y, sum| simd.add_exact_product(x, y, sum));
+            match (shape.m, n, simd.sums_in_registers()) {
+                _ if shape.d == Type::Double => tiles::<4, 4>(n, places, a, b, d, f64::mul_add),
+                (_, 4, _) => tiles::<4, 4>(n, places, a, b, d, add),
+                (_, _, ..128) => tiles::<2, 16>(n, places, a, b, d, add),
+                (4, _, _) => tiles::<4, 16>(n, places, a, b, d, add),
+                (_, 16, _) => tiles::<8, 16>(n, places, a, b, d, add),
+                _ => tiles::<4, 32>(n, places, a, b, d, add),
+            }
         },
     );
 }
 
-/// Works on `ROWS` by `COLUMNS` sums at a time. The rows of a tile are in one block, since no block has fewer than four.
+/// Repeats a statement for each row of a tile. The compiler would leave so long a loop rolled, and its sums in memory.
+macro_rules! each_row {
+    ($row:ident < $rows:ident => $body:expr) => {
+        each_row!($row < $rows => $body; 0 1 2 3 4 5 6 7)
+    };
+    ($row:ident < $rows:ident => $body:expr; $($index:literal)*) => {$(
+        if const { $index < $rows } {
+            let $row = $index % $rows;
+            $body;
+        }
+    )*};
+}
+
+/// Works on `ROWS` by `COLUMNS` sums at a time. `ROWS` must divide those of a block.
 #[inline(always)]
 fn tiles<const ROWS: usize, const COLUMNS: usize>(
     n: usize,
     places: &Places,
-    a: &[f64],
-    b: &[f64],
-    d: &mut [f64],
+    a: &Planes,
+    b: &Planes,
+    mut d: impl Sums,
     add_product: impl Fn(f64, f64, f64) -> f64,
 ) {
     for starts in places.rows.as_chunks::<ROWS>().0 {
-        let a_rows = starts.map(|RowStart { a: start, .. }| &a[usize::from(start) % SPAN..][..SPAN]);
-        for column in (0..n).step_by(COLUMNS) {
-            let b = &b[(usize::from(starts[0].b) + column) % SPAN..][..SPAN];
-            let d_start = |row: usize| (usize::from(starts[row].d) + column) % SPAN;
-            let mut sums = [[0.0; COLUMNS]; ROWS];
-            for (row, sums) in sums.iter_mut().enumerate() {
-                sums.copy_from_slice(&d[d_start(row)..][..COLUMNS]);
-            }
+        let mut a_rows = [a.span(0); ROWS];
+        each_row!(row < ROWS => a_rows[row] = a.span(starts[row].a.into()));
+        for column in (0..n / COLUMNS).map(|strip| strip * COLUMNS) {
+            let (b, mut sums) = (b.span(usize::from(starts[0].b) + column), [[0.0; COLUMNS]; ROWS]);
+            each_row!(row < ROWS => sums[row] = d.load(usize::from(starts[row].d) + column));
             for (&a_step, &b_step) in places.a_steps.iter().zip(&places.b_steps) {
                 // A step is a multiple of the row's length, which the mask tells the compiler.
                 let b_row = &b[usize::from(b_step) & (SPAN - COLUMNS)..][..COLUMNS];
-                for (sums, a_row) in sums.iter_mut().zip(a_rows) {
-                    let x = a_row[usize::from(a_step) % SPAN];
-                    for (sum, &y) in sums.iter_mut().zip(b_row) {
+                each_row!(row < ROWS => {
+                    let x = a_rows[row][usize::from(a_step) % SPAN];
+                    for (sum, &y) in sums[row].iter_mut().zip(b_row) {
                         *sum = add_product(x, y, *sum);
                     }
-                }
+                });
             }
-            for (row, sums) in sums.iter().enumerate() {
-                d[d_start(row)..][..COLUMNS].copy_from_slice(sums);
-            }
+            each_row!(row < ROWS => d.store(usize::from(starts[row].d) + column, &sums[row]));
         }
     }
 }

@@ -6,23 +6,28 @@ use crate::execute::site::Scalar;
 use crate::execute::vector::{Type, join};
 use crate::number::{Format, INVALID, Overflow, single_to_odd, wrap_to_u32};
 use crate::simd::{Simd, vectorised};
-use crate::wave::{Column, MAX_LANES, ROW, Wave, low_bits, map_lanes};
+use crate::wave::{Column, MAX_LANES, ROW, Row, Wave, low_bits, map_lanes};
 
 /// No lane holds more elements of one matrix.
 const MAX_PLANES: usize = 32;
 /// The numbers in that many planes.
 pub const SPAN: usize = MAX_PLANES * MAX_LANES;
 
-/// Twice as long as it needs to be, so that a whole [`SPAN`] follows any element.
+/// There is one to spare, so that a whole [`SPAN`] follows any element of the first.
 #[repr(align(64))]
-pub struct Planes(pub [Column<f64>; 2 * MAX_PLANES]);
+pub struct Planes(pub [Column<f64>; MAX_PLANES + 1]);
 
 impl Planes {
-    pub const ZERO: Self = Self([[[0.0; ROW]; 2]; 2 * MAX_PLANES]);
+    pub const ZERO: Self = Self([[[0.0; ROW]; 2]; MAX_PLANES + 1]);
 
     #[inline(always)]
     pub fn numbers(&self) -> &[f64] {
         self.0.as_flattened().as_flattened()
+    }
+
+    #[inline(always)]
+    pub fn span(&self, lane: usize) -> &[f64; SPAN] {
+        self.numbers()[lane % MAX_LANES..].first_chunk().expect("a plane to spare")
     }
 
     #[inline(always)]
@@ -76,8 +81,7 @@ impl Packing {
         vectorised!(
             simd,
             match self.ty {
-                Type::F32 =>
-                    each!(|_, _, x| if (x as f32).is_nan() { (INVALID as f32).to_bits() } else { (x as f32).to_bits() }),
+                Type::F32 => each!(|_, _, x| single(x)),
                 Type::Float(format) => each!(|old, shift, x| {
                     old & !(0xffff << shift) | format.narrow(single_to_odd(settled(x)), false, Overflow::Kept) << shift
                 }),
@@ -98,6 +102,11 @@ fn settled(x: f64) -> f64 {
     if x.is_nan() { INVALID } else { x }
 }
 
+#[inline(always)]
+pub fn single(x: f64) -> u32 {
+    if (x as f32).is_nan() { (INVALID as f32).to_bits() } else { (x as f32).to_bits() }
+}
+
 /// A matrix in registers, and what is done to its elements as they are read.
 pub struct Operand {
     pub store: Store,
@@ -111,7 +120,10 @@ impl Operand {
     pub fn read(&self, simd: Simd, wave: &Wave, planes: &mut Planes) {
         let planes = &mut planes.0[..self.packing.count.into()];
         match self.store {
-            Store::Tuple(first) => vectorised!(simd, unpack(self.packing, wave, first, planes)),
+            Store::Tuple(first) => simd.run(
+                #[inline(always)]
+                |simd| unpack(simd, self.packing, wave, first, planes),
+            ),
             Store::Splat(scalar) => {
                 let number = number(self.packing.ty, scalar.read(wave));
                 vectorised!(simd, planes.fill([[number; ROW]; 2]));
@@ -130,15 +142,16 @@ impl Operand {
 }
 
 #[inline(always)]
-fn unpack(packing: Packing, wave: &Wave, first: u16, planes: &mut [Column<f64>]) {
+fn unpack(simd: Simd, packing: Packing, wave: &Wave, first: u16, planes: &mut [Column<f64>]) {
     let (rows, bits) = (wave.rows, packing.ty.bits());
+    let tuple = wave.tuple(first, usize::from(wave.spare() - first) + 2).as_chunks::<ROW>().0;
     macro_rules! each {
         (|$word:ident, $next:pat_param, $shift:pat_param| $number:expr) => {
             for (plane, numbers) in (0..).zip(planes) {
                 let (register, $shift) = packing.locate(plane);
-                let (words, next) = (wave.column(first + register), wave.column(first + register + 1));
+                let at = usize::from(register) * rows;
                 map_lanes!(numbers[..rows], |_, row, lane| {
-                    let ($word, $next) = (words[row][lane], next[row][lane]);
+                    let ($word, $next) = (tuple[at + row][lane], tuple[at + rows + row][lane]);
                     $number
                 });
             }
@@ -147,7 +160,14 @@ fn unpack(packing: Packing, wave: &Wave, first: u16, planes: &mut [Column<f64>])
     let single = |code| f64::from(f32::from_bits(code));
     match packing.ty {
         Type::F32 => each!(|word, _, _| single(word)),
-        Type::F16 => each!(|word, _, shift| single(Format::F16.widen(word >> shift))),
+        Type::F16 if packing.stride == 16 => {
+            for (pair, words) in planes.as_chunks_mut::<2>().0.iter_mut().zip(tuple.chunks_exact(rows)) {
+                for (row, words) in words.iter().enumerate() {
+                    unpack_halves(simd, words, 0, &mut pair[0][row % 2]);
+                    unpack_halves(simd, words, 16, &mut pair[1][row % 2]);
+                }
+            }
+        }
         Type::Float(Format::BF16) => each!(|word, _, shift| single(Format::BF16.widen(word >> shift))),
         // An element of six bits may span two registers.
         Type::Float(format) => {
@@ -156,6 +176,18 @@ fn unpack(packing: Packing, wave: &Wave, first: u16, planes: &mut [Column<f64>])
         Type::Double => each!(|word, next, _| f64::from_bits(join(next, word))),
         ty if ty.is_signed() => each!(|word, _, shift| ((word << (32 - bits - shift)) as i32 >> (32 - bits)).into()),
         _ => each!(|word, _, shift| (word >> shift & low_bits(bits) as u32).into()),
+    }
+}
+
+#[inline(always)]
+fn unpack_halves(simd: Simd, words: &Row, shift: u32, numbers: &mut [f64; ROW]) {
+    let mut halves = [0; ROW];
+    for (half, word) in halves.iter_mut().zip(words) {
+        *half = (word >> shift) as u16;
+    }
+    for (numbers, &halves) in numbers.as_chunks_mut().0.iter_mut().zip(halves.as_chunks().0) {
+        let widened = |half: u16| f32::from_bits(Format::F16.widen(half.into())).into();
+        *numbers = simd.widen_halves(halves).unwrap_or_else(|| halves.map(widened));
     }
 }
 

@@ -221,6 +221,6 @@ pub fn has_nan(singles: &[Row]) -> bool {
     any_lane(
         singles,
         #[inline(always)]
-        |code| f32::from_bits(code).is_nan(),
+        |code| code & !(1 << 31) > f32::INFINITY.to_bits(),
     )
 }

@@ -1,9 +1,9 @@
 //! Reads a part's sources from fields of registers, and writes its result to one.
 
-use super::element::{Type, Value, Words};
+use super::element::{Type, Value, join};
 use crate::execute::site::Scalar;
 use crate::simd::{Simd, vectorised};
-use crate::wave::{Column, EXEC, ROW, Row, Wave, has_lane, low_bits, map_lanes, row_of};
+use crate::wave::{Column, EXEC, ROW, Wave, has_lane, low_bits, map_lanes, row_of};
 
 #[derive(Clone, Copy)]
 pub enum Place {
@@ -29,8 +29,6 @@ pub struct Source {
     /// The value's top 32 bits are and-ed with `keep`, then xor-ed with `flip`: this is `abs` and `neg`.
     pub keep: u32,
     pub flip: u32,
-    /// Whole words, unchanged. [`Self::finish`] sets it.
-    pub is_plain: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -54,30 +52,7 @@ impl Field {
 }
 
 impl Source {
-    pub fn finish(&mut self) {
-        self.is_plain =
-            self.field.bits >= 32 && self.field.shift.is_multiple_of(32) && self.keep == !0 && self.flip == 0;
-    }
-
-    /// The value: in its registers if they hold just that, or else in `room`.
-    #[inline(always)]
-    pub fn read<'a>(&self, simd: Simd, wave: &'a Wave, rows: usize, room: &'a mut Value) -> Words<'a> {
-        let Field { shift, bits, .. } = self.field;
-        match self.place {
-            Place::Vector(first) if self.is_plain => {
-                let low = wave.column(first + shift / 32);
-                return [low, if bits == 64 { wave.column(first + shift / 32 + 1) } else { low }];
-            }
-            Place::Scalar(scalar) if self.is_plain && bits == 32 => {
-                room.low = [[(scalar.read(wave) >> (shift % 64)) as u32; ROW]; 2];
-            }
-            _ => self.copy(simd, wave, rows, room),
-        }
-        [&room.low, &room.high]
-    }
-
-    #[inline(never)]
-    pub fn copy(&self, simd: Simd, wave: &Wave, rows: usize, Value { low, high }: &mut Value) {
+    pub fn read(&self, simd: Simd, wave: &Wave, rows: usize, Value { low, high }: &mut Value) {
         let Self { place, field, keep, flip, .. } = *self;
         let (shift, is_wide) = (u32::from(field.shift), field.bits == 64);
         let top = |word| field.extend(word) & keep ^ flip;
@@ -126,50 +101,54 @@ impl Source {
     }
 }
 
-/// A bit for each lane, from its value of 0 or 1.
+/// A bit for each lane of the first `rows` rows, from its value of 0 or 1.
 #[inline(always)]
-fn mask_of(flags: &Row) -> u64 {
-    let mut mask = 0;
-    for (lane, flag) in flags.iter().enumerate() {
-        mask |= flag << lane;
+pub fn mask_of(flags: &Column<u32>, rows: usize) -> u64 {
+    let mut masks = [0; 2];
+    for (mask, flags) in masks.iter_mut().zip(flags).take(rows) {
+        for (lane, flag) in flags.iter().enumerate() {
+            *mask |= flag << lane;
+        }
     }
-    mask.into()
+    join(masks[1], masks[0])
 }
 
 impl Target {
     /// Only the first `rows` rows have `active` lanes.
-    #[inline(always)]
-    pub fn write(&self, value: &mut Value, active: u64, rows: usize, wave: &mut Wave) {
-        match *self {
-            Self::Vector { register, field: Field { shift, bits: bits @ 32.., .. }, .. } => {
-                wave.blend(register + shift / 32, active, !0, &value.low);
-                if bits == 64 {
-                    wave.blend(register + shift / 32 + 1, active, !0, &value.high);
+    #[inline(never)]
+    pub fn write(&self, simd: Simd, value: &mut Value, active: u64, rows: usize, wave: &mut Wave) {
+        vectorised!(
+            simd,
+            match *self {
+                Self::Vector { register, field: Field { shift, bits: bits @ 32.., .. }, .. } => {
+                    wave.blend(register + shift / 32, active, !0, &value.low);
+                    if bits == 64 {
+                        wave.blend(register + shift / 32 + 1, active, !0, &value.high);
+                    }
+                }
+                Self::Vector { register, field, preserve } => {
+                    let (register, shift) = (register + field.shift / 32, u32::from(field.shift % 32));
+                    let written = if preserve { low_bits(field.bits.into()) << shift } else { u32::MAX.into() };
+                    let Value { low, high } = value;
+                    if written >> 32 != 0 {
+                        map_lanes!(high[..rows], |_, row, lane| low[row][lane] >> (32 - shift));
+                        wave.blend(register + 1, active, (written >> 32) as u32, high);
+                    }
+                    map_lanes!(low[..rows], |word, _, _| field.extend(word) << shift);
+                    wave.blend(register, active, written as u32, low);
+                }
+                Self::Mask { register, also_exec } => {
+                    let mask = mask_of(&value.low, rows) & active;
+                    wave.set_mask(register, mask);
+                    if also_exec {
+                        wave.set_mask(EXEC, mask);
+                    }
+                }
+                Self::Scalar { register, shift: 0 } => wave.set_scalar(register, value.low[0][0]),
+                Self::Scalar { register, shift } => {
+                    wave.set_scalar(register, wave.scalar(register) | value.low[0][0] << shift)
                 }
             }
-            Self::Vector { register, field, preserve } => {
-                let (register, shift) = (register + field.shift / 32, u32::from(field.shift % 32));
-                let written = if preserve { low_bits(field.bits.into()) << shift } else { u32::MAX.into() };
-                let Value { low, high } = value;
-                if written >> 32 != 0 {
-                    map_lanes!(high[..rows], |_, row, lane| low[row][lane] >> (32 - shift));
-                    wave.blend(register + 1, active, (written >> 32) as u32, high);
-                }
-                map_lanes!(low[..rows], |word, _, _| field.extend(word) << shift);
-                wave.blend(register, active, written as u32, low);
-            }
-            Self::Mask { register, also_exec } => {
-                let [low, high]: &Column<u32> = &value.low;
-                let mask = (mask_of(low) | if rows == 2 { mask_of(high) << ROW } else { 0 }) & active;
-                wave.set_mask(register, mask);
-                if also_exec {
-                    wave.set_mask(EXEC, mask);
-                }
-            }
-            Self::Scalar { register, shift: 0 } => wave.set_scalar(register, value.low[0][0]),
-            Self::Scalar { register, shift } => {
-                wave.set_scalar(register, wave.scalar(register) | value.low[0][0] << shift)
-            }
-        }
+        )
     }
 }

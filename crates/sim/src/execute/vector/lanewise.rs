@@ -6,12 +6,11 @@
 use smallvec::SmallVec;
 
 use super::approximate;
-use super::element::{Rounding, Type, Value, Words, has_nan, narrow, widen};
+use super::element::{Rounding, Type, Value, Words, narrow, widen};
 use super::field::{Source, Target};
-use super::kernel::{self, Env, Inputs, Kernel, MAX_SOURCES, RealFn, Reals};
+use super::kernel::{self, Env, Inputs, Kernel, RealFn, Reals};
 use super::operation::{Denormals, Nan};
-use crate::execute::lanes::Dpp;
-use crate::number::{INVALID, Mode, Overflow, Precision, Round, quiet};
+use crate::number::{Format, INVALID, Mode, Overflow, Precision, Round, quiet};
 use crate::simd::{Simd, vectorised};
 use crate::wave::{Column, ROW, Wave, any_lane, map_lanes};
 
@@ -35,158 +34,139 @@ pub struct Part {
     pub overflow: Overflow,
 }
 
+/// The most parts of one instruction: those of `v_cvt_scalef32_pk32`.
+const MAX_PARTS: usize = 32;
+
 /// Room for the values of one instruction.
 #[derive(Default)]
 pub struct Workspace {
-    room: Room,
-    results: Vec<Value>,
+    pub(super) room: Box<Room>,
+    pub(super) results: Box<[Value; MAX_PARTS]>,
 }
 
 /// Room for the values of one part.
+#[derive(Default)]
 #[repr(align(64))]
-struct Room {
-    inputs: [Value; 4],
+pub(super) struct Room {
+    pub inputs: [Value; 4],
     reals: Reals,
     numbers: Column<f64>,
 }
 
-impl Default for Room {
-    fn default() -> Self {
-        let numbers = Column::default();
-        Self { inputs: Default::default(), reals: [numbers; MAX_SOURCES], numbers }
-    }
-}
-
 /// What the parts of a running instruction share.
 #[derive(Clone, Copy)]
-struct Pass<'a> {
-    simd: Simd,
-    wave: &'a Wave,
+pub struct Pass<'a> {
+    pub simd: Simd,
+    pub wave: &'a Wave,
     /// The rows to compute.
-    rows: usize,
+    pub rows: usize,
 }
 
-pub fn run(simd: Simd, parts: &[Part], dpp: Option<&Dpp>, wave: &mut Wave, space: &mut Workspace) {
-    let Workspace { room, results } = space;
-    let active = match (dpp, parts[0].target) {
-        (Some(dpp), _) => dpp.move_source(simd, wave),
-        (_, Target::Scalar { .. }) => 1,
-        _ => wave.exec(),
-    };
-    if results.len() < parts.len() {
-        results.resize(parts.len(), Value::default());
-    }
+/// Runs the parts in the lanes that are `active`.
+pub fn run(simd: Simd, parts: &[Part], active: u64, wave: &mut Wave, Workspace { room, results }: &mut Workspace) {
+    let active = if matches!(parts[0].target, Target::Scalar { .. }) { 1 } else { active };
     let rows = if active >> ROW == 0 { 1 } else { 2 };
-    simd.run(
-        #[inline(always)]
-        move |simd| {
-            for (part, result) in parts.iter().zip(&mut *results) {
-                part.compute(Pass { simd, wave, rows }, room, result);
-            }
-            for (part, result) in parts.iter().zip(results) {
-                part.target.write(result, active, rows, wave);
-            }
-        },
-    );
+    for (part, result) in parts.iter().zip(&mut results[..]) {
+        part.compute(Pass { simd, wave, rows }, room, result);
+    }
+    for (part, result) in parts.iter().zip(&mut results[..]) {
+        part.target.write(simd, result, active, rows, wave);
+    }
 }
 
 impl Part {
-    #[inline(always)]
-    fn compute(&self, pass: Pass, room: &mut Room, result: &mut Value) {
-        let (Pass { simd, rows, .. }, mode) = (pass, pass.wave.mode);
+    #[inline(never)]
+    pub(super) fn compute(&self, pass: Pass, room: &mut Room, result: &mut Value) {
+        let Pass { simd, wave, rows } = pass;
         match self.kernel {
-            Kernel::Bits(function) => function(simd, &self.inputs(pass, false, room), &mut result.low[..rows]),
-            Kernel::Single(quick, function) => {
-                let codes = &mut result.low[..rows];
-                let is_quick = self.is_nearest(pass.wave) && {
-                    quick(simd, &self.inputs(pass, true, room), codes);
-                    !has_nan(codes)
-                };
-                match self.result {
-                    _ if !is_quick => self.compute_reals(function, pass, room, result),
-                    Type::Float(format) if self.result != Type::F32 => narrow(simd, format, self.rounding(mode), codes),
-                    _ => {}
-                }
-            }
-            Kernel::Real(function) => self.compute_reals(function, pass, room, result),
-            Kernel::Wide(function) => function(simd, &self.wide_inputs(pass, false, room), result, rows),
-            Kernel::Compare(set) => {
-                let inputs = self.wide_inputs(pass, true, room);
-                kernel::run_compare(simd, set, self.sources[0].ty, &inputs, &mut result.low[..rows]);
-            }
+            Kernel::Bits(function) => function(simd, &self.inputs(pass, room), &mut result.low[..rows]),
             Kernel::Truth(table) => {
-                kernel::run_truth_table(simd, table, &self.inputs(pass, false, room), &mut result.low[..rows]);
+                kernel::run_truth_table(simd, table, &self.inputs(pass, room), &mut result.low[..rows])
             }
+            Kernel::Wide(function) => function(simd, &self.wide_inputs(pass, room), result, rows),
+            Kernel::Compare(set) => {
+                kernel::run_compare(
+                    simd,
+                    set,
+                    self.sources[0].ty,
+                    &self.wide_inputs(pass, room),
+                    &mut result.low[..rows],
+                );
+            }
+            Kernel::Real(function) | Kernel::Single(_, function) => self.compute_reals(function, pass, room, result),
             Kernel::Stochastic { format, steps } => {
                 self.decode(pass, room);
-                kernel::run_stochastic(steps, format, self.rounding(mode), &room.reals, &mut result.low[..rows]);
+                kernel::run_stochastic(steps, format, self.rounding(wave.mode), &room.reals, &mut result.low[..rows]);
             }
+        }
+        self.finish(pass, false, room, result);
+    }
+
+    /// The format that the result of a quick kernel has yet to be rounded to.
+    pub fn narrows(&self) -> Option<Format> {
+        match (self.kernel, self.result) {
+            (Kernel::Single(..), Type::Float(format)) if format != Format::F32 => Some(format),
+            _ => None,
+        }
+    }
+
+    /// Does all that follows the kernel.
+    #[inline(never)]
+    pub(super) fn finish(&self, pass: Pass, was_quick: bool, room: &mut Room, result: &mut Value) {
+        let (Pass { simd, rows, .. }, mode) = (pass, pass.wave.mode);
+        if let Some(format) = self.narrows().filter(|_| was_quick) {
+            narrow(simd, format, self.rounding(mode), &mut result.low[..rows]);
         }
         if self.clamp || self.omod != 0 {
             self.modify(pass, &mut room.numbers, result);
         }
-        if self.may_flush(mode) && self.flushes(self.result, |precision| mode.flushes_results(precision)) {
+        if self.flushes(self.result, |precision| mode.flushes_results(precision)) {
             self.result.flush(simd, result, rows);
         }
     }
 
-    /// One source. With `widens`, a narrow float becomes an `f32`.
-    #[inline(always)]
-    fn input<'a>(&self, source: &Source, pass: Pass<'a>, widens: bool, room: &'a mut Value) -> Words<'a> {
-        let Pass { simd, wave, rows } = pass;
-        let flushes =
-            self.may_flush(wave.mode) && self.flushes(source.ty, |precision| wave.mode.flushes_inputs(precision));
-        let narrow = match source.ty {
-            Type::Float(format) if widens && !source.is_plain => Some(format),
-            _ => None,
-        };
-        if !flushes && narrow.is_none() {
-            return source.read(simd, wave, rows, room);
-        }
-        source.copy(simd, wave, rows, room);
-        if flushes {
-            source.ty.flush(simd, room, rows);
-        }
-        if let Some(format) = narrow {
-            widen(simd, format, &mut room.low[..rows]);
-        }
-        [&room.low, &room.high]
-    }
-
-    #[inline(always)]
-    fn inputs<'a>(&self, pass: Pass<'a>, widens: bool, room: &'a mut Room) -> Inputs<'a> {
-        let mut inputs = [&[[0; ROW]; 2]; 4];
-        for ((source, input), room) in self.sources.iter().zip(&mut inputs).zip(&mut room.inputs) {
-            *input = self.input(source, pass, widens, room)[0];
-        }
-        inputs
-    }
-
-    #[inline(always)]
-    fn wide_inputs<'a>(&self, pass: Pass<'a>, widens: bool, room: &'a mut Room) -> [Words<'a>; 3] {
-        let mut inputs = [[&[[0; ROW]; 2]; 2]; 3];
-        for ((source, input), room) in self.sources.iter().zip(&mut inputs).zip(&mut room.inputs) {
-            *input = self.input(source, pass, widens, room);
-        }
-        inputs
-    }
-
-    fn decode(&self, pass: Pass, Room { inputs: [room, ..], reals, .. }: &mut Room) {
-        for (source, numbers) in self.sources.iter().zip(reals) {
-            source.ty.decode(pass.simd, self.input(source, pass, false, room), &mut numbers[..pass.rows]);
-        }
-    }
-
+    /// Reads one source. With `widens`, a narrow float becomes an `f32` unless the kernel works on its bits.
     #[inline(never)]
+    pub fn input(&self, index: usize, Pass { simd, wave, rows }: Pass, widens: bool, value: &mut Value) {
+        let source = &self.sources[index];
+        source.read(simd, wave, rows, value);
+        if self.flushes(source.ty, |precision| wave.mode.flushes_inputs(precision)) {
+            source.ty.flush(simd, value, rows);
+        }
+        if let (true, Kernel::Single(..) | Kernel::Compare(_), Type::Float(format)) = (widens, self.kernel, source.ty) {
+            widen(simd, format, &mut value.low[..rows]);
+        }
+    }
+
+    fn read_all<'a>(&self, pass: Pass, room: &'a mut Room) -> &'a [Value; 4] {
+        for (index, value) in room.inputs.iter_mut().enumerate().take(self.sources.len()) {
+            self.input(index, pass, true, value);
+        }
+        &room.inputs
+    }
+
+    fn inputs<'a>(&self, pass: Pass, room: &'a mut Room) -> Inputs<'a> {
+        self.read_all(pass, room).each_ref().map(|value| &value.low)
+    }
+
+    fn wide_inputs<'a>(&self, pass: Pass, room: &'a mut Room) -> [Words<'a>; 3] {
+        let [a, b, c, _] = self.read_all(pass, room);
+        [a, b, c].map(|value| [&value.low, &value.high])
+    }
+
+    fn decode(&self, pass: Pass, Room { inputs: [value, ..], reals, .. }: &mut Room) {
+        for (index, (source, numbers)) in self.sources.iter().zip(reals).enumerate() {
+            self.input(index, pass, false, value);
+            source.ty.decode(pass.simd, [&value.low, &value.high], &mut numbers[..pass.rows]);
+        }
+    }
+
     fn compute_reals(&self, function: RealFn, pass: Pass, room: &mut Room, result: &mut Value) {
         let (Pass { simd, wave, rows }, rounding) = (pass, self.rounding(pass.wave.mode));
         self.decode(pass, room);
         let (reals, numbers, count) = (&room.reals, &mut room.numbers[..rows], self.sources.len());
-        function(
-            &Env { simd, mode: wave.mode, round: rounding.round, source: self.sources[0].ty, count },
-            reals,
-            numbers,
-        );
+        let env = Env { simd, mode: wave.mode, round: rounding.round, source: self.sources[0].ty, count };
+        function(&env, reals, numbers);
         if self.nan == Nan::First && self.result.is_float() {
             choose_nans(simd, &reals[..count], numbers);
         }
@@ -196,22 +176,8 @@ impl Part {
         self.result.encode(simd, numbers, rounding, result);
     }
 
-    /// Whether every rounding is to nearest.
     #[inline(always)]
-    fn is_nearest(&self, wave: &Wave) -> bool {
-        match self.round {
-            None => wave.mode.0 & Mode::ROUNDING == 0,
-            Some(round) => round == Round::Nearest && !(self.error.is_some() && wave.perturbs),
-        }
-    }
-
-    #[inline(always)]
-    fn may_flush(&self, mode: Mode) -> bool {
-        self.denormals == Denormals::Flushed || !mode.has(Mode::KEEPS_DENORMALS)
-    }
-
-    #[inline(always)]
-    fn flushes(&self, ty: Type, by_mode: impl Fn(Precision) -> bool) -> bool {
+    pub fn flushes(&self, ty: Type, by_mode: impl Fn(Precision) -> bool) -> bool {
         ty.precision().is_some_and(|precision| match self.denormals {
             Denormals::ByMode => by_mode(precision),
             Denormals::Kept => false,

@@ -2,6 +2,7 @@
 
 mod approximate;
 mod convert;
+mod direct;
 mod division;
 mod element;
 mod field;
@@ -17,9 +18,12 @@ pub mod samples;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use planish_amdgpu_isa::{Flags, Role};
 use smallvec::smallvec;
 
+use self::direct::Direct;
 pub use self::element::{Type, join};
 use self::field::{Field, Place, Source, Target};
 use self::kernel::Kernel;
@@ -32,7 +36,7 @@ use super::site::{Layout, Scalar, Site};
 use super::{Action, Broken, Context, Flow};
 use crate::number::Mode;
 use crate::simd::Simd;
-use crate::wave::{DISCARD, M0, SCC, VCC};
+use crate::wave::{DISCARD, M0, SCC, VCC, Wave};
 
 pub fn action(site: &Site, partner: Option<&Site>) -> Option<Action> {
     let mut all = parts(site)?;
@@ -41,27 +45,59 @@ pub fn action(site: &Site, partner: Option<&Site>) -> Option<Action> {
     }
     let dpp = if site.modifiers.is_dpp() { Some(Box::new(Dpp::new(site)?)) } else { None };
     let relative = site.name.strip_prefix("v_").and_then(|name| relative_offsets(name.strip_suffix("_b32")?));
-    let (layout, simd) = (site.layout, Simd::best());
-    Some(Box::new(move |cx| {
-        if relative.is_none() && !cx.wave.mode.has(Mode::GPR_INDEX) {
-            lanewise::run(simd, &all, dpp.as_deref(), cx.wave, &mut cx.device.lanewise);
-            return Ok(Flow::Continue);
-        }
-        let mut offsets = match relative.map(|offsets| offsets(cx.wave.scalar(M0))) {
-            Some([from, to]) => [from, 0, 0, to],
-            None => gpr_index_offsets(cx.wave),
-        };
-        let mut indexed = all.clone();
-        for part in &mut indexed {
-            index_registers(part, offsets, layout, cx)?;
-            if relative.is_some() {
-                // The second part of `v_swaprel_b32` moves the other way.
-                offsets.reverse();
+    let instruction = Instruction { simd: Simd::best(), parts: all, dpp, relative, layout: site.layout };
+    Some(match (&instruction.parts, relative) {
+        (parts, None) if let Some(direct) = Direct::<1>::of(parts) => instruction.run_by(direct),
+        (parts, None) if let Some(direct) = Direct::<2>::of(parts) => instruction.run_by(direct),
+        _ => Box::new(move |cx| instruction.run(cx)),
+    })
+}
+
+struct Instruction {
+    simd: Simd,
+    parts: Vec<Part>,
+    dpp: Option<Box<Dpp>>,
+    /// For a `movrel`, what M0 adds to its registers.
+    relative: Option<fn(u32) -> [u32; 2]>,
+    layout: Layout,
+}
+
+impl Instruction {
+    /// Moves the first source as DPP asks, and returns the lanes that write.
+    #[inline(always)]
+    fn begin(&self, wave: &mut Wave) -> u64 {
+        self.dpp.as_ref().map_or(wave.exec(), |dpp| dpp.move_source(self.simd, wave))
+    }
+
+    fn run_by<const PARTS: usize>(self, direct: Direct<PARTS>) -> Action {
+        Box::new(move |cx| {
+            if cx.wave.mode.has(Mode::GPR_INDEX) {
+                return self.run(cx);
+            }
+            direct.run(self.simd, &self.parts, self.begin(cx.wave), cx.wave, &mut cx.device.lanewise);
+            Ok(Flow::Continue)
+        })
+    }
+
+    #[inline(never)]
+    fn run(&self, cx: &mut Context) -> Result<Flow, Broken> {
+        let mut parts = Cow::from(&self.parts);
+        if self.relative.is_some() || cx.wave.mode.has(Mode::GPR_INDEX) {
+            let mut offsets = match self.relative.map(|offsets| offsets(cx.wave.scalar(M0))) {
+                Some([from, to]) => [from, 0, 0, to],
+                None => gpr_index_offsets(cx.wave),
+            };
+            for part in parts.to_mut() {
+                index_registers(part, offsets, self.layout, cx)?;
+                if self.relative.is_some() {
+                    // The second part of `v_swaprel_b32` moves the other way.
+                    offsets.reverse();
+                }
             }
         }
-        lanewise::run(simd, &indexed, dpp.as_deref(), cx.wave, &mut cx.device.lanewise);
+        lanewise::run(self.simd, &parts, self.begin(cx.wave), cx.wave, &mut cx.device.lanewise);
         Ok(Flow::Continue)
-    }))
+    }
 }
 
 /// Adds `offsets` to the numbers of a part's three sources and of its result.
@@ -79,14 +115,14 @@ fn index_registers(part: &mut Part, offsets: [u32; 4], layout: Layout, cx: &Cont
 
 fn parts(site: &Site) -> Option<Vec<Part>> {
     let name = site.name.strip_prefix("v_s_").or_else(|| site.name.get(2..))?;
+    let named = || plain(site, Operation::named(name, site.chip.has_fnuz())?);
     match name.split('_').next()? {
         "cmp" | "cmpx" => comparison(site, name).map(|part| vec![part]),
         "swap" | "swaprel" => swap(site, Type::named(name.rsplit('_').next()?, false)?),
         "movrels" | "movreld" | "movrelsd" => plain(site, Operation::on(Type::U32, integer::COPY)),
         "bitop3" => plain(site, Operation::on(Type::named(&name[7..], false)?, Kernel::Truth(site.modifiers.bitop3()))),
-        _ => packed::parts(site, name)
-            .or_else(|| convert::parts(site, name))
-            .or_else(|| plain(site, Operation::named(name, site.chip.has_fnuz())?)),
+        "cvt" | "pack" | "ashr" | "sat" => convert::parts(site, name).or_else(named),
+        _ => packed::parts(site, name).or_else(named),
     }
 }
 
@@ -114,7 +150,8 @@ fn plain(site: &Site, operation: Operation) -> Option<Vec<Part>> {
 }
 
 fn comparison(site: &Site, name: &str) -> Option<Part> {
-    let [kind, condition, ty] = name.split('_').collect::<Vec<_>>().try_into().ok()?;
+    let mut words = name.split('_');
+    let (kind, condition, ty) = (words.next()?, words.next()?, words.next()?);
     let ty = Type::named(ty, false)?;
     let operation = match condition {
         "class" => {

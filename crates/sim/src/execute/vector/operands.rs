@@ -15,7 +15,7 @@ impl Source {
     /// The value of type `ty` that starts `shift` bits into `place`.
     pub fn new(place: Place, ty: Type, shift: u32) -> Self {
         let field = Field { shift: shift as u16, bits: ty.bits() as u8, signed: ty.is_signed() };
-        Self { place, field, ty, keep: !0, flip: 0, is_plain: false }
+        Self { place, field, ty, keep: !0, flip: 0 }
     }
 
     /// With its sign bit cleared, then flipped, as asked.
@@ -109,14 +109,13 @@ impl Site {
     }
 
     /// `operation` on these operands, under the instruction's `clamp` and `omod`.
-    pub(super) fn part(&self, operation: Operation, mut sources: Sources, target: Target) -> Part {
+    pub(super) fn part(&self, operation: Operation, sources: Sources, target: Target) -> Part {
         let Operation { kernel, result, clamped, denormals, nan, error, round, .. } = operation;
         let (clamp, is_float) = (self.modifiers.clamp(), result.is_float());
         let kernel = clamped.filter(|_| clamp).unwrap_or(kernel);
         let omod = if is_float { self.modifiers.omod() } else { 0 };
         let always_scales = self.chip == Chip::Rdna4;
         let (clamp, overflow) = (clamp && is_float, self.overflow(result));
-        sources.iter_mut().for_each(Source::finish);
         Part { kernel, sources, result, target, denormals, nan, round, error, clamp, omod, always_scales, overflow }
     }
 

@@ -61,6 +61,7 @@ pub fn wave(gpu: Gpu, vgprs: usize, seed: u64) -> Wave {
     if random.u8(..4) == 0 {
         wave.mode = Mode(random.u32(..) & (0x3ff | Mode::FP16_OVERFLOW));
     }
+    wave.perturbs = random.u8(..4) == 0;
     if random.bool() {
         wave.set_mask(EXEC, random.u64(..));
     }

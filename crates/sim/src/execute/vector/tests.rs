@@ -3,20 +3,18 @@
 use planish_amdgpu_isa::{Flags, Gpu, Inst, parse};
 
 use super::samples::{self, LAYOUT};
-use super::{Kernel, Part, Workspace, lanewise, parts};
+use super::{Direct, Part, Workspace, lanewise, parts};
 use crate::execute::site::Site;
 use crate::simd::Simd;
 use crate::wave::{ROW, Wave};
 
-/// The same parts with no short cuts: every source is copied, and floats are computed exactly.
-fn general(mut parts: Vec<Part>) -> Vec<Part> {
-    for part in &mut parts {
-        if let Kernel::Single(_, exact) = part.kernel {
-            part.kernel = Kernel::Real(exact);
-        }
-        part.sources.iter_mut().for_each(|source| source.is_plain = false);
+/// Runs the parts as an instruction does.
+fn run_directly(simd: Simd, parts: &[Part], active: u64, wave: &mut Wave, space: &mut Workspace) {
+    match (Direct::<1>::of(parts), Direct::<2>::of(parts)) {
+        (Some(direct), _) => direct.run(simd, parts, active, wave, space),
+        (_, Some(direct)) => direct.run(simd, parts, active, wave, space),
+        _ => lanewise::run(simd, parts, active, wave, space),
     }
-    parts
 }
 
 #[test]
@@ -24,15 +22,15 @@ fn every_way_gives_the_same_bits_on_every_vector_unit() {
     let (mut random, mut space, mut compared) = (fastrand::Rng::with_seed(1), Workspace::default(), 0);
     for gpu in ["gfx950", "gfx1201"].map(|name| Gpu::new(name, "").unwrap()) {
         for site in samples::sites(gpu, |opcode| !opcode.is(Flags::MATRIX), 2, &mut random) {
-            let (Some(quick), seed) = (parts(&site), random.u64(..)) else { continue };
-            let mut run = |simd, parts: &[Part]| {
+            let (Some(parts), seed) = (parts(&site), random.u64(..)) else { continue };
+            let mut run = |simd, way: fn(Simd, &[Part], u64, &mut Wave, &mut Workspace)| {
                 let mut wave = samples::wave(gpu, 18, seed);
-                lanewise::run(simd, parts, None, &mut wave, &mut space);
+                way(simd, &parts, wave.exec(), &mut wave, &mut space);
                 samples::results(&wave)
             };
-            let expected = run(Simd::best(), &general(quick.clone()));
+            let expected = run(Simd::best(), lanewise::run);
             Simd::for_each(|simd| {
-                assert!(run(simd, &quick) == expected, "{} {:?}, {simd:?}", site.name, site.modifiers)
+                assert!(run(simd, run_directly) == expected, "{} {:?}, {simd:?}", site.name, site.modifiers);
             });
             compared += 1;
         }
@@ -55,7 +53,7 @@ fn perturbed(program: &str, pairs: &[[u32; 2]]) -> Vec<u32> {
     };
     for pairs in pairs.chunks(ROW) {
         set(&mut wave, pairs);
-        program.iter().for_each(|parts| lanewise::run(Simd::best(), parts, None, &mut wave, &mut space));
+        program.iter().for_each(|parts| run_directly(Simd::best(), parts, wave.exec(), &mut wave, &mut space));
         results.extend(&wave.tuple(2, 1)[..pairs.len()]);
     }
     results
