@@ -38,14 +38,18 @@ fn every_way_gives_the_same_bits_on_every_vector_unit() {
     assert!(compared > 2000, "{compared}");
 }
 
-/// Runs `program` in a wave that perturbs, on each pair as `v0` and `v1`, and gives `v2`.
 fn perturbed(program: &str, pairs: &[[u32; 2]]) -> Vec<u32> {
+    run(program, pairs, true)
+}
+
+/// Runs `program` on each pair as `v0` and `v1`, and gives `v2`.
+fn run(program: &str, pairs: &[[u32; 2]], perturbs: bool) -> Vec<u32> {
     let gpu = Gpu::new("gfx1100", "").unwrap();
     let inst = |line: &str| parse(gpu, line.trim()).unwrap().inst.unwrap();
     let decode = |inst: Inst| parts(&Site::new(&inst, gpu, LAYOUT, 0, 0)).unwrap();
     let program: Vec<_> = program.split(';').map(inst).map(decode).collect();
     let (mut wave, mut space, mut results) = (samples::plain_wave(gpu), Workspace::default(), Vec::new());
-    wave.perturbs = true;
+    wave.perturbs = perturbs;
     let set = |wave: &mut Wave, pairs: &[[u32; 2]]| {
         for (lane, &[first, second]) in pairs.iter().enumerate() {
             (wave.tuple_mut(0, 1)[lane], wave.tuple_mut(1, 1)[lane]) = (first, second);
@@ -70,7 +74,7 @@ fn floats() -> Vec<[u32; 2]> {
 }
 
 #[test]
-fn a_perturbed_result_is_the_other_neighbour() {
+fn a_result_is_the_nearest_or_when_perturbed_the_other_neighbour() {
     let functions = [
         ("rcp", f64::recip as fn(f64) -> f64),
         ("sqrt", f64::sqrt),
@@ -80,16 +84,24 @@ fn a_perturbed_result_is_the_other_neighbour() {
     ];
     let operands = floats();
     for (name, function) in functions {
-        let mut moved = 0;
-        for ([x, _], result) in operands.iter().zip(perturbed(&format!("v_{name}_f32 v2, v0"), &operands)) {
+        let (program, mut moved) = (format!("v_{name}_f32 v2, v0"), 0);
+        for (([x, _], plain), result) in
+            operands.iter().zip(run(&program, &operands, false)).zip(perturbed(&program, &operands))
+        {
             let exact = function(f32::from_bits(*x).into());
             let (result, nearest) = (f32::from_bits(result), exact as f32);
+            assert_eq!(plain, nearest.to_bits(), "{name} of {x:#x}");
             let other = if f64::from(nearest) < exact { nearest.next_up() } else { nearest.next_down() };
             assert!(result == nearest || (result == other && f64::from(nearest) != exact), "{name} of {x:#x}");
             moved += usize::from(result != nearest);
         }
         assert!(moved > operands.len() / 2, "{name}: {moved}");
     }
+}
+
+#[test]
+fn the_reciprocal_of_a_double_is_the_nearest() {
+    assert_eq!(run("v_rcp_f64 v[2:3], v[0:1]", &[[0, 0x4008_0000]], false), [(1.0f64 / 3.0).to_bits() as u32]);
 }
 
 #[test]
