@@ -21,18 +21,20 @@ pub const NO_DATA: Data = [[0; MAX_LANES]; 4];
 #[inline(always)]
 pub fn get_lane<const N: usize>(data: &Data, lane: usize) -> [u8; N] {
     let mut bytes = [0; N];
-    for (bytes, register) in bytes.chunks_mut(4).zip(data) {
-        bytes.copy_from_slice(&register[lane % MAX_LANES].to_le_bytes()[..bytes.len()]);
+    for dword in 0..N.div_ceil(4) {
+        bytes[4 * dword..][..N.min(4)].copy_from_slice(&data[dword][lane % MAX_LANES].to_le_bytes()[..N.min(4)]);
     }
     bytes
 }
 
+/// The same the other way, from the start of `bytes`.
 #[inline(always)]
-pub fn set_lane(data: &mut Data, lane: usize, bytes: &[u8]) {
-    for (bytes, register) in bytes.chunks(4).zip(data) {
-        let mut dword = [0; 4];
-        dword[..bytes.len()].copy_from_slice(bytes);
-        register[lane % MAX_LANES] = u32::from_le_bytes(dword);
+pub fn set_lane<const N: usize>(data: &mut Data, lane: usize, bytes: &[u8]) {
+    let bytes = &bytes[..N];
+    for dword in 0..N.div_ceil(4) {
+        let mut value = [0; 4];
+        value[..N.min(4)].copy_from_slice(&bytes[4 * dword..][..N.min(4)]);
+        data[dword][lane % MAX_LANES] = u32::from_le_bytes(value);
     }
 }
 
@@ -374,7 +376,7 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
                     changed |= new != old;
                     new
                 })?;
-                set_lane(result, lane, &old.to_le_bytes());
+                set_lane::<8>(result, lane, &old.to_le_bytes());
             }
             if global != 0 {
                 cx.note_updates(returns, compares)?;

@@ -169,7 +169,7 @@ impl Context<'_, '_, '_> {
             };
             let (bytes, offset) =
                 (global.memory().regions[window.region].bytes(), |lane: usize| (all.at[lane] - window.base) as usize);
-            lanes_of(inside).for_each(|lane| set_lane(data, lane, &bytes[offset(lane)..][..N]));
+            lanes_of(inside).for_each(|lane| set_lane::<N>(data, lane, &bytes[offset(lane)..]));
             if global.notes_loads(window.region) {
                 lanes_of(inside).for_each(|lane| touched.load(window.region, offset(lane), N));
             }
@@ -177,7 +177,7 @@ impl Context<'_, '_, '_> {
         for lane in lanes_of(singly) {
             let mut bytes = [0; N];
             self.load_lane(all, lane, &mut bytes[..N - all.cut(lane)])?;
-            set_lane(data, lane, &bytes);
+            set_lane::<N>(data, lane, &bytes);
         }
         self.note_loads(kind);
         Ok(())

@@ -60,12 +60,12 @@ impl Context<'_, '_, '_> {
     ) -> Result<(), Broken> {
         let (lanes, span) = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsRead)?;
         let lds = &self.group.lds[..];
-        lanes_of(lanes).for_each(|lane| set_lane(data, lane, &lds[all.lds(lane)..][..N]));
+        lanes_of(lanes).for_each(|lane| set_lane::<N>(data, lane, &lds[all.lds(lane)..]));
         if let Some(spoiler) = self.device.spoiler.filter(|spoiler| spoiler.spoils(self.address)) {
             for lane in lanes_of(lanes) {
                 let mut bytes = get_lane::<N>(data, lane);
                 spoiler.spoil(self.id(), self.address, Line::LDS, all.lds(lane), &mut bytes);
-                set_lane(data, lane, &bytes);
+                set_lane::<N>(data, lane, &bytes);
             }
         }
         self.watch_lds(all, (lanes, span), (Kind::Read, false), |_, _| [0; N])
@@ -103,7 +103,7 @@ impl Context<'_, '_, '_> {
     ) -> Result<(), Broken> {
         lanes_of(lanes).try_for_each(|lane| {
             let bytes = self.local_bytes(all, lane, N, Rule::OutOfBoundsRead)?;
-            set_lane(data, lane, bytes.map_or(&[OUTSIDE; N], |bytes| &bytes[..N]));
+            set_lane::<N>(data, lane, bytes.map_or(&[OUTSIDE; N], |bytes| &bytes[..N]));
             Ok(())
         })
     }

@@ -191,7 +191,7 @@ impl Typed {
                     .map_or(0, |(offset, shift, mask)| cx.wave.tuple(self.register + offset, 1)[lane] >> shift & mask);
                 element.store(value, field)
             };
-            set_lane(&mut data, lane, &(0..element.fields.len()).map(field).sum::<u128>().to_le_bytes());
+            set_lane::<16>(&mut data, lane, &(0..element.fields.len()).map(field).sum::<u128>().to_le_bytes());
         }
         let all = access::addresses(cx, &self.addressing, element.bytes())?.all_or_nothing();
         let units: Vec<_> = (self.unit..).take(self.registers()).collect();
