@@ -8,7 +8,7 @@ use planish_amdgpu_isa::{Flags, Inst, verify};
 
 use crate::check::hazards::{Automaton, Transitions};
 use crate::check::unwritten::Dependence;
-use crate::check::{Broken, Facts, Traffic};
+use crate::check::{Broken, Facts, RegisterSet, Traffic};
 use crate::execute::site::Site;
 use crate::execute::{self, Action};
 use crate::kernel::Kernel;
@@ -30,19 +30,23 @@ pub struct Text {
     pub lines: LineTable,
 }
 
-/// One instruction, ready to be checked and run.
+/// One instruction, ready to be checked and run. What every run of it reads comes first, and so shares cache lines.
+#[repr(C)]
 pub struct Step {
-    pub address: u64,
-    pub facts: Arc<Facts>,
-    pub traffic: Traffic,
-    pub transitions: Transitions,
     pub action: Action,
+    pub transitions: Transitions,
     /// The address of the instruction after it.
     pub next: u64,
     pub does_work: bool,
     /// It is an atomic or a coherent access.
     pub synchronises: bool,
+    /// It counts, waits or fences.
+    pub uses_counters: bool,
     pub dependence: Dependence,
+    pub touched: RegisterSet,
+    pub address: u64,
+    pub facts: Arc<Facts>,
+    pub traffic: Traffic,
     pub cost: Cost,
 }
 
@@ -73,7 +77,7 @@ impl Program {
     }
 
     /// The instruction at `pc`. `blamed` becomes `pc` too, unless that is no instruction's address.
-    #[inline]
+    #[inline(always)]
     pub fn step(&self, pc: u64, blamed: &mut u64) -> Result<&Step, Broken> {
         // The rotation sends a misaligned address out of range.
         let Some(cell) = self.steps.get(pc.wrapping_sub(self.start).rotate_right(2) as usize) else {
@@ -110,9 +114,21 @@ impl Program {
         let (cost, transitions) = (Cost::of(&inst, &site, &facts, traffic), Transitions::default());
         let is_coherent = facts.is_vmem() && facts.is_coherent && inst.opcode.is(Flags::LOAD | Flags::STORE);
         let (synchronises, dependence) = (is_coherent || inst.opcode.is(Flags::ATOMIC), Dependence::of(&inst, &site));
-        let step =
-            Step { address, facts, traffic, transitions, action, next, does_work, synchronises, dependence, cost };
-        Ok(Box::new(step))
+        let (uses_counters, touched) = (traffic != Traffic::None || facts.orders_memory, facts.touched);
+        Ok(Box::new(Step {
+            action,
+            transitions,
+            next,
+            does_work,
+            synchronises,
+            uses_counters,
+            dependence,
+            touched,
+            address,
+            facts,
+            traffic,
+            cost,
+        }))
     }
 
     pub fn fault(

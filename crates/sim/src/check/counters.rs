@@ -52,13 +52,18 @@ impl Counters {
         Self { chip, issued, completed, last_flat, landmarks, loads, busy }
     }
 
+    /// Whether an instruction touches a register that is not yet safe. One that uses no counter needs no other check.
+    #[inline(always)]
+    pub fn is_busy(&self, touched: &RegisterSet) -> bool {
+        !self.loads.is_empty() && self.busy.meets(touched)
+    }
+
     /// Checks one instruction, and counts it.
-    #[inline]
     pub fn step(&mut self, facts: &Facts, traffic: Traffic, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
         if let Traffic::Wait(limits) = traffic {
             self.wait(limits);
         }
-        if !self.loads.is_empty() && self.busy.meets(&facts.touched) {
+        if self.is_busy(&facts.touched) {
             self.check_overlap(facts)?;
         }
         if facts.orders_memory {

@@ -2,10 +2,11 @@
 //!
 //! This errs on the side of suspicion: a result is marked if any source is. [`crate::confirm`] has the last word.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 
 use planish_amdgpu_isa::{Flags, Inst, Opcode, Operand, OperandType, Registers, Role, Unit};
+use rustc_hash::{FxHashMap, FxHasher};
+use smallvec::SmallVec;
 
 use super::Broken;
 use crate::Rule;
@@ -50,7 +51,7 @@ impl Suspect {
 #[derive(Default)]
 pub struct Suspects {
     pub list: Vec<Suspect>,
-    counts: HashMap<u64, u32>,
+    counts: FxHashMap<u64, u32>,
 }
 
 impl Suspects {
@@ -81,9 +82,9 @@ enum Reach {
 
 /// How an instruction's results depend on its sources. Loads and stores see to their own.
 pub struct Dependence {
-    sources: Box<[u16]>,
+    sources: SmallVec<[u16; 8]>,
     /// Each result, with a bit for each source that it depends on.
-    results: Box<[(u16, u64)]>,
+    results: SmallVec<[(u16, u64); 2]>,
     reach: Reach,
     /// It is a branch.
     steers: bool,
@@ -93,7 +94,7 @@ impl Dependence {
     pub fn of(inst: &Inst, site: &Site) -> Self {
         let is_access =
             matches!(site.opcode.unit(), Unit::Vmem | Unit::Flat | Unit::Lds) && !site.opcode.is(Flags::CROSS_LANE);
-        let (mut sources, mut results, lanes) = (Vec::new(), Vec::new(), site.gpu.wave_size() as usize);
+        let (mut sources, mut results, lanes) = (SmallVec::new(), SmallVec::new(), site.gpu.wave_size() as usize);
         for half in inst.halves().map_or(vec![*inst], Vec::from).iter().filter(|_| !is_access) {
             let first = sources.len();
             let mut low = 0;
@@ -109,7 +110,7 @@ impl Dependence {
             results.extend(units.map(|(index, unit)| (unit as u16, if is_carried && index == 0 { low } else { all })));
         }
         let steers = site.opcode.is(Flags::BRANCH) || matches!(site.opcode, Opcode::S_SETPC_B64 | Opcode::S_SWAPPC_B64);
-        Self { sources: sources.into(), results: results.into(), reach: reach(site), steers }
+        Self { sources, results, reach: reach(site), steers }
     }
 }
 
@@ -149,22 +150,35 @@ fn reach(site: &Site) -> Reach {
     }
 }
 
-/// Which bytes of some memory hold a value that was written. Those past the end do not.
+/// Which bytes of some memory hold a value that was written: all ones for those that do. Those past the end do not.
 #[derive(Clone, Default)]
-pub struct Written(Vec<bool>);
+pub struct Written(Vec<u8>);
 
 impl Written {
+    /// `marked` has a bit for each dword whose value was never written.
     #[inline(always)]
-    fn set(&mut self, start: usize, size: usize, is_written: bool) {
-        if self.0.len() < start + size {
-            self.0.resize((start + size).next_multiple_of(64), false);
+    fn set<const N: usize>(&mut self, start: usize, marked: u32) {
+        if self.0.len() < start + N {
+            self.0.resize((start + N).next_multiple_of(64), 0);
         }
-        self.0[start..][..size].fill(is_written);
+        let bytes = &mut self.0[start..start + N];
+        bytes.copy_from_slice(&[u8::MAX; N]);
+        lanes_of(marked.into()).for_each(|dword| bytes[4 * dword..][..N.min(4)].fill(0));
     }
 
+    /// A bit for each dword, of `N` bytes, that has an unwritten one.
     #[inline(always)]
-    fn has(&self, start: usize, size: usize) -> bool {
-        self.0.get(start..start + size).is_some_and(|bytes| bytes.iter().fold(true, |all, &byte| all & byte))
+    fn gaps<const N: usize>(&self, start: usize) -> u32 {
+        match self.0.get(start..start + N) {
+            Some(bytes) if *bytes == [u8::MAX; N] => 0,
+            _ => self.each_gap(start, N),
+        }
+    }
+
+    #[cold]
+    fn each_gap(&self, start: usize, size: usize) -> u32 {
+        let is_written = |at: usize| self.0.get(start + at) == Some(&u8::MAX);
+        (0..size).fold(0, |gaps, at| gaps | u32::from(!is_written(at)) << (at / 4))
     }
 }
 
@@ -193,7 +207,7 @@ impl Marks {
 
     /// Marks the results of the instruction at `address`, which is about to run. If a marked value is to steer the wave,
     /// returns its origin.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, dependence: &Dependence, wave: &Wave, address: u64) -> Option<u64> {
         let marked = dependence.sources.iter().fold(0, |marked, &unit| marked | self.lanes[usize::from(unit)]);
         let exec = wave.exec();
@@ -260,7 +274,7 @@ impl Marks {
 
 impl Context<'_, '_, '_> {
     fn suspect(&mut self, origin: u64, is_store: bool, digest: impl Hash) {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = FxHasher::default();
         digest.hash(&mut hasher);
         let (address, digest) = (self.address, hasher.finish());
         self.device.suspects.push(Suspect { group: [0; 3], wave: 0, address, origin, is_store, digest });
@@ -283,16 +297,13 @@ impl Context<'_, '_, '_> {
     pub(crate) fn mark_load<const N: usize>(&mut self, all: &Addresses, first: u16, addresses: &[u16]) {
         let (astray, origin) = self.marked(addresses.iter().copied(), all.lanes);
         let (mut marked, [_, lds, scratch]) = ([astray; 4], all.by_space());
-        let mut mark = |lane: usize, written: Option<&Written>| {
-            if !written.is_some_and(|written| written.has(all.lds(lane), N)) {
-                for (dword, marked) in marked.iter_mut().enumerate().take(N.div_ceil(4)) {
-                    let is_written = written.is_some_and(|written| written.has(all.lds(lane) + 4 * dword, N.min(4)));
-                    *marked |= u64::from(!is_written) << lane;
-                }
-            }
-        };
-        lanes_of(lds).for_each(|lane| mark(lane, Some(&self.group.written)));
-        lanes_of(scratch).for_each(|lane| mark(lane, self.marks.scratch.get(lane)));
+        let mut mark = |lane: usize, gaps: u32| lanes_of(gaps.into()).for_each(|dword| marked[dword] |= 1 << lane);
+        for lane in lanes_of(lds) {
+            mark(lane, self.group.written.gaps::<N>(all.lds(lane)));
+        }
+        for lane in lanes_of(scratch) {
+            mark(lane, self.marks.scratch.get(lane).map_or(15, |written| written.gaps::<N>(all.lds(lane))));
+        }
         for (unit, marked) in (usize::from(first)..).zip(marked).take(N.div_ceil(4)) {
             self.marks.lanes[unit] = self.marks.lanes[unit] & !all.lanes | marked;
             if marked != 0 {
@@ -332,18 +343,17 @@ impl Context<'_, '_, '_> {
     pub(crate) fn mark_store<const N: usize>(&mut self, all: &Addresses, [lds, scratch]: [u64; 2], data: &[u16]) {
         let mut marked = [0; 4];
         marked.iter_mut().zip(data).for_each(|(marked, &unit)| *marked = self.marks.lanes[usize::from(unit)]);
-        let mark = |lane: usize, written: &mut Written, length: usize| {
-            if all.lds(lane) + N <= length {
-                written.set(all.lds(lane), N, true);
-                for dword in (0..N.div_ceil(4)).filter(|&dword| marked[dword] >> lane & 1 == 1) {
-                    written.set(all.lds(lane) + 4 * dword, N.min(4), false);
-                }
-            }
-        };
-        lanes_of(lds).for_each(|lane| mark(lane, &mut self.group.written, self.group.lds.len()));
+        let is_clean = marked.iter().all(|lanes| lanes & (lds | scratch) == 0);
+        let dwords =
+            |lane: usize| (0..N.div_ceil(4)).fold(0, |dwords, at| dwords | (marked[at] >> lane & 1) << at) as u32;
+        for lane in lanes_of(lds).filter(|&lane| all.lds(lane) + N <= self.group.lds.len()) {
+            self.group.written.set::<N>(all.lds(lane), if is_clean { 0 } else { dwords(lane) });
+        }
         if scratch != 0 {
             self.marks.scratch.resize_with(self.wave.lanes(), Written::default);
-            lanes_of(scratch).for_each(|lane| mark(lane, &mut self.marks.scratch[lane], self.device.scratch_size));
+        }
+        for lane in lanes_of(scratch).filter(|&lane| all.lds(lane) + N <= self.device.scratch_size) {
+            self.marks.scratch[lane].set::<N>(all.lds(lane), if is_clean { 0 } else { dwords(lane) });
         }
     }
 }

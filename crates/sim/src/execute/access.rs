@@ -10,7 +10,6 @@ use super::{Action, Broken, Context, Flow, typed};
 use crate::Rule;
 use crate::check::in_flight::Kind;
 use crate::chip::Chip;
-use crate::simd::Simd;
 use crate::wave::{Lanes, M0, MAX_LANES, lanes_of, low_bits, sign_extend};
 
 /// What the lanes load or store, laid out as four registers.
@@ -178,12 +177,18 @@ fn mark_load<const N: usize>(cx: &mut Context, all: &Addresses, first: u16, addr
     cx.mark_load::<N>(all, first, addresses);
 }
 
-pub fn addresses(cx: &Context, addressing: &Addressing, bytes: usize) -> Result<Addresses, Broken> {
-    Simd::run(
-        cx.device.simd,
+/// Those of an access of so many bytes, in `room`.
+pub fn addresses<'a>(
+    cx: &Context,
+    addressing: &Addressing,
+    bytes: usize,
+    room: &'a mut Addresses,
+) -> Result<&'a mut Addresses, Broken> {
+    cx.device.simd.run(
         #[inline(always)]
-        |_| addressing.addresses(cx.wave, bytes),
-    )
+        |_| addressing.fill(room, cx.wave, bytes),
+    )?;
+    Ok(room)
 }
 
 /// `kind` is `Read`, or `Poll` for a coherent load. Lanes that get nothing keep their `data`.
@@ -238,16 +243,17 @@ fn load(site: &Site, each: Vec<Addressing>, width: Width) -> Option<Action> {
     // A load that goes past the nearer caches is how a wave waits for a flag.
     let (kind, flow) = (kind_of_load(site), if site.is_coherent() { Flow::Yield } else { Flow::Continue });
     Some(Box::new(move |cx| {
-        let mut data = NO_DATA;
-        let all = addresses(cx, &each[0], width.bytes)?;
-        read(cx, &all, width.bytes, kind, &mut data)?;
+        let (mut data, mut room) = (NO_DATA, Addresses::NONE);
+        let all = addresses(cx, &each[0], width.bytes, &mut room)?;
+        read(cx, all, width.bytes, kind, &mut data)?;
         if let Some(second) = each.get(1) {
-            let (all, mut more) = (addresses(cx, second, width.bytes)?, NO_DATA);
-            read(cx, &all, width.bytes, kind, &mut more)?;
-            by_size!(width.bytes, mark_load(cx, &all, unit + width.dwords() as u16, &sources));
+            let (mut more, mut room) = (NO_DATA, Addresses::NONE);
+            let all = addresses(cx, second, width.bytes, &mut room)?;
+            read(cx, all, width.bytes, kind, &mut more)?;
+            by_size!(width.bytes, mark_load(cx, all, unit + width.dwords() as u16, &sources));
             deliver(cx, target + width.dwords() as u16, width, &more);
         }
-        by_size!(width.bytes, mark_load(cx, &all, unit, &sources));
+        by_size!(width.bytes, mark_load(cx, all, unit, &sources));
         let Some(shift) = width.half else {
             deliver(cx, target, width, &data);
             return Ok(flow);
@@ -267,14 +273,14 @@ fn store(site: &Site, each: Vec<Addressing>, width: Width) -> Option<Action> {
     let (shift, pointers) = (width.half.unwrap_or(0), units(site, ADDRESS));
     let kind = if site.is_coherent() { Kind::Update } else { Kind::Write };
     Some(Box::new(move |cx| {
-        let mut data = NO_DATA;
+        let (mut data, mut room) = (NO_DATA, Addresses::NONE);
         for (addressing, (first, units)) in each.iter().zip(&sources) {
             for (number, values) in (*first..).zip(&mut data[..width.dwords()]) {
                 values.iter_mut().zip(cx.wave.tuple(number, 1)).for_each(|(value, whole)| *value = whole >> shift);
             }
-            let all = addresses(cx, addressing, width.bytes)?;
-            cx.check_store(&all, units, &pointers, |lane| whole_lane(&data, lane) << (128 - 8 * width.bytes));
-            write(cx, &all, width.bytes, &data, kind, units)?;
+            let all = addresses(cx, addressing, width.bytes, &mut room)?;
+            cx.check_store(all, units, &pointers, |lane| whole_lane(&data, lane) << (128 - 8 * width.bytes));
+            write(cx, all, width.bytes, &data, kind, units)?;
         }
         Ok(Flow::Continue)
     }))
@@ -283,8 +289,8 @@ fn store(site: &Site, each: Vec<Addressing>, width: Width) -> Option<Action> {
 fn load_into_lds(addressing: Addressing, width: Width, kind: Kind) -> Action {
     let (stride, size) = (if width.bytes > 4 { 16 } else { 4 }, 4 * width.dwords());
     Box::new(move |cx| {
-        let mut data = NO_DATA;
-        read(cx, &addresses(cx, &addressing, width.bytes)?, width.bytes, kind, &mut data)?;
+        let (mut data, mut room) = (NO_DATA, Addresses::NONE);
+        read(cx, addresses(cx, &addressing, width.bytes, &mut room)?, width.bytes, kind, &mut data)?;
         data[0] = data[0].map(|dword| width.extend(dword));
         let base = u64::from(cx.wave.scalar(M0)).wrapping_add_signed(addressing.offset());
         let at = std::array::from_fn(|lane| base.wrapping_add(stride * lane as u64) & low_bits(32));
@@ -316,9 +322,10 @@ fn load_transposed(site: &Site, words: &[&str], addressing: Addressing, width: W
         if cx.wave.exec() != low_bits(lanes) && cx.wave.exec() != 0 {
             return Err("a transposing load needs every lane on".into());
         }
-        let (mut all, mut rows, mut columns) = (addresses(cx, &addressing, width.bytes)?, NO_DATA, NO_DATA);
+        let (mut room, mut rows, mut columns) = (Addresses::NONE, NO_DATA, NO_DATA);
+        let all = addresses(cx, &addressing, width.bytes, &mut room)?;
         (all.lanes, all.whole) = (all.lanes & low_bits(loaders as u32), all.whole & low_bits(loaders as u32));
-        read(cx, &all, width.bytes, kind, &mut rows)?;
+        read(cx, all, width.bytes, kind, &mut rows)?;
         for (sources, first) in elements.iter().zip((0..).step_by(bits)) {
             for (lane, &[from, dword, shift]) in sources.iter().enumerate() {
                 // Only elements of six bits straddle two dwords.
@@ -354,24 +361,25 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
         let (mut results, mut changed) = ([NO_DATA; 2], false);
         let mut result_units = result_units.chunks(width.dwords());
         for ((addressing, data), result) in each.iter().zip(sources).zip(&mut results) {
-            let all = addresses(cx, addressing, width.bytes)?;
-            cx.track(&all, width.bytes, Kind::Update)?;
+            let mut room = Addresses::NONE;
+            let all = addresses(cx, addressing, width.bytes, &mut room)?;
+            cx.track(all, width.bytes, Kind::Update)?;
             let value = |cx: &Context, first: u16, lane: usize| {
                 (0..width.dwords()).map(|at| u64::from(cx.wave.tuple(first + at as u16, 1)[lane]) << (32 * at)).sum()
             };
             let mut operands = [[0u64; 2]; MAX_LANES];
             lanes_of(all.lanes)
                 .for_each(|lane| operands[lane] = [data, sources[1]].map(|first| value(cx, first, lane)));
-            cx.check_store(&all, &data_units, &pointers, |lane| operands[lane][0].into());
+            cx.check_store(all, &data_units, &pointers, |lane| operands[lane][0].into());
             let [global, lds, _] = all.by_space();
             match width.bytes {
                 _ if lds == 0 => {}
-                4 => cx.watch_lds_update::<4>(&all, lds, returns)?,
-                _ => cx.watch_lds_update::<8>(&all, lds, returns)?,
+                4 => cx.watch_lds_update::<4>(all, lds, returns)?,
+                _ => cx.watch_lds_update::<8>(all, lds, returns)?,
             }
             for lane in lanes_of(all.whole) {
                 let [data, second] = operands[lane];
-                let old = update_lane(cx, &all, lane, width.bytes, |old| {
+                let old = update_lane(cx, all, lane, width.bytes, |old| {
                     let new = update(Update { ty, old, data, second }) & low_bits(8 * width.bytes as u32);
                     changed |= new != old;
                     new
@@ -382,7 +390,7 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
                 cx.note_updates(returns, compares)?;
             }
             if let Some(units) = result_units.next() {
-                by_size!(width.bytes, mark_load(cx, &all, units[0], &pointers));
+                by_size!(width.bytes, mark_load(cx, all, units[0], &pointers));
             }
         }
         let Some(target) = target else { return Ok(Flow::Continue) };

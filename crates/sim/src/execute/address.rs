@@ -8,7 +8,7 @@ use super::Broken;
 use super::site::{Scalar, Site};
 use crate::chip::Chip;
 use crate::memory::{PRIVATE_BASE, SCRATCH_BACKING, SCRATCH_WAVE_OFFSET, SHARED_BASE};
-use crate::wave::{FLAT_SCRATCH, M0, MAX_LANES, Wave, lanes_of, low_bits};
+use crate::wave::{FLAT_SCRATCH, M0, MAX_LANES, ROW, Wave, lanes_of, low_bits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Space {
@@ -58,8 +58,10 @@ pub struct Addresses {
 }
 
 impl Addresses {
+    pub const NONE: Self = Self::new(Space::Global, 0, [0; MAX_LANES]);
+
     #[inline(always)]
-    pub fn new(space: Space, lanes: u64, at: [u64; MAX_LANES]) -> Self {
+    pub const fn new(space: Space, lanes: u64, at: [u64; MAX_LANES]) -> Self {
         Self { space, lanes, whole: lanes, partial: 0, lost: [0; 2], base: 0, at }
     }
 
@@ -69,8 +71,8 @@ impl Addresses {
     }
 
     /// A lane that loses any of its bytes loses them all.
-    pub fn all_or_nothing(self) -> Self {
-        Self { partial: 0, lost: [0; 2], ..self }
+    pub fn drop_partial_lanes(&mut self) {
+        (self.partial, self.lost) = (0, [0; 2]);
     }
 
     /// The bytes that a lane loses from its end, if it keeps any.
@@ -78,14 +80,30 @@ impl Addresses {
         4 * ((self.lost[0] >> lane & 1) + 2 * (self.lost[1] >> lane & 1)) as usize
     }
 
-    /// The lanes, active or not, whose address passes a test.
+    /// The addresses of these lanes, if they are a whole wave. Loops over that use the host's vectors.
     #[inline(always)]
-    pub fn those(&self, test: impl Fn(u64) -> bool) -> u64 {
-        let mut lanes = 0;
-        for lane in 0..MAX_LANES {
-            lanes |= u64::from(test(self.at[lane])) << lane;
+    fn of_wave(&self, lanes: u64) -> Option<&[u64]> {
+        let size = if lanes >> ROW == 0 { ROW } else { MAX_LANES };
+        (lanes == low_bits(size as u32)).then(|| &self.at[..size])
+    }
+
+    /// Those of the lanes whose address passes a test.
+    #[inline(always)]
+    pub fn those(&self, lanes: u64, test: impl Fn(u64) -> bool) -> u64 {
+        if let Some(all) = self.of_wave(lanes) {
+            let mut count = 0;
+            for &address in all {
+                count += usize::from(test(address));
+            }
+            if count == 0 || count == all.len() {
+                return if count == 0 { 0 } else { lanes };
+            }
         }
-        lanes
+        let mut passed = 0;
+        for lane in lanes_of(lanes) {
+            passed |= u64::from(test(self.at[lane])) << lane;
+        }
+        passed
     }
 
     /// The lanes that go to global memory, to LDS and to scratch.
@@ -96,8 +114,8 @@ impl Addresses {
             Space::Lds => [0, self.lanes, 0],
             Space::Scratch => [0, 0, self.lanes],
             Space::Flat => {
-                let lds = self.lanes & self.those(|address| address >> 32 == SHARED_BASE >> 32);
-                let scratch = self.lanes & self.those(|address| address >> 32 == PRIVATE_BASE >> 32);
+                let lds = self.those(self.lanes, |address| address >> 32 == SHARED_BASE >> 32);
+                let scratch = self.those(self.lanes, |address| address >> 32 == PRIVATE_BASE >> 32);
                 [self.lanes & !lds & !scratch, lds, scratch]
             }
         }
@@ -106,16 +124,17 @@ impl Addresses {
     /// The offset of a lane that goes to LDS.
     #[inline(always)]
     pub fn lds(&self, lane: usize) -> usize {
-        self.at[lane] as u32 as usize
+        self.at[lane % MAX_LANES] as u32 as usize
     }
 
     /// The bytes of LDS from the first to the last that these lanes touch. There is at least one lane.
     #[inline(always)]
     pub fn lds_span(&self, lanes: u64, size: usize) -> Range<usize> {
         let (mut least, mut most) = (u32::MAX, 0);
-        for lane in 0..MAX_LANES {
-            let (offset, is_active) = (self.at[lane] as u32, ((lanes >> lane & 1) as u32).wrapping_neg());
-            (least, most) = (least.min(offset | !is_active), most.max(offset & is_active));
+        let mut widen = |address: u64| (least, most) = (least.min(address as u32), most.max(address as u32));
+        match self.of_wave(lanes) {
+            Some(all) => all.iter().copied().for_each(widen),
+            None => lanes_of(lanes).for_each(|lane| widen(self.at[lane])),
         }
         least as usize..most as usize + size
     }
@@ -162,10 +181,10 @@ impl Addressing {
         Self { offset, ..self }
     }
 
-    /// The addresses of an access of `size` bytes in each lane.
+    /// Fills in the addresses of an access of `size` bytes in each lane. They are too large to return.
     #[inline(always)]
-    pub fn addresses(&self, wave: &Wave, size: usize) -> Result<Addresses, Broken> {
-        let mut all = Addresses::new(Space::Global, wave.exec(), [0; MAX_LANES]);
+    pub fn fill(&self, all: &mut Addresses, wave: &Wave, size: usize) -> Result<(), Broken> {
+        *all = Addresses::new(Space::Global, wave.exec(), [0; MAX_LANES]);
         let (at, scalar) = (&mut all.at[..wave.lanes()], self.scalar.map_or(0, |scalar| scalar.read(wave)));
         match self.vector {
             Some(register) => at.iter_mut().zip(wave.tuple(register, 1)).for_each(|(at, &low)| *at = low.into()),
@@ -178,18 +197,18 @@ impl Addressing {
         let (space, base, kept) = match self.format {
             Format::Ds => (Space::Lds, scalar & 0xffff, low_bits(32)),
             Format::Global => (Space::Global, scalar, u64::MAX),
-            Format::Flat => (self.check_flat(wave, &all).map(|()| Space::Flat)?, 0, u64::MAX),
+            Format::Flat => (self.check_flat(wave, all).map(|()| Space::Flat)?, 0, u64::MAX),
             // Before gfx12 the parts of a scratch address are unsigned, and their sum does not wrap.
             Format::Scratch => {
-                self.check_scratch(wave, &all, scalar)?;
+                self.check_scratch(wave, all, scalar)?;
                 (Space::Scratch, scalar, if self.chip == Chip::Rdna4 { low_bits(32) } else { u64::MAX })
             }
-            _ => return self.through_descriptor(wave, &mut all, scalar & low_bits(32), size as u64).map(|()| all),
+            _ => return self.through_descriptor(wave, all, scalar & low_bits(32), size as u64),
         };
         let base = base.wrapping_add_signed(self.offset);
         all.at[..wave.lanes()].iter_mut().for_each(|at| *at = at.wrapping_add(base) & kept);
         (all.space, all.base) = (space, scalar);
-        Ok(all)
+        Ok(())
     }
 
     fn check_flat(&self, wave: &Wave, bases: &Addresses) -> Result<(), Broken> {
@@ -244,8 +263,8 @@ impl Addressing {
                 .iter_mut()
                 .for_each(|at| *at = start + u64::from((*at as u32 & keeps).wrapping_add(self.offset as u32)));
             let end = start.saturating_add(records);
-            all.whole &= all.those(|address| address + size <= end);
-            doubtful &= !all.whole & all.those(|address| address + 4 <= end);
+            all.whole = all.those(all.lanes, |address| address + size <= end);
+            doubtful = all.those(all.lanes & !all.whole, |address| address + 4 <= end);
         }
         for lane in lanes_of(doubtful) {
             let index = if self.indexed { all.at[lane] } else { 0 } + if buffer.adds_lane() { lane as u64 } else { 0 };

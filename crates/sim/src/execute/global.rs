@@ -77,7 +77,7 @@ fn first_window(global: &Global, all: &Addresses, lanes: u64, size: usize) -> Op
     let first = all.at[lanes.trailing_zeros() as usize];
     let window = global.memory().window(first).filter(|window| window.holds(first, size))?;
     let last = window.size - size as u64;
-    Some((window, lanes & all.those(|address| address.wrapping_sub(window.base) <= last)))
+    Some((window, all.those(lanes, |address| address.wrapping_sub(window.base) <= last)))
 }
 
 impl Context<'_, '_, '_> {

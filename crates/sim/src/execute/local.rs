@@ -11,7 +11,7 @@ use crate::check::in_flight::Kind;
 use crate::check::races::lds::Accessor;
 use crate::memory::{Line, out_of_bounds};
 use crate::schedule::Rerun;
-use crate::wave::lanes_of;
+use crate::wave::{lanes_of, low_bits};
 
 impl Context<'_, '_, '_> {
     /// Those of the lanes that stay inside LDS, and the bytes that they span. The others break `rule`.
@@ -27,25 +27,25 @@ impl Context<'_, '_, '_> {
         if span.end <= length {
             return Ok((lanes, span));
         }
-        let outside = lanes & all.those(|address| address as u32 as usize + size > length);
+        let outside = all.those(lanes, |address| address as u32 as usize + size > length);
         let lane = outside.trailing_zeros() as usize;
         self.report(rule, || in_lane(lane, out_of_bounds(size, all.lds(lane) as i64, "LDS", length)))?;
         Ok((lanes & !outside, span.start.min(length)..length))
     }
 
-    /// `changes` says which of the bytes at a lane's address it is about to change.
+    /// `changes` gives the bits at a lane's address that it is about to change.
     #[inline(always)]
     fn watch_lds<const N: usize>(
         &mut self,
         all: &Addresses,
         (lanes, span): (u64, Range<usize>),
         (kind, returns): (Kind, bool),
-        changes: impl Fn(usize, &[u8]) -> [u8; N],
+        changes: impl Fn(usize, &[u8]) -> u128,
     ) -> Result<(), Broken> {
         let by = Accessor { id: self.id(), address: self.address, kind, returns };
         let Shared { lds, watch, .. } = &mut *self.group;
         let each = lanes_of(lanes).map(|lane| (all.lds(lane), changes(lane, lds)));
-        match watch.access(by, span, each, &mut self.device.findings) {
+        match watch.access::<N>(by, span, each, &mut self.device.findings) {
             true => Ok(()),
             false => Err(self.device.abandon(Rerun::WithLdsHistory)),
         }
@@ -68,17 +68,24 @@ impl Context<'_, '_, '_> {
                 set_lane::<N>(data, lane, &bytes);
             }
         }
-        self.watch_lds(all, (lanes, span), (Kind::Read, false), |_, _| [0; N])
+        self.watch_lds::<N>(all, (lanes, span), (Kind::Read, false), |_, _| 0)
     }
 
     #[inline(always)]
     pub(super) fn store_lds<const N: usize>(&mut self, all: &Addresses, lanes: u64, data: &Data) -> Result<(), Broken> {
         let (lanes, span) = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsWrite)?;
-        let changes = |lane, lds: &[u8]| -> [u8; N] {
-            let (old, new) = (&lds[all.lds(lane)..][..N], get_lane::<N>(data, lane));
-            std::array::from_fn(|at| u8::from(old[at] != new[at]).wrapping_neg())
-        };
-        self.watch_lds(all, (lanes, span), (Kind::Write, false), changes)?;
+        self.watch_lds::<N>(
+            all,
+            (lanes, span),
+            (Kind::Write, false),
+            #[inline(always)]
+            |lane, lds| {
+                let (mut old, mut new) = ([0; 16], [0; 16]);
+                old[..N].copy_from_slice(&lds[all.lds(lane)..][..N]);
+                new[..N].copy_from_slice(&get_lane::<N>(data, lane));
+                u128::from_le_bytes(old) ^ u128::from_le_bytes(new)
+            },
+        )?;
         let lds = &mut self.group.lds[..];
         lanes_of(lanes).for_each(|lane| lds[all.lds(lane)..][..N].copy_from_slice(&get_lane::<N>(data, lane)));
         Ok(())
@@ -92,7 +99,7 @@ impl Context<'_, '_, '_> {
         returns: bool,
     ) -> Result<(), Broken> {
         let inside = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsWrite)?;
-        self.watch_lds(all, inside, (Kind::Update, returns), |_, _| [u8::MAX; N])
+        self.watch_lds::<N>(all, inside, (Kind::Update, returns), |_, _| low_bits(8 * N as u32).into())
     }
 
     pub(super) fn load_scratch<const N: usize>(

@@ -3,7 +3,7 @@
 use planish_amdgpu_isa::{Flags, Format as Encoding, Gpu, Role};
 
 use super::access::{self, NO_DATA, set_lane, whole_lane};
-use super::address::{Addressing, Descriptor};
+use super::address::{Addresses, Addressing, Descriptor};
 use super::site::Site;
 use super::{Action, Broken, Context, Flow};
 use crate::check::in_flight::Kind;
@@ -159,8 +159,10 @@ impl Typed {
     fn load(&self, cx: &mut Context) -> Result<(), Broken> {
         let ((element, selects), mut data) = (self.layout(cx), NO_DATA);
         if let Some(element) = &element {
-            let all = access::addresses(cx, &self.addressing, element.bytes())?.all_or_nothing();
-            access::read(cx, &all, element.bytes(), Kind::Read, &mut data)?;
+            let mut room = Addresses::NONE;
+            let all = access::addresses(cx, &self.addressing, element.bytes(), &mut room)?;
+            all.drop_partial_lanes();
+            access::read(cx, all, element.bytes(), Kind::Read, &mut data)?;
         }
         for (component, select) in selects.into_iter().enumerate().take(self.components) {
             let ((offset, shift, mask), exec) = (self.place(component), cx.wave.exec());
@@ -193,9 +195,11 @@ impl Typed {
             };
             set_lane::<16>(&mut data, lane, &(0..element.fields.len()).map(field).sum::<u128>().to_le_bytes());
         }
-        let all = access::addresses(cx, &self.addressing, element.bytes())?.all_or_nothing();
+        let mut room = Addresses::NONE;
+        let all = access::addresses(cx, &self.addressing, element.bytes(), &mut room)?;
+        all.drop_partial_lanes();
         let units: Vec<_> = (self.unit..).take(self.registers()).collect();
-        cx.check_store(&all, &units, &[], |lane| whole_lane(&data, lane));
-        access::write(cx, &all, element.bytes(), &data, Kind::Write, &[])
+        cx.check_store(all, &units, &[], |lane| whole_lane(&data, lane));
+        access::write(cx, all, element.bytes(), &data, Kind::Write, &[])
     }
 }

@@ -70,15 +70,25 @@ impl Patch {
     /// Those of its bytes in which `other` differs.
     #[inline]
     pub fn differences(&self, other: &[u8; LINE]) -> u64 {
-        const LOW: u64 = u64::from_le_bytes([0x7f; 8]);
-        let words = self.data.as_chunks().0.iter().zip(other.as_chunks().0).rev();
-        self.bytes
-            & words.fold(0, |all, (&own, &other)| {
-                let bits = u64::from_le_bytes(own) ^ u64::from_le_bytes(other);
-                // The product gathers the top bit of each byte in the highest one.
-                all << 8 | ((((bits & LOW) + LOW) | bits) & !LOW).wrapping_mul(0x0002_0408_1020_4081) >> 56
-            })
+        let ([own, other], mut all) = ([&self.data, other].map(|line| line.as_chunks().0), 0);
+        for word in 0..LINE / 8 {
+            let tops = nonzero_bytes(u64::from_le_bytes(own[word]) ^ u64::from_le_bytes(other[word]));
+            // The product gathers them in its highest byte.
+            all |= tops.wrapping_mul(0x0002_0408_1020_4081) >> 56 << (8 * word);
+        }
+        self.bytes & all
     }
+}
+
+pub const fn each_byte(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}
+
+/// The top bit of each byte that is not zero.
+#[inline(always)]
+pub fn nonzero_bytes(word: u64) -> u64 {
+    const LOW: u64 = each_byte(0x7f);
+    (((word & LOW) + LOW) | word) & !LOW
 }
 
 /// The line that starts `bytes`. Past the end of a region it holds zeros.

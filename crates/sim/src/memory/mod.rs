@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use self::journal::{Change, Journal};
 pub use self::junk::Junk;
-pub use self::lines::{LINE, Line, Lines, Patch};
+pub use self::lines::{LINE, Line, Lines, Patch, each_byte, nonzero_bytes};
 use self::mapping::HostBytes;
 pub use self::mapping::{Block, Mapping, Tensor};
 pub use self::reach::Others;

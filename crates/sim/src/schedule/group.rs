@@ -147,7 +147,6 @@ impl<'r, 'm> Runner<'r, 'm> {
         let Task { wave, counters, in_flight, marks, clock, hazards, address, .. } = task;
         let mut cx =
             Context { address: *address, wave, counters, in_flight, marks, clock, group, device: &mut self.device };
-        let mut doubts = Vec::new();
         for _ in 0..TURN {
             let step = self.program.step(cx.wave.pc, address)?;
             if self.steps_left == 0 {
@@ -157,9 +156,8 @@ impl<'r, 'm> Runner<'r, 'm> {
             self.steps_left -= 1;
             self.tally.steps += 1;
             self.tally.instructions += u64::from(step.does_work);
-            let outcome = cx.counters.step(&step.facts, step.traffic, &mut doubts);
-            if outcome.is_err() || !doubts.is_empty() {
-                report_waits(&mut cx, step, outcome, &mut doubts)?;
+            if step.uses_counters || cx.counters.is_busy(&step.touched) {
+                count(&mut cx, step)?;
             }
             *hazards = match Automaton::known(&step.transitions, *hazards) {
                 Some(next) => next,
@@ -250,21 +248,16 @@ impl<'r, 'm> Runner<'r, 'm> {
 }
 
 /// Goes on past each missing wait that is no error, as if it were there.
-#[cold]
-fn report_waits(
-    cx: &mut Context,
-    step: &Step,
-    mut outcome: Result<(), Broken>,
-    doubts: &mut Vec<Broken>,
-) -> Result<(), Broken> {
-    while let Err(broken) = outcome {
+#[inline(never)]
+fn count(cx: &mut Context, step: &Step) -> Result<(), Broken> {
+    let mut doubts = Vec::new();
+    while let Err(broken) = cx.counters.step(&step.facts, step.traffic, &mut doubts) {
         let earlier = broken.earlier;
         cx.report(Rule::MissingWait, || broken)?;
         let Some(address) = earlier else { break };
         cx.counters.forget(address);
-        outcome = cx.counters.step(&step.facts, step.traffic, doubts);
     }
-    doubts.drain(..).try_for_each(|broken| cx.report(Rule::WriteBackWait, || broken))
+    doubts.into_iter().try_for_each(|broken| cx.report(Rule::WriteBackWait, || broken))
 }
 
 #[cold]

@@ -69,17 +69,19 @@ impl Watch {
         &mut self,
         by: Accessor,
         span: Range<usize>,
-        lanes: impl Iterator<Item = (usize, [u8; N])>,
+        lanes: impl Iterator<Item = (usize, u128)>,
         findings: &mut Findings,
     ) -> bool {
         match self {
             Self::None => {}
-            Self::Quick(owners) => return owners.access(by.id.wave.into(), span, by.kind != Kind::Read, lanes),
+            Self::Quick(owners) => return owners.access::<N>(by.id.wave.into(), span, by.kind != Kind::Read, lanes),
             Self::Exact(history) => {
                 let mut previous = None;
                 for (start, changes) in lanes.filter(|&lane| previous.replace(lane) != Some(lane)) {
                     let is_kept = |&change: &u8| by.kind == Kind::Write && change == 0;
-                    let kept = changes.iter().rfold(0, |kept, change| kept << 1 | u32::from(is_kept(change)));
+                    let kept = changes.to_le_bytes()[..N]
+                        .iter()
+                        .rfold(0, |kept, change| kept << 1 | u32::from(is_kept(change)));
                     history.access(by, start, N, kept, findings);
                 }
             }
