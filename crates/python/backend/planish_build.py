@@ -72,7 +72,9 @@ def build_command(settings: Settings) -> Path:
         from puccinialin import setup_rust
 
         environment = {**os.environ, **setup_rust()}
-    built = subprocess.run([*cargo, *flags, "--", "-Cstrip=symbols"], stdout=subprocess.PIPE, env=environment, check=True)
+    built = subprocess.run(
+        [*cargo, *flags, "--", "-Cstrip=symbols"], stdout=subprocess.PIPE, env=environment, check=True
+    )
     messages = map(json.loads, built.stdout.splitlines())
     return Path(next(message["executable"] for message in messages if message.get("executable")))
 
