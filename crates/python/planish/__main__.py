@@ -5,7 +5,7 @@ import importlib.util
 import os
 import runpy
 import sys
-import traceback
+from types import TracebackType
 
 from . import _options
 from ._errors import Error
@@ -37,6 +37,12 @@ def _run(program: list[str], is_module: bool) -> None:
         runpy.run_path(program[0], run_name="__main__")
 
 
+def _from_the_program(traceback: TracebackType | None) -> TracebackType | None:
+    while traceback and any(traceback.tb_frame.f_globals is ours for ours in (globals(), vars(runpy))):
+        traceback = traceback.tb_next
+    return traceback
+
+
 def main() -> int | str | None:
     parser = _parser()
     arguments = parser.parse_args()
@@ -62,13 +68,15 @@ def main() -> int | str | None:
         _run(program, arguments.is_module)
     except SystemExit as request:
         status = request.code
-    except Error as error:
+    except Exception as error:  # noqa: BLE001 (It is reported as Python would, before the summary.)
+        error.__traceback__ = _from_the_program(error.__traceback__)
         trim(error)
-        traceback.print_exception(error)
+        sys.excepthook(type(error), error, error.__traceback__)
         status = 1
-    if not arguments.quiet:
-        sys.stdout.flush()
-        print(*summary(session, options.get("kernels")), sep="\n", file=sys.stderr)
+    finally:
+        if not arguments.quiet:
+            sys.stdout.flush()
+            print(*summary(session, options.get("kernels")), sep="\n", file=sys.stderr)
     return status or int(bool(session.differences))
 
 

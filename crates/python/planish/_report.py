@@ -24,7 +24,7 @@ _FIGURES = {
     "occupancy": "occupancy",
 }
 #: Their frames only pass a launch on.
-_PLUMBING = {"planish", "triton", "torch", "tinygrad", "runpy"}
+_PLUMBING = {"planish", "triton", "torch", "tinygrad"}
 
 
 def summary(session: Session, rows: int | None = None) -> Iterator[str]:

@@ -12,8 +12,10 @@ from .._errors import Error
 
 #: Looking a name up in a library searches those that it needs too, and so finds libc10's and libtorch_cpu's.
 _torch = ctypes.CDLL(torch._C.__file__)
-#: c10/core/DeviceType.h, and ATen/dlpack.h.
-_CUDA, _DLPACK_CUDA = 1, 2
+#: c10/core/DeviceType.h.
+_CUDA = 1
+#: ATen/dlpack.h. A real ROCm build takes only its own type, and calls that "cuda".
+_DLPACK_CUDA = 10 if torch.version.hip else 2
 #: Slots of the table of virtual functions: ATen/detail/AcceleratorHooksInterface.h.
 _IS_BUILT, _IS_AVAILABLE, _HAS_PRIMARY_CONTEXT, _INIT, _GET_PINNED_MEMORY_ALLOCATOR = 2, 3, 4, 5, 12
 #: More than either interface has.

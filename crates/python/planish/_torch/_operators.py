@@ -112,6 +112,9 @@ class _Operator:
         call, given = _Call(), dict(zip(self.names, args, strict=False), **keywords)
         named = {name: call.to_host(value) for name, value in given.items()}
         if call.stray:
+            # Lists may mix devices, and then the composite kernel takes their tensors one by one.
+            if self.packet.startswith("_foreach_"):
+                return self.overload.redispatch(_memory.CPU_KERNEL, *args, **keywords)
             self._check_devices(given)
         for name in self.tensors:
             if isinstance(named[name], int | float | complex):

@@ -51,6 +51,12 @@ def test_what_fails_on_a_gpu_fails():
     assert (x[torch.tensor([1])] * torch.tensor(3.0)).tolist() == [[3, 3]]
 
 
+def test_an_operator_on_lists_takes_both_devices():
+    tensors = [torch.zeros(2, device="cuda"), torch.zeros(2)]
+    torch._foreach_add_(tensors, 1)
+    assert [(x.is_cuda, x.tolist()) for x in torch._foreach_mul(tensors, 2)] == [(True, [2, 2]), (False, [2, 2])]
+
+
 def test_views_share_memory_even_when_it_moves():
     x = torch.arange(4.0, device="cuda")
     view = x[1:3]
