@@ -222,6 +222,7 @@ def install(session: Session) -> None:
         _cuda_setStream=lambda **stream: _set_stream(torch._C.Stream(**stream)),
         _cuda_isCurrentStreamCapturing=lambda: False,
         _cuda_getAllocatorBackend=lambda: "native",
+        _cuda_cudaCachingAllocator_is_enabled=lambda: True,
         _cuda_memoryStats=_memory_statistics,
         _cuda_resetPeakMemoryStats=_reset_peak,
         _cuda_resetAccumulatedMemoryStats=_reset_sums,
