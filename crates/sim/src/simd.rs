@@ -110,6 +110,23 @@ impl Simd {
         }
     }
 
+    /// Eight `f32` as the nearest `f16`, if this unit has an instruction for that.
+    #[inline(always)]
+    #[allow(unsafe_code, unused_variables)]
+    pub fn narrow_to_halves(self, singles: [u32; 8]) -> Option<[u16; 8]> {
+        #[cfg(target_arch = "x86_64")]
+        use std::{arch::x86_64::*, mem::transmute};
+        // SAFETY: as above.
+        match self.0 {
+            Level::Baseline => None,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 | Level::Avx512 => Some(unsafe {
+                let halves = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(transmute::<[u32; 8], __m256>(singles));
+                transmute::<__m128i, [u16; 8]>(halves)
+            }),
+        }
+    }
+
     /// Calls `work` as compiled for this unit, which it is given as a constant.
     ///
     /// Only inlined code gains, so mark the closure and the functions with its loops `#[inline(always)]`.

@@ -6,7 +6,7 @@ use super::Round;
 
 /// How a format spends its highest codes.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-enum Specials {
+pub(super) enum Specials {
     /// The top exponent holds infinities and NaNs.
     Ieee,
     /// No infinity; the all-ones magnitude is NaN.
@@ -17,32 +17,12 @@ enum Specials {
     None,
 }
 
-/// Which values that are too large become the largest finite one.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Overflow {
-    Kept,
-    FiniteSaturates,
-    AllSaturate,
-}
-
-impl Overflow {
-    #[inline(always)]
-    pub fn saturates(self) -> bool {
-        self != Self::Kept
-    }
-
-    /// `value`, made finite if an infinity saturates.
-    pub fn limit(self, value: f64) -> f64 {
-        if self == Self::AllSaturate { value.clamp(f32::MIN.into(), f32::MAX.into()) } else { value }
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Format {
-    exponent_bits: u8,
-    fraction_bits: u8,
-    bias: i16,
-    specials: Specials,
+    pub(super) exponent_bits: u8,
+    pub(super) fraction_bits: u8,
+    pub(super) bias: i16,
+    pub(super) specials: Specials,
 }
 
 impl Format {
@@ -78,17 +58,19 @@ impl Format {
         })
     }
 
+    #[inline(always)]
     pub const fn bits(self) -> u32 {
         1 + self.exponent_bits as u32 + self.fraction_bits as u32
     }
 
+    #[inline(always)]
     pub const fn sign(self) -> u32 {
         1 << (self.bits() - 1)
     }
 
     /// The code of the largest finite value.
     #[inline(always)]
-    const fn largest(self) -> u32 {
+    pub(super) const fn largest(self) -> u32 {
         let reserved = match self.specials {
             Specials::Ieee => 1 << self.fraction_bits,
             Specials::TopIsNan => 1,
@@ -116,48 +98,9 @@ impl Format {
         f64::from_bits(sign | value)
     }
 
-    /// The code of the `f32` with this value: [`Self::decode`] for loops that are vectorised.
-    #[inline(always)]
-    pub fn widen(self, code: u32) -> u32 {
-        if self.exponent_bits == 8 {
-            return code << (23 - self.fraction_bits);
-        }
-        let magnitude = code & (self.sign() - 1);
-        let sign = (code & self.sign()) << (32 - self.bits());
-        let aligned = magnitude << (23 - self.fraction_bits);
-        let denormal = magnitude as i32 as f32 * f32::from_bits(((127 + self.least_exponent()) as u32) << 23);
-        let normal = aligned + (((127 - self.bias) as u32) << 23);
-        let finite = if magnitude >> self.fraction_bits == 0 { denormal.to_bits() } else { normal };
-        let value = sign | if magnitude > self.largest() { aligned | f32::INFINITY.to_bits() } else { finite };
-        if (self.specials == Specials::NegativeZeroIsNan) & (value == 1 << 31) { 0xffc0_0000 } else { value }
-    }
-
-    /// The code that is nearest to an `f32`, or next towards zero: [`Self::encode`] for loops that are vectorised.
-    #[inline(always)]
-    pub fn narrow(self, single: u32, truncates: bool, overflow: Overflow) -> u32 {
-        const INFINITY: u32 = f32::INFINITY.to_bits();
-        let (sign, magnitude) = (single >> 31 << (self.bits() - 1), single & !(1 << 31));
-        let (lost, least_normal) = (23 - u32::from(self.fraction_bits), (128 - self.bias) as u32);
-        let exponent = (magnitude >> 23).clamp(1, least_normal);
-        // Above the denormals this keeps the exponent, with the format's bias, over the fraction.
-        let unrounded = magnitude - ((exponent - 1) << 23);
-        let shift = (lost + least_normal - exponent).min(25);
-        let half = (1 << (shift - 1)) - 1 + (unrounded >> shift & 1);
-        let code = (unrounded + if truncates { 0 } else { half }) >> shift;
-
-        let finite_saturates = truncates | overflow.saturates();
-        let saturates =
-            (magnitude < INFINITY) & finite_saturates | (magnitude == INFINITY) & (overflow == Overflow::AllSaturate);
-        let has_payload = (magnitude > INFINITY) & (self.specials == Specials::Ieee);
-        let payload = if has_payload { (magnitude & 0x7f_ffff | 1 << 22) >> lost } else { 0 };
-        let large = if saturates { sign | self.largest() } else { self.overflow(sign) | payload };
-        let is_unsigned = (code == 0) & (self.specials == Specials::NegativeZeroIsNan);
-        let small = if is_unsigned { 0 } else { sign | code };
-        if code > self.largest() { large } else { small }
-    }
-
     /// The exponent of the smallest denormal.
-    const fn least_exponent(self) -> i32 {
+    #[inline(always)]
+    pub(super) const fn least_exponent(self) -> i32 {
         1 - self.bias as i32 - self.fraction_bits as i32
     }
 
@@ -212,7 +155,7 @@ impl Format {
 
     /// What stands for a value that is too large: infinity, else NaN, else the largest number.
     #[inline(always)]
-    fn overflow(self, sign: u32) -> u32 {
+    pub(super) fn overflow(self, sign: u32) -> u32 {
         sign | (self.largest() + u32::from(self.specials != Specials::None))
     }
 
@@ -241,33 +184,6 @@ mod tests {
                 let value = format.decode(code);
                 let back = format.encode(value, Round::Nearest, false);
                 assert!(if value.is_nan() { format.decode(back).is_nan() } else { back == code }, "{format:?} {code}");
-            }
-        }
-    }
-
-    #[test]
-    fn the_vectorised_conversions_agree_with_the_plain_ones() {
-        for format in [F::F16, F::BF16, F::FP8, F::BF8, F::FP8_FNUZ, F::BF8_FNUZ, F::FP6, F::BF6, F::FP4] {
-            for code in (0..1 << format.bits()).step_by(if format.bits() == 16 { 31 } else { 1 }) {
-                assert_eq!(
-                    F::F32.decode(format.widen(code)).to_bits(),
-                    format.decode(code).to_bits(),
-                    "{format:?} {code}"
-                );
-            }
-            // Every sign and exponent, with fractions at and beside the ties of each place.
-            let fractions = (12..23).flat_map(|bit| [1 << bit, (1 << bit) + 1, 3 << bit, !0 << bit]).chain([0, !0]);
-            for single in fractions.flat_map(|fraction: u32| (0..512).map(move |top| top << 23 | fraction & 0x7f_ffff))
-            {
-                for (round, overflow) in [
-                    (Round::Nearest, Overflow::Kept),
-                    (Round::Nearest, Overflow::FiniteSaturates),
-                    (Round::Nearest, Overflow::AllSaturate),
-                    (Round::Zero, Overflow::Kept),
-                ] {
-                    let plain = format.encode(overflow.limit(F::F32.decode(single)), round, overflow.saturates());
-                    assert_eq!(format.narrow(single, round == Round::Zero, overflow), plain, "{format:?} {single:#x}");
-                }
             }
         }
     }

@@ -5,11 +5,13 @@
 
 mod elementary;
 mod format;
+mod single;
 
 pub use elementary::{exp2, log2, rsqrt_f64};
-pub use format::{Format, Overflow, power_of_two};
+pub use format::{Format, power_of_two};
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::{Double, Quad};
+pub use single::{Narrowing, Overflow, Widening};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Round {

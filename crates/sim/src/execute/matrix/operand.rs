@@ -2,9 +2,11 @@
 //!
 //! Plane `p` holds element `p` of each lane's tuple, so both ways are loops over whole registers.
 
+use std::hint::black_box;
+
 use crate::execute::site::Scalar;
 use crate::execute::vector::{Type, join};
-use crate::number::{Format, INVALID, Overflow, single_to_odd, wrap_to_u32};
+use crate::number::{Format, INVALID, Narrowing, Overflow, Widening, single_to_odd, wrap_to_u32};
 use crate::simd::{Simd, vectorised};
 use crate::wave::{Column, MAX_LANES, ROW, Row, Wave, low_bits, map_lanes};
 
@@ -82,9 +84,12 @@ impl Packing {
             simd,
             match self.ty {
                 Type::F32 => each!(|_, _, x| single(x)),
-                Type::Float(format) => each!(|old, shift, x| {
-                    old & !(0xffff << shift) | format.narrow(single_to_odd(settled(x)), false, Overflow::Kept) << shift
-                }),
+                Type::Float(format) => {
+                    let narrowing = black_box(Narrowing::of(format, false, Overflow::Kept));
+                    each!(|old, shift, x| {
+                        old & !(0xffff << shift) | narrowing.apply(single_to_odd(settled(x))) << shift
+                    });
+                }
                 Type::Double => {
                     each!(0, |_, _, x| settled(x).to_bits() as u32);
                     each!(1, |_, _, x| (settled(x).to_bits() >> 32) as u32);
@@ -168,10 +173,11 @@ fn unpack(simd: Simd, packing: Packing, wave: &Wave, first: u16, planes: &mut [C
                 }
             }
         }
-        Type::Float(Format::BF16) => each!(|word, _, shift| single(Format::BF16.widen(word >> shift))),
-        // An element of six bits may span two registers.
+        Type::Float(Format::BF16) => each!(|word, _, shift| single(word >> shift << 16)),
         Type::Float(format) => {
-            each!(|word, next, shift| single(format.widen(word >> shift | next << 1 << (31 - shift))))
+            // An element of six bits may span two registers.
+            let widening = black_box(Widening::of(format));
+            each!(|word, next, shift| single(widening.apply(word >> shift | next << 1 << (31 - shift))));
         }
         Type::Double => each!(|word, next, _| f64::from_bits(join(next, word))),
         ty if ty.is_signed() => each!(|word, _, shift| ((word << (32 - bits - shift)) as i32 >> (32 - bits)).into()),
@@ -186,7 +192,7 @@ fn unpack_halves(simd: Simd, words: &Row, shift: u32, numbers: &mut [f64; ROW]) 
         *half = (word >> shift) as u16;
     }
     for (numbers, &halves) in numbers.as_chunks_mut().0.iter_mut().zip(halves.as_chunks().0) {
-        let widened = |half: u16| f32::from_bits(Format::F16.widen(half.into())).into();
+        let widened = |half: u16| f32::from_bits(Widening::of(Format::F16).apply(half.into())).into();
         *numbers = simd.widen_halves(halves).unwrap_or_else(|| halves.map(widened));
     }
 }

@@ -8,7 +8,7 @@ use std::f64::consts::TAU;
 use super::element::Type;
 use super::kernel::{Kernel, real_fn, single_fn};
 use super::operation::{Denormals, Operation};
-use crate::number::{Round, exp2, log2, power_of_two, rsqrt_f64};
+use crate::number::{Format, Round, exp2, log2, power_of_two, rsqrt_f64};
 use crate::wave::low_bits;
 
 /// How far from the exact result the guides let an instruction be.
@@ -28,8 +28,8 @@ pub fn operation(stem: &str, plain: Operation) -> Option<Operation> {
             match ty {
                 Type::F32 => Kernel::Single(
                     single_fn!(|$a| {
-                        let $a = f64::from($a);
-                        $body as f32
+                        let $a = f64::from(flush($a));
+                        flush($body as f32)
                     }),
                     real_fn!(|_, $a| $body),
                 ),
@@ -58,6 +58,11 @@ pub fn operation(stem: &str, plain: Operation) -> Option<Operation> {
         _ => Some(Error::Unit),
     };
     Some(Operation { kernel, error, ..plain }.denormals(denormals).rounding(Round::Nearest))
+}
+
+#[inline(always)]
+fn flush(x: f32) -> f32 {
+    f32::from_bits(Format::F32.flush(x.to_bits()))
 }
 
 /// Exact at each quarter of a turn.

@@ -8,7 +8,7 @@ use super::field::{Field, Place, Source, Target, mask_of};
 use super::kernel::{self, BitsFn, Kernel, WideFn};
 use super::lanewise::{Part, Pass, Room, Workspace};
 use crate::execute::site::Scalar;
-use crate::number::{Mode, Round};
+use crate::number::{Format, Mode, Round, Widening};
 use crate::simd::Simd;
 use crate::wave::{EXEC, ROW, Wave, has_lane, low_bits, map_lanes, row_of};
 
@@ -28,6 +28,7 @@ fn oddities(wave: &Wave) -> Oddities {
 fn flushing(part: &Part, ty: Type, is_source: bool) -> Oddities {
     let bit = |precision| if is_source { 0x10 } else { 0x20 } << precision as u32;
     match part.flushes(ty, |_| false) {
+        true if matches!(part.kernel, Kernel::Single(..)) => 0,
         true => ALWAYS,
         false => ty.precision().filter(|_| part.flushes(ty, |_| true)).map_or(0, bit),
     }
@@ -40,6 +41,10 @@ enum Origin {
     /// It is sign-extended, if the source has 64 bits.
     Constant(i32),
     Mask(u8),
+    /// Some bits of a register, or all of them with another sign.
+    Field(u16),
+    /// The same, widened from `f16`.
+    Half(u16),
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +91,13 @@ impl Input {
         let (is_wide, word) = (bits == 64, shift / 32);
         let origin = match place {
             Place::Scalar(Scalar::Register { first, .. }) if ty == Type::Mask => Origin::Mask(first),
+            Place::Vector(first) if shift % 32 + u16::from(bits) <= 32 && (bits < 32 || keep != !0 || flip != 0) => {
+                match part.widens(ty) {
+                    None => Origin::Field(first + word),
+                    Some(Format::F16) => Origin::Half(first + word),
+                    Some(_) => return None,
+                }
+            }
             _ if bits < 32 || shift % 32 != 0 || keep != !0 || flip != 0 => return None,
             Place::Vector(first) => Origin::Vector(first + word),
             Place::Scalar(Scalar::Register { first, wide }) if word + u16::from(is_wide) <= wide.into() => {
@@ -100,11 +112,25 @@ impl Input {
 
     /// Without `WIDE`, the high words are junk.
     #[inline(always)]
-    fn read<'a, const ROWS: usize, const WIDE: bool>(&self, wave: &'a Wave, room: &'a mut Value) -> Words<'a> {
-        let [low, high] = match self.origin {
-            Origin::Vector(register) => {
-                let low = wave.column(register);
-                return [low, if WIDE { wave.column(register + u16::from(self.is_wide)) } else { low }];
+    fn read<'a, const ROWS: usize, const WIDE: bool>(
+        &self,
+        source: impl Fn() -> Source,
+        wave: &'a Wave,
+        room: &'a mut Value,
+    ) -> Words<'a> {
+        // A test of its own for the commonest is quicker than a jump through a table.
+        if let Origin::Vector(register) = self.origin {
+            let low = wave.column(register);
+            return [low, if WIDE { wave.column(register + u16::from(self.is_wide)) } else { low }];
+        }
+        let [low, high] = match *std::hint::black_box(&self.origin) {
+            Origin::Vector(register) | Origin::Field(register) | Origin::Half(register) => {
+                let (source, words) = (source(), wave.column(register));
+                map_lanes!(room.low[..ROWS], |_, row, lane| source.top(words[row][lane] >> (source.field.shift % 32)));
+                if let Origin::Half(_) = self.origin {
+                    map_lanes!(room.low[..ROWS], |code, _, _| Widening::of(Format::F16).apply(code));
+                }
+                return [&room.low, &room.high];
             }
             Origin::Mask(register) => {
                 let mask = wave.pair(register);
@@ -127,7 +153,8 @@ impl Step {
         let (function, unless) = match (part.kernel, part.round) {
             (Kernel::Bits(function), _) => (Function::Bits(function), 0),
             (Kernel::Single(function, _), None) => (Function::Single(function), Mode::ROUNDING as Oddities),
-            (Kernel::Single(function, _), Some(Round::Nearest)) => {
+            // Only a conversion always rounds towards zero, and its kernel is exact.
+            (Kernel::Single(function, _), Some(Round::Nearest | Round::Zero)) => {
                 (Function::Single(function), if part.error.is_some() { PERTURBS } else { 0 })
             }
             (Kernel::Wide(function), _) => (Function::Wide(function), 0),
@@ -163,9 +190,11 @@ impl Step {
             };
             ($wide:literal, $index:literal, $room:ident) => {
                 match &self.inputs[$index] {
-                    input if oddities & input.unless == 0 => input.read::<ROWS, $wide>(wave, $room),
+                    input if oddities & input.unless == 0 => {
+                        input.read::<ROWS, $wide>(|| part.sources[$index], wave, $room)
+                    }
                     _ => {
-                        part.input($index, pass(), true, $room);
+                        part.input($index, pass(), false, $room);
                         [&$room.low, &$room.high]
                     }
                 }

@@ -1,6 +1,6 @@
 //! The types of a lane's value, and conversions of whole columns between their codes and numbers.
 
-use crate::number::{Format, Overflow, Precision, Round, single_to_odd, wrap_to_u32};
+use crate::number::{Format, Narrowing, Overflow, Precision, Round, Widening, single_to_odd, wrap_to_u32};
 use crate::simd::{Simd, vectorised};
 use crate::wave::{Column, ROW, Row, any_lane, low_bits, map_lanes};
 
@@ -171,49 +171,55 @@ impl Type {
             (Self::Int { .. } | Self::Mask, _) => {
                 let least = if self.is_signed() { -1 << (self.bits() - 1) } else { 0 };
                 let (least, most) = (least as f64, (least + low_bits(self.bits()) as i64) as f64);
-                vectorised!(
-                    simd,
-                    map_lanes!(codes, |_, row, lane| {
-                        let x = numbers[row][lane];
-                        let above = if x < least { least } else { x };
-                        if x.is_nan() { 0 } else { wrap_to_u32(if above > most { most } else { above }.trunc()) }
-                    })
-                );
+                vectorised!(simd, map_lanes!(codes, |_, row, lane| to_integer(numbers[row][lane], least, most)));
             }
         }
     }
 }
 
 /// Turns codes of this format into those of `f32`.
-#[inline(always)]
 pub fn widen(simd: Simd, format: Format, codes: &mut [Row]) {
-    #[inline(never)]
-    fn convert(simd: Simd, format: Format, codes: &mut [Row]) {
-        vectorised!(
-            simd,
-            match format {
-                Format::F16 => map_lanes!(codes, |code, _, _| Format::F16.widen(code)),
-                Format::BF16 => map_lanes!(codes, |code, _, _| Format::BF16.widen(code)),
-                _ => map_lanes!(codes, |code, _, _| format.widen(code)),
-            }
-        );
-    }
     if format != Format::F32 {
-        convert(simd, format, codes);
+        let widening = Widening::of(format);
+        vectorised!(simd, map_lanes!(codes, |code, _, _| widening.apply(code)));
     }
 }
 
 /// Turns codes of `f32` into those of a narrower format, rounding to nearest or towards zero.
 pub fn narrow(simd: Simd, format: Format, Rounding { round, overflow }: Rounding, codes: &mut [Row]) {
-    vectorised!(
-        simd,
-        match (format, round, overflow) {
-            (Format::F16, Round::Nearest, Overflow::Kept) => {
-                map_lanes!(codes, |code, _, _| Format::F16.narrow(code, false, Overflow::Kept));
-            }
-            _ => map_lanes!(codes, |code, _, _| format.narrow(code, round == Round::Zero, overflow)),
+    match (format, round, overflow) {
+        (Format::F16, Round::Nearest, Overflow::Kept) => simd.run(
+            #[inline(always)]
+            |simd| {
+                for codes in codes.as_flattened_mut().as_chunks_mut().0 {
+                    let halves = simd.narrow_to_halves(*codes);
+                    for (index, code) in codes.iter_mut().enumerate() {
+                        *code = halves.map_or_else(
+                            || Narrowing::of(Format::F16, false, Overflow::Kept).apply(*code),
+                            |halves| halves[index].into(),
+                        );
+                    }
+                }
+            },
+        ),
+        (Format::BF16, Round::Nearest, Overflow::Kept) => {
+            vectorised!(
+                simd,
+                map_lanes!(codes, |code, _, _| Narrowing::of(Format::BF16, false, Overflow::Kept).apply(code))
+            );
         }
-    );
+        _ => {
+            let narrowing = Narrowing::of(format, round == Round::Zero, overflow);
+            vectorised!(simd, map_lanes!(codes, |code, _, _| narrowing.apply(code)));
+        }
+    }
+}
+
+/// A number as an integer from `least` to `most`: truncated and saturated, and zero for a NaN.
+#[inline(always)]
+pub fn to_integer(x: f64, least: f64, most: f64) -> u32 {
+    let above = if x < least { least } else { x };
+    wrap_to_u32(if above > most { most } else { above }.trunc()) & u32::from(!x.is_nan()).wrapping_neg()
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! Reads a part's sources from fields of registers, and writes its result to one.
 
-use super::element::{Type, Value, join};
+use super::element::{Type, Value};
 use crate::execute::site::Scalar;
 use crate::simd::{Simd, vectorised};
 use crate::wave::{Column, EXEC, ROW, Wave, has_lane, low_bits, map_lanes, row_of};
@@ -52,10 +52,16 @@ impl Field {
 }
 
 impl Source {
+    /// The value's top word, from one whose lowest bits are the field.
+    #[inline(always)]
+    pub fn top(self, word: u32) -> u32 {
+        self.field.extend(word) & self.keep ^ self.flip
+    }
+
     pub fn read(&self, simd: Simd, wave: &Wave, rows: usize, Value { low, high }: &mut Value) {
-        let Self { place, field, keep, flip, .. } = *self;
+        let source @ Self { place, field, .. } = *self;
         let (shift, is_wide) = (u32::from(field.shift), field.bits == 64);
-        let top = |word| field.extend(word) & keep ^ flip;
+        let top = |word| source.top(word);
         vectorised!(
             simd,
             match place {
@@ -104,13 +110,18 @@ impl Source {
 /// A bit for each lane of the first `rows` rows, from its value of 0 or 1.
 #[inline(always)]
 pub fn mask_of(flags: &Column<u32>, rows: usize) -> u64 {
-    let mut masks = [0; 2];
-    for (mask, flags) in masks.iter_mut().zip(flags).take(rows) {
-        for (lane, flag) in flags.iter().enumerate() {
-            *mask |= flag << lane;
+    let mut mask = 0;
+    for (row, flags) in flags.iter().enumerate().take(rows) {
+        let mut bytes = [0; ROW];
+        for (byte, &flag) in bytes.iter_mut().zip(flags) {
+            *byte = flag as u8;
+        }
+        // The product has the low bits of eight bytes side by side at its top.
+        for (eighth, &bytes) in std::hint::black_box(&bytes).as_chunks().0.iter().enumerate() {
+            mask |= u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (ROW * row + 8 * eighth);
         }
     }
-    join(masks[1], masks[0])
+    mask
 }
 
 impl Target {

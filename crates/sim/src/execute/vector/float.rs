@@ -33,6 +33,7 @@ pub fn operation(stem: &str, plain: Operation) -> Option<Operation> {
             .or_else(|| approximate::operation(stem, plain))
             .or_else(|| division::operation(stem, plain))
             .or_else(|| selection(stem, plain.result).map(|kernel| with(kernel).own_nan()))
+            .or_else(|| whole(stem, plain.result).map(with))
             .or_else(|| rounding(stem).map(real))?,
     })
 }
@@ -135,8 +136,7 @@ fn selection(stem: &str, ty: Type) -> Option<Kernel> {
     const MIN_MAX: BitsFn = single_fn!(|a, b, c| greater(lesser(a, b), c));
     const MAX_MIN: BitsFn = single_fn!(|a, b, c| lesser(greater(a, b), c));
     const MEDIAN: BitsFn = single_fn!(|a, b, c| greater(lesser(a, b), lesser(greater(a, b), c)));
-    let with =
-        |quick, function| if ty == Type::Double { Kernel::Real(function) } else { Kernel::Single(quick, function) };
+    let with = |quick, exact| by_type(ty, quick, exact);
     // gfx12 has no IEEE bit, and its `_num` forms are the older ones with that bit clear.
     Some(match stem.trim_end_matches("_num") {
         "min" => with(MIN, real_fn!(|env, a, b| min(env, a, b))),
@@ -179,21 +179,51 @@ fn cube_face(x: f64, y: f64, z: f64) -> [f64; 4] {
     }
 }
 
-/// Rounding to whole numbers, and taking a number apart.
+/// Rounding to a whole number of the same type.
+fn whole(stem: &str, ty: Type) -> Option<Kernel> {
+    macro_rules! by {
+        ($method:ident) => {
+            by_type(ty, single_fn!(|a| a.$method()), real_fn!(|_, a| a.$method()))
+        };
+    }
+    Some(match stem {
+        "trunc" => by!(trunc),
+        "ceil" => by!(ceil),
+        "floor" => by!(floor),
+        "rndne" => by!(round_ties_even),
+        _ => return None,
+    })
+}
+
+/// For operations whose result for `f16` is the same by way of `f32`.
+fn by_type(ty: Type, quick: BitsFn, exact: RealFn) -> Kernel {
+    if ty == Type::Double { Kernel::Real(exact) } else { Kernel::Single(quick, exact) }
+}
+
+/// Rounding to integers, and taking a number apart.
 fn rounding(stem: &str) -> Option<RealFn> {
     Some(match stem {
-        "trunc" => real_fn!(|_, a| a.trunc()),
-        "ceil" => real_fn!(|_, a| a.ceil()),
-        "floor" => real_fn!(|_, a| a.floor()),
         "cvt_floor" => real_fn!(|_, a| saturate_nan(a).floor()),
-        "rndne" => real_fn!(|_, a| a.round_ties_even()),
         "cvt_nearest" => real_fn!(|_, a| (saturate_nan(a) + 0.5).floor()),
         "cvt_off" => real_fn!(|_, a| a / 16.0),
         "fract" => real_fn!(|env, a| fract(env, a)),
-        "frexp_mant" => real_fn!(|_, a| libm::frexp(a).0),
-        "frexp_exp" => real_fn!(|_, a| if a.is_finite() { libm::frexp(a).1.into() } else { 0.0 }),
+        "frexp_mant" => real_fn!(|_, a| frexp(a).0),
+        "frexp_exp" => real_fn!(|_, a| frexp(a).1.into()),
         _ => return None,
     })
+}
+
+/// The fraction, from a half to one, and the exponent. Zeros, infinities and NaNs keep their value, with exponent zero.
+#[inline(always)]
+fn frexp(a: f64) -> (f64, i32) {
+    let is_tiny = a.abs() < f64::MIN_POSITIVE;
+    let bits = (a * if is_tiny { power_of_two(64) } else { 1.0 }).to_bits();
+    let exponent = (bits >> 52 & 0x7ff) as i32 - if is_tiny { 1022 + 64 } else { 1022 };
+    let is_special = (a == 0.0) | !a.is_finite();
+    (
+        if is_special { a } else { f64::from_bits(bits & !(0x7ff << 52) | 1022 << 52) },
+        if is_special { 0 } else { exponent },
+    )
 }
 
 /// The guides convert a NaN to zero. rocjitsu records that on gfx1201 two conversions saturate it by its sign.

@@ -59,7 +59,7 @@ fn arithmetic(stem: &str, plain: Operation) -> Option<Operation> {
 fn bitwise(stem: &str, width: u32) -> Option<Kernel> {
     Some(match (stem, width) {
         ("mov" | "accvgpr_mov" | "accvgpr_read" | "accvgpr_write", _) => COPY,
-        ("cndmask", _) => bits!(|a, b, c| if c == 1 { b } else { a }),
+        ("cndmask", _) => bits!(|a, b, c| select_bits(c.wrapping_neg(), b, a)),
         ("not", _) => bits!(|a| !a),
         ("and", _) => bits!(|a, b| a & b),
         ("or", _) => bits!(|a, b| a | b),

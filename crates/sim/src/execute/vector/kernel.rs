@@ -63,7 +63,7 @@ pub enum Kernel {
     /// On the numbers that the sources stand for. The result is exact or rounded to odd, unless it is an `f64`.
     Real(RealFn),
     /// A `Real`, with a quick way to the same result when rounding to nearest. That sees each float source as an `f32`
-    /// and gives an `f32`. Where it gives a NaN, the `Real` decides.
+    /// and gives an `f32`. Where it gives a NaN, the `Real` decides. If the operation always flushes denormals, so does it.
     Single(BitsFn, RealFn),
     /// True for a set of [`outcome`]s.
     Compare(u8),
@@ -143,13 +143,23 @@ pub fn scale_factor(exponent: f64) -> f64 {
 
 /// Floats of up to 32 bits are given as `f32`.
 pub fn run_compare(simd: Simd, set: u8, ty: Type, &[a, b, _]: &[Words; 3], result: &mut [Row]) {
+    let flag = |outcome| u32::from(set & outcome != 0);
+    let flags = [flag(outcome::LESS), flag(outcome::EQUAL), flag(outcome::GREATER), flag(outcome::UNORDERED)];
     macro_rules! compare_as {
         (|$low:ident, $high:pat_param| $number:expr) => {
             map_lanes!(result, |_, row, lane| {
                 let ($low, $high) = (a[0][row][lane], a[1][row][lane]);
                 let first = $number;
                 let ($low, $high) = (b[0][row][lane], b[1][row][lane]);
-                outcome::holds(set, first, $number).into()
+                let (second, [less, equal, greater, unordered]) = ($number, flags);
+                let unless_equal = if first < second {
+                    less
+                } else if first > second {
+                    greater
+                } else {
+                    unordered
+                };
+                if first == second { equal } else { unless_equal }
             })
         };
     }

@@ -102,6 +102,14 @@ impl Part {
         self.finish(pass, false, room, result);
     }
 
+    /// The format from which a source of this type is widened to `f32`.
+    pub fn widens(&self, ty: Type) -> Option<Format> {
+        match (self.kernel, ty) {
+            (Kernel::Single(..) | Kernel::Compare(_), Type::Float(format)) if format != Format::F32 => Some(format),
+            _ => None,
+        }
+    }
+
     /// The format that the result of a quick kernel has yet to be rounded to.
     pub fn narrows(&self) -> Option<Format> {
         match (self.kernel, self.result) {
@@ -125,22 +133,22 @@ impl Part {
         }
     }
 
-    /// Reads one source. With `widens`, a narrow float becomes an `f32` unless the kernel works on its bits.
+    /// Reads one source. Unless it is for the exact way, it is as [`Self::widens`] says.
     #[inline(never)]
-    pub fn input(&self, index: usize, Pass { simd, wave, rows }: Pass, widens: bool, value: &mut Value) {
+    pub fn input(&self, index: usize, Pass { simd, wave, rows }: Pass, is_exact: bool, value: &mut Value) {
         let source = &self.sources[index];
         source.read(simd, wave, rows, value);
         if self.flushes(source.ty, |precision| wave.mode.flushes_inputs(precision)) {
             source.ty.flush(simd, value, rows);
         }
-        if let (true, Kernel::Single(..) | Kernel::Compare(_), Type::Float(format)) = (widens, self.kernel, source.ty) {
+        if let Some(format) = self.widens(source.ty).filter(|_| !is_exact) {
             widen(simd, format, &mut value.low[..rows]);
         }
     }
 
     fn read_all<'a>(&self, pass: Pass, room: &'a mut Room) -> &'a [Value; 4] {
         for (index, value) in room.inputs.iter_mut().enumerate().take(self.sources.len()) {
-            self.input(index, pass, true, value);
+            self.input(index, pass, false, value);
         }
         &room.inputs
     }
@@ -156,7 +164,7 @@ impl Part {
 
     fn decode(&self, pass: Pass, Room { inputs: [value, ..], reals, .. }: &mut Room) {
         for (index, (source, numbers)) in self.sources.iter().zip(reals).enumerate() {
-            self.input(index, pass, false, value);
+            self.input(index, pass, true, value);
             source.ty.decode(pass.simd, [&value.low, &value.high], &mut numbers[..pass.rows]);
         }
     }

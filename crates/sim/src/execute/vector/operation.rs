@@ -3,7 +3,7 @@
 //! A mnemonic is a stem and one or two types: `mul_hi_i32_i24` is `mul_hi`, from `i24` to `i32`. A third source has the
 //! type of the result. One stem covers every width, so each operation is defined once.
 
-use super::element::Type;
+use super::element::{Type, to_integer};
 use super::kernel::{Kernel, RealFn, bits_fn, real_fn, single_fn};
 use super::{approximate, float, integer};
 use crate::number::Round;
@@ -55,6 +55,12 @@ impl Operation {
                 Kernel::Single(bits_fn!(|a| (a as i32 as f32).to_bits()), copy)
             }
             (Type::F32, Type::Int { .. }) => Kernel::Single(bits_fn!(|a| (a as f32).to_bits()), copy),
+            (Type::I32, Type::F32) => {
+                Kernel::Bits(bits_fn!(|a| to_integer(f32::from_bits(a).into(), i32::MIN.into(), i32::MAX.into())))
+            }
+            (Type::U32, Type::F32) => {
+                Kernel::Bits(bits_fn!(|a| to_integer(f32::from_bits(a).into(), 0.0, u32::MAX.into())))
+            }
             _ => Kernel::Real(copy),
         };
         Self { sources: [source, source, result], ..Self::on(result, kernel) }
