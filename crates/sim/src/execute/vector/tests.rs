@@ -100,8 +100,8 @@ fn a_result_is_the_nearest_or_when_perturbed_the_other_neighbour() {
 }
 
 #[test]
-fn the_reciprocal_of_a_double_is_the_nearest() {
-    assert_eq!(run("v_rcp_f64 v[2:3], v[0:1]", &[[0, 0x4008_0000]], false), [(1.0f64 / 3.0).to_bits() as u32]);
+fn a_perturbed_double_is_as_rough_as_a_float() {
+    assert_eq!(perturbed("v_rcp_f64 v[2:3], v[0:1]", &[[0, 0x4008_0000]]), [0x4000_0001]);
 }
 
 #[test]
