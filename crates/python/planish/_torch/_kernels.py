@@ -62,6 +62,11 @@ def _in_any_type(overload: Any, /, **named: Any) -> Any:
     return _in_float32(overload, **named)
 
 
+def _scaled_sum(overload: Any, /, **named: Any) -> Any:
+    """The CPU would round `alpha` to the tensors' type."""
+    return (_in_float32_if_alike if named.get("alpha", 1) != 1 else _call)(overload, **named)
+
+
 def _softmax(overload: Any, /, self: Tensor, half_to_float: bool, **named: Any) -> Any:
     return overload(self.float() if half_to_float else self, half_to_float=False, **named)
 
@@ -104,6 +109,7 @@ DIFFERENT: dict[str, Kernel] = {
     "_log_softmax_backward_data": _softmax_backward,
     "native_layer_norm": _layer_norm,
     "native_layer_norm_backward": _layer_norm_backward,
+    **{f"{name}{form}": _scaled_sum for name in ("add", "sub") for form in (".Tensor", "_.Tensor", ".out")},
     "histc": _histogram,
     # The CPU's has no storage.
     "_efficientzerotensor": lambda overload, /, **named: aten.zeros.default(**named),

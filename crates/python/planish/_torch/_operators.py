@@ -1,11 +1,10 @@
 """ATen's CUDA kernels. Each runs the CPU's kernel on the same memory."""
 
 import functools
-import re
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor, UntypedStorage
@@ -17,9 +16,8 @@ from ._memory import HOST
 
 #: To pytest, an operator raises where it was called, as a real one does.
 __tracebackhide__ = True
-_has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
 #: Composites that choose a kernel by the device themselves, without the dispatcher.
-_BYPASSING = re.compile(r"copy_|_?convolution(_backward)?")
+_BYPASSING = {"copy_", "convolution", "_convolution", "convolution_backward"}
 #: The arguments that a GPU's kernel takes from the host too, as it does any tensor with no dimensions.
 _FROM_HOST = {"copy_.self", "copy_.src", "indices", "batch_sizes", "input_lengths", "target_lengths", "scalars"}
 #: Autocast and the transforms have had their turn.
@@ -66,7 +64,7 @@ class _Call:
             if known := self.tensors.get(id(value)):
                 return known[1]
             if value.layout != torch.strided or value.is_quantized or value.is_nested:
-                raise Error("planish does not simulate sparse, quantized or nested tensors")
+                _refuse_layout()
             return _memory.twin(value, self._device_storage(value.untyped_storage()))
         if isinstance(value, list | tuple):
             items = [self.to_device(item) for item in value]
@@ -87,6 +85,10 @@ class _Call:
                 storage = self._device_storage(host.untyped_storage())
                 if storage is not tensor.untyped_storage() or _layout(host) != _layout(tensor):
                     _memory.describe(tensor, storage, host)
+
+
+def _refuse_layout(*args: Any, **keywords: Any) -> NoReturn:
+    raise Error("planish does not simulate sparse, quantized or nested tensors")
 
 
 def _layout(tensor: Tensor) -> tuple[Any, ...]:
@@ -168,7 +170,14 @@ def _run_view(name: str, /, *args: Any, **keywords: Any) -> Any:
         return _overload(name)._handle.redispatch_boxed(_memory.CPU_KERNEL, *args, **keywords)
 
 
-def hide_from_dynamo(function: Callable[..., Any]) -> None:
+def _redispatch_copy(keys: Any, target: Tensor, source: Any, *args: Any, **keywords: Any) -> Any:
+    """A library that replaces `copy_` falls back by dispatching to no back end, which would find a real GPU's kernel."""
+    if not keys.raw_repr() and (target.is_cuda or getattr(source, "is_cuda", False)):
+        return _run_on_host("copy_", target, source, *args, **keywords)
+    return _overload("copy_")._handle.redispatch_boxed(keys, target, source, *args, **keywords)
+
+
+def _hide_from_dynamo(function: Callable[..., Any]) -> None:
     """Between the graphs of a compiled function, Dynamo would compile any Python that runs. A real kernel has none."""
     skip = eval_frame._FrameAction.SKIP
     eval_frame.set_code_exec_strategy(function.__code__, eval_frame._FrameExecStrategy(skip, skip))
@@ -180,27 +189,38 @@ def _register(name: str, key: str, kernel: Callable[..., Any]) -> None:
 
 def install() -> None:
     for function in _run_on_host, _run_view, *_kernels.COMPOSITES.values():
-        hide_from_dynamo(function)
+        _hide_from_dynamo(function)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for qualified in torch._C._dispatch_get_all_op_names():
-            namespace, _, name = qualified.partition("::")
-            if namespace == "aten" and (run := _way_to_run(qualified, name)):
-                _register(name, "CUDA", functools.partial(run, name))
+        on_gpu = _registered("CUDA")
+        for name in on_gpu | _registered("CPU") | _BYPASSING | set(filter(_exists, _kernels.DIFFERENT)):
+            if not _is_view(name):
+                _register(name, "CUDA", functools.partial(_run_on_host, name))
+            elif name not in on_gpu:
+                _register(name, "CUDA", functools.partial(_run_view, name))
+        for layout in "Sparse", "SparseCsr", "Quantized":
+            for name in _registered(f"{layout}CPU") | _registered(f"{layout}CUDA"):
+                _register(name, f"{layout}CUDA", _refuse_layout)
         for name, kernel in _kernels.COMPOSITES.items():
             for key in "AutogradCUDA", "CUDA":
                 _register(name, key, kernel)
+    torch.ops.aten.copy_.default.redispatch = _redispatch_copy
+    # These paths need cuDNN, or nested tensors.
+    torch.backends.mha.set_fastpath_enabled(False)
     torch._C._set_cudnn_enabled(False)
     torch._use_cudnn_rnn_flatten_weight = lambda: False
 
 
-def _way_to_run(qualified: str, name: str) -> Callable[..., Any] | None:
-    """None leaves it to a kernel that needs no GPU: a composite, or one that makes a view."""
-    on_gpu = _has_kernel(qualified, "CUDA")
-    if not (on_gpu or _has_kernel(qualified, "CPU") or name in _kernels.DIFFERENT or _BYPASSING.fullmatch(name)):
-        return None
-    packet, _, overload = qualified.partition(".")
-    results = torch._C._get_schema(packet, overload).returns
-    if results and results[0].alias_info and not results[0].alias_info.is_write:
-        return None if on_gpu else _run_view
-    return _run_on_host
+def _registered(key: str) -> set[str]:
+    names = torch._C._dispatch_get_registrations_for_dispatch_key(key)
+    return {name.removeprefix("aten::") for name in names if name.startswith("aten::")}
+
+
+def _exists(name: str) -> bool:
+    return bool(torch._C._dispatch_has_kernel(f"aten::{name}"))
+
+
+def _is_view(name: str) -> bool:
+    packet, _, overload = name.partition(".")
+    results = torch._C._get_schema(f"aten::{packet}", overload).returns
+    return bool(results and results[0].alias_info and not results[0].alias_info.is_write)

@@ -158,6 +158,25 @@ def test_a_custom_operator_takes_its_cuda_kernel():
     assert where_am_i(torch.zeros(())).item() == 1 and where_am_i(torch.zeros((), device="cuda")).item() == 2
 
 
+def test_a_library_may_replace_an_operator_and_fall_back():
+    composite, calls = torch._C.DispatchKeySet(torch._C.DispatchKey.CompositeExplicitAutograd), []
+
+    def copy_(target, source, non_blocking=False):
+        calls.append(source.device.type)
+        return torch.ops.aten.copy_.default.redispatch(composite, target, source)
+
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("copy_", copy_, "CUDA")
+        x = torch.ones(2).cuda()
+    assert x.cpu().tolist() == [1, 1] and calls == ["cpu"]
+
+
+def test_narrow_types_are_rounded_once():
+    x = torch.ones(1, dtype=torch.bfloat16, device="cuda")
+    assert_close(torch.add(x, x, alpha=-0.999), x * 0.001)
+    assert_close(x.clone().sub_(x, alpha=0.999), x * 0.001)
+
+
 def test_seeds_repeat_and_leave_the_host_alone():
     def draw(**keywords):
         return torch.rand(4, device="cuda", **keywords).tolist()
@@ -226,3 +245,5 @@ def test_what_is_not_simulated_is_refused_by_name():
         torch.cuda.CUDAGraph()
     with pytest.raises(planish.Error, match="sparse"):
         torch.ones(2, device="cuda").to_sparse()
+    with pytest.raises(planish.Error, match="sparse"):
+        torch.ones(2).to_sparse().cuda()
