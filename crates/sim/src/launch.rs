@@ -4,6 +4,7 @@ use crate::{Rules, Scalar};
 
 /// One explicit argument of a kernel.
 #[derive(Clone, PartialEq, Debug)]
+#[non_exhaustive]
 pub enum Argument {
     /// The address of the buffer with this index.
     Buffer(usize),
