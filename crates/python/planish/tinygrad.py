@@ -19,7 +19,8 @@ from tinygrad.runtime.ops_python import PythonAllocator
 
 from . import CompileError, Error, __version__, _use, compile, disassemble
 from ._cache import build_name
-from ._device import Kernel, Pointer
+from ._device import Kernel
+from ._launch import Argument, Pointer
 from ._session import KernelRecord, Session, Settings
 
 __all__ = ["enable", "simulate"]
@@ -62,6 +63,8 @@ class PlanishRenderer(AMDLLVMRenderer):
             finally:
                 del sys.modules[_LLVM]
                 sys.modules.update({_LLVM: real} if real else {})
+        # On gfx942 tinygrad offers tensor cores for 8-bit floats that it emulates, and writes invalid IR for them.
+        self.tensor_cores: list[Any] = [core for core in self.tensor_cores if core.dtype_in in self.supported_dtypes()]
 
 
 def enable() -> None:
@@ -105,7 +108,7 @@ class _Program(device.Program):
         if self.loaded is None or self.loaded[0] is not session:
             self.loaded = session, session.device.load(self.code).kernels[self.name]
         kernel = self.loaded[1]
-        args = [*map(_pointer, buffers, self.signature), *(value or 0 for value in vals)]
+        args: list[Argument] = [*map(_pointer, buffers, self.signature), *(value or 0 for value in vals)]
         record = self._record(session, kernel, math.prod(group_size))
         record.launches += 1
         start = time.perf_counter()
@@ -155,14 +158,18 @@ class _Device(device.Compiled):
         return "LLVM"
 
 
+def _is_amd(name: str) -> bool:
+    return name.partition(":")[0] == "AMD"
+
+
 def install(session: Session) -> None:
     """Make the session's GPU each of tinygrad's `AMD` devices, and the default one."""
     devices = device.Device
-    if any(name.partition(":")[0] == "AMD" and not isinstance(devices[name], _Device) for name in devices._opened_devices):
+    if any(_is_amd(name) and not isinstance(devices[name], _Device) for name in devices._opened_devices):
         raise Error("tinygrad has already opened a real AMD GPU, which the simulator cannot replace")
     _Device.session = session
     real = type(devices).get_class
-    devices.get_class = lambda name: _Device if name.partition(":")[0] == "AMD" else real(devices, name)
+    devices.get_class = lambda name: _Device if _is_amd(name) else real(devices, name)
     DEV.value = "AMD:LLVM"
 
 

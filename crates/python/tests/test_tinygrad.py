@@ -48,6 +48,13 @@ def test_expressions_give_numpys_values(cpu, monkeypatch):
     assert any(("v_mfma" if cpu == "gfx942" else "v_wmma") in planish.disassemble(code) for code in loaded)
 
 
+def test_emulated_floats_multiply_without_tensor_cores():
+    planish.tinygrad.simulate("gfx942")
+    a, b = RANDOM.integers(-2, 3, (2, 32, 32)).astype(np.float32)
+    left, right = (Tensor(matrix).cast(dtypes.fp8e5m2).realize() for matrix in (a, b))
+    np.testing.assert_array_equal(left.matmul(right, dtype=dtypes.float32).numpy(), a @ b)
+
+
 def test_a_kernel_is_loaded_once_and_works_in_place(monkeypatch):
     loaded, load = [], planish.Device.load
     monkeypatch.setattr(planish.Device, "load", lambda self, code: loaded.append(code) or load(self, code))
