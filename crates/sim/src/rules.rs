@@ -41,6 +41,7 @@ rules! {
     MissingWait "missing-wait" Error "A register or LDS is touched while a load is still writing it"
     BarrierWait "barrier-wait" Warn "A wave enters a barrier with an access in flight that another then depends on"
     WriteBackWait "write-back-wait" Warn "A release does not wait for the cache to be written back"
+    DeallocWait "dealloc-wait" Error "A wave frees its VGPRs, and so its scratch, with a store to scratch in flight"
     Hazard "hazard" Error "Two instructions are closer than the hardware allows"
     XnackClause "xnack-clause" Warn "A long clause that may be replayed overwrites its own input"
     Approximation "approximation" Off "Unless it is off, approximate instructions are as inexact as the guides allow"

@@ -9,6 +9,7 @@ use super::Counter::{self, *};
 use super::facts::Half;
 use super::traffic::PerCounter;
 use super::{Broken, Facts, Landmark, Limits, RegisterSet, Traffic};
+use crate::Rule;
 use crate::chip::Chip;
 
 /// A load, or an export, whose registers are not yet safe.
@@ -116,7 +117,8 @@ impl Counters {
             warnings.extend(self.require(Landmark::WriteBack, rule).err());
             Ok(())
         } else if facts.is_salu() {
-            self.require(Landmark::ScratchStore, "the VGPRs are freed with a store to scratch outstanding")
+            let rule = "the VGPRs are freed with a store to scratch outstanding";
+            self.require(Landmark::ScratchStore, rule).map_err(|broken| broken.named(Rule::DeallocWait))
         } else {
             self.require(Landmark::Acquire, "the cache is invalidated before the load that acquires has returned")
         }

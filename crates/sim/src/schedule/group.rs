@@ -253,7 +253,7 @@ fn count(cx: &mut Context, step: &Step) -> Result<(), Broken> {
     let mut doubts = Vec::new();
     while let Err(broken) = cx.counters.step(&step.facts, step.traffic, &mut doubts) {
         let earlier = broken.earlier;
-        cx.report(Rule::MissingWait, || broken)?;
+        cx.report(broken.name.unwrap_or(Rule::MissingWait), || broken)?;
         let Some(address) = earlier else { break };
         cx.counters.forget(address);
     }
