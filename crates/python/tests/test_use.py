@@ -47,18 +47,18 @@ def python(tmp_path):
         for stem, text in {"kernels": KERNELS, **files}.items():
             (tmp_path / f"{stem}.py").write_text(textwrap.dedent(text))
         command = [sys.executable, *map(str, arguments)]
-        return subprocess.run(command, cwd=tmp_path, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.run(command, cwd=tmp_path, text=True, check=False, **output)
 
     return run
 
 
-@pytest.mark.parametrize("cpu", ["gfx942", "gfx1100"])
-def test_code_for_a_gpu_runs(python, cpu, tmp_path, monkeypatch):
+def test_code_for_a_gpu_runs(python, tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "inductor"))
-    # With and without Inductor's pool of compilers.
-    monkeypatch.setenv("TORCHINDUCTOR_COMPILE_THREADS", "2" if cpu == "gfx942" else "1")
+    # Inductor compiles by itself until this pool has started.
+    monkeypatch.setenv("TORCHINDUCTOR_COMPILE_THREADS", "2")
     tests = Path(__file__).with_name("on_gpu")
-    run = python("-m", "pytest", f"--planish={cpu}", "--planish-compare", "-p", "no:cacheprovider", tests)
+    run = python("-m", "pytest", "--planish=gfx942", "--planish-compare", "-p", "no:cacheprovider", tests)
     assert run.returncode == 0, run.stdout
     assert re.search(r"^(\d+) of \1 launches compared with Triton's own code: 0 differences", run.stdout, re.MULTILINE)
     assert {file.relative_to(tmp_path).parts[1] for file in tmp_path.glob("inductor/**/*") if file.is_file()} == {

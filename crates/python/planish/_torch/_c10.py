@@ -32,7 +32,8 @@ class _StorageImpl(ctypes.Structure):
     _fields_ = (
         ("header", ctypes.c_void_p * 2),
         ("data", ctypes.c_size_t),
-        ("owner_and_device", ctypes.c_void_p * 3),
+        ("deleter", ctypes.c_size_t),
+        ("owner_and_device", ctypes.c_void_p * 2),
         ("size", ctypes.c_int64),
     )
 
@@ -77,7 +78,8 @@ def _install_hooks() -> None:
     true = _address(ctypes.pythonapi.Py_IsInitialized)
     for slot in _IS_BUILT, _IS_AVAILABLE, _HAS_PRIMARY_CONTEXT, _INIT:
         table[2 + slot] = true
-    table[2 + _GET_PINNED_MEMORY_ALLOCATOR] = _address(_torch["_ZN3c1015GetCPUAllocatorEv"])
+    # Nothing else uses this one on Linux, so its deleter marks memory as pinned.
+    table[2 + _GET_PINNED_MEMORY_ALLOCATOR] = _address(_torch["_ZN3c1028GetDefaultMobileCPUAllocatorEv"])
     _immortal.append(table)
     hooks[0] = ctypes.addressof(table) + before
 
@@ -90,6 +92,10 @@ def as_cuda(tensor: torch.Tensor) -> torch.Tensor:
     # A DLTensor starts with its address, and then the type and the index of its device.
     (ctypes.c_int32 * 2).from_address(description + ctypes.sizeof(ctypes.c_void_p))[:] = [_DLPACK_CUDA, 0]
     return torch._C._from_dlpack(capsule)
+
+
+def deleter(storage: torch.UntypedStorage) -> int:
+    return int(_StorageImpl.from_address(storage._cdata).deleter)
 
 
 def point(storage: torch.UntypedStorage, at: torch.UntypedStorage) -> None:

@@ -63,6 +63,15 @@ def live_memory() -> Iterator[Pointer]:
             yield Pointer(start, start, allocation.size)
 
 
+def is_pinned(tensor: Tensor, device: Any = None) -> bool:
+    return _c10.deleter(tensor.untyped_storage()) == _pinned_deleter()
+
+
+@functools.cache
+def _pinned_deleter() -> int:
+    return _c10.deleter(torch.empty(1, device=HOST, pin_memory=True).untyped_storage())
+
+
 def check_index(index: int | None) -> None:
     if index is not None and index > 0:
         raise RuntimeError(f"invalid device ordinal: planish simulates one GPU, and there is no cuda:{index}")
@@ -116,6 +125,8 @@ def twin(tensor: Tensor, storage: UntypedStorage) -> Tensor:
 def install() -> None:
     """A storage calls the allocator with no operator in between."""
     base = torch._C.StorageBase
+    # Now, while no mode is in force that would fake the tensor.
+    _pinned_deleter()
 
     def new(cls: type, *args: Any, **keywords: Any) -> UntypedStorage:
         device = keywords.get("device")

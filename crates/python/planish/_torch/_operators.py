@@ -188,7 +188,7 @@ def _register(name: str, key: str, kernel: Callable[..., Any]) -> None:
 
 
 def install() -> None:
-    for function in _run_on_host, _run_view, *_kernels.COMPOSITES.values():
+    for function in _run_on_host, _run_view, _memory.is_pinned, *_kernels.COMPOSITES.values():
         _hide_from_dynamo(function)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
@@ -204,6 +204,7 @@ def install() -> None:
         for name, kernel in _kernels.COMPOSITES.items():
             for key in "AutogradCUDA", "CUDA":
                 _register(name, key, kernel)
+    _register("is_pinned", "CPU", _memory.is_pinned)
     torch.ops.aten.copy_.default.redispatch = _redispatch_copy
     # These paths need cuDNN, or nested tensors.
     torch.backends.mha.set_fastpath_enabled(False)

@@ -37,6 +37,12 @@ def test_a_move_copies_and_staying_does_not():
     assert host.pin_memory().to("cuda", non_blocking=True).to("cpu", non_blocking=True).tolist() == [0, 0]
 
 
+def test_pinned_memory_is_known():
+    host = torch.zeros(4)
+    assert host.pin_memory()[1:].is_pinned() and torch.empty(4, pin_memory=True).is_pinned()
+    assert not any(x.is_pinned() for x in (host, host.cuda(), host.pin_memory().clone()))
+
+
 def test_what_fails_on_a_gpu_fails():
     x = torch.ones(2, 2, device="cuda")
     for mixed in lambda: x + torch.ones(2), lambda: torch.cat([x, torch.ones(2, 2)]), lambda: nn.Linear(2, 2)(x):
