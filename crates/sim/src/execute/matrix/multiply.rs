@@ -67,13 +67,16 @@ pub fn dense(simd: Simd, shape: &Shape, places: &Places, [a, b]: [&Planes; 2], d
         #[inline(always)]
         move |simd| {
             let (n, add) = (shape.n, |x, y, sum| simd.add_exact_product(x, y, sum));
+            // Only gfx11 spaces out the rows of a block. A constant stride frees a host register for each.
+            let stride = usize::from(places.rows[1].a - places.rows[0].a) % 8;
             match (shape.m, n, simd.sums_in_registers()) {
-                _ if shape.d == Type::Double => tiles::<4, 4>(n, places, a, b, d, f64::mul_add),
-                (_, 4, _) => tiles::<4, 4>(n, places, a, b, d, add),
-                (_, _, ..128) => tiles::<2, 16>(n, places, a, b, d, add),
-                (4, _, _) => tiles::<4, 16>(n, places, a, b, d, add),
-                (_, 16, _) => tiles::<8, 16>(n, places, a, b, d, add),
-                _ => tiles::<4, 32>(n, places, a, b, d, add),
+                _ if shape.d == Type::Double => tiles::<4, 4>([n, stride], places, a, b, d, f64::mul_add),
+                (_, 4, _) => tiles::<4, 4>([n, stride], places, a, b, d, add),
+                (_, _, ..128) => tiles::<2, 16>([n, stride], places, a, b, d, add),
+                (4, _, _) => tiles::<4, 16>([n, stride], places, a, b, d, add),
+                (_, 16, _) if stride == 2 => tiles::<8, 16>([n, 2], places, a, b, d, add),
+                (_, 16, _) => tiles::<8, 16>([n, 1], places, a, b, d, add),
+                _ => tiles::<4, 32>([n, 1], places, a, b, d, add),
             }
         },
     );
@@ -92,10 +95,10 @@ macro_rules! each_row {
     )*};
 }
 
-/// Works on `ROWS` by `COLUMNS` sums at a time. `ROWS` must divide those of a block.
+/// Works on `ROWS` by `COLUMNS` sums at a time. `ROWS` must divide those of a block, which are `stride` apart in A.
 #[inline(always)]
 fn tiles<const ROWS: usize, const COLUMNS: usize>(
-    n: usize,
+    [n, stride]: [usize; 2],
     places: &Places,
     a: &Planes,
     b: &Planes,
@@ -103,8 +106,7 @@ fn tiles<const ROWS: usize, const COLUMNS: usize>(
     add_product: impl Fn(f64, f64, f64) -> f64,
 ) {
     for starts in places.rows.as_chunks::<ROWS>().0 {
-        let mut a_rows = [a.span(0); ROWS];
-        each_row!(row < ROWS => a_rows[row] = a.span(starts[row].a.into()));
+        let a = a.span(starts[0].a.into());
         for column in (0..n / COLUMNS).map(|strip| strip * COLUMNS) {
             let (b, mut sums) = (b.span(usize::from(starts[0].b) + column), [[0.0; COLUMNS]; ROWS]);
             each_row!(row < ROWS => sums[row] = d.load(usize::from(starts[row].d) + column));
@@ -112,7 +114,7 @@ fn tiles<const ROWS: usize, const COLUMNS: usize>(
                 // A step is a multiple of the row's length, which the mask tells the compiler.
                 let b_row = &b[usize::from(b_step) & (SPAN - COLUMNS)..][..COLUMNS];
                 each_row!(row < ROWS => {
-                    let x = a_rows[row][usize::from(a_step) % SPAN];
+                    let x = a[usize::from(a_step) % SPAN + row * stride];
                     for (sum, &y) in sums[row].iter_mut().zip(b_row) {
                         *sum = add_product(x, y, *sum);
                     }

@@ -15,12 +15,12 @@ const MAX_PLANES: usize = 32;
 /// The numbers in that many planes.
 pub const SPAN: usize = MAX_PLANES * MAX_LANES;
 
-/// There is one to spare, so that a whole [`SPAN`] follows any element of the first.
+/// There are two to spare, so that a [`SPAN`] and a plane follow any element of the first.
 #[repr(align(64))]
-pub struct Planes(pub [Column<f64>; MAX_PLANES + 1]);
+pub struct Planes(pub [Column<f64>; MAX_PLANES + 2]);
 
 impl Planes {
-    pub const ZERO: Self = Self([[[0.0; ROW]; 2]; MAX_PLANES + 1]);
+    pub const ZERO: Self = Self([[[0.0; ROW]; 2]; MAX_PLANES + 2]);
 
     #[inline(always)]
     pub fn numbers(&self) -> &[f64] {
@@ -28,8 +28,8 @@ impl Planes {
     }
 
     #[inline(always)]
-    pub fn span(&self, lane: usize) -> &[f64; SPAN] {
-        self.numbers()[lane % MAX_LANES..].first_chunk().expect("a plane to spare")
+    pub fn span(&self, lane: usize) -> &[f64; SPAN + MAX_LANES] {
+        self.numbers()[lane % MAX_LANES..].first_chunk().expect("planes to spare")
     }
 
     #[inline(always)]

@@ -61,6 +61,8 @@ enum Function {
     Single(BitsFn),
     Wide(WideFn),
     Compare(u8, Type),
+    /// The part computes it.
+    Other,
 }
 
 #[derive(Clone, Copy)]
@@ -118,7 +120,7 @@ impl Input {
         wave: &'a Wave,
         room: &'a mut Value,
     ) -> Words<'a> {
-        // A test of its own for the commonest is quicker than a jump through a table.
+        // A test of its own for the commonest is quicker than a jump through a table; `black_box` keeps it apart.
         if let Origin::Vector(register) = self.origin {
             let low = wave.column(register);
             return [low, if WIDE { wave.column(register + u16::from(self.is_wide)) } else { low }];
@@ -159,7 +161,7 @@ impl Step {
             }
             (Kernel::Wide(function), _) => (Function::Wide(function), 0),
             (Kernel::Compare(set), _) => (Function::Compare(set, part.sources[0].ty), 0),
-            _ => (Function::Compare(0, Type::Mask), ALWAYS),
+            _ => (Function::Other, 0),
         };
         let inputs = [0, 1, 2, 3].map(|index| match part.sources.get(index) {
             Some(source) => Input::of(part, source).unwrap_or(Input { unless: ALWAYS, ..Input::UNUSED }),
@@ -208,7 +210,8 @@ impl Step {
                     function(simd, &[a, b, c, d], &mut result.low[..ROWS]);
                     matches!(self.function, Function::Bits(_)) || !has_nan(&result.low[..ROWS])
                 }
-                _ => {
+                Function::Other => false,
+                Function::Wide(_) | Function::Compare(..) => {
                     let inputs = read!(true);
                     match self.function {
                         Function::Wide(function) => function(simd, &inputs, result, ROWS),

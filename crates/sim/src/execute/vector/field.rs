@@ -117,6 +117,7 @@ pub fn mask_of(flags: &Column<u32>, rows: usize) -> u64 {
             *byte = flag as u8;
         }
         // The product has the low bits of eight bytes side by side at its top.
+        // `black_box` has the bytes made by one vector instruction, and not one by one.
         for (eighth, &bytes) in std::hint::black_box(&bytes).as_chunks().0.iter().enumerate() {
             mask |= u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (ROW * row + 8 * eighth);
         }
