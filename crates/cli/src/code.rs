@@ -39,6 +39,7 @@ impl<'a> Code<'a> {
     pub fn locate<'l>(&self, locations: impl IntoIterator<Item = &'l mut Location>) {
         let Some((assembled, loaded)) = &self.assembly else { return };
         for location in locations {
+            location.callers.clear();
             let line = assembled.line_at(loaded, location.address);
             location.source = line.map(|line| SourceLine {
                 file: self.path.display().to_string(),

@@ -117,9 +117,12 @@ def checked_rules(rules: Mapping[str, Level] | None) -> dict[str, Level]:
     return dict(rules or {})
 
 
-def _with_source(text: str, file: str | None, line: int | None) -> str:
+def _located(text: str, rule: str | None, lines: list[tuple[str, int]]) -> KernelFault:
+    """Blame the innermost line that is the user's own, not an installed package's."""
+    own = (place for place in lines if "-packages" not in place[0])
+    file, line = next(own, lines[0] if lines else (None, None))
     source = linecache.getline(file, line).strip() if file and line else ""
-    return f"{text}\n{file}:{line}: {source}" if source else text
+    return KernelFault(f"{text}\n{file}:{line}: {source}" if source else text, rule, file, line)
 
 
 class Launch:
@@ -184,8 +187,7 @@ class Launch:
                 self._progress(self._kernel, self._total, self._total)
         self._print(printed)
         if fault:
-            text, rule, file, line = fault
-            raise KernelFault(_with_source(text, file, line), rule, file, line)
-        for text, _, file, line in () if self._is_quiet else reports:
-            warnings.warn(_with_source(text, file, line), PlanishWarning, stacklevel=3)
+            raise _located(*fault)
+        for report in () if self._is_quiet else reports:
+            warnings.warn(str(_located(*report)), PlanishWarning, stacklevel=3)
         return Statistics(*figures, [Change(*change) for change in changes])

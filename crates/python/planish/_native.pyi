@@ -3,7 +3,7 @@ from typing import Any, TypeAlias
 
 VERSION: str
 
-_Report: TypeAlias = tuple[str, str | None, str | None, int | None]
+_Report: TypeAlias = tuple[str, str | None, list[tuple[str, int]]]
 _Finished: TypeAlias = tuple[
     _Report | None, tuple[int, int, int | None], list[_Report], list[tuple[int, bytes, bytes]], list[tuple[str, bool]]
 ]

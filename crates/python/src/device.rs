@@ -118,17 +118,13 @@ impl Observer for Listener {
     }
 }
 
-/// The text, the rule's name, and the file and the line.
-type Report = (String, Option<&'static str>, Option<String>, Option<u64>);
+/// The text, the rule's name, and each file and line from the innermost.
+type Report = (String, Option<&'static str>, Vec<(String, u64)>);
 
 fn report(fault: &Fault) -> Report {
-    let source = fault.instruction.source.as_ref();
-    (
-        fault.to_string(),
-        fault.name.map(Rule::name),
-        source.map(|source| source.path().display().to_string()),
-        source.map(|source| source.line),
-    )
+    let lines = fault.instruction.source.iter().chain(&fault.instruction.callers);
+    let lines = lines.map(|source| (source.path().display().to_string(), source.line));
+    (fault.to_string(), fault.name.map(Rule::name), lines.collect())
 }
 
 type Change<'py> = (u64, Bound<'py, PyBytes>, Bound<'py, PyBytes>);
@@ -159,7 +155,7 @@ fn launch<'py>(
         Listener { callback: request.listener, next: Instant::now() + PAUSE, printed: vec![], raised: None };
     match detached(py, || Ok(run(&launch, &mut buffers, &mut listener)))? {
         Ok(Statistics { waves, instructions, timing, warnings, doubts, changes, .. }) => {
-            let warnings = doubts.into_iter().map(|doubt| (doubt, None, None, None)).chain(warnings.iter().map(report));
+            let warnings = doubts.into_iter().map(|doubt| (doubt, None, Vec::new())).chain(warnings.iter().map(report));
             let change = |change: planish_sim::Change| {
                 Ok((change.address, bytes(py, &change.before)?, bytes(py, &change.after)?))
             };

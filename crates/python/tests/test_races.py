@@ -234,3 +234,35 @@ def test_a_report_names_both_lines_and_the_element():
     assert "race: it writes out[0, 511] of shape (6, 512), which wave 3 of group (0, 0, 0) writes" in text
     assert text.count(f"test_races.py:{caught.value.line}") == 3
     assert text.endswith("tl.store(out + group * (N - 1) + i, tl.load(x + at))")
+
+
+@triton.jit
+def bump(at):
+    tl.store(at, tl.load(at) + 1)
+
+
+@triton.jit
+def bump_through_a_call(x):
+    bump(x)
+
+
+def test_a_report_follows_inlined_calls():
+    line = bump.fn.__code__.co_firstlineno + 2
+    with pytest.raises(planish.KernelFault, match=rf"races.py:{line}, called from test_races.py:{line + 5}\)"):
+        simulate(bump_through_a_call[(2,)], "gfx1100", strict=True)(np.zeros(1, np.int32))
+
+
+@triton.jit
+def acquires_as_it_leaves(total, lock):
+    while tl.atomic_cas(lock, 0, 1, sem="relaxed") == 1:
+        pass
+    tl.store(total, tl.load(total) + 1)
+    tl.debug_barrier()
+    tl.atomic_xchg(lock, 0, sem="acq_rel")
+
+
+@pytest.mark.parametrize("cpu", ["gfx942", "gfx1100"])
+def test_groups_that_invalidate_afterwards_leave_nothing_stale(cpu):
+    total = np.zeros(1, np.int32)
+    simulate(acquires_as_it_leaves[(9,)], cpu, strict=True)(total, np.zeros(1, np.int32))
+    assert total[0] == 9

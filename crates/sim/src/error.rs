@@ -62,6 +62,8 @@ pub struct Location {
     pub text: String,
     /// If the code object has line tables.
     pub source: Option<SourceLine>,
+    /// The calls that it was inlined through, from the innermost.
+    pub callers: Vec<SourceLine>,
 }
 
 impl Location {
@@ -71,14 +73,18 @@ impl Location {
             Ok((inst, _)) => inst.display(gpu).to_string(),
             Err(_) => format!(".long {:#010x}", bytes.first_chunk().copied().map_or(0, u32::from_le_bytes)),
         };
-        Self { address, text, source: lines.at(address) }
+        let mut lines = lines.at(address).into_iter();
+        Self { address, text, source: lines.next(), callers: lines.collect() }
     }
 }
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}` at {:#x}", self.text, self.address)?;
-        self.source.iter().try_for_each(|source| write!(f, " ({source})"))
+        let Some(source) = &self.source else { return Ok(()) };
+        write!(f, " ({source}")?;
+        self.callers.iter().try_for_each(|caller| write!(f, ", called from {caller}"))?;
+        f.write_str(")")
     }
 }
 

@@ -3,14 +3,18 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
-use gimli::{AttributeValue, DebugLineOffset, Dwarf, EndianSlice, LittleEndian, SectionId};
+use gimli::{AttributeValue, DebugLineOffset, Dwarf, EndianSlice, LittleEndian, SectionId, Unit};
 
 use super::CodeObject;
 
-pub(super) const SECTIONS: [SectionId; 5] =
-    [SectionId::DebugLine, SectionId::DebugLineStr, SectionId::DebugInfo, SectionId::DebugAbbrev, SectionId::DebugStr];
+pub(super) const SECTIONS: [SectionId; 9] = {
+    use SectionId::*;
+    [DebugLine, DebugLineStr, DebugInfo, DebugAbbrev, DebugStr, DebugStrOffsets, DebugAddr, DebugRanges, DebugRngLists]
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SourceLine {
@@ -32,33 +36,95 @@ impl fmt::Display for SourceLine {
     }
 }
 
+/// It is read when it is first asked. Of damaged tables it has what comes before the damage.
 #[derive(Default)]
 pub struct LineTable {
+    sections: [Vec<u8>; SECTIONS.len()],
+    rows: OnceLock<Rows>,
+}
+
+impl LineTable {
+    pub fn of(object: &CodeObject) -> Self {
+        Self { sections: object.line_sections.clone(), rows: OnceLock::new() }
+    }
+
+    /// The line of the instruction at this offset in the image; then those of the calls that it was inlined through.
+    pub fn at(&self, offset: u64) -> Vec<SourceLine> {
+        let Rows { files, rows, calls, longest_call } = self.rows.get_or_init(|| Rows::read(&self.sections));
+        let own = rows[..rows.partition_point(|row| row.0 <= offset)].last().map(|&(_, file, line)| (file, line));
+        let before = calls[..calls.partition_point(|call| call.code.start <= offset)].iter().rev();
+        let near = before.take_while(|call| offset - call.code.start < *longest_call);
+        let mut around: Vec<_> = near.filter(|call| offset < call.code.end).collect();
+        around.sort_by_key(|call| std::cmp::Reverse(call.depth));
+        let lines =
+            own.into_iter().chain(around.iter().map(|call| (call.file, call.line))).filter_map(|(file, line)| {
+                let (file, directory) = files.get(file).filter(|_| line != 0)?.clone();
+                Some(SourceLine { file, line, directory })
+            });
+        lines.collect()
+    }
+}
+
+/// One piece of the code of an inlined call.
+struct Call {
+    code: Range<u64>,
+    depth: isize,
+    file: usize,
+    line: u64,
+}
+
+#[derive(Default)]
+struct Rows {
     /// Each with its directory.
     files: Vec<(String, PathBuf)>,
     /// The offset at which each row starts, its file and its line, which is 0 for none. Sorted by offset.
     rows: Vec<(u64, usize, u64)>,
+    /// Sorted by their starts.
+    calls: Vec<Call>,
+    longest_call: u64,
 }
 
-impl LineTable {
-    /// Has no rows if the object has no tables. Of damaged tables it has the rows before the damage.
-    pub fn of(object: &CodeObject) -> Self {
+impl Rows {
+    fn read(sections: &[Vec<u8>]) -> Self {
         let mut table = Self::default();
-        let section =
-            |id| SECTIONS.iter().position(|&known| known == id).map_or(&[][..], |at| &object.line_sections[at]);
+        let section = |id| SECTIONS.iter().position(|&known| known == id).map_or(&[][..], |at| &sections[at]);
         let Ok(dwarf) = Dwarf::load(|id| Ok::<_, Infallible>(EndianSlice::new(section(id), LittleEndian)));
-        // Before DWARF 5, only a unit says in which directory it was compiled.
-        let (mut units, mut directories) = (dwarf.units(), HashMap::new());
-        while let Ok(Some(Ok(unit))) = units.next().map(|header| header.map(|header| dwarf.unit(header))) {
-            directories.extend(unit.line_program.map(|program| program.header().offset().0).zip(unit.comp_dir));
+        let (mut headers, mut units) = (dwarf.units(), HashMap::new());
+        while let Ok(Some(Ok(unit))) = headers.next().map(|header| header.map(|header| dwarf.unit(header))) {
+            units.extend(unit.line_program.as_ref().map(|program| program.header().offset().0).map(|at| (at, unit)));
         }
         let mut offset = 0;
-        while let Ok(next) = table.read_program(&dwarf, offset, directories.get(&offset).copied()) {
+        loop {
+            let (unit, first_file) = (units.get(&offset), table.files.len());
+            // Before DWARF 5, only a unit says in which directory it was compiled.
+            let Ok(next) = table.read_program(&dwarf, offset, unit.and_then(|unit| unit.comp_dir)) else { break };
+            _ = unit.map(|unit| table.read_calls(&dwarf, unit, first_file));
             offset = next;
         }
         // Where one sequence ends and another starts, the start comes last.
         table.rows.sort_by_key(|&(offset, _, line)| (offset, line != 0));
+        table.calls.sort_by_key(|call| call.code.start);
         table
+    }
+
+    fn read_calls(&mut self, dwarf: &Dwarf<Bytes>, unit: &Unit<Bytes>, first_file: usize) -> gimli::Result<()> {
+        // Damaged entries could all name one long list of ranges.
+        const MOST: usize = 1 << 22;
+        let mut entries = unit.entries();
+        while let Some(entry) = entries.next_dfs()? {
+            let line = entry.attr(gimli::DW_AT_call_line).and_then(|line| line.udata_value());
+            let (Some(AttributeValue::FileIndex(file)), Some(line)) = (entry.attr_value(gimli::DW_AT_call_file), line)
+            else {
+                continue;
+            };
+            let mut ranges = dwarf.die_ranges(unit, entry)?;
+            while let Some(range) = ranges.next()?.filter(|_| self.calls.len() < MOST) {
+                let (code, file) = (range.begin..range.end, first_file.saturating_add(file as usize));
+                self.longest_call = self.longest_call.max(code.end.saturating_sub(code.start));
+                self.calls.push(Call { code, depth: entry.depth(), file, line });
+            }
+        }
+        Ok(())
     }
 
     /// Returns where the next program starts.
@@ -92,13 +158,6 @@ impl LineTable {
             self.rows.push((row.address(), first.saturating_add(row.file_index() as usize), line));
         }
         Ok(next)
-    }
-
-    /// The line of the instruction at this offset in the image.
-    pub fn at(&self, offset: u64) -> Option<SourceLine> {
-        let &(_, file, line) = self.rows[..self.rows.partition_point(|row| row.0 <= offset)].last()?;
-        let (file, directory) = self.files.get(file).filter(|_| line != 0)?.clone();
-        Some(SourceLine { file, line, directory })
     }
 }
 

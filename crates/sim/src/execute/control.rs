@@ -60,9 +60,10 @@ fn fence(site: &Site) -> Option<Action> {
         _ => return None,
     };
     Some(Box::new(move |cx| {
-        match acquires {
-            true => cx.group.clock.has_acquired = true,
-            false => cx.group.clock.write_back(),
+        if !acquires {
+            cx.group.clock.write_back();
+        } else if !std::mem::replace(&mut cx.group.clock.has_acquired, true) {
+            cx.device.global.shadow().into_iter().for_each(|shadow| shadow.acquire(cx.group.index));
         }
         Ok(Flow::Continue)
     }))

@@ -139,7 +139,7 @@ impl<'m> Global<'_, 'm> {
     }
 
     pub fn replay(&mut self, log: &Log) -> Result<(), Rerun> {
-        let races = |global: &mut Self| global.shadow().map_or(0, |shadow| shadow.findings.count());
+        let races = |global: &mut Self| global.shadow().map_or(0, |shadow| shadow.races());
         let mut patches = log.patches.iter();
         for &(mut by, line, loaded) in &log.accesses {
             let Some(bytes) = loaded else {

@@ -221,7 +221,7 @@ impl Scheduler<'_, '_> {
     fn finish(self, fault: Option<Box<Fault>>) -> Outcome {
         let Runner { mut device, tally, .. } = self.runner;
         if let Some(shadow) = device.global.shadow() {
-            device.findings.append(&shadow.findings);
+            shadow.add_findings_to(&mut device.findings);
         }
         let timing = self.clock.0.filter(|_| fault.is_none()).map(Model::finish);
         Outcome { tally, findings: device.findings, timing, fault }

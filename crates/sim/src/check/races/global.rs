@@ -11,6 +11,9 @@
 //! Order is not enough for a plain store: it must have left its cache before the signal, which is what a release does,
 //! and a plain load of it needs an acquire. The sequences are those of "Memory Model" in LLVM 22's AMDGPUUsage.
 
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -205,7 +208,9 @@ pub struct Shadow {
     writes_back: bool,
     /// Whether an atomic store is the same instruction as a plain one.
     has_plain_flags: bool,
-    pub findings: Findings,
+    findings: Findings,
+    /// By group, the loads that lacked an acquire.
+    unacquired: BTreeMap<u32, Findings>,
 }
 
 impl Shadow {
@@ -215,11 +220,11 @@ impl Shadow {
 
     /// It notes every load of the regions `noted`, or if that is `None`, of all.
     pub fn new(chip: Chip, noted: Option<&[usize]>) -> Self {
-        let (lines, numbers, signals, findings) = Default::default();
+        let (lines, numbers, signals, findings, unacquired) = Default::default();
         let writes_back = matches!(chip, Chip::Cdna3 | Chip::Cdna4);
         let has_plain_flags = !writes_back && chip != Chip::Rdna4;
         let loads = (Vec::new(), noted.map_or(Loads::Noted, |_| Loads::OnTrial(Self::TRIAL_LINES)));
-        let mut shadow = Self { lines, numbers, signals, loads, writes_back, has_plain_flags, findings };
+        let mut shadow = Self { lines, numbers, signals, loads, writes_back, has_plain_flags, findings, unacquired };
         noted.into_iter().flatten().for_each(|&region| *shadow.loads_mut(region) = Loads::Noted);
         shadow
     }
@@ -227,6 +232,21 @@ impl Shadow {
     /// The host memory that it takes.
     pub fn size(&self) -> usize {
         2 * self.lines.size() + self.numbers.size() + self.signals.size
+    }
+
+    /// A group that invalidates its caches after its loads leaves no stale line to the next one, so groups that all do
+    /// so need no acquire before. Locks that are freed with `acq_rel` work so.
+    pub fn acquire(&mut self, group: u32) {
+        self.unacquired.remove(&group);
+    }
+
+    /// How many races have been found for want of order or of a release.
+    pub fn races(&self) -> u64 {
+        self.findings.count()
+    }
+
+    pub fn add_findings_to(&self, all: &mut Findings) {
+        [&self.findings].into_iter().chain(self.unacquired.values()).for_each(|findings| all.append(findings));
     }
 
     fn loads_mut(&mut self, region: usize) -> &mut Loads {
@@ -289,22 +309,27 @@ impl Shadow {
             let is_same_value = (kind, earlier.kind) == (Kind::Kept, Kind::Write);
             earlier.bytes & contested != 0 && kind.conflicts_with(earlier.kind) && !is_same_value
         };
+        // Had a store in this wave's past differed from one that is not, the two would have raced.
+        let known = LazyCell::new(|| {
+            let stores = records.iter().filter(|own| matches!(own.kind, Kind::Write | Kind::Kept));
+            stores.filter(|own| self.signals.gap(own, by, kind).is_none()).fold(0, |known, own| known | own.bytes)
+        });
         for earlier in records.iter().filter(conflicts) {
             let Some(cause) = self.signals.gap(earlier, by, kind) else { continue };
-            // Had the two stores differed, they would have raced.
-            let is_known = |own: &&Record| {
-                matches!(own.kind, Kind::Write | Kind::Kept) && self.signals.gap(own, by, kind).is_none()
-            };
             let is_load_of_store = matches!(kind, Kind::Read | Kind::Poll) && earlier.kind == Kind::Write;
-            let known = records.iter().filter(is_known).fold(0, |known, own| known | own.bytes);
-            let bytes = earlier.bytes & contested & if is_load_of_store { !known } else { !0 };
+            let bytes = earlier.bytes & contested & if is_load_of_store { !*known } else { !0 };
             if bytes != 0 {
                 let address = nearest_address(by.address, earlier.address);
                 let earlier = Some((Side { by: earlier.by(), address, kind: earlier.kind }, cause));
-                self.findings.add(Race { line, bytes, later: Side { by: by.id, address: by.address, kind }, earlier });
+                let race = Race { line, bytes, later: Side { by: by.id, address: by.address, kind }, earlier };
+                match cause {
+                    Cause::Acquire => self.unacquired.entry(group).or_default().add(race),
+                    Cause::Order | Cause::Release => self.findings.add(race),
+                }
             }
         }
-        Self::remember(records, new, contested);
+        // A number that changes seldom changes in every byte.
+        Self::remember(records, new, bytes & (any_in_dwords(contested) * 15));
     }
 
     fn remember(records: &mut SmallVec<[Record; 2]>, mut new: Record, changed: u64) {
@@ -337,6 +362,7 @@ impl Shadow {
         let is_guess = |record: &&mut Record| record.by() == by && matches!(record.kind, Kind::Read | Kind::Poll);
         self.lines.entry(line).iter_mut().filter(is_guess).for_each(|record| record.bytes &= !bytes);
         self.findings.withdraw(by, line, bytes);
+        self.unacquired.get_mut(&by.group).into_iter().for_each(|findings| findings.withdraw(by, line, bytes));
     }
 
     /// Precedes the check of an atomic or a coherent load that returns these bytes.
@@ -381,6 +407,11 @@ impl Shadow {
 
 /// The dwords of a line that have any of these bytes.
 fn dwords(bytes: u64) -> impl Iterator<Item = usize> {
+    lanes_of(any_in_dwords(bytes)).map(|byte| byte / 4)
+}
+
+/// The first byte of each of those.
+fn any_in_dwords(bytes: u64) -> u64 {
     let pairs = bytes | bytes >> 1;
-    lanes_of((pairs | pairs >> 2) & 0x1111_1111_1111_1111).map(|byte| byte / 4)
+    (pairs | pairs >> 2) & 0x1111_1111_1111_1111
 }
