@@ -110,7 +110,7 @@ impl<'a> Dispatch<'a> {
     /// The most host memory that one group takes. Each byte of scratch and of LDS has a record beside it.
     pub fn group_bytes(&self) -> usize {
         let lanes = (self.waves_per_group() * self.kernel.gpu.wave_size()) as usize;
-        let for_lane = 3 * self.scratch_size() as usize + 4 * usize::from(self.kernel.layout().spare());
+        let for_lane = 6 * self.scratch_size() as usize + 8 * usize::from(self.kernel.layout().spare());
         lanes * for_lane + 32 * self.lds_size() as usize
     }
 

@@ -38,8 +38,6 @@ pub struct Wave {
     /// The address of the next instruction.
     pub pc: u64,
     pub mode: Mode,
-    /// The private memory of each lane. It grows, as junk, to the highest address used.
-    pub scratch: Vec<Vec<u8>>,
     /// The wave's place in its group.
     pub index: u32,
     /// Stands in for the hardware's clocks.
@@ -67,7 +65,6 @@ impl Wave {
         });
         // One more row ends the column of the last register.
         vectors.extend([0; ROW]);
-        let scratch = vec![Vec::new(); lanes];
         let mut wave = Self {
             scalars: junk.words(),
             vectors,
@@ -76,7 +73,6 @@ impl Wave {
             rows,
             pc: 0,
             mode: Mode(0),
-            scratch,
             index,
             steps: 0,
             refreshes_scalar_cache: false,

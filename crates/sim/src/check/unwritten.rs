@@ -150,52 +150,54 @@ fn reach(site: &Site) -> Reach {
     }
 }
 
-/// Which bytes of some memory hold a value that was written: all ones for those that do. Those past the end do not.
+/// Which bytes of LDS hold a value that was written: all ones for those that do. Those past the end do not.
 #[derive(Clone, Default)]
 pub struct Written(Vec<u8>);
 
 impl Written {
-    /// `marked` has a bit for each dword whose value was never written.
+    /// Follows a store by these lanes. `marked` has, for each dword, the lanes whose value was never written.
     #[inline(always)]
-    fn set<const N: usize>(&mut self, start: usize, marked: u32) {
-        if self.0.len() < start + N {
-            self.0.resize((start + N).next_multiple_of(64), 0);
+    pub fn store<const N: usize>(&mut self, all: &Addresses, lanes: u64, marked: &[u64; 4]) {
+        for start in lanes_of(lanes).map(|lane| all.lds(lane)) {
+            if self.0.len() < start + N {
+                self.0.resize((start + N).next_multiple_of(1024), 0);
+            }
+            self.0[start..start + N].copy_from_slice(&[u8::MAX; N]);
         }
-        let bytes = &mut self.0[start..start + N];
-        bytes.copy_from_slice(&[u8::MAX; N]);
-        lanes_of(marked.into()).for_each(|dword| bytes[4 * dword..][..N.min(4)].fill(0));
+        for (dword, marked) in marked.iter().enumerate().take(N.div_ceil(4)) {
+            lanes_of(lanes & marked).for_each(|lane| self.0[all.lds(lane) + 4 * dword..][..N.min(4)].fill(0));
+        }
     }
 
-    /// A bit for each dword, of `N` bytes, that has an unwritten one.
+    /// The same the other way, for a load.
     #[inline(always)]
-    fn gaps<const N: usize>(&self, start: usize) -> u32 {
-        match self.0.get(start..start + N) {
-            Some(bytes) if *bytes == [u8::MAX; N] => 0,
-            _ => self.each_gap(start, N),
+    pub fn mark<const N: usize>(&self, all: &Addresses, lanes: u64, marked: &mut [u64; 4]) {
+        for lane in lanes_of(lanes) {
+            if self.0.get(all.lds(lane)..all.lds(lane) + N).is_none_or(|bytes| *bytes != [u8::MAX; N]) {
+                self.mark_lane(lane, all.lds(lane), N, marked);
+            }
         }
     }
 
     #[cold]
-    fn each_gap(&self, start: usize, size: usize) -> u32 {
-        let is_written = |at: usize| self.0.get(start + at) == Some(&u8::MAX);
-        (0..size).fold(0, |gaps, at| gaps | u32::from(!is_written(at)) << (at / 4))
+    fn mark_lane(&self, lane: usize, start: usize, size: usize, marked: &mut [u64; 4]) {
+        (0..size).for_each(|at| marked[at / 4] |= u64::from(self.0.get(start + at) != Some(&u8::MAX)) << lane);
     }
 }
 
-/// The unwritten values in one wave's registers and scratch.
+/// The unwritten values in one wave's registers.
 pub struct Marks {
     /// For each register, numbered as [`Registers`] does.
     lanes: Box<[u64; Registers::UNITS]>,
     /// The low bits of the address of the instruction that first read the value, plus one; 0 if none has.
     origins: Box<[u32; Registers::UNITS]>,
-    scratch: Vec<Written>,
 }
 
 /// Nothing has been written.
 impl Default for Marks {
     fn default() -> Self {
         let (lanes, origins) = (Box::new([u64::MAX; Registers::UNITS]), Box::new([0; Registers::UNITS]));
-        Self { lanes, origins, scratch: Vec::new() }
+        Self { lanes, origins }
     }
 }
 
@@ -292,19 +294,11 @@ impl Context<'_, '_, '_> {
         })
     }
 
-    /// Marks the registers from `first` that a load of `N` bytes has filled.
-    #[inline(always)]
-    pub(crate) fn mark_load<const N: usize>(&mut self, all: &Addresses, first: u16, addresses: &[u16]) {
+    /// Marks the registers from `first` that a load has filled. `marked` has the lanes of each that found no value.
+    #[inline]
+    pub(crate) fn mark_load(&mut self, all: &Addresses, first: u16, marked: &[u64], addresses: &[u16]) {
         let (astray, origin) = self.marked(addresses.iter().copied(), all.lanes);
-        let (mut marked, [_, lds, scratch]) = ([astray; 4], all.by_space());
-        let mut mark = |lane: usize, gaps: u32| lanes_of(gaps.into()).for_each(|dword| marked[dword] |= 1 << lane);
-        for lane in lanes_of(lds) {
-            mark(lane, self.group.written.gaps::<N>(all.lds(lane)));
-        }
-        for lane in lanes_of(scratch) {
-            mark(lane, self.marks.scratch.get(lane).map_or(15, |written| written.gaps::<N>(all.lds(lane))));
-        }
-        for (unit, marked) in (usize::from(first)..).zip(marked).take(N.div_ceil(4)) {
+        for (unit, marked) in (usize::from(first)..).zip(marked.iter().map(|marked| marked | astray)) {
             self.marks.lanes[unit] = self.marks.lanes[unit] & !all.lanes | marked;
             if marked != 0 {
                 self.marks.origins[unit] = if astray == 0 { self.address } else { origin } as u32 | 1;
@@ -338,22 +332,8 @@ impl Context<'_, '_, '_> {
         }
     }
 
-    /// Marks the bytes of LDS and scratch that these lanes have filled from the registers `data`.
-    #[inline(always)]
-    pub(crate) fn mark_store<const N: usize>(&mut self, all: &Addresses, [lds, scratch]: [u64; 2], data: &[u16]) {
-        let mut marked = [0; 4];
-        marked.iter_mut().zip(data).for_each(|(marked, &unit)| *marked = self.marks.lanes[usize::from(unit)]);
-        let is_clean = marked.iter().all(|lanes| lanes & (lds | scratch) == 0);
-        let dwords =
-            |lane: usize| (0..N.div_ceil(4)).fold(0, |dwords, at| dwords | (marked[at] >> lane & 1) << at) as u32;
-        for lane in lanes_of(lds).filter(|&lane| all.lds(lane) + N <= self.group.lds.len()) {
-            self.group.written.set::<N>(all.lds(lane), if is_clean { 0 } else { dwords(lane) });
-        }
-        if scratch != 0 {
-            self.marks.scratch.resize_with(self.wave.lanes(), Written::default);
-        }
-        for lane in lanes_of(scratch).filter(|&lane| all.lds(lane) + N <= self.device.scratch_size) {
-            self.marks.scratch[lane].set::<N>(all.lds(lane), if is_clean { 0 } else { dwords(lane) });
-        }
+    /// The marked lanes of each of these registers.
+    pub(crate) fn marks_of(&self, units: &[u16]) -> [u64; 4] {
+        std::array::from_fn(|at| units.get(at).map_or(0, |&unit| self.marks.lanes[usize::from(unit)]))
     }
 }

@@ -131,18 +131,26 @@ macro_rules! by_size {
     };
 }
 
-fn read_lanes<const N: usize>(cx: &mut Context, all: &Addresses, kind: Kind, data: &mut Data) -> Result<(), Broken> {
+fn read_lanes<const N: usize>(
+    cx: &mut Context,
+    all: &Addresses,
+    kind: Kind,
+    data: &mut Data,
+) -> Result<[u64; 4], Broken> {
     cx.device.simd.run(
         #[inline(always)]
         |_| {
-            let [global, lds, scratch] = all.by_space();
+            let ([global, lds, scratch], mut marked) = (all.by_space(), [0; 4]);
             if global != 0 {
                 cx.load_global::<N>(all, global, kind, data)?;
             }
             if lds != 0 {
-                cx.load_lds::<N>(all, lds, data)?;
+                cx.load_lds::<N>(all, lds, data, &mut marked)?;
             }
-            if scratch == 0 { Ok(()) } else { cx.load_scratch::<N>(all, scratch, data) }
+            if scratch != 0 {
+                cx.load_scratch::<N>(all, scratch, data, &mut marked)?;
+            }
+            Ok(marked)
         },
     )
 }
@@ -152,7 +160,7 @@ fn write_lanes<const N: usize>(
     all: &Addresses,
     kind: Kind,
     data: &Data,
-    sources: &[u16],
+    marked: &[u64; 4],
 ) -> Result<(), Broken> {
     cx.device.simd.run(
         #[inline(always)]
@@ -162,19 +170,11 @@ fn write_lanes<const N: usize>(
                 cx.store_global::<N>(all, global, kind, data)?;
             }
             if lds != 0 {
-                cx.store_lds::<N>(all, lds, data)?;
+                cx.store_lds::<N>(all, lds, data, marked)?;
             }
-            if scratch != 0 {
-                cx.store_scratch::<N>(all, scratch, data)?;
-            }
-            cx.mark_store::<N>(all, [lds, scratch], sources);
-            Ok(())
+            if scratch == 0 { Ok(()) } else { cx.store_scratch::<N>(all, scratch, data, marked) }
         },
     )
-}
-
-fn mark_load<const N: usize>(cx: &mut Context, all: &Addresses, first: u16, addresses: &[u16]) {
-    cx.mark_load::<N>(all, first, addresses);
 }
 
 /// Those of an access of so many bytes, in `room`.
@@ -192,7 +192,9 @@ pub fn addresses<'a>(
 }
 
 /// `kind` is `Read`, or `Poll` for a coherent load. Lanes that get nothing keep their `data`.
-pub fn read(cx: &mut Context, all: &Addresses, bytes: usize, kind: Kind, data: &mut Data) -> Result<(), Broken> {
+///
+/// Returns, for each dword, the lanes that got a value that was never written.
+pub fn read(cx: &mut Context, all: &Addresses, bytes: usize, kind: Kind, data: &mut Data) -> Result<[u64; 4], Broken> {
     cx.track(all, bytes, Kind::Read)?;
     by_size!(bytes, read_lanes(cx, all, kind, data))
 }
@@ -207,7 +209,8 @@ pub fn write(
     sources: &[u16],
 ) -> Result<(), Broken> {
     cx.track(all, bytes, if kind == Kind::Update { Kind::Write } else { kind })?;
-    by_size!(bytes, write_lanes(cx, all, kind, data, sources))
+    let marked = cx.marks_of(sources);
+    by_size!(bytes, write_lanes(cx, all, kind, data, &marked))
 }
 
 fn kind_of_load(site: &Site) -> Kind {
@@ -245,15 +248,15 @@ fn load(site: &Site, each: Vec<Addressing>, width: Width) -> Option<Action> {
     Some(Box::new(move |cx| {
         let (mut data, mut room) = (NO_DATA, Addresses::NONE);
         let all = addresses(cx, &each[0], width.bytes, &mut room)?;
-        read(cx, all, width.bytes, kind, &mut data)?;
+        let marked = read(cx, all, width.bytes, kind, &mut data)?;
         if let Some(second) = each.get(1) {
             let (mut more, mut room) = (NO_DATA, Addresses::NONE);
             let all = addresses(cx, second, width.bytes, &mut room)?;
-            read(cx, all, width.bytes, kind, &mut more)?;
-            by_size!(width.bytes, mark_load(cx, all, unit + width.dwords() as u16, &sources));
+            let marked = read(cx, all, width.bytes, kind, &mut more)?;
+            cx.mark_load(all, unit + width.dwords() as u16, &marked[..width.dwords()], &sources);
             deliver(cx, target + width.dwords() as u16, width, &more);
         }
-        by_size!(width.bytes, mark_load(cx, all, unit, &sources));
+        cx.mark_load(all, unit, &marked[..width.dwords()], &sources);
         let Some(shift) = width.half else {
             deliver(cx, target, width, &data);
             return Ok(flow);
@@ -371,11 +374,11 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
             lanes_of(all.lanes)
                 .for_each(|lane| operands[lane] = [data, sources[1]].map(|first| value(cx, first, lane)));
             cx.check_store(all, &data_units, &pointers, |lane| operands[lane][0].into());
-            let [global, lds, _] = all.by_space();
+            let ([global, lds, _], mut marked) = (all.by_space(), [0; 4]);
             match width.bytes {
                 _ if lds == 0 => {}
-                4 => cx.watch_lds_update::<4>(all, lds, returns)?,
-                _ => cx.watch_lds_update::<8>(all, lds, returns)?,
+                4 => cx.watch_lds_update::<4>(all, lds, returns, &mut marked)?,
+                _ => cx.watch_lds_update::<8>(all, lds, returns, &mut marked)?,
             }
             for lane in lanes_of(all.whole) {
                 let [data, second] = operands[lane];
@@ -390,7 +393,7 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
                 cx.note_updates(returns, compares)?;
             }
             if let Some(units) = result_units.next() {
-                by_size!(width.bytes, mark_load(cx, all, units[0], &pointers));
+                cx.mark_load(all, units[0], &marked[..width.dwords()], &pointers);
             }
         }
         let Some(target) = target else { return Ok(Flow::Continue) };
@@ -417,11 +420,20 @@ fn update_lane(
             Err(in_lane(lane, format!("the address {address:#x} of an atomic is not a multiple of {size}")))
         }
         (Space::Global, _) => cx.update_global((all, lane), size, update),
-        _ => Ok(cx.local_bytes(all, lane, size, Rule::OutOfBoundsWrite)?.map_or(0, |bytes| {
+        (Space::Lds, address) => {
+            // One that lies outside has been reported.
+            let Some(bytes) = cx.group.lds.get_mut(address as usize..address as usize + size) else { return Ok(0) };
             let old = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
             bytes.copy_from_slice(&update(old).to_le_bytes()[..size]);
-            old
-        })),
+            Ok(old)
+        }
+        _ => {
+            let Some(start) = cx.scratch_offset(all, lane, size, Rule::OutOfBoundsWrite)? else { return Ok(0) };
+            let (mut old, mut marked) = ([0; 8], [0; 4]);
+            cx.scratch.read(lane, start, &mut old[..size], &mut marked);
+            cx.scratch.write(lane, start, &update(u64::from_le_bytes(old)).to_le_bytes()[..size], &marked);
+            Ok(u64::from_le_bytes(old))
+        }
     }
 }
 
@@ -432,7 +444,9 @@ fn count_lanes(site: &Site, direction: i64) -> Option<Action> {
     Some(Box::new(move |cx| {
         let (exec, at) = (cx.wave.exec(), [u64::from(cx.wave.scalar(M0) & 0xffff) + offset; MAX_LANES]);
         let count = |old: u64| old.wrapping_add_signed(direction * i64::from(exec.count_ones()));
-        let old = update_lane(cx, &Addresses::new(Space::Lds, exec, at), 0, 4, count)?;
+        let all = Addresses::new(Space::Lds, 1, at);
+        cx.watch_lds_update::<4>(&all, 1, true, &mut [0; 4])?;
+        let old = update_lane(cx, &all, 0, 4, count)?;
         cx.wave.set_vector(target, exec, &[old as u32; MAX_LANES]);
         cx.mark_written(unit, 1);
         Ok(Flow::Continue)

@@ -9,9 +9,10 @@ mod atomic;
 mod control;
 mod global;
 mod lanes;
-mod local;
+mod lds;
 pub mod matrix;
 mod scalar;
+mod scratch;
 pub mod site;
 mod typed;
 mod vector;
@@ -19,6 +20,7 @@ mod vector;
 use planish_amdgpu_isa::{Flags, Unit};
 
 pub use self::control::DEALLOC_VGPRS;
+pub use self::scratch::Scratch;
 use self::site::Site;
 pub use self::vector::Type;
 use crate::check::in_flight::{InFlight, Unsettled};
@@ -150,6 +152,7 @@ pub struct Context<'a, 'r, 'm> {
     /// The address of the instruction.
     pub address: u64,
     pub wave: &'a mut Wave,
+    pub scratch: &'a mut Scratch,
     pub counters: &'a mut Counters,
     pub in_flight: &'a mut InFlight,
     pub marks: &'a mut Marks,

@@ -51,7 +51,7 @@ pub struct Finding {
 impl Finding {
     /// A JSON document that lists these findings.
     pub fn list_to_json(findings: &[Self]) -> String {
-        let location = |Location { address, text, source }: &Location| {
+        let location = |Location { address, text, source, .. }: &Location| {
             let (file, line) = source.as_ref().map(|source| (&source.file, source.line)).unzip();
             serde_json::json!({ "address": address, "text": text, "file": file, "line": line })
         };

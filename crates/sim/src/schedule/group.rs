@@ -8,7 +8,7 @@ use crate::check::races::lds::Watch;
 use crate::check::unwritten::Marks;
 use crate::check::{Broken, Counters};
 use crate::dispatch::Dispatch;
-use crate::execute::{Context, Device, Flow, Shared};
+use crate::execute::{Context, Device, Flow, Scratch, Shared};
 use crate::program::{Program, Step};
 use crate::start::Start;
 use crate::timing::Trace;
@@ -21,6 +21,7 @@ const TURN: u32 = 1024;
 /// A wave, with what the checks and the scheduler know of it.
 struct Task {
     wave: Wave,
+    scratch: Scratch,
     counters: Counters,
     in_flight: InFlight,
     marks: Marks,
@@ -83,6 +84,7 @@ impl<'r, 'm> Runner<'r, 'm> {
             Task {
                 address: wave.pc,
                 wave,
+                scratch: Scratch::default(),
                 counters: Counters::new(self.dispatch.chip),
                 in_flight: InFlight::default(),
                 marks,
@@ -144,9 +146,18 @@ impl<'r, 'm> Runner<'r, 'm> {
         trace: &mut Trace,
         observer: &mut dyn Observer,
     ) -> Result<Flow, Broken> {
-        let Task { wave, counters, in_flight, marks, clock, hazards, address, .. } = task;
-        let mut cx =
-            Context { address: *address, wave, counters, in_flight, marks, clock, group, device: &mut self.device };
+        let Task { wave, scratch, counters, in_flight, marks, clock, hazards, address, .. } = task;
+        let mut cx = Context {
+            address: *address,
+            wave,
+            scratch,
+            counters,
+            in_flight,
+            marks,
+            clock,
+            group,
+            device: &mut self.device,
+        };
         for _ in 0..TURN {
             let step = self.program.step(cx.wave.pc, address)?;
             if self.steps_left == 0 {

@@ -1,10 +1,9 @@
-//! The accesses of lanes to LDS and scratch.
+//! The accesses of lanes to LDS.
 
 use std::ops::Range;
 
 use super::access::{Data, get_lane, set_lane};
-use super::address::{Addresses, Space, in_lane};
-use super::global::OUTSIDE;
+use super::address::{Addresses, in_lane};
 use super::{Broken, Context, Shared};
 use crate::Rule;
 use crate::check::in_flight::Kind;
@@ -57,10 +56,12 @@ impl Context<'_, '_, '_> {
         all: &Addresses,
         lanes: u64,
         data: &mut Data,
+        marked: &mut [u64; 4],
     ) -> Result<(), Broken> {
         let (lanes, span) = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsRead)?;
         let lds = &self.group.lds[..];
         lanes_of(lanes).for_each(|lane| set_lane::<N>(data, lane, &lds[all.lds(lane)..]));
+        self.group.written.mark::<N>(all, lanes, marked);
         if let Some(spoiler) = self.device.spoiler.filter(|spoiler| spoiler.spoils(self.address)) {
             for lane in lanes_of(lanes) {
                 let mut bytes = get_lane::<N>(data, lane);
@@ -72,7 +73,13 @@ impl Context<'_, '_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn store_lds<const N: usize>(&mut self, all: &Addresses, lanes: u64, data: &Data) -> Result<(), Broken> {
+    pub(super) fn store_lds<const N: usize>(
+        &mut self,
+        all: &Addresses,
+        lanes: u64,
+        data: &Data,
+        marked: &[u64; 4],
+    ) -> Result<(), Broken> {
         let (lanes, span) = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsWrite)?;
         self.watch_lds::<N>(
             all,
@@ -88,70 +95,20 @@ impl Context<'_, '_, '_> {
         )?;
         let lds = &mut self.group.lds[..];
         lanes_of(lanes).for_each(|lane| lds[all.lds(lane)..][..N].copy_from_slice(&get_lane::<N>(data, lane)));
+        self.group.written.store::<N>(all, lanes, marked);
         Ok(())
     }
 
-    /// Precedes the lanes of an atomic.
+    /// Precedes the lanes of an atomic. `marked` is as for a load.
     pub(super) fn watch_lds_update<const N: usize>(
         &mut self,
         all: &Addresses,
         lanes: u64,
         returns: bool,
+        marked: &mut [u64; 4],
     ) -> Result<(), Broken> {
         let inside = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsWrite)?;
+        self.group.written.mark::<N>(all, inside.0, marked);
         self.watch_lds::<N>(all, inside, (Kind::Update, returns), |_, _| low_bits(8 * N as u32).into())
-    }
-
-    pub(super) fn load_scratch<const N: usize>(
-        &mut self,
-        all: &Addresses,
-        lanes: u64,
-        data: &mut Data,
-    ) -> Result<(), Broken> {
-        lanes_of(lanes).try_for_each(|lane| {
-            let bytes = self.local_bytes(all, lane, N, Rule::OutOfBoundsRead)?;
-            set_lane::<N>(data, lane, bytes.map_or(&[OUTSIDE; N], |bytes| &bytes[..N]));
-            Ok(())
-        })
-    }
-
-    pub(super) fn store_scratch<const N: usize>(
-        &mut self,
-        all: &Addresses,
-        lanes: u64,
-        data: &Data,
-    ) -> Result<(), Broken> {
-        lanes_of(lanes).try_for_each(|lane| {
-            let bytes = self.local_bytes(all, lane, N, Rule::OutOfBoundsWrite)?;
-            bytes.into_iter().for_each(|bytes| bytes.copy_from_slice(&get_lane::<N>(data, lane)));
-            Ok(())
-        })
-    }
-
-    /// The `size` bytes of LDS or scratch at a lane's address. If there are none, it breaks `rule`.
-    #[inline(always)]
-    pub(super) fn local_bytes(
-        &mut self,
-        all: &Addresses,
-        lane: usize,
-        size: usize,
-        rule: Rule,
-    ) -> Result<Option<&mut [u8]>, Broken> {
-        let (space, address) = all.space.resolve(all.at[lane]);
-        let (start, end) = (address as usize, (address as usize).saturating_add(size));
-        let (name, length) =
-            if space == Space::Lds { ("LDS", self.group.lds.len()) } else { ("scratch", self.device.scratch_size) };
-        if end > length {
-            return self
-                .report(rule, || in_lane(lane, out_of_bounds(size, address as i64, name, length)))
-                .map(|()| None);
-        } else if space == Space::Lds {
-            return Ok(Some(&mut self.group.lds[start..end]));
-        }
-        let scratch = &mut self.wave.scratch[lane];
-        if end > scratch.len() {
-            self.device.junk.extend(scratch, end.saturating_mul(2).min(length));
-        }
-        Ok(Some(&mut scratch[start..end]))
     }
 }
