@@ -97,7 +97,8 @@ impl Retrial<'_, '_> {
         } else if !self.matter(&loads)? {
             return Ok(findings.certain(rule));
         }
-        let (instruction, mut untried) = (|race: &Race| race.load().map(|load| load.address), loads.clone());
+        let (instruction, mut untried) =
+            (|race: &Race| (race.load().map(|load| load.address), race.is_within_group()), loads.clone());
         for _ in 0..LOADS_TRIED {
             let (alike, rest): (Vec<_>, Vec<_>) =
                 untried.iter().partition(|race| instruction(race) == instruction(&untried[0]));

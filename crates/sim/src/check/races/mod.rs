@@ -63,6 +63,10 @@ impl Race {
         sides.into_iter().find(|side| matches!(side.kind, Kind::Read | Kind::Poll))
     }
 
+    pub fn is_within_group(&self) -> bool {
+        self.earlier.is_some_and(|(earlier, _)| earlier.by.group == self.later.by.group)
+    }
+
     pub fn to_broken(self, dispatch: &Dispatch, memory: &Memory) -> Broken {
         let verb = |side: Side| match side.kind {
             Kind::Read | Kind::Poll => "reads",
@@ -80,7 +84,7 @@ impl Race {
             return Broken::from(rule).named(self.rule());
         };
         let ([x, y, z], wave) = (dispatch.group_id(earlier.by.group.into()), earlier.by.wave);
-        let is_own_group = earlier.by.group == self.later.by.group;
+        let is_own_group = self.is_within_group();
         let other = if is_own_group { format!("wave {wave}") } else { format!("wave {wave} of group ({x}, {y}, {z})") };
         let fix = match cause {
             Cause::Order if is_own_group => "put a barrier between the two",
