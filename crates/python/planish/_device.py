@@ -15,8 +15,10 @@ from ._launch import Argument, Change, Launch, Level, Parameter, Pointer, Progre
 
 #: As on a GPU. It is also the gap that an allocation keeps from its neighbours.
 _ALIGNMENT = 256
-#: These only judge a launch that has ended.
-_VERDICTS: dict[str, Level] = dict.fromkeys(("global-race", "lds-race", "unwritten-value", "stale-scalar-load"), "off")
+#: These only judge a launch, or a wave, that has ended.
+_VERDICTS: dict[str, Level] = dict.fromkeys(
+    ("global-race", "lds-race", "unwritten-value", "stale-scalar-load", "dealloc-wait"), "off"
+)
 
 
 class _Loaded:
