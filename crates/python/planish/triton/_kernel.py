@@ -19,6 +19,10 @@ from ._generators import Llvm, digest
 from ._tolerance import narrowing
 
 
+class FailedAssert(KernelFault, RuntimeError):
+    """Tests that were written for a GPU expect torch's exception, and its words."""
+
+
 class LoadedKernel:
     def __init__(self, session: Session, name: str, code: bytes) -> None:
         self.session, self.name, self.code = session, name, code
@@ -46,11 +50,15 @@ class LoadedKernel:
             statistics = session.device.launch(
                 self.kernel, groups, lanes, args, dynamic_lds=lds, timed=timed, record=theirs is not None
             )
-        except KernelFault as fault:
+        except KernelFault as cause:
+            fault = cause
+            # Triton emits a trap for nothing else.
+            if fault.message.startswith("`s_trap"):
+                fault = FailedAssert(f"device-side assert triggered: {fault}", fault.rule, fault.file, fault.line)
             if obstacle or theirs is not None:
                 record.not_compared = "the launch faulted"
                 fault.add_note(obstacle or "Triton's own code ran this launch to its end.")
-            raise
+            raise fault from None
         finally:
             record.seconds += time.perf_counter() - start
         record.instructions += statistics.instructions
