@@ -208,6 +208,8 @@ def install(session: Session) -> None:
 
     vars(torch.version).update(hip=_ROCM, rocm=_ROCM, cuda=None)
     torch._C._has_cuda = True
+    # Dynamo imports it from any build that has CUDA.
+    vars(torch._C).setdefault("_cuda_CUDAAllocator_AllocatorState", type("AllocatorState", (), {}))
     _replace(
         torch._C,
         _cuda_getDeviceCount=lambda: 1,
@@ -232,6 +234,7 @@ def install(session: Session) -> None:
         _cuda_ipc_collect=_nothing,
         _cuda_clearCublasWorkspaces=_nothing,
         _cuda_setMemoryFraction=_nothing,
+        _set_cached_tensors_enabled=_nothing,
         _accelerator_setDeviceIndex=check_index,
         _accelerator_exchangeDevice=_exchange_device,
         _accelerator_getStream=lambda index: Stream(index, stream_id=_current_stream(0).stream_id),

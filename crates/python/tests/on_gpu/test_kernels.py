@@ -83,6 +83,7 @@ def test_compiled_code_may_break_its_graph_and_ask_for_cuda_graphs(launched):
         x = torch.full((10,), float(value), device="cuda")
         assert_close(function(x, torch.Generator("cuda")), 30 * x[0].sin())
     assert len(launched()) == 3
+    torch.compiler.reset()
 
 
 class Block(nn.Module):
