@@ -123,7 +123,7 @@ impl Device {
         let others = || {
             let allocations = this.allocations.values().map(|(block, name)| block.mapping(name));
             let own = allocations.chain(this.mappings.values().map(|mapping| mapping.share()));
-            let found = this.finder.iter().flat_map(|finder| finder()).map(|mapping| -> Mapping { mapping });
+            let found: Vec<Mapping> = this.finder.as_ref().map_or_else(Vec::new, |finder| finder());
             own.chain(this.modules.values().flat_map(Module::data)).chain(found).collect()
         };
         this.module(module)?.launch(launch, buffers, &others, observer)

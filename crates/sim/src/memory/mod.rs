@@ -190,7 +190,7 @@ impl<'a> Memory<'a> {
 
     /// Takes slots for so many bytes. They straddle a multiple of 4 GiB, which shows up a lost carry.
     pub fn free_address(&mut self, size: u64) -> u64 {
-        let count = 1 + (2 * size >> SLOT_BITS);
+        let count = 1 + (size >> (SLOT_BITS - 1));
         loop {
             let [start, end] = [self.slot, self.slot + count].map(|slot| slot << SLOT_BITS);
             self.slot += count;

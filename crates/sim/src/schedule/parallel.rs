@@ -34,13 +34,16 @@ struct Batch {
     traces: Option<Vec<Vec<Trace>>>,
 }
 
+/// The groups of each, and what came of them unless it failed.
+type Batches = Vec<(Range<u64>, OnceLock<Batch>)>;
+
 /// Batches that threads take in order.
 struct Work<'r, 'm> {
     dispatch: &'r Dispatch<'r>,
     memory: &'r Memory<'m>,
     shadow: &'r Shadow,
     variation: Variation<'r>,
-    batches: Vec<(Range<u64>, OnceLock<Batch>)>,
+    batches: Batches,
     next: AtomicUsize,
     /// The first batch that has failed. Later ones are of no use.
     failed: AtomicUsize,
@@ -136,11 +139,7 @@ impl Scheduler<'_, '_> {
     }
 
     /// This thread first times the groups of the batches before.
-    fn run_batches(
-        &mut self,
-        ranges: Vec<Range<u64>>,
-        untimed: Vec<Vec<Trace>>,
-    ) -> Result<Vec<(Range<u64>, OnceLock<Batch>)>, Error> {
+    fn run_batches(&mut self, ranges: Vec<Range<u64>>, untimed: Vec<Vec<Trace>>) -> Result<Batches, Error> {
         let threads = self.threads().min(ranges.len());
         let batches = ranges.into_iter().map(|range| (range, OnceLock::new())).collect();
         let Global::Own(memory, Some(shadow)) = &self.runner.device.global else { return Ok(batches) };

@@ -97,13 +97,16 @@ impl Race {
     }
 }
 
+/// A race, after its place in the order in which they were found.
+type Numbered = (u64, Race);
+
 /// The races of a launch.
 #[derive(Default)]
 pub struct Findings {
     /// For each rule, the first between two stores.
     certain: Vec<Race>,
-    /// Those of loads, by the loading wave. Each has its place in the order in which they were found.
-    loads: FxHashMap<(WaveId, Line), SmallVec<[(u64, Race); 1]>>,
+    /// Those of loads, by the loading wave.
+    loads: FxHashMap<(WaveId, Line), SmallVec<[Numbered; 1]>>,
     count: u64,
 }
 
