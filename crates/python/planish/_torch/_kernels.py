@@ -96,6 +96,11 @@ def _histogram(overload: Any, /, self: Tensor, **named: Any) -> Any:
     return overload(self if self.is_floating_point() else self.double(), **named).to(self.dtype)
 
 
+def _median(overload: Any, /, self: Tensor) -> Any:
+    """A GPU takes booleans too."""
+    return overload(self.byte()).bool() if self.dtype == torch.bool else overload(self)
+
+
 def _product(overload: Any, /, out_dtype: torch.dtype, out: Tensor | None = None, **named: Any) -> Any:
     result = overload.overloadpacket.default._op(**tree_map_only(Tensor, _widened, named)).to(out_dtype)
     return result if out is None else out.resize_(result.shape).copy_(result)
@@ -111,6 +116,7 @@ DIFFERENT: dict[str, Kernel] = {
     "native_layer_norm_backward": _layer_norm_backward,
     **{f"{name}{form}": _scaled_sum for name in ("add", "sub") for form in (".Tensor", "_.Tensor", ".out")},
     "histc": _histogram,
+    "median": _median,
     # The CPU's has no storage.
     "_efficientzerotensor": lambda overload, /, **named: aten.zeros.default(**named),
     "record_stream": lambda overload, /, **named: None,

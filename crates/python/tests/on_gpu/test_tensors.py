@@ -183,6 +183,12 @@ def test_narrow_types_are_rounded_once():
     assert_close(x.clone().sub_(x, alpha=0.999), x * 0.001)
 
 
+def test_types_that_only_a_gpu_takes():
+    x = torch.tensor([0, 3, 3], device="cuda")
+    assert x.histc(2).tolist() == [1, 2] and x.bool().median().item() is True
+    assert functional.avg_pool3d(x.half().view(1, 1, 1, 3), (1, 1, 3)).tolist() == [[[[2]]]]
+
+
 def test_seeds_repeat_and_leave_the_host_alone():
     def draw(**keywords):
         return torch.rand(4, device="cuda", **keywords).tolist()
