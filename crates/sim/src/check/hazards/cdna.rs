@@ -127,12 +127,22 @@ const RULES: &[Rule] = &[
 /// The most wait states that any of [`RULES`] asks for.
 const REACH: u8 = 5;
 
+/// An instruction that may still be too close.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Recent {
+    facts: Arc<Facts>,
+    /// The wait states since.
+    since: u8,
+    /// What of an MFMA's result no later one of the same opcode has replaced. Those finish in order.
+    result: Set,
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct State {
     chip: Chip,
     may_replay: bool,
-    /// The instructions that may still be too close, oldest first, each with the wait states since.
-    recent: Vec<(Arc<Facts>, u8)>,
+    /// Oldest first.
+    recent: Vec<Recent>,
     /// The latest run of adjacent memory instructions, newest first. After a page fault it is replayed whole.
     clause: Vec<Arc<Facts>>,
 }
@@ -144,22 +154,27 @@ impl State {
 
     pub fn step(&mut self, then: &Arc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
         if !then.opcode.is(Flags::PADDING) {
-            self.recent.iter().try_for_each(|(first, found)| self.check_pair(first, then, *found))?;
+            self.recent.iter().try_for_each(|first| self.check_pair(first, then))?;
             self.check_across_double_mfma(then)?;
         }
         self.extend_clause(then, warnings)?;
-        self.recent.retain_mut(|(first, since)| {
+        self.recent.retain_mut(|Recent { facts: first, since, result }| {
             *since += then.wait_states();
+            *result = *result - when(then.opcode == first.opcode, then.writes);
             *since < if first.matrix.is_some() { mfma::REACH } else { REACH }
         });
         if !then.opcode.is(Flags::PADDING | Flags::BRANCH) {
-            self.recent.push((then.clone(), 0));
+            self.recent.push(Recent {
+                facts: then.clone(),
+                since: 0,
+                result: when(then.matrix.is_some(), then.writes),
+            });
         }
         Ok(())
     }
 
     pub fn forget(&mut self, address: u64) {
-        self.recent.retain(|(first, _)| first.address != address);
+        self.recent.retain(|first| first.facts.address != address);
         self.clause.retain(|member| member.address != address);
     }
 
@@ -169,26 +184,28 @@ impl State {
         if grew {
             self.clause.clone_from(&other.clause);
         }
-        for new @ (first, since) in &other.recent {
-            match self.recent.iter_mut().find(|(own, _)| own == first) {
-                Some((_, own)) if *own <= *since => continue,
-                Some((_, own)) => *own = *since,
+        for new in &other.recent {
+            match self.recent.iter_mut().find(|own| own.facts == new.facts) {
+                Some(own) if own.since <= new.since && (new.result - own.result).is_empty() => continue,
+                Some(own) => (own.since, own.result) = (own.since.min(new.since), own.result | new.result),
                 None => self.recent.push(new.clone()),
             }
             grew = true;
         }
-        self.recent.sort_by_key(|&(_, since)| std::cmp::Reverse(since));
+        self.recent.sort_by_key(|first| std::cmp::Reverse(first.since));
         grew
     }
 
-    fn check_pair(&self, first: &Facts, then: &Facts, found: u8) -> Result<(), Broken> {
+    fn check_pair(&self, recent: &Recent, then: &Facts) -> Result<(), Broken> {
+        let (first, found) = (&*recent.facts, recent.since);
         let applies = |rule: &&Rule| {
             let at_risk = || Some((rule.first)(first)).filter(|registers| !registers.is_empty());
             found < rule.wait_states[self.chip as usize]
                 && at_risk().is_some_and(|set| set.meets(&(rule.then)(first, then)))
         };
         let rules = RULES.iter().filter(applies).map(|rule| (rule.wait_states[self.chip as usize], rule.what));
-        match rules.chain(mfma::wait_states(self.chip, first, then)).max().filter(|&(needed, _)| found < needed) {
+        let after_mfma = mfma::wait_states(self.chip, first, recent.result, then);
+        match rules.chain(after_mfma).max().filter(|&(needed, _)| found < needed) {
             Some((needed, what)) => Err(too_close(first, what, needed, found)),
             None => Ok(()),
         }
@@ -196,7 +213,7 @@ impl State {
 
     fn check_across_double_mfma(&self, then: &Facts) -> Result<(), Broken> {
         match &self.recent[..] {
-            [.., (first, 1), (between, 0)]
+            [.., Recent { facts: first, since: 1, .. }, Recent { facts: between, since: 0, .. }]
                 if self.chip == Chip::Cdna2
                     && mfma::is_double(between)
                     && then.is_vmem_or_lds()

@@ -71,8 +71,9 @@ fn accumulator(facts: &Facts) -> RegisterSet {
     facts.operand(if facts.is(&["v_smfmac"]) { Role::Vdst } else { Role::Src2 })
 }
 
-/// The most wait states that `then` needs after `first`, if that is an MFMA, and the reason.
-pub fn wait_states(chip: Chip, first: &Facts, then: &Facts) -> Option<(u8, &'static str)> {
+/// The most wait states that `then` needs after `first`, if that is an MFMA, and the reason. `left` is what of its
+/// result has not been replaced.
+pub fn wait_states(chip: Chip, first: &Facts, left: RegisterSet, then: &Facts) -> Option<(u8, &'static str)> {
     let row = row(chip, &first.matrix?, then.matrix.map(|shape| pipe(chip, &shape)));
     let result = &first.writes;
     let cases = if then.matrix.is_some() {
@@ -80,7 +81,7 @@ pub fn wait_states(chip: Chip, first: &Facts, then: &Facts) -> Option<(u8, &'sta
         let is_chained = c == *result && then.opcode == first.opcode;
         [
             (is_chained, row.chained, "an MFMA accumulates onto the result of an MFMA"),
-            (!is_chained && c.meets(result), row.overlapped, "C overlaps the result of a different MFMA"),
+            (!is_chained && c.meets(&left), row.overlapped, "C overlaps the result of a different MFMA"),
             (result.meets(&(factors | (then.reads - c))), row.valu_reads, "an MFMA multiplies the result of an MFMA"),
         ]
     } else {
