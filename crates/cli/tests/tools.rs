@@ -131,6 +131,20 @@ fn a_launch_is_held_to_the_kernels_types() {
 }
 
 #[test]
+fn a_rule_has_a_level_that_holds_under_strict() {
+    let folder = scaling("<f4", &1.5f32.to_le_bytes());
+    let grid = r#""kernel": "k", "groups": [2, 1, 1], "group_size": [1, 1, 1]"#;
+    let launch = format!(r#"{{{grid}, "args": [{{"buffer": "x.npy"}}, {{"f32": 2}}, {{"i32": 0}}]}}"#);
+    fs::write(folder.path().join("launch.json"), launch).unwrap();
+    let run = |flags: &str| planish(&folder, &format!("run in.ll launch.json -mcpu=gfx1100 {flags}"));
+    let fault = run("--rule global-race=error").unwrap_err();
+    assert!(fault.contains(r#""x.npy"[0] of shape (1,)"#) && fault.contains("[global-race]"), "{fault}");
+    assert!(run("--strict").is_err());
+    assert!(run("--strict --rule global-race=off --rule stale-scalar-load=off").unwrap().contains("[6.0]"));
+    assert!(run("--rule races=off").unwrap_err().contains("the rules are out-of-bounds-read"));
+}
+
+#[test]
 fn a_structure_is_laid_out_as_in_c() {
     let source = "%s = type { i8, { i16, ptr addrspace(1) }, [3 x i8], float, i8 }
 define amdgpu_kernel void @k(%s %s) {

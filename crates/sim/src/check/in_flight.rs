@@ -147,7 +147,7 @@ impl Context<'_, '_, '_> {
     pub(crate) fn track(&mut self, all: &Addresses, size: usize, kind: Kind) -> Result<(), Broken> {
         let (chip, size, wave) = (self.counters.chip, size as u64, self.wave.index);
         let Some(first) = lanes_of(all.lanes).next() else { return Ok(()) };
-        if let Some(transfer) = &mut self.device.transfer {
+        if let Some(transfer) = &mut self.core.transfer {
             transfer.add(chip, all, size as usize, kind);
         }
         if let Some(earlier) = self.group.unsettled.conflict(wave, all, size, kind) {
@@ -165,7 +165,7 @@ impl Context<'_, '_, '_> {
                 let outcome = self.in_flight.check_lds(all, size, self.counters);
                 outcome.or_else(|broken| self.report(Rule::MissingWait, || broken)).map(|()| Counter::Lds)?
             }
-            (Space::Global, Kind::Write) if self.device.groups_span_caches => Counter::of_stores(chip),
+            (Space::Global, Kind::Write) if self.core.groups_span_caches => Counter::of_stores(chip),
             _ => return Ok(()),
         };
         let (instruction, ticket, addresses) = (self.address, self.counters.last_ticket(counter), all.clone());

@@ -279,7 +279,7 @@ impl Context<'_, '_, '_> {
         let mut hasher = FxHasher::default();
         digest.hash(&mut hasher);
         let (address, digest) = (self.address, hasher.finish());
-        self.device.suspects.push(Suspect { group: [0; 3], wave: 0, address, origin, is_store, digest });
+        self.core.suspects.push(Suspect { group: [0; 3], wave: 0, address, origin, is_store, digest });
     }
 
     pub(crate) fn suspect_steering(&mut self, origin: u64) {

@@ -137,7 +137,7 @@ fn read_lanes<const N: usize>(
     kind: Kind,
     data: &mut Data,
 ) -> Result<[u64; 4], Broken> {
-    cx.device.simd.run(
+    cx.core.simd.run(
         #[inline(always)]
         |_| {
             let ([global, lds, scratch], mut marked) = (all.by_space(), [0; 4]);
@@ -162,7 +162,7 @@ fn write_lanes<const N: usize>(
     data: &Data,
     marked: &[u64; 4],
 ) -> Result<(), Broken> {
-    cx.device.simd.run(
+    cx.core.simd.run(
         #[inline(always)]
         |_| {
             let [global, lds, scratch] = all.by_space();
@@ -184,7 +184,7 @@ pub fn addresses<'a>(
     bytes: usize,
     room: &'a mut Addresses,
 ) -> Result<&'a mut Addresses, Broken> {
-    cx.device.simd.run(
+    cx.core.simd.run(
         #[inline(always)]
         |_| addressing.fill(room, cx.wave, bytes),
     )?;

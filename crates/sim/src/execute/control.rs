@@ -63,7 +63,7 @@ fn fence(site: &Site) -> Option<Action> {
         if !acquires {
             cx.group.clock.write_back();
         } else if !std::mem::replace(&mut cx.group.clock.has_acquired, true) {
-            cx.device.global.shadow().into_iter().for_each(|shadow| shadow.acquire(cx.group.index));
+            cx.core.global.shadow().into_iter().for_each(|shadow| shadow.acquire(cx.group.index));
         }
         Ok(Flow::Continue)
     }))

@@ -103,29 +103,29 @@ impl Context<'_, '_, '_> {
             let [offset, skipped, inside] = [start - window.base, start - address, end - start].map(|n| n as usize);
             (overhangs || inside == size).then_some(Piece { region: window.region, offset, skipped, size: inside })
         };
-        if let Some(piece) = find(&self.device.global) {
+        if let Some(piece) = find(&self.core.global) {
             return Ok(Some(piece));
         }
-        let is_known = |&address: &u64| self.device.global.memory().window(address).is_some();
+        let is_known = |&address: &u64| self.core.global.memory().window(address).is_some();
         let beside = [address, all.base].into_iter().chain(lanes_of(all.whole).map(|lane| all.at[lane])).find(is_known);
-        let memory = self.device.global.own()?;
+        let memory = self.core.global.own()?;
         let stray = memory.follow_pointers(address);
         let text = memory.out_of_bounds(address, size, beside);
         if let Some(name) = stray {
             let text = format!("{text}; it lands in {name}, to which no argument points");
             self.report(Rule::StrayPointer, || all.blame(lane, text))?;
-            self.device.global.own()?.admit(address);
+            self.core.global.own()?.admit(address);
         }
-        let piece = find(&self.device.global);
+        let piece = find(&self.core.global);
         if piece.is_none() {
-            let text = self.device.global.memory().out_of_bounds(address, size, beside);
+            let text = self.core.global.memory().out_of_bounds(address, size, beside);
             self.report(rule, || all.blame(lane, text))?;
         }
         Ok(piece)
     }
 
     fn is_writable(&mut self, lane: usize, piece: Piece) -> Result<bool, Broken> {
-        let region = &self.device.global.memory().regions[piece.region];
+        let region = &self.core.global.memory().regions[piece.region];
         if region.is_writable(piece.offset..piece.offset + piece.size) {
             return Ok(true);
         }
@@ -138,11 +138,11 @@ impl Context<'_, '_, '_> {
         into.fill(OUTSIDE);
         let found = self.locate((all, lane), into.len(), true, Rule::OutOfBoundsRead)?;
         let Some(Piece { region, offset, skipped, size }) = found else { return Ok(None) };
-        let (into, id, device) = (&mut into[skipped..][..size], self.id(), &mut *self.device);
-        device.global.read(region, offset, into);
-        device.spoiler.inspect(|spoiler| spoiler.spoil(id, self.address, region, offset, into));
-        if device.global.notes_loads(region) {
-            device.touched.load(region, offset, size);
+        let (into, id, core) = (&mut into[skipped..][..size], self.id(), &mut *self.core);
+        core.global.read(region, offset, into);
+        core.spoiler.inspect(|spoiler| spoiler.spoil(id, self.address, region, offset, into));
+        if core.global.notes_loads(region) {
+            core.touched.load(region, offset, size);
         }
         Ok(found)
     }
@@ -156,10 +156,10 @@ impl Context<'_, '_, '_> {
         kind: Kind,
         data: &mut Data,
     ) -> Result<(), Broken> {
-        let is_spoiled = self.device.spoiler.is_some_and(|spoiler| spoiler.spoils(self.address));
+        let is_spoiled = self.core.spoiler.is_some_and(|spoiler| spoiler.spoils(self.address));
         let (mut left, mut singly) = (lanes & all.whole, lanes & all.partial);
         while left != 0 {
-            let (global, touched) = (&self.device.global, &mut self.device.touched);
+            let (global, touched) = (&self.core.global, &mut self.core.touched);
             let found = first_window(global, all, left, N);
             let inside = found.map_or(left & left.wrapping_neg(), |(_, inside)| inside);
             left &= !inside;
@@ -184,12 +184,12 @@ impl Context<'_, '_, '_> {
     }
 
     fn note_loads(&mut self, kind: Kind) {
-        if self.device.touched.lines.is_empty() {
+        if self.core.touched.lines.is_empty() {
             return;
         }
-        let (mut by, device) = (self.accessor(), &mut *self.device);
-        for (line, bytes, _) in device.touched.lines.drain(..) {
-            device.global.note_load(&mut by, line, bytes, kind);
+        let (mut by, core) = (self.accessor(), &mut *self.core);
+        for (line, bytes, _) in core.touched.lines.drain(..) {
+            core.global.note_load(&mut by, line, bytes, kind);
         }
         self.clock.observed = by.observed;
     }
@@ -202,7 +202,7 @@ impl Context<'_, '_, '_> {
         kind: Kind,
         is_cached: bool,
     ) -> Result<(), Broken> {
-        let memory = self.device.global.memory();
+        let memory = self.core.global.memory();
         if let Some(window) = memory.window(address).filter(|window| window.holds(address, into.len()))
             && memory.regions[window.region].is_constant()
         {
@@ -213,14 +213,14 @@ impl Context<'_, '_, '_> {
         }
         let piece = self.load_lane(&Addresses::scalar(address), 0, into)?;
         self.note_loads(kind);
-        let Some(piece) = piece.filter(|_| is_cached && self.device.levels.is_on(Rule::StaleScalarLoad)) else {
+        let Some(piece) = piece.filter(|_| is_cached && self.core.levels.is_on(Rule::StaleScalarLoad)) else {
             return Ok(());
         };
         let later = Side { by: self.id(), address: self.address, kind };
         for (line, bytes) in Line::covering(piece.region, piece.offset, piece.size) {
-            let bytes = bytes & self.device.global.changed_bytes(line)?;
+            let bytes = bytes & self.core.global.changed_bytes(line)?;
             if bytes != 0 {
-                self.device.findings.add(Race { line, bytes, later, earlier: None });
+                self.core.findings.add(Race { line, bytes, later, earlier: None });
             }
         }
         Ok(())
@@ -237,13 +237,13 @@ impl Context<'_, '_, '_> {
     ) -> Result<(), Broken> {
         let mut left = lanes & (all.whole | all.partial);
         while left != 0 {
-            let (global, lane) = (&self.device.global, left.trailing_zeros() as usize);
+            let (global, lane) = (&self.core.global, left.trailing_zeros() as usize);
             let is_open = |window: &Window| global.memory().regions[window.region].is_writable(0..window.size as usize);
             let found = first_window(global, all, left, N).filter(|(window, _)| is_open(window));
             if let Some((window, inside)) = found.filter(|_| all.whole >> lane & 1 == 1) {
                 for lane in lanes_of(inside & all.whole) {
                     let offset = (all.at[lane] - window.base) as usize;
-                    self.device.touched.store(window.region, offset, &get_lane::<N>(data, lane));
+                    self.core.touched.store(window.region, offset, &get_lane::<N>(data, lane));
                 }
                 left &= !(inside & all.whole);
                 continue;
@@ -252,7 +252,7 @@ impl Context<'_, '_, '_> {
             if let Some(piece) = self.locate((all, lane), N - all.cut(lane), false, Rule::OutOfBoundsWrite)?
                 && self.is_writable(lane, piece)?
             {
-                self.device.touched.store(piece.region, piece.offset, &get_lane::<N>(data, lane)[..piece.size]);
+                self.core.touched.store(piece.region, piece.offset, &get_lane::<N>(data, lane)[..piece.size]);
             }
         }
         self.commit_stores(kind)
@@ -272,15 +272,14 @@ impl Context<'_, '_, '_> {
         }
         self.date_stores();
         self.clock.last_store = self.counters.last_ticket(Counter::of_stores(self.counters.chip));
-        let (by, device) = (self.accessor(), &mut *self.device);
-        let outcome =
-            device.touched.patches.iter().try_for_each(|(line, patch)| device.global.store(&by, *line, patch));
-        device.touched.patches.clear();
-        outcome.map_err(|rerun| device.abandon(rerun))
+        let (by, core) = (self.accessor(), &mut *self.core);
+        let outcome = core.touched.patches.iter().try_for_each(|(line, patch)| core.global.store(&by, *line, patch));
+        core.touched.patches.clear();
+        outcome.map_err(|rerun| core.abandon(rerun))
     }
 
     fn apply_updates(&mut self) -> Result<(), Broken> {
-        let (memory, touched) = (self.device.global.own()?, &mut self.device.touched);
+        let (memory, touched) = (self.core.global.own()?, &mut self.core.touched);
         let mut patches = std::mem::take(&mut touched.patches);
         for (line, patch) in patches.drain(..) {
             let changed = memory.store(line, &patch);
@@ -302,14 +301,14 @@ impl Context<'_, '_, '_> {
         let mut old = [OUTSIDE; 8];
         let Some(piece) = self.locate((all, lane), size, true, Rule::OutOfBoundsWrite)? else { return Ok(0) };
         let inside = piece.skipped..piece.skipped + piece.size;
-        self.device.global.read(piece.region, piece.offset, &mut old[inside.clone()]);
+        self.core.global.read(piece.region, piece.offset, &mut old[inside.clone()]);
         let value = u64::from_le_bytes(old) & low_bits(8 * size as u32);
         let new = update(value).to_le_bytes();
         if piece.size != size && (0..size).any(|at| !inside.contains(&at) && new[at] != old[at]) {
             self.locate((all, lane), size, false, Rule::OutOfBoundsWrite)?;
         }
         if self.is_writable(lane, piece)? {
-            self.device.touched.store(piece.region, piece.offset, &new[inside]);
+            self.core.touched.store(piece.region, piece.offset, &new[inside]);
             self.apply_updates()?;
         }
         Ok(value)
@@ -317,13 +316,13 @@ impl Context<'_, '_, '_> {
 
     pub(super) fn note_updates(&mut self, returns: bool, compares: bool) -> Result<(), Broken> {
         self.date_stores();
-        let (mut by, device) = (self.accessor(), &mut *self.device);
-        let (lines, mut dropped) = (&mut device.touched.lines, None);
+        let (mut by, core) = (self.accessor(), &mut *self.core);
+        let (lines, mut dropped) = (&mut core.touched.lines, None);
         for &(line, bytes, _) in lines.iter().filter(|_| compares) {
-            device.findings.withdraw(by.id, line, bytes);
-            device.global.shadow().into_iter().for_each(|shadow| shadow.withdraw_guess(by.id, line, bytes));
+            core.findings.withdraw(by.id, line, bytes);
+            core.global.shadow().into_iter().for_each(|shadow| shadow.withdraw_guess(by.id, line, bytes));
         }
-        if let Some(shadow) = device.global.shadow().filter(|_| !lines.is_empty()) {
+        if let Some(shadow) = core.global.shadow().filter(|_| !lines.is_empty()) {
             lines.iter().filter(|_| returns).for_each(|&(line, bytes, _)| shadow.observe(&mut by, line, bytes));
             let mut outcomes = lines
                 .iter()
@@ -338,13 +337,13 @@ impl Context<'_, '_, '_> {
             );
         }
         lines.clear();
-        dropped.map_or(Ok(()), |rerun| Err(device.abandon(rerun)))
+        dropped.map_or(Ok(()), |rerun| Err(core.abandon(rerun)))
     }
 
     /// Precedes an atomic or a coherent access, through which waves may order their other accesses.
     pub(crate) fn synchronise(&mut self, facts: &Facts) -> Result<(), Broken> {
         match facts.is_vmem() {
-            true => _ = self.device.global.own()?,
+            true => _ = self.core.global.own()?,
             false if !facts.writes.is_empty() => self.group.clock.meet_in_lds(self.clock),
             false => self.group.clock.signal_barrier(self.clock),
         }

@@ -44,9 +44,9 @@ impl Context<'_, '_, '_> {
         let by = Accessor { id: self.id(), address: self.address, kind, returns };
         let Shared { lds, watch, .. } = &mut *self.group;
         let each = lanes_of(lanes).map(|lane| (all.lds(lane), changes(lane, lds)));
-        match watch.access::<N>(by, span, each, &mut self.device.findings) {
+        match watch.access::<N>(by, span, each, &mut self.core.findings) {
             true => Ok(()),
-            false => Err(self.device.abandon(Rerun::WithLdsHistory)),
+            false => Err(self.core.abandon(Rerun::WithLdsHistory)),
         }
     }
 
@@ -62,7 +62,7 @@ impl Context<'_, '_, '_> {
         let lds = &self.group.lds[..];
         lanes_of(lanes).for_each(|lane| set_lane::<N>(data, lane, &lds[all.lds(lane)..]));
         self.group.written.mark::<N>(all, lanes, marked);
-        if let Some(spoiler) = self.device.spoiler.filter(|spoiler| spoiler.spoils(self.address)) {
+        if let Some(spoiler) = self.core.spoiler.filter(|spoiler| spoiler.spoils(self.address)) {
             for lane in lanes_of(lanes) {
                 let mut bytes = get_lane::<N>(data, lane);
                 spoiler.spoil(self.id(), self.address, Line::LDS, all.lds(lane), &mut bytes);

@@ -54,8 +54,8 @@ pub enum Flow {
 
 pub type Action = Box<dyn Fn(&mut Context) -> Result<Flow, Broken> + Send + Sync>;
 
-/// What one thread keeps for a whole launch.
-pub struct Device<'r, 'm> {
+/// What one thread keeps for a whole run of a launch.
+pub struct Core<'r, 'm> {
     pub global: Global<'r, 'm>,
     pub junk: Junk,
     /// Bytes of scratch that each lane has.
@@ -81,7 +81,7 @@ pub struct Device<'r, 'm> {
     matrices: matrix::Workspace,
 }
 
-impl<'r, 'm> Device<'r, 'm> {
+impl<'r, 'm> Core<'r, 'm> {
     pub fn new(global: Global<'r, 'm>, dispatch: &Dispatch, variation: &Variation<'r>) -> Self {
         Self {
             global,
@@ -158,7 +158,7 @@ pub struct Context<'a, 'r, 'm> {
     pub marks: &'a mut Marks,
     pub clock: &'a mut WaveClock,
     pub group: &'a mut Shared,
-    pub device: &'a mut Device<'r, 'm>,
+    pub core: &'a mut Core<'r, 'm>,
 }
 
 impl Context<'_, '_, '_> {
@@ -167,7 +167,7 @@ impl Context<'_, '_, '_> {
     }
 
     pub fn report(&mut self, rule: Rule, broken: impl FnOnce() -> Broken) -> Result<(), Broken> {
-        self.device.report(rule, broken)
+        self.core.report(rule, broken)
     }
 }
 

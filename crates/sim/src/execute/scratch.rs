@@ -52,12 +52,12 @@ impl Context<'_, '_, '_> {
         size: usize,
         rule: Rule,
     ) -> Result<Option<usize>, Broken> {
-        let (start, length) = (all.space.resolve(all.at[lane]).1 as usize, self.device.scratch_size);
+        let (start, length) = (all.space.resolve(all.at[lane]).1 as usize, self.core.scratch_size);
         if start.saturating_add(size) > length {
             let broken = || in_lane(lane, out_of_bounds(size, start as i64, "scratch", length));
             return self.report(rule, broken).map(|()| None);
         }
-        self.scratch.grow(start + size, &mut self.device.junk);
+        self.scratch.grow(start + size, &mut self.core.junk);
         Ok(Some(start))
     }
 

@@ -8,7 +8,7 @@ use crate::check::races::lds::Watch;
 use crate::check::unwritten::Marks;
 use crate::check::{Broken, Counters};
 use crate::dispatch::Dispatch;
-use crate::execute::{Context, Device, Flow, Scratch, Shared};
+use crate::execute::{Context, Core, Flow, Scratch, Shared};
 use crate::program::{Program, Step};
 use crate::start::Start;
 use crate::timing::Trace;
@@ -57,7 +57,7 @@ pub struct Runner<'r, 'm> {
     dispatch: &'r Dispatch<'r>,
     program: &'r Program,
     variation: Variation<'r>,
-    pub device: Device<'r, 'm>,
+    pub core: Core<'r, 'm>,
     pub tally: Tally,
     /// Instructions that may still run before a group must finish.
     steps_left: u64,
@@ -65,8 +65,8 @@ pub struct Runner<'r, 'm> {
 
 impl<'r, 'm> Runner<'r, 'm> {
     pub fn new(dispatch: &'r Dispatch, global: Global<'r, 'm>, variation: Variation<'r>) -> Self {
-        let (device, tally) = (Device::new(global, dispatch, &variation), Tally::default());
-        Self { dispatch, program: dispatch.program, variation, device, tally, steps_left: variation.step_limit }
+        let (core, tally) = (Core::new(global, dispatch, &variation), Tally::default());
+        Self { dispatch, program: dispatch.program, variation, core, tally, steps_left: variation.step_limit }
     }
 
     pub fn start(&mut self, index: u64) -> Group {
@@ -75,11 +75,11 @@ impl<'r, 'm> Runner<'r, 'm> {
         let watch =
             if levels.is_on(Rule::LdsRace) { Watch::new(waves, self.variation.has_lds_history) } else { Watch::None };
         let mut shared = Shared::new(index as u32, watch);
-        self.device.junk = self.variation.junk.for_group(index);
-        self.device.junk.extend(&mut shared.lds, self.dispatch.lds_size() as usize);
+        self.core.junk = self.variation.junk.for_group(index);
+        self.core.junk.extend(&mut shared.lds, self.dispatch.lds_size() as usize);
         self.tally.waves += u64::from(waves);
         let task = |index| {
-            let Start { mut wave, marks } = Start::new(self.dispatch, id, index, &mut self.device.junk);
+            let Start { mut wave, marks } = Start::new(self.dispatch, id, index, &mut self.core.junk);
             wave.perturbs = levels.is_on(Rule::Approximation);
             Task {
                 address: wave.pc,
@@ -128,7 +128,7 @@ impl<'r, 'm> Runner<'r, 'm> {
             let flow = flow.map_err(|broken| self.fault(*id, task, broken))?;
             if flow == Flow::Yield {
                 yielded = true;
-                self.device.serve_host(observer).map_err(|broken| self.fault(*id, task, broken))?;
+                self.core.serve_host(observer).map_err(|broken| self.fault(*id, task, broken))?;
             }
             self.synchronise(group, index, flow)?;
         }
@@ -156,7 +156,7 @@ impl<'r, 'm> Runner<'r, 'm> {
             marks,
             clock,
             group,
-            device: &mut self.device,
+            core: &mut self.core,
         };
         for _ in 0..TURN {
             let step = self.program.step(cx.wave.pc, address)?;
@@ -188,15 +188,12 @@ impl<'r, 'm> Runner<'r, 'm> {
             if let Some(origin) = steering {
                 cx.suspect_steering(origin);
             }
-            if let Some(transfer) = &mut cx.device.transfer {
+            if let Some(transfer) = &mut cx.core.transfer {
                 step.cost.record(trace, cx.wave.pc, transfer);
             }
-            if !cx.device.warnings.is_empty() {
+            if !cx.core.warnings.is_empty() {
                 let (id, wave) = (self.dispatch.group_id(cx.group.index.into()), cx.wave.index);
-                cx.device
-                    .warnings
-                    .drain(..)
-                    .for_each(|broken| self.tally.warn(self.program, id, wave, *address, broken));
+                cx.core.warnings.drain(..).for_each(|broken| self.tally.warn(self.program, id, wave, *address, broken));
             }
             if flow != Flow::Continue {
                 return Ok(flow);
@@ -233,7 +230,7 @@ impl<'r, 'm> Runner<'r, 'm> {
         let waiting = tasks.iter().find(|task| task.is_at_barrier).unwrap_or(&tasks[index]);
         if let Some(absent) = absent.filter(|_| shared.arrived != 0) {
             let broken = || format!("wave {absent} has ended without reaching this barrier").into();
-            self.device.report(Rule::SkippedBarrier, broken).map_err(|broken| self.fault(*id, waiting, broken))?;
+            self.core.report(Rule::SkippedBarrier, broken).map_err(|broken| self.fault(*id, waiting, broken))?;
         }
         (shared.arrived, *passed_barriers) = (0, *passed_barriers + 1);
         shared.unsettled.release();
@@ -245,10 +242,10 @@ impl<'r, 'm> Runner<'r, 'm> {
 
     /// Moves what the checks have noted into the tally.
     fn collect(&mut self, group: [u32; 3], task: &Task) {
-        for suspect in self.device.suspects.drain(..) {
+        for suspect in self.core.suspects.drain(..) {
             self.tally.suspects.add(suspect.by(group, task.wave.index));
         }
-        for broken in self.device.warnings.drain(..) {
+        for broken in self.core.warnings.drain(..) {
             self.tally.warn(self.program, group, task.wave.index, task.address, broken);
         }
     }

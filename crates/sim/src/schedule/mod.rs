@@ -145,7 +145,7 @@ pub fn run(
         let mut scheduler =
             Scheduler { dispatch, variation, runner, clock, observer, started: 0, next_parallel: 1, ensured_bytes: 0 };
         let stop = scheduler.run().err();
-        let rerun = match (scheduler.runner.device.rerun, stop) {
+        let rerun = match (scheduler.runner.core.rerun, stop) {
             (Some(rerun), _) | (_, Some(Stop::Rerun(rerun))) => rerun,
             (_, Some(Stop::Error(Error::Fault(fault)))) => return Ok(scheduler.finish(Some(fault))),
             (_, Some(Stop::Error(error))) => return Err(error),
@@ -198,7 +198,7 @@ impl Scheduler<'_, '_> {
             }
             let words = resident.iter().flat_map(|group| &group.traces).map(Vec::len).sum();
             self.clock.make_room(words);
-            self.runner.device.transfer.take_if(|_| self.clock.0.is_none());
+            self.runner.core.transfer.take_if(|_| self.clock.0.is_none());
             self.ensure_growth(if self.clock.0.is_some() { 2 * words * TRACE_WORD_BYTES } else { 0 })?;
             let finished = self.started - resident.len() as u64;
             if self.observer.progress(finished, groups, self.runner.tally.instructions).is_break() {
@@ -210,7 +210,7 @@ impl Scheduler<'_, '_> {
 
     /// Makes sure that the records of global memory, and so many `more` bytes, can grow for a while.
     fn ensure_growth(&mut self, more: usize) -> Result<(), Error> {
-        let bytes = self.runner.device.global.size() + more;
+        let bytes = self.runner.core.global.size() + more;
         if bytes > self.ensured_bytes {
             self.ensured_bytes = bytes + bytes / 2;
             planish_headroom::ensure(bytes)?;
@@ -219,11 +219,11 @@ impl Scheduler<'_, '_> {
     }
 
     fn finish(self, fault: Option<Box<Fault>>) -> Outcome {
-        let Runner { mut device, tally, .. } = self.runner;
-        if let Some(shadow) = device.global.shadow() {
-            shadow.add_findings_to(&mut device.findings);
+        let Runner { mut core, tally, .. } = self.runner;
+        if let Some(shadow) = core.global.shadow() {
+            shadow.add_findings_to(&mut core.findings);
         }
         let timing = self.clock.0.filter(|_| fault.is_none()).map(Model::finish);
-        Outcome { tally, findings: device.findings, timing, fault }
+        Outcome { tally, findings: core.findings, timing, fault }
     }
 }

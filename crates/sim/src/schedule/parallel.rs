@@ -74,17 +74,17 @@ impl Work<'_, '_> {
                 runner
                     .round(&mut group, &mut ())
                     .ok()
-                    .filter(|_| is_wanted() && runner.device.global.size() < MAX_LOG_BYTES)?;
-                runner.device.transfer.take_if(|_| group.traces.iter().map(Vec::len).sum::<usize>() > MAX_TRACE_WORDS);
+                    .filter(|_| is_wanted() && runner.core.global.size() < MAX_LOG_BYTES)?;
+                runner.core.transfer.take_if(|_| group.traces.iter().map(Vec::len).sum::<usize>() > MAX_TRACE_WORDS);
                 after_round();
             }
             traces.push(group.traces);
         }
         self.groups.fetch_add(traces.len() as u64, Relaxed);
         self.instructions.fetch_add(runner.tally.instructions, Relaxed);
-        let Global::Fork(.., log) = runner.device.global else { return None };
-        let traces = runner.device.transfer.map(|_| traces);
-        Some(Batch { tally: runner.tally, findings: runner.device.findings, log, traces })
+        let Global::Fork(.., log) = runner.core.global else { return None };
+        let traces = runner.core.transfer.map(|_| traces);
+        Some(Batch { tally: runner.tally, findings: runner.core.findings, log, traces })
     }
 }
 
@@ -113,8 +113,8 @@ impl Scheduler<'_, '_> {
                 };
                 self.started = range.end;
                 self.runner.tally.add(tally);
-                self.runner.device.findings.append(&findings);
-                self.runner.device.global.replay(&log).map_err(Stop::Rerun)?;
+                self.runner.core.findings.append(&findings);
+                self.runner.core.global.replay(&log).map_err(Stop::Rerun)?;
                 self.ensure_growth(0)?;
                 self.clock.0.take_if(|_| traces.is_none());
                 untimed.extend(traces.into_iter().flatten());
@@ -142,7 +142,7 @@ impl Scheduler<'_, '_> {
     fn run_batches(&mut self, ranges: Vec<Range<u64>>, untimed: Vec<Vec<Trace>>) -> Result<Batches, Error> {
         let threads = self.threads().min(ranges.len());
         let batches = ranges.into_iter().map(|range| (range, OnceLock::new())).collect();
-        let Global::Own(memory, Some(shadow)) = &self.runner.device.global else { return Ok(batches) };
+        let Global::Own(memory, Some(shadow)) = &self.runner.core.global else { return Ok(batches) };
         let work = Work {
             dispatch: self.dispatch,
             memory,

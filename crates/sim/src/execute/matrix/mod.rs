@@ -44,7 +44,7 @@ pub struct Workspace(Vec<Planes>);
 pub fn action(site: &Site) -> Option<Action> {
     let product = Product::new(site)?;
     Some(Box::new(move |cx| {
-        product.run(cx.wave, &mut cx.device.matrices);
+        product.run(cx.wave, &mut cx.core.matrices);
         Ok(Flow::Continue)
     }))
 }

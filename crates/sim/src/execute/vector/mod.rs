@@ -74,7 +74,7 @@ impl Instruction {
             if cx.wave.mode.has(Mode::GPR_INDEX) {
                 return self.run(cx);
             }
-            direct.run(self.simd, &self.parts, self.begin(cx.wave), cx.wave, &mut cx.device.lanewise);
+            direct.run(self.simd, &self.parts, self.begin(cx.wave), cx.wave, &mut cx.core.lanewise);
             Ok(Flow::Continue)
         })
     }
@@ -95,7 +95,7 @@ impl Instruction {
                 }
             }
         }
-        lanewise::run(self.simd, &parts, self.begin(cx.wave), cx.wave, &mut cx.device.lanewise);
+        lanewise::run(self.simd, &parts, self.begin(cx.wave), cx.wave, &mut cx.core.lanewise);
         Ok(Flow::Continue)
     }
 }
