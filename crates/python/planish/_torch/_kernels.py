@@ -17,7 +17,7 @@ aten = torch.ops.aten
 _NARROW = (torch.float16, torch.bfloat16)
 _NO_KERNEL_FOR_TYPE = re.compile(r"not implemented for '(Half|BFloat16)'")
 #: A GPU computes these in float32 and rounds once, where the CPU rounds on the way or takes far longer.
-_IN_FLOAT32 = re.compile(r"(add|badd|addb)?b?mm|(add)?mv|_?convolution(_backward)?")
+_IN_FLOAT32 = re.compile(r"(add|badd|addb)?b?mm|(add)?mv|_?convolution(_backward)?|prod|nll_loss(2d)?_forward")
 
 
 def _call(overload: Any, /, **named: Any) -> Any:
@@ -48,9 +48,9 @@ def _in_float32(overload: Any, /, **named: Any) -> Any:
 
 
 def _in_float32_if_alike(overload: Any, /, **named: Any) -> Any:
-    """Widening must not hide that the types do not match."""
-    types = {value.dtype for value in named.values() if isinstance(value, Tensor)}
-    return (_in_float32 if len(types) == 1 else _call)(overload, **named)
+    """Where floats of several types meet, or one is asked for, the kernel itself must promote or refuse them."""
+    types = {value.dtype for value in named.values() if isinstance(value, Tensor) and value.is_floating_point()}
+    return (_in_float32 if len(types) == 1 and not named.get("dtype") else _call)(overload, **named)
 
 
 def _in_any_type(overload: Any, /, **named: Any) -> Any:
@@ -63,12 +63,14 @@ def _in_any_type(overload: Any, /, **named: Any) -> Any:
 
 
 def _scaled_sum(overload: Any, /, **named: Any) -> Any:
-    """The CPU would round `alpha` to the tensors' type."""
-    return (_in_float32_if_alike if named.get("alpha", 1) != 1 else _call)(overload, **named)
+    """The CPU would round the numbers to the tensors' type."""
+    has_number = named.get("alpha", 1) != 1 or any(isinstance(named[name], int | float) for name in ("self", "other"))
+    return (_in_float32_if_alike if has_number else _call)(overload, **named)
 
 
 def _softmax(overload: Any, /, self: Tensor, half_to_float: bool, **named: Any) -> Any:
-    return overload(self.float() if half_to_float else self, half_to_float=False, **named)
+    result = overload(_widened(self), half_to_float=False, **named)
+    return result if half_to_float else result.to(self.dtype)
 
 
 def _softmax_backward(overload: Any, /, grad_output: Tensor, input_dtype: torch.dtype, **named: Any) -> Any:
@@ -115,6 +117,7 @@ DIFFERENT: dict[str, Kernel] = {
     "native_layer_norm": _layer_norm,
     "native_layer_norm_backward": _layer_norm_backward,
     **{f"{name}{form}": _scaled_sum for name in ("add", "sub") for form in (".Tensor", "_.Tensor", ".out")},
+    "rsub.Tensor": _scaled_sum,
     "histc": _histogram,
     "median": _median,
     # The CPU's has no storage.

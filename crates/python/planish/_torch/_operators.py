@@ -19,7 +19,8 @@ __tracebackhide__ = True
 #: Composites that choose a kernel by the device themselves, without the dispatcher.
 _BYPASSING = {"copy_", "convolution", "_convolution", "convolution_backward"}
 #: The arguments that a GPU's kernel takes from the host too, as it does any tensor with no dimensions.
-_FROM_HOST = {"copy_.self", "copy_.src", "indices", "batch_sizes", "input_lengths", "target_lengths", "scalars"}
+_FROM_HOST = {"copy_.self", "copy_.src", "indices", "batch_sizes", "scalars"}
+_FROM_HOST |= {"targets", "input_lengths", "target_lengths"}
 #: Autocast and the transforms have had their turn.
 _ABOVE_KERNELS = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastCPU)
 _default_generator_lock = threading.Lock()

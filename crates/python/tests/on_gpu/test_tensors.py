@@ -181,6 +181,10 @@ def test_narrow_types_are_rounded_once():
     x = torch.ones(1, dtype=torch.bfloat16, device="cuda")
     assert_close(torch.add(x, x, alpha=-0.999), x * 0.001)
     assert_close(x.clone().sub_(x, alpha=0.999), x * 0.001)
+    x = torch.linspace(0.5, 1.5, 64, device="cuda").bfloat16().view(8, 8)
+    for function in lambda x: x + 0.3, lambda x: 0.3 - x, lambda x: x.log_softmax(1), lambda x: x.prod(0):
+        assert torch.equal(function(x), function(x.float()).bfloat16())
+    assert x.prod(0, dtype=torch.float32).dtype == (x + x.float()).dtype == torch.float32
 
 
 def test_types_that_only_a_gpu_takes():
