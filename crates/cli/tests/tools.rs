@@ -140,7 +140,7 @@ fn a_rule_has_a_level_that_holds_under_strict() {
     let fault = run("--rule global-race=error").unwrap_err();
     assert!(fault.contains(r#""x.npy"[0] of shape (1,)"#) && fault.contains("[global-race]"), "{fault}");
     assert!(run("--strict").is_err());
-    assert!(run("--strict --rule global-race=off --rule stale-scalar-load=off").unwrap().contains("[6.0]"));
+    assert!(run("--strict --rule global-race=off").unwrap().contains("[6.0]"));
     assert!(run("--rule races=off").unwrap_err().contains("the rules are out-of-bounds-read"));
 }
 

@@ -212,8 +212,12 @@ impl Context<'_, '_, '_> {
             return Ok(());
         }
         let piece = self.load_lane(&Addresses::scalar(address), 0, into)?;
+        let races = self.core.global.races();
         self.note_loads(kind);
-        let Some(piece) = piece.filter(|_| is_cached && self.core.levels.is_on(Rule::StaleScalarLoad)) else {
+        // A load that races is that rule's business.
+        let is_ordered = self.core.global.races() == races;
+        let Some(piece) = piece.filter(|_| is_cached && is_ordered && self.core.levels.is_on(Rule::StaleScalarLoad))
+        else {
             return Ok(());
         };
         let later = Side { by: self.id(), address: self.address, kind };

@@ -4,7 +4,8 @@ use super::{Label, Memory, Region, Tensor, Window};
 
 /// A relocated region has so much room to itself on either side.
 const RELOCATED_REACH: u64 = 1 << 32;
-const HOST_REACH: u64 = 1 << 20;
+/// The host packs its buffers, so an address that is further from one than this and its size may be meant for another.
+const HOST_REACH: u64 = 1 << 10;
 
 pub fn out_of_bounds(size: usize, offset: i64, name: &str, length: usize) -> String {
     format!("out of bounds: {size} bytes at offset {offset} of {name}, which has {length} bytes")
@@ -90,9 +91,9 @@ impl Memory<'_> {
             Some(offset) => offset.saturating_sub(window.size),
             None => (window.base - address).saturating_mul(16),
         };
-        let is_near = |window: &&Window| {
-            let reach = if window.is_relocated { RELOCATED_REACH } else { HOST_REACH };
-            address.abs_diff(window.base) <= reach + 16 * window.size
+        let is_near = |window: &&Window| match window.is_relocated {
+            true => address.abs_diff(window.base) <= RELOCATED_REACH + 16 * window.size,
+            false => distance(window) <= HOST_REACH + window.size,
         };
         self.windows.iter().filter(is_near).min_by_key(|window| distance(window)).copied()
     }

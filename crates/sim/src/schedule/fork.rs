@@ -84,11 +84,12 @@ impl<'m> Global<'_, 'm> {
         }
     }
 
-    /// The bytes of a line that are not what they were at the launch.
+    /// The bytes of a line that are not what they were at the launch. A fork counts only its own stores: any other that
+    /// it loads is a race.
     pub fn changed_bytes(&mut self, line: Line) -> Result<u64, Broken> {
         match self.is_current(line.region()) {
-            true => Ok(self.memory().changed_bytes(line)),
-            false => self.own().map(|memory| memory.changed_bytes(line)),
+            true if matches!(self, Self::Fork(..)) => Ok(0),
+            _ => self.own().map(|memory| memory.changed_bytes(line)),
         }
     }
 
@@ -138,17 +139,21 @@ impl<'m> Global<'_, 'm> {
         }
     }
 
+    /// How many races this thread has found.
+    pub fn races(&mut self) -> u64 {
+        self.shadow().map_or(0, |shadow| shadow.races())
+    }
+
     pub fn replay(&mut self, log: &Log) -> Result<(), Rerun> {
-        let races = |global: &mut Self| global.shadow().map_or(0, |shadow| shadow.races());
         let mut patches = log.patches.iter();
         for &(mut by, line, loaded) in &log.accesses {
             let Some(bytes) = loaded else {
                 patches.next().map_or(Ok(()), |patch| self.store(&by, line, patch))?;
                 continue;
             };
-            let before = races(self);
+            let before = self.races();
             self.note_load(&mut by, line, bytes, Kind::Read);
-            if races(self) != before {
+            if self.races() != before {
                 return Err(Rerun::OnOneThread);
             }
         }

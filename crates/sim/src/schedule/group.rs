@@ -162,7 +162,11 @@ impl<'r, 'm> Runner<'r, 'm> {
             let step = self.program.step(cx.wave.pc, address)?;
             if self.steps_left == 0 {
                 let rule = format!("step limit: no group has finished in {} instructions", self.variation.step_limit);
-                return Err(rule.into());
+                let fix = match self.tally.has_communicated {
+                    true => "its waves may wait for a lock or a flag that never comes; if not, raise the limit",
+                    false => "if the loop does end, raise the limit",
+                };
+                return Err(Broken::new(rule, fix));
             }
             self.steps_left -= 1;
             self.tally.steps += 1;

@@ -138,7 +138,8 @@ pub fn run(
     }
     loop {
         // Without the shadow, nothing would show that a fork has missed another's store.
-        let has_shadow = variation.levels.is_on(Rule::GlobalRace) || variation.threads != 1;
+        let has_shadow = variation.threads != 1
+            || [Rule::GlobalRace, Rule::StaleScalarLoad].iter().any(|&rule| variation.levels.is_on(rule));
         let shadow = has_shadow.then(|| Box::new(Shadow::new(dispatch.chip, noted.as_deref())));
         let runner = Runner::new(dispatch, Global::Own(memory, shadow), variation);
         let clock = Clock(variation.timed.then(|| Model::new(dispatch)));

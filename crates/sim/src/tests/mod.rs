@@ -19,7 +19,7 @@ use crate::chip::Chip;
 use crate::execute::site::{Layout, Site};
 use crate::kernel::Kernel;
 use crate::memory::{Block, CODE_BASE};
-use crate::{Argument, Buffer, Error, Launch, Module, Statistics, execute, mapped};
+use crate::{Argument, Buffer, Error, Launch, Level, Module, Rule, Statistics, execute, mapped};
 
 /// Lines may be in gfx11's spelling on any chip, if they start with `@`.
 fn assemble(gpu: Gpu, lines: &[String]) -> Vec<u8> {
@@ -86,6 +86,7 @@ fn settings(gpu: Gpu, [groups, waves]: [u32; 2]) -> Launch {
     let arguments = vec![Argument::Buffer(0), Argument::Buffer(1)];
     let mut launch = Launch::new("test", [groups, 1, 1], [waves * gpu.wave_size(), 1, 1], arguments);
     (launch.dynamic_lds, launch.step_limit, launch.strict) = (1024, 50_000, true);
+    launch.rules.set(Rule::Approximation, Level::Off);
     launch
 }
 

@@ -174,7 +174,7 @@ impl Signals {
         if is_own_group && (earlier.wave == by.id.wave || earlier.time < by.settled) {
             None
         } else if by.observed == 0 || !self.follow(earlier, by.observed, |signal| signal.ordered) {
-            Some(Cause::Order)
+            Some(if by.observed == 0 || is_own_group { Cause::Order } else { Cause::Signal })
         } else if is_own_group {
             None
         } else if earlier.kind == Kind::Write && !self.follow(earlier, by.observed, |signal| signal.released) {
@@ -324,7 +324,7 @@ impl Shadow {
                 let race = Race { line, bytes, later: Side { by: by.id, address: by.address, kind }, earlier };
                 match cause {
                     Cause::Acquire => self.unacquired.entry(group).or_default().add(race),
-                    Cause::Order | Cause::Release => self.findings.add(race),
+                    _ => self.findings.add(race),
                 }
             }
         }

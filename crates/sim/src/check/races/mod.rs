@@ -36,6 +36,8 @@ pub struct Side {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
     Order,
+    /// The wave has seen signals, but none that followed the other access.
+    Signal,
     Release,
     Acquire,
 }
@@ -81,16 +83,17 @@ impl Race {
         let Some((earlier, cause)) = self.earlier else {
             let rule =
                 format!("it loads {place}, which this launch has changed, and the scalar cache does not see stores");
-            return Broken::from(rule).named(self.rule());
+            return Broken::new(rule, "load it as volatile or atomic, or keep it in a register").named(self.rule());
         };
         let ([x, y, z], wave) = (dispatch.group_id(earlier.by.group.into()), earlier.by.wave);
         let is_own_group = self.is_within_group();
         let other = if is_own_group { format!("wave {wave}") } else { format!("wave {wave} of group ({x}, {y}, {z})") };
         let fix = match cause {
-            Cause::Order if is_own_group => "put a barrier between the two",
+            Cause::Order if is_own_group => "put a barrier between the two, or make both atomic",
             Cause::Order => "nothing orders the groups of a launch, so use an atomic or give each its own elements",
-            Cause::Release => "that group signalled this one, but did not release its store first",
-            Cause::Acquire => "this group saw that one's signal, but did not acquire",
+            Cause::Signal => "no lock or flag that this group has taken was given up after that access",
+            Cause::Release => "that group signalled this one, but did not first release its store to the whole GPU",
+            Cause::Acquire => "this group saw that one's signal, but did not acquire from the whole GPU",
         };
         let rule = format!("race: it {} {place}, which {other} {}", verb(self.later), verb(earlier));
         Broken::after(earlier.address, rule, fix).named(self.rule())
