@@ -162,3 +162,17 @@ def test_an_overrun_does_not_land_in_the_next_argument():
     memory = np.zeros(192, np.float32)
     with pytest.raises(planish.KernelFault, match=r"\bx\b"):
         simulate(axpy[(1,)], "gfx942")(memory[:64], memory[64:], 1.0, 128, BLOCK=128)
+
+
+@triton.jit
+def bump(x):
+    places = x + tl.arange(0, 64)
+    tl.store(places, tl.load(places) + 1)
+
+
+def test_a_race_is_a_warning_unless_a_rule_says_otherwise():
+    x = np.zeros(64, np.int32)
+    with pytest.raises(planish.KernelFault, match="global-race"):
+        simulate(bump[(4,)], "gfx942", rules={"global-race": "error"})(x, num_warps=1)
+    with pytest.warns(planish.PlanishWarning, match="global-race"):
+        simulate(bump[(4,)], "gfx942")(x, num_warps=1)

@@ -102,6 +102,20 @@ def test_a_fault_says_whether_it_is_ours_alone(triton_session, miscompile):
 
 
 @triton.jit
+def rounding_error(x):
+    value = tl.load(x)
+    tl.store(x, (value * value - tl.load(x + 1)) * 2**24)
+
+
+def test_a_difference_of_fusion_alone_is_a_warning(triton_session, miscompile, monkeypatch):
+    monkeypatch.setattr(_generators.Llvm, "of", lambda options: _generators.Llvm(options.arch, False))
+    session, x = triton_session(compare=True), np.float32([1 + 2**-12, 1 + 2**-11])
+    with pytest.warns(planish.PlanishWarning, match=r"only with fusion off.\n.*x\[0\] is 1 with planish's code and 0"):
+        rounding_error[(1,)](View(x))
+    assert x[0] == 1 and counts(session) == [(1, 0)] and not session.differences
+
+
+@triton.jit
 def put_far(table):
     tl.store(tl.load(table).to(tl.pointer_type(tl.int32)) + 2, 7777)
 

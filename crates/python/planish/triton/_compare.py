@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from ._tolerance import FORMATS, Array, agree, typical
 
 @dataclass
 class Comparison:
-    """Of one launch. Memory holds what planish's code left."""
+    """Of one launch. Memory is as it was before the launch, or as `ours` left it."""
 
     kernel: str
     ours: Sequence[Change]
@@ -41,9 +42,10 @@ class Comparison:
 
     def _versions(self, start: int, end: int) -> tuple[Array, Array, Array]:
         """The bytes before the launch, after planish's code, and after Triton's own."""
-        ours = np.ctypeslib.as_array((ctypes.c_uint8 * (end - start)).from_address(start))
-        before = _patched(ours, start, [(change.address, change.before) for change in self.ours])
-        return before, ours, _patched(before, start, [(change.address, change.after) for change in self.theirs])
+        memory = np.ctypeslib.as_array((ctypes.c_uint8 * (end - start)).from_address(start))
+        before = _patched(memory, start, [(change.address, change.before) for change in self.ours])
+        ours, theirs = ([(change.address, change.after) for change in side] for side in (self.ours, self.theirs))
+        return before, _patched(before, start, ours), _patched(before, start, theirs)
 
     def _elements(self, pointer: Pointer, unequal: Array, start: int, end: int) -> Iterator[Difference]:
         element = getattr(pointer, "element", "u8")
@@ -69,6 +71,18 @@ class Comparison:
             mine, other = (f"{values[0]:{digits if format else 'd'}}" for values in (ours, theirs))
             index = _index(pointer, start + int(places[0]) * size)
             yield Difference(self.kernel, pointer.name or f"{pointer.address:#x}", index, mine, other, places.size)
+
+
+@contextmanager
+def undone(changes: Sequence[Change]) -> Iterator[None]:
+    """Meanwhile, memory is as it was before the launch."""
+    try:
+        for change in changes:
+            ctypes.memmove(change.address, change.before, len(change.before))
+        yield
+    finally:
+        for change in changes:
+            ctypes.memmove(change.address, change.after, len(change.after))
 
 
 def _integer_size(element: str) -> int:

@@ -12,6 +12,7 @@ from triton.runtime.cache import get_cache_manager, triton_key
 
 from .._compile import compile
 
+FUSION = "-fp-contract=fast"
 #: Triton's own, which does not name planish.
 backend_hash = HIPBackend.hash
 
@@ -32,7 +33,7 @@ class Planish:
 
     @classmethod
     def of(cls, options: Any) -> "Planish":
-        flags = ["-fp-contract=fast"] if options.enable_fp_fusion else []
+        flags = [FUSION] if options.enable_fp_fusion else []
         flags += ["-O0"] if knobs.getenv_bool("DISABLE_LLVM_OPT", False) else []
         return cls(options.arch, tuple(flags))
 

@@ -3,7 +3,7 @@
 import functools
 import gc
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -13,7 +13,7 @@ from triton.compiler.compiler import CompiledKernel, max_shared_mem
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITFunction
 
-from .._launch import Statistics
+from .._launch import Level, Statistics, checked_rules
 from .._session import Session, Settings
 from ._autotune import take_over_autotuners
 from ._driver import CallDriver, Driver, in_this_thread, thread
@@ -97,16 +97,19 @@ _drivers = _Drivers()
 @functools.lru_cache(32)
 def _call_driver(owner: int, cpu: str, strict: bool, timed: bool, step_limit: int | None) -> CallDriver:
     """Kept for each thread, so that a kernel is decoded once and not at each call."""
-    session = Session(Settings(cpu, autotune="all", strict=strict, step_limit=step_limit))
-    # Those of `planish.run`.
-    session.device.rules = {}
-    driver = CallDriver(session)
+    driver = CallDriver(Session(Settings(cpu, autotune="all", strict=strict, step_limit=step_limit)))
     driver.timed = timed
     return driver
 
 
 def simulate(
-    launch: Callable[..., Any], cpu: str, *, strict: bool = False, timed: bool = False, step_limit: int | None = None
+    launch: Callable[..., Any],
+    cpu: str,
+    *,
+    strict: bool = False,
+    timed: bool = False,
+    step_limit: int | None = None,
+    rules: Mapping[str, Level] | None = None,
 ) -> Callable[..., Statistics]:
     """Make `kernel[grid]` take numpy arrays and torch tensors on the CPU, and run its GPU code in the simulator.
 
@@ -117,10 +120,11 @@ def simulate(
     """
     warn_if_newer()
     take_over_autotuners()
+    levels = checked_rules(rules)
 
     def call(*args: Any, **keywords: Any) -> Statistics:
         driver = _call_driver(threading.get_ident(), cpu, strict, timed, step_limit)
-        driver.statistics = Statistics(0, 0, None)
+        driver.statistics, driver.session.device.rules = Statistics(0, 0, None), levels
         with _drivers.using(driver):
             launch(*map(_wrapped, args), **{name: _wrapped(value) for name, value in keywords.items()})
         return driver.statistics
