@@ -52,7 +52,7 @@ def main() -> int | str | None:
     if arguments.is_module:
         if not importlib.util.find_spec(program[0].partition(".")[0]):
             parser.error(f"there is no module named {program[0]!r}")
-    elif not os.path.exists(program[0]):
+    elif not (os.path.isfile(program[0]) or os.path.isdir(program[0])):
         parser.error(f"there is no file named {program[0]!r}")
     elif not sys.flags.safe_path:
         # Python puts a script's folder where it has put the current one for us.

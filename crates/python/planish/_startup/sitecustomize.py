@@ -35,7 +35,7 @@ class PlanishWatcher:
 
     def make_calls(self) -> None:
         for function, call in list(self.calls.items()):
-            if call["after"] in sys.modules and self.calls.pop(function, None):
+            if sys.modules.get(call["after"]) and self.calls.pop(function, None):
                 module, _, name = function.partition(":")
                 if not importlib.util.find_spec("planish"):
                     warnings.warn(f"{sys.executable} has no planish, so it goes on without {function}", stacklevel=1)
