@@ -16,7 +16,7 @@ from ._launch import Argument, Change, Launch, Level, Parameter, Pointer, Progre
 #: As on a GPU. It is also the gap that an allocation keeps from its neighbours.
 _ALIGNMENT = 256
 #: These only judge a launch, or a wave, that has ended.
-_VERDICTS: dict[str, Level] = dict.fromkeys(
+VERDICTS: dict[str, Level] = dict.fromkeys(
     ("global-race", "lds-race", "unwritten-value", "stale-scalar-load", "dealloc-wait"), "off"
 )
 
@@ -73,7 +73,7 @@ class Module:
         start, end = self._loaded.device._native.variable(self._loaded.handle, name)
         memory = (ctypes.c_uint8 * (end - start)).from_address(start)
         vars(memory)["owner"] = self._loaded
-        return np.frombuffer(memory, np.uint8)
+        return np.frombuffer(memoryview(memory), np.uint8)
 
 
 class Device:
@@ -175,7 +175,7 @@ class Device:
     ) -> list[Change]:
         """What a launch would change. It runs, prints nothing and warns of nothing, and is then undone."""
         approximation: Level = "warn" if self.strict else "off"
-        rules = {"approximation": approximation, **self.rules, **_VERDICTS}
+        rules = {"approximation": approximation, **self.rules, **VERDICTS}
         settings = {"dynamic_lds": dynamic_lds, "strict": False, "timed": False, "records": True}
         launch = self._prepare(kernel, (groups, group_size), args, rules=rules, is_rehearsal=True, **settings)
         return launch.run(partial(self._start, kernel)).changes

@@ -158,6 +158,8 @@ class Launch:
         self._next_progress = time.monotonic() + _PROGRESS_SECONDS
         #: Of groups, once progress has been shown.
         self._total = 0
+        #: The first thing that the kernel printed as an error, such as a failed assert.
+        self._complaint = ""
         self._request = {
             "kernel": kernel,
             "groups": _extents("groups", grid[0]),
@@ -177,6 +179,8 @@ class Launch:
     def _print(self, printed: list[tuple[str, bool]]) -> None:
         for text, is_error in () if self._is_quiet else printed:
             print(text, end="", file=sys.stderr if is_error else sys.stdout)
+            if is_error and not self._complaint:
+                self._complaint = text.strip()
 
     def run(self, start: Callable[[dict[str, Any]], "_native._Finished"]) -> Statistics:
         """Raise its fault, or warn at the line that called the package."""
@@ -187,7 +191,8 @@ class Launch:
                 self._progress(self._kernel, self._total, self._total)
         self._print(printed)
         if fault:
-            raise _located(*fault)
+            complaint = f"\n  it printed: {self._complaint}" if self._complaint else ""
+            raise _located(fault[0] + complaint, *fault[1:])
         for report in () if self._is_quiet else reports:
             warnings.warn(str(_located(*report)), PlanishWarning, stacklevel=3)
         return Statistics(*figures, [Change(*change) for change in changes])

@@ -102,6 +102,19 @@ def test_a_fault_says_whether_it_is_ours_alone(triton_session, miscompile):
 
 
 @triton.jit
+def bump(x):
+    places = x + tl.arange(0, 64)
+    tl.store(places, tl.load(places) + 1)
+
+
+def test_a_race_is_not_blamed_on_planish(triton_session):
+    triton_session(compare=True)
+    with pytest.raises(planish.KernelFault, match="global-race") as fault:
+        bump[(4,)](View(np.zeros(64, np.int32)), num_warps=1)
+    assert not hasattr(fault.value, "__notes__")
+
+
+@triton.jit
 def rounding_error(x):
     value = tl.load(x)
     tl.store(x, (value * value - tl.load(x + 1)) * 2**24)

@@ -175,7 +175,7 @@ def test_printing_and_asserts(triton_session, capfd, compare):
     triton_session(compare=compare)
     speak[(1,)](View(np.arange(41, 105, dtype=np.int32)), num_warps=1, debug=True)
     assert capfd.readouterr().out.count("value: 104") == 1
-    with pytest.raises(RuntimeError, match="device-side assert") as fault:
+    with pytest.raises(RuntimeError, match="(?s)device-side assert.*it printed: .*not the answer") as fault:
         speak[(1,)](View(np.zeros(64, np.int32)), num_warps=1, debug=True)
     assert "not the answer" in "".join(capfd.readouterr()) and isinstance(fault.value, planish.KernelFault)
 

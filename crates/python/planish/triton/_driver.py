@@ -46,7 +46,7 @@ def current() -> "Driver | None":
     return thread.driver or Driver.installed
 
 
-class _Unreachable(LaunchError, ValueError):
+class UnreachableTensor(LaunchError, ValueError):
     """Triton's own launcher raises ValueError."""
 
 
@@ -130,7 +130,7 @@ class Driver(HIPDriver):
         """A tensor that was left on the CPU is a mistake on a real GPU, so it is one here."""
         device = str(tensor.device)
         if device != self.session.torch_device and not (device == "cpu" and tensor.is_pinned()):
-            raise _Unreachable(f"{name} is on {device}, and the kernel runs on {self.session.torch_device}")
+            raise UnreachableTensor(f"{name} is on {device}, and the kernel runs on {self.session.torch_device}")
 
     def scratch(self, kind: str, size: int, alignment: int) -> Any:
         if kind == "global":

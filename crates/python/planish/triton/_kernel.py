@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from .._device import VERDICTS
 from .._errors import KernelFault, PlanishWarning
 from .._launch import Argument, Statistics
 from .._session import KernelRecord, Mismatch, Session
@@ -50,7 +51,9 @@ class LoadedKernel:
                 fault = FailedAssert(f"device-side assert triggered: {fault}", fault.rule, fault.file, fault.line)
             if obstacle or theirs is not None:
                 record.not_compared = "the launch faulted"
-                fault.add_note(obstacle or "Triton's own code ran this launch to its end.")
+                # A rehearsal is held to fewer rules, so its success may say nothing.
+                if obstacle or not (fault.rule in VERDICTS or session.settings.strict):
+                    fault.add_note(obstacle or "Triton's own code ran this launch to its end.")
             raise fault from None
         finally:
             record.seconds += time.perf_counter() - start
