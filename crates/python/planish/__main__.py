@@ -68,6 +68,9 @@ def main() -> int | str | None:
         _run(program, arguments.is_module)
     except SystemExit as request:
         status = request.code
+    except KeyboardInterrupt as interrupt:
+        trim(interrupt)
+        raise
     except Exception as error:  # noqa: BLE001 (It is reported as Python would, before the summary.)
         error.__traceback__ = _from_the_program(error.__traceback__)
         trim(error)

@@ -43,9 +43,11 @@ PROCESSORS = {
     ]
     for name in names.split()
 }
+_CARDS = {"gfx90a": "MI200", "gfx942": "MI300", "gfx950": "MI350", "gfx1100": "RX 7900", "gfx1201": "RX 9070"}
 
 
 def processor(name: str) -> Processor:
     if name not in PROCESSORS:
-        raise Error(f"unknown processor {name!r}; the simulator has {', '.join(PROCESSORS)}")
+        known = (f"{each} ({_CARDS[each]})" if each in _CARDS else each for each in PROCESSORS)
+        raise Error(f"unknown processor {name!r}; the simulator has {', '.join(known)}")
     return PROCESSORS[name]

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -107,8 +107,14 @@ class _Reporter:
 
     def _watch(self) -> Generator[None, Any, Any]:
         """A test that catches any exception must not hide a difference."""
+        from ._report import trim
+
         known = len(self.session.differences)
-        result = yield
+        try:
+            result = yield
+        except KeyboardInterrupt as interrupt:
+            trim(interrupt)
+            raise
         if differences := self.session.differences[known:]:
             pytest.fail("\n".join(map(str, differences)), pytrace=False)
         return result
@@ -139,6 +145,7 @@ class _Reporter:
                 terminalreporter.write_line(line)
 
 
-def _settings(mark: pytest.Mark) -> Iterator[str]:
-    yield from mark.args
-    yield from (f"{name.replace('_', '-')}={level}" for name, level in mark.kwargs.items())
+def _settings(mark: pytest.Mark) -> tuple[str, ...]:
+    if mark.kwargs:
+        raise Error("it takes no keywords, but settings such as 'global-race=off'")
+    return mark.args

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from traceback import walk_tb
 from types import TracebackType
 
-from ._errors import KernelFault
+from ._errors import KernelFault, LaunchError
 from ._session import KernelRecord, Mismatch, Session
 
 #: Rows of a list, unless the user says how many.
@@ -104,17 +104,21 @@ def _counted(count: int, one: str, many: str) -> str:
 
 
 def trim(error: BaseException) -> None:
-    """Where a kernel is to blame, leave only the user's frames in the traceback, and end it at the kernel's line."""
+    """Where a launch has stopped, leave only the user's frames in the traceback, and end it at the kernel's line."""
     seen: set[int] = set()
     link: BaseException | None = error
     while link is not None and id(link) not in seen:
         seen.add(id(link))
-        if isinstance(link, KernelFault | Mismatch):
+        if isinstance(link, KernelFault | LaunchError | Mismatch | KeyboardInterrupt):
             _trim(link)
         link = link.__cause__ or link.__context__
 
 
-def _trim(error: KernelFault | Mismatch) -> None:
+def _trim(error: BaseException) -> None:
+    if isinstance(error, KernelFault) and "step limit:" in error.message:
+        error.add_note(
+            "If the kernel is only slow, raise --planish-step-limit, or --step-limit of `python -m planish`."
+        )
     traceback = _kernel_frame(error.file, error.line) if isinstance(error, KernelFault) else None
     for frame, line in reversed(list(walk_tb(error.__traceback__))):
         module = frame.f_globals.get("__package__") or frame.f_globals.get("__name__", "")

@@ -186,6 +186,12 @@ def test_a_script_shows_a_fault_with_its_own_frames(python):
     assert run.returncode == 1 and "# past the end?" in run.stdout
 
 
+def test_an_endless_kernel_is_stopped(python):
+    script = "from kernels import spin, torch; spin[(1,)](torch.zeros(1, device='cuda'))"
+    run = python("-m", "planish", "--gpu", "gfx950", "--step-limit", 1000, "--threads", 1, "script.py", script=script)
+    assert run.returncode == 1 and "in 1000 instructions" in run.stdout and "--step-limit" in run.stdout, run.stdout
+
+
 def test_the_call_works_after_the_imports_and_reaches_workers(python):
     script = """
         import multiprocessing, subprocess, sys

@@ -146,6 +146,14 @@ def test_autocast_follows_the_rules_of_a_gpu():
     assert torch.mm(product.detach(), product.detach(), out_dtype=torch.float32).dtype == torch.float32
 
 
+def test_empty_memory_can_be_poisoned():
+    torch.use_deterministic_algorithms(True)
+    try:
+        assert torch.empty(3, device="cuda").isnan().all()
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
 def test_modes_hold():
     with torch.device("cuda"):
         assert nn.Linear(2, 2).weight.is_cuda and torch.rand(2).is_cuda
