@@ -70,7 +70,8 @@ def pointer(name: str, ty: str, value: Any, policy: Policy) -> TypedPointer | in
     if isinstance(value, View):
         # Arrays often lie side by side, as the rows of one do.
         return typed(Pointer.of(value.array, name, relocated=True), element)
-    if hasattr(value, "untyped_storage"):
+    # Libraries make pointers that have a part of a tensor's methods.
+    if all(hasattr(value, part) for part in ("untyped_storage", "device", "stride")):
         policy.admit(name, value)
         return _tensor(name, element, value)
     if hasattr(value, "data_ptr"):

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -41,6 +42,14 @@ def test_a_kernel_works_in_place_on_a_view(launched):
     x = torch.arange(6.0, device=triton.runtime.driver.active.get_active_torch_device())
     scale[(1,)](x[4:], x[1:], 2, 10.0, 64)
     assert x.is_cuda and x.tolist() == [0, 40, 50, 3, 4, 5] and launched() == ["scale"]
+
+
+def test_a_kernel_takes_an_object_that_only_knows_an_address():
+    x = torch.arange(4.0, device="cuda")
+    upper_half = SimpleNamespace(dtype=x.dtype, data_ptr=x[2:].data_ptr, untyped_storage=x.untyped_storage)
+    result = torch.empty(2, device="cuda")
+    scale[(1,)](upper_half, result, 2, 10.0, 64)
+    assert result.tolist() == [20, 30]
 
 
 def test_a_tensor_of_the_host_is_refused_as_on_a_gpu():
