@@ -148,4 +148,4 @@ class _Reporter:
 def _settings(mark: pytest.Mark) -> tuple[str, ...]:
     if mark.kwargs:
         raise Error("it takes no keywords, but settings such as 'global-race=off'")
-    return mark.args
+    return tuple(mark.args)
