@@ -37,6 +37,7 @@ mod rules;
 mod schedule;
 mod simd;
 mod start;
+mod stretch;
 #[cfg(test)]
 mod tests;
 mod timing;

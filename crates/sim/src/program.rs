@@ -10,8 +10,9 @@ use crate::check::hazards::{Automaton, Transitions};
 use crate::check::unwritten::Dependence;
 use crate::check::{Broken, Facts, RegisterSet, Traffic};
 use crate::execute::site::Site;
-use crate::execute::{self, Action};
+use crate::execute::{self, Context, Flow};
 use crate::kernel::Kernel;
+use crate::stretch::Stretch;
 use crate::timing::Cost;
 use crate::{Fault, Location};
 
@@ -30,10 +31,12 @@ pub struct Text {
     pub lines: LineTable,
 }
 
+pub type SharedAction = Arc<dyn Fn(&mut Context) -> Result<Flow, Broken> + Send + Sync>;
+
 /// One instruction, ready to be checked and run. What every run of it reads comes first, and so shares cache lines.
 #[repr(C)]
 pub struct Step {
-    pub action: Action,
+    pub action: SharedAction,
     pub transitions: Transitions,
     /// The address of the instruction after it.
     pub next: u64,
@@ -42,6 +45,10 @@ pub struct Step {
     pub synchronises: bool,
     /// It counts, waits or fences.
     pub uses_counters: bool,
+    /// It can be part of a [`Stretch`].
+    pub is_straight: bool,
+    /// The one that starts here, once a wave has come to it from another kind of instruction.
+    stretch: OnceLock<Box<Stretch>>,
     pub dependence: Dependence,
     pub touched: RegisterSet,
     pub address: u64,
@@ -96,6 +103,20 @@ impl Program {
         self.step(pc, &mut 0).expect("it ran before")
     }
 
+    /// The stretch that starts with a straight instruction.
+    #[inline(always)]
+    pub fn stretch<'p>(&self, step: &'p Step) -> &'p Stretch {
+        step.stretch.get_or_init(|| Box::new(Stretch::new(self, step.address)))
+    }
+
+    /// Asks the host for the instruction at `pc`, which may be about to run.
+    #[inline(always)]
+    pub fn prefetch(&self, pc: u64) {
+        if let Some(step) = self.steps.get(pc.wrapping_sub(self.start) as usize / 4).and_then(OnceLock::get) {
+            crate::simd::prefetch(&**step);
+        }
+    }
+
     fn bytes(&self, address: u64) -> &[u8] {
         self.text.bytes.get(address.wrapping_sub(self.start) as usize..).unwrap_or_default()
     }
@@ -115,8 +136,12 @@ impl Program {
         let is_coherent = facts.is_vmem() && facts.is_coherent && inst.opcode.is(Flags::LOAD | Flags::STORE);
         let (synchronises, dependence) = (is_coherent || inst.opcode.is(Flags::ATOMIC), Dependence::of(&inst, &site));
         let (uses_counters, touched) = (traffic != Traffic::None || facts.orders_memory, facts.touched);
+        let keeps_lanes = !facts.writes.meets(&RegisterSet::EXEC) && dependence.can_be_summarised();
+        let is_straight = !uses_counters && keeps_lanes && execute::is_arithmetic(&site);
         Ok(Box::new(Step {
-            action,
+            action: action.into(),
+            is_straight,
+            stretch: OnceLock::new(),
             transitions,
             next,
             does_work,

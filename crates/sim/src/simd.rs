@@ -155,6 +155,18 @@ macro_rules! vectorised {
 }
 pub(crate) use vectorised;
 
+/// Asks the host to bring the start of a value into its caches.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch<T: ?Sized>(value: &T) {
+    let _start = std::ptr::from_ref(value).cast::<i8>();
+    #[cfg(target_arch = "x86_64")]
+    for offset in [0, 64, 128] {
+        // SAFETY: every x86-64 has the instruction, and it faults on no address.
+        unsafe { std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_start.wrapping_add(offset)) }
+    }
+}
+
 /// Out of line like the others, so that its stack frame is not every caller's.
 #[inline(never)]
 fn with_baseline<R>(work: impl FnOnce(Simd) -> R) -> R {

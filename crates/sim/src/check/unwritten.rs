@@ -91,6 +91,11 @@ pub struct Dependence {
 }
 
 impl Dependence {
+    /// Whether a [`Summary`] can stand for it.
+    pub fn can_be_summarised(&self) -> bool {
+        !matches!(self.reach, Reach::WriteLane(_))
+    }
+
     pub fn of(inst: &Inst, site: &Site) -> Self {
         let is_access =
             matches!(site.opcode.unit(), Unit::Vmem | Unit::Flat | Unit::Lds) && !site.opcode.is(Flags::CROSS_LANE);
@@ -111,6 +116,32 @@ impl Dependence {
         }
         let steers = site.opcode.is(Flags::BRANCH) || matches!(site.opcode, Opcode::S_SETPC_B64 | Opcode::S_SWAPPC_B64);
         Self { sources, results, reach: reach(site), steers }
+    }
+}
+
+/// What a stretch of instructions does to the marks, if none of its inputs is marked.
+#[derive(Default)]
+pub struct Summary {
+    /// The registers that it reads before it writes them, and those that it writes.
+    inputs: Vec<u16>,
+    results: Vec<u16>,
+    /// It reads or writes idle lanes.
+    needs_every_lane: bool,
+}
+
+impl Summary {
+    pub fn add(&mut self, dependence: &Dependence) {
+        self.needs_every_lane |= matches!(dependence.reach, Reach::Any | Reach::ReadLane(_));
+        for unit in &dependence.sources {
+            if !self.inputs.contains(unit) && !self.results.contains(unit) {
+                self.inputs.push(*unit);
+            }
+        }
+        for (unit, _) in &dependence.results {
+            if !self.results.contains(unit) {
+                self.results.push(*unit);
+            }
+        }
     }
 }
 
@@ -216,6 +247,7 @@ impl Marks {
         let (relevant, written) = match dependence.reach {
             Reach::Active | Reach::AnyActive => (exec, exec),
             Reach::WriteLane(_) => return self.spread(dependence, wave, address),
+            Reach::Any => (low_bits(wave.lanes() as u32), u64::MAX),
             _ => (u64::MAX, u64::MAX),
         };
         if marked & relevant != 0 {
@@ -225,6 +257,20 @@ impl Marks {
             self.lanes[usize::from(unit)] &= if unit >= Registers::FIRST_VGPR { !written } else { 0 };
         }
         None
+    }
+
+    /// The same for a stretch that leaves EXEC alone. If an input is marked, it does nothing and returns false.
+    #[inline(always)]
+    pub fn skip(&mut self, summary: &Summary, wave: &Wave) -> bool {
+        let exec = wave.exec();
+        let lanes = |unit: u16| if unit >= Registers::FIRST_VGPR { exec } else { u64::MAX };
+        let marked =
+            summary.inputs.iter().fold(0, |marked, &unit| marked | self.lanes[usize::from(unit)] & lanes(unit));
+        if marked != 0 || (summary.needs_every_lane && exec != low_bits(wave.lanes() as u32)) {
+            return false;
+        }
+        summary.results.iter().for_each(|&unit| self.clear(unit, lanes(unit)));
+        true
     }
 
     #[cold]

@@ -361,7 +361,7 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
         [&[Role::Vdata, Role::Vdata1], ADDRESS, &[Role::Vdst]].map(|roles| units(site, roles));
     let (returns, compares) = (target.is_some(), stem[0] == "cmpswap");
     Some(Box::new(move |cx| {
-        let (mut results, mut changed) = ([NO_DATA; 2], false);
+        let (mut results, mut changed, mut has_lanes) = ([NO_DATA; 2], false, false);
         let mut result_units = result_units.chunks(width.dwords());
         for ((addressing, data), result) in each.iter().zip(sources).zip(&mut results) {
             let mut room = Addresses::NONE;
@@ -384,7 +384,7 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
                 let [data, second] = operands[lane];
                 let old = update_lane(cx, all, lane, width.bytes, |old| {
                     let new = update(Update { ty, old, data, second }) & low_bits(8 * width.bytes as u32);
-                    changed |= new != old;
+                    (changed, has_lanes) = (changed || new != old, true);
                     new
                 })?;
                 set_lane::<8>(result, lane, &old.to_le_bytes());
@@ -401,7 +401,7 @@ fn atomic(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action>
             deliver(cx, target + (index * width.dwords()) as u16, width, old);
         }
         // An atomic that changes nothing is how a wave waits for a lock.
-        Ok(if changed { Flow::Continue } else { Flow::Yield })
+        Ok(if has_lanes && !changed { Flow::Yield } else { Flow::Continue })
     }))
 }
 

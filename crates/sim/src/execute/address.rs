@@ -106,6 +106,16 @@ impl Addresses {
         passed
     }
 
+    /// How many lanes there are, if they are a whole wave and each one's `size` bytes follow those of the one before.
+    #[inline(always)]
+    pub fn in_a_row(&self, lanes: u64, size: usize) -> Option<usize> {
+        let (all, mut strays) = (self.of_wave(lanes)?, 0);
+        for (lane, &address) in all.iter().enumerate() {
+            strays |= address ^ self.at[0].wrapping_add((lane * size) as u64);
+        }
+        (strays == 0).then_some(all.len())
+    }
+
     /// The lanes that go to global memory, to LDS and to scratch.
     #[inline(always)]
     pub fn by_space(&self) -> [u64; 3] {

@@ -49,6 +49,11 @@ pub fn action(site: &Site) -> Option<Action> {
     jump(site).or_else(|| schedule(site)).or_else(|| mode(site)).or_else(|| hardware_register(site))
 }
 
+/// Whether a scalar instruction may do more than compute registers from registers.
+pub fn steers(site: &Site) -> bool {
+    !WITHOUT_EFFECT.iter().any(|prefix| site.name.starts_with(prefix)) && action(site).is_some()
+}
+
 /// The cache instructions of a release and of an acquire whose scope is the whole device.
 fn fence(site: &Site) -> Option<Action> {
     const DEVICE_SCOPE: u8 = 2;

@@ -12,7 +12,7 @@ use crate::check::races::{Race, Side};
 use crate::check::{Counter, Facts};
 use crate::memory::{LINE, Line, Patch, Window};
 use crate::schedule::Rerun;
-use crate::wave::{lanes_of, low_bits};
+use crate::wave::{MAX_LANES, lanes_of, low_bits};
 
 /// What a load finds outside every buffer.
 pub const OUTSIDE: u8 = 0xdb;
@@ -46,9 +46,18 @@ impl Touched {
 
     #[inline(always)]
     fn load(&mut self, region: usize, offset: usize, size: usize) {
+        if offset % LINE + size <= LINE {
+            return self.add(Line::at(region, offset), low_bits(size as u32) << (offset % LINE), 0);
+        }
         Line::covering(region, offset, size).for_each(|(line, bytes)| self.add(line, bytes, 0));
     }
 
+    /// The same for more than a line's bytes.
+    fn load_row(&mut self, region: usize, offset: usize, size: usize) {
+        (0..size).step_by(LINE).for_each(|at| self.load(region, offset + at, LINE.min(size - at)));
+    }
+
+    /// `data` is at most a line long.
     #[inline(always)]
     fn store(&mut self, region: usize, offset: usize, data: &[u8]) {
         let start = offset % LINE;
@@ -58,6 +67,10 @@ impl Touched {
         let (first, rest) = data.split_at(LINE - start);
         self.patch(Line::at(region, offset), start, first);
         self.patch(Line::at(region, offset + LINE), 0, rest);
+    }
+
+    fn store_row(&mut self, region: usize, offset: usize, data: &[u8]) {
+        data.chunks(LINE).zip((offset..).step_by(LINE)).for_each(|(data, offset)| self.store(region, offset, data));
     }
 
     #[inline(always)]
@@ -169,9 +182,21 @@ impl Context<'_, '_, '_> {
             };
             let (bytes, offset) =
                 (global.memory().regions[window.region].bytes(), |lane: usize| (all.at[lane] - window.base) as usize);
-            lanes_of(inside).for_each(|lane| set_lane::<N>(data, lane, &bytes[offset(lane)..]));
-            if global.notes_loads(window.region) {
-                lanes_of(inside).for_each(|lane| touched.load(window.region, offset(lane), N));
+            let is_noted = global.notes_loads(window.region);
+            if let Some(count) = all.in_a_row(inside, N) {
+                for (lane, bytes) in
+                    bytes[offset(0)..][..count * N].as_chunks::<N>().0.iter().enumerate().take(MAX_LANES)
+                {
+                    set_lane::<N>(data, lane, bytes);
+                }
+                touched.load_row(window.region, offset(0), if is_noted { count * N } else { 0 });
+                continue;
+            }
+            for lane in lanes_of(inside) {
+                set_lane::<N>(data, lane, &bytes[offset(lane)..]);
+            }
+            for lane in lanes_of(if is_noted { inside } else { 0 }) {
+                touched.load(window.region, offset(lane), N);
             }
         }
         for lane in lanes_of(singly) {
@@ -245,9 +270,17 @@ impl Context<'_, '_, '_> {
             let is_open = |window: &Window| global.memory().regions[window.region].is_writable(0..window.size as usize);
             let found = first_window(global, all, left, N).filter(|(window, _)| is_open(window));
             if let Some((window, inside)) = found.filter(|_| all.whole >> lane & 1 == 1) {
-                for lane in lanes_of(inside & all.whole) {
-                    let offset = (all.at[lane] - window.base) as usize;
-                    self.core.touched.store(window.region, offset, &get_lane::<N>(data, lane));
+                let (touched, offset) = (&mut self.core.touched, |lane: usize| (all.at[lane] - window.base) as usize);
+                if let Some(count) = all.in_a_row(inside & all.whole, N) {
+                    let mut row = [[0; N]; MAX_LANES];
+                    for (lane, bytes) in row.iter_mut().enumerate() {
+                        *bytes = get_lane(data, lane);
+                    }
+                    touched.store_row(window.region, offset(0), row[..count].as_flattened());
+                } else {
+                    for lane in lanes_of(inside & all.whole) {
+                        touched.store(window.region, offset(lane), &get_lane::<N>(data, lane));
+                    }
                 }
                 left &= !(inside & all.whole);
                 continue;

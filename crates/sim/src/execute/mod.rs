@@ -183,6 +183,11 @@ fn nothing() -> Action {
     on_wave(|_| {})
 }
 
+/// Whether an instruction's action only computes registers, and goes on to the next.
+pub fn is_arithmetic(site: &Site) -> bool {
+    site.opcode.unit() == Unit::Valu || (site.opcode.unit() == Unit::Salu && !control::steers(site))
+}
+
 /// The action of an instruction, or of a dual-issue pair.
 pub fn action(site: &Site, partner: Option<&Site>) -> Result<Action, Broken> {
     let action = match site.opcode.unit() {

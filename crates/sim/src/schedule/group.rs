@@ -15,8 +15,8 @@ use crate::timing::Trace;
 use crate::wave::{Wave, lanes_of, low_bits};
 use crate::{Fault, Rule};
 
-/// Instructions in a turn.
-const TURN: u32 = 1024;
+/// Instructions in a turn. It goes on to the end of a stretch, so that it does not depend on how that is run.
+const TURN: u64 = 1024;
 
 /// A wave, with what the checks and the scheduler know of it.
 struct Task {
@@ -158,8 +158,27 @@ impl<'r, 'm> Runner<'r, 'm> {
             group,
             core: &mut self.core,
         };
-        for _ in 0..TURN {
+        // Up to this address, the wave takes the instructions of a stretch one by one.
+        let (last_step, mut slow_until) = (cx.wave.steps + TURN, 0);
+        loop {
             let step = self.program.step(cx.wave.pc, address)?;
+            if step.is_straight && !IS_WATCHED && cx.wave.pc >= slow_until {
+                let stretch = self.program.stretch(step);
+                self.program.prefetch(stretch.next);
+                let outcome = if stretch.steps > self.steps_left {
+                    Ok(false)
+                } else {
+                    stretch.run(self.program, &mut cx, hazards)
+                };
+                if outcome.inspect_err(|_| *address = cx.address)? {
+                    (*address, self.steps_left) = (stretch.last, self.steps_left - stretch.steps);
+                    self.tally.steps += stretch.steps;
+                    self.tally.instructions += stretch.instructions;
+                    continue;
+                }
+                slow_until = stretch.next;
+            }
+            self.program.prefetch(step.next);
             if self.steps_left == 0 {
                 let rule = format!("step limit: no group has finished in {} instructions", self.variation.step_limit);
                 let fix = match self.tally.has_communicated {
@@ -199,11 +218,13 @@ impl<'r, 'm> Runner<'r, 'm> {
                 let (id, wave) = (self.dispatch.group_id(cx.group.index.into()), cx.wave.index);
                 cx.core.warnings.drain(..).for_each(|broken| self.tally.warn(self.program, id, wave, *address, broken));
             }
-            if flow != Flow::Continue {
-                return Ok(flow);
+            if !step.is_straight {
+                slow_until = 0;
+                if flow != Flow::Continue || cx.wave.steps >= last_step {
+                    return Ok(flow);
+                }
             }
         }
-        Ok(Flow::Continue)
     }
 
     /// Follows a turn that ended with `flow`.

@@ -27,6 +27,8 @@ pub const RESIDENT_WAVES: usize = 2048;
 /// The timing model gives up if it would have to keep traces of more words than this.
 const MAX_TRACE_WORDS: usize = 32 << 20;
 const TRACE_WORD_BYTES: usize = 4;
+/// The rounds for which a group may seem to wait before another starts.
+const PATIENCE: u64 = 32;
 /// After so many reruns for single regions, the loads of all are noted.
 const MOST_NOTED_REGIONS: usize = 3;
 
@@ -178,7 +180,9 @@ impl Scheduler<'_, '_> {
                 self.run_in_parallel()?;
             }
             let is_slow = rounds >= 256 && rounds.is_power_of_two();
-            let wants_company = self.runner.tally.has_communicated && (yielded || is_slow);
+            // Once groups have shown that they can end, more company would mostly lengthen the queue for a lock.
+            let has_waited = rounds >= PATIENCE || self.started == resident.len() as u64;
+            let wants_company = self.runner.tally.has_communicated && ((yielded && has_waited) || is_slow);
             let has_room = (resident.len() + 1) * waves <= RESIDENT_WAVES;
             if self.started < groups && (resident.is_empty() || (wants_company && has_room)) {
                 if self.started == 0 || !resident.is_empty() {

@@ -18,6 +18,14 @@ pub struct StateId(u32);
 #[derive(Default)]
 pub struct Transitions([AtomicU64; 4]);
 
+impl Transitions {
+    /// Says whether it had room.
+    pub fn remember(&self, from: StateId, to: StateId) -> bool {
+        let free = self.0.iter().find(|entry| entry.load(Relaxed) == 0);
+        free.inspect(|entry| entry.store((u64::from(from.0) + 1) << 32 | u64::from(to.0), Relaxed)).is_some()
+    }
+}
+
 #[derive(Default)]
 struct Tables {
     states: Vec<Arc<State>>,
@@ -71,9 +79,8 @@ impl Automaton {
         }
         errors.extend(warnings.into_iter().map(|warning| warning.named(Rule::XnackClause)));
         let to = tables.id(state);
-        match transitions.0.iter().find(|entry| entry.load(Relaxed) == 0).filter(|_| errors.is_empty()) {
-            Some(entry) => entry.store((u64::from(from.0) + 1) << 32 | u64::from(to.0), Relaxed),
-            None => _ = tables.others.insert((from, facts.address), (to, errors.clone())),
+        if !errors.is_empty() || !transitions.remember(from, to) {
+            tables.others.insert((from, facts.address), (to, errors.clone()));
         }
         (to, errors)
     }

@@ -1,0 +1,81 @@
+//! A stretch of arithmetic, whose checks are made once for all of it.
+//!
+//! Most instructions only change registers, and go on to the next. Between two others, what the checks would do is known
+//! beforehand, provided that no register is awaited or unwritten. A wave for which that fails takes the instructions one
+//! by one, with the same result.
+
+use crate::check::hazards::{Automaton, StateId, Transitions};
+use crate::check::unwritten::Summary;
+use crate::check::{Broken, RegisterSet};
+use crate::execute::Context;
+use crate::program::{Program, SharedAction, Step};
+use crate::simd::prefetch;
+
+pub struct Stretch {
+    /// Each with its address. Instructions that do nothing are left out.
+    actions: Vec<(SharedAction, u64)>,
+    transitions: Transitions,
+    touched: RegisterSet,
+    marks: Summary,
+    start: u64,
+    /// The address of its last instruction, and of the one after that.
+    pub last: u64,
+    pub next: u64,
+    pub steps: u64,
+    /// Those steps that do work.
+    pub instructions: u64,
+}
+
+impl Stretch {
+    /// A wave that cannot take a stretch whole is slow until its end.
+    const LONGEST: usize = 64;
+    /// The data of so many actions ahead is asked for, since large kernels do not fit the host's nearest caches.
+    const AHEAD: usize = 3;
+
+    fn members(program: &Program, start: u64) -> impl Iterator<Item = &Step> {
+        let step = |address| program.step(address, &mut 0).ok().filter(|step| step.is_straight);
+        std::iter::successors(step(start), move |before| step(before.next)).take(Self::LONGEST)
+    }
+
+    pub fn new(program: &Program, start: u64) -> Self {
+        let (actions, transitions, touched, marks) = Default::default();
+        let mut stretch =
+            Self { actions, transitions, touched, marks, start, last: start, next: start, steps: 0, instructions: 0 };
+        for step in Self::members(program, start) {
+            stretch.actions.extend(step.does_work.then(|| (step.action.clone(), step.address)));
+            stretch.touched |= step.touched;
+            stretch.marks.add(&step.dependence);
+            (stretch.last, stretch.next) = (step.address, step.next);
+            stretch.steps += 1;
+            stretch.instructions += u64::from(step.does_work);
+        }
+        stretch
+    }
+
+    /// Runs all of it, or else nothing and returns false.
+    #[inline(always)]
+    pub fn run(&self, program: &Program, cx: &mut Context, hazards: &mut StateId) -> Result<bool, Broken> {
+        self.actions.iter().take(Self::AHEAD).for_each(|(action, _)| prefetch(&**action));
+        let known = Automaton::known(&self.transitions, *hazards).or_else(|| self.learn(program, *hazards));
+        let Some(after) = known.filter(|_| !cx.counters.is_busy(&self.touched) && cx.marks.skip(&self.marks, cx.wave))
+        else {
+            return Ok(false);
+        };
+        (*hazards, cx.wave.pc, cx.wave.steps) = (after, self.next, cx.wave.steps + self.steps);
+        for (index, (action, address)) in self.actions.iter().enumerate() {
+            self.actions.get(index + Self::AHEAD).inspect(|(later, _)| prefetch(&**later));
+            cx.address = *address;
+            action(cx)?;
+        }
+        Ok(true)
+    }
+
+    /// The state of the hazards after it, if waves have shown that it breaks no rule from this one.
+    #[cold]
+    fn learn(&self, program: &Program, from: StateId) -> Option<StateId> {
+        let mut members = Self::members(program, self.start);
+        let to = members.try_fold(from, |state, step| Automaton::known(&step.transitions, state))?;
+        self.transitions.remember(from, to);
+        Some(to)
+    }
+}
