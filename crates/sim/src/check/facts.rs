@@ -20,6 +20,8 @@ impl RegisterSet {
     /// The SGPRs and VCC.
     pub const SGPRS: Self = Self::of(0, Registers::VCC + 2);
     pub const VCC: Self = Self::of(Registers::VCC, 2);
+    /// The trap handler's SGPRs, in which gfx12 passes group ids.
+    pub const TTMPS: Self = Self::of(Registers::VCC + 2, 16);
     pub const M0: Self = Self::of(Registers::M0, 1);
     pub const EXEC: Self = Self::of(Registers::EXEC, 2);
     pub const SCALARS: Self = Self::of(0, Registers::SCC);

@@ -233,10 +233,10 @@ impl State {
             return Err(broken(&write.writer, &what, write.field.cure()));
         }
         if then.is_salu() {
-            // Before it reads an SGPR, or VCC, the SALU waits for all the VALU's writes of that kind.
-            let drained = by_valu_field(reads);
+            // Before it reads or writes an SGPR, or VCC, the SALU waits for all the VALU's writes of that kind.
+            let drained = by_valu_field((then.reads | then.writes) & (Set::SGPRS | Set::TTMPS));
             self.unsafe_writes
-                .retain(|write| drained.iter().all(|(read, field)| read.is_empty() || *field != write.field));
+                .retain(|write| drained.iter().all(|(used, field)| used.is_empty() || *field != write.field));
         }
         if then.is_valu() && is_gfx12 {
             self.cached |= reads.whole_pairs();
