@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .._errors import Error
+from . import _fused_attention, _lu
 
 Kernel: TypeAlias = Callable[..., Any]
 aten = torch.ops.aten
@@ -103,6 +104,31 @@ def _median(overload: Any, /, self: Tensor) -> Any:
     return overload(self.byte()).bool() if self.dtype == torch.bool else overload(self)
 
 
+def _median_along(overload: Any, /, self: Tensor, values: Tensor, indices: Tensor, **named: Any) -> Any:
+    """A GPU takes any type where there is nothing to compute."""
+    if self.numel() or values.dtype != self.dtype:
+        return overload(self, values=values, indices=indices, **named)
+    overload(torch.empty(self.shape), values=torch.empty(0), indices=indices, **named)
+    return values.resize_(indices.shape), indices
+
+
+def _smooth_l1_backward(overload: Any, /, **named: Any) -> Any:
+    """With a beta of 0, a GPU divides 0 by 0 where the input meets the target."""
+    if named["beta"]:
+        return _in_any_type(overload, **named)
+    equal = named["self"] == named["target"]
+    return _in_any_type(overload, **named).masked_fill_(equal, torch.nan)
+
+
+def _convolution(overload: Any, /, self: Tensor, out: Tensor | None = None, **named: Any) -> Any:
+    """cuDNN's and MIOpen's. Their hints only choose an algorithm, or allow it less precision."""
+    for hint in "benchmark", "deterministic", "allow_tf32":
+        named.pop(hint, None)
+    named = {"bias": None, "transposed": "output_padding" in named, "output_padding": [0]} | named
+    result = _in_float32_if_alike(aten.convolution.default, input=self, **named)
+    return result if out is None else out.resize_(result.shape).copy_(result)
+
+
 def _product(overload: Any, /, out_dtype: torch.dtype, out: Tensor | None = None, **named: Any) -> Any:
     result = overload.overloadpacket.default._op(**tree_map_only(Tensor, _widened, named)).to(out_dtype)
     return result if out is None else out.resize_(result.shape).copy_(result)
@@ -120,6 +146,13 @@ DIFFERENT: dict[str, Kernel] = {
     "rsub.Tensor": _scaled_sum,
     "histc": _histogram,
     "median": _median,
+    "median.dim_values": _median_along,
+    "nanmedian.dim_values": _median_along,
+    "smooth_l1_loss_backward.grad_input": _smooth_l1_backward,
+    **{f"cudnn_convolution{form}": _convolution for form in ("", ".out", "_transpose")},
+    **{f"miopen_{name}": _convolution for name in ("convolution", "convolution_transpose", "depthwise_convolution")},
+    **_fused_attention.KERNELS,
+    **_lu.KERNELS,
     # The CPU's has no storage.
     "_efficientzerotensor": lambda overload, /, **named: aten.zeros.default(**named),
     "record_stream": lambda overload, /, **named: None,

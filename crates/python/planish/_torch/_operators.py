@@ -11,7 +11,7 @@ from torch import Tensor, UntypedStorage
 from torch._C._dynamo import eval_frame
 
 from .._errors import Error
-from . import _generator, _kernels, _memory
+from . import _fused_attention, _generator, _kernels, _memory
 from ._memory import HOST
 
 #: To pytest, an operator raises where it was called, as a real one does.
@@ -105,7 +105,9 @@ class _Operator:
         schema = self.overload._schema
         self.names = [argument.name for argument in schema.arguments]
         self.mutates = schema.is_mutable
-        self.is_random = torch.Tag.nondeterministic_seeded in self.overload.tags
+        is_seeded = torch.Tag.nondeterministic_seeded in self.overload.tags
+        # Attention draws numbers only for dropout, which is refused.
+        self.is_random = is_seeded and name not in _fused_attention.KERNELS
         self.kernel = _kernels.for_host(self.overload)
         # The dispatcher hands a wrapped number to Python as a number, and few operators take it back as one.
         takes_numbers = torch._C._should_allow_numbers_as_tensors(self.packet)
