@@ -54,7 +54,16 @@ pub struct Step {
     pub address: u64,
     pub facts: Arc<Facts>,
     pub traffic: Traffic,
-    pub cost: Cost,
+    /// Only a timed launch needs it.
+    cost: OnceLock<Box<Cost>>,
+}
+
+impl Step {
+    /// For one that [`Program::cost`] has been asked about.
+    #[inline]
+    pub fn cost(&self) -> &Cost {
+        self.cost.get().expect("the timing model prepares each step")
+    }
 }
 
 pub struct Program {
@@ -97,16 +106,28 @@ impl Program {
         }
     }
 
-    /// The instruction at an address that a wave has run.
+    /// The instruction at an address that a wave has run, with its cost.
     #[inline]
     pub fn known(&self, pc: u64) -> &Step {
-        self.step(pc, &mut 0).expect("it ran before")
+        let step = self.step(pc, &mut 0).expect("it ran before");
+        self.cost(step);
+        step
     }
 
     /// The stretch that starts with a straight instruction.
     #[inline(always)]
     pub fn stretch<'p>(&self, step: &'p Step) -> &'p Stretch {
         step.stretch.get_or_init(|| Box::new(Stretch::new(self, step.address)))
+    }
+
+    #[inline]
+    pub fn cost<'p>(&self, step: &'p Step) -> &'p Cost {
+        step.cost.get_or_init(|| {
+            let (gpu, layout) = (self.kernel.gpu, self.kernel.layout());
+            let (inst, _) = Inst::decode(gpu, self.bytes(step.address)).expect("it was decoded before");
+            let (site, _) = Site::of(&inst, gpu, layout, step.address, step.next);
+            Box::new(Cost::of(&inst, &site, &step.facts, step.traffic))
+        })
     }
 
     /// Asks the host for the instruction at `pc`, which may be about to run.
@@ -132,7 +153,7 @@ impl Program {
         let facts = Arc::new(Facts::of(&site, partner.as_ref()));
         let (traffic, action) = (Traffic::of(&facts, site.chip), execute::action(&site, partner.as_ref())?);
         let does_work = !inst.opcode.is(Flags::PADDING);
-        let (cost, transitions) = (Cost::of(&inst, &site, &facts, traffic), Transitions::default());
+        let (cost, transitions) = (OnceLock::new(), Transitions::default());
         let is_coherent = facts.is_vmem() && facts.is_coherent && inst.opcode.is(Flags::LOAD | Flags::STORE);
         let (synchronises, dependence) = (is_coherent || inst.opcode.is(Flags::ATOMIC), Dependence::of(&inst, &site));
         let (uses_counters, touched) = (traffic != Traffic::None || facts.orders_memory, facts.touched);

@@ -4,6 +4,8 @@
 //! beforehand, provided that no register is awaited or unwritten. A wave for which that fails takes the instructions one
 //! by one, with the same result.
 
+use smallvec::SmallVec;
+
 use crate::check::hazards::{Automaton, StateId, Transitions};
 use crate::check::unwritten::Summary;
 use crate::check::{Broken, RegisterSet};
@@ -11,19 +13,21 @@ use crate::execute::Context;
 use crate::program::{Program, SharedAction, Step};
 use crate::simd::prefetch;
 
+/// Its fields are in the order in which a wave reads them.
+#[repr(C)]
 pub struct Stretch {
-    /// Each with its address. Instructions that do nothing are left out.
-    actions: Vec<(SharedAction, u64)>,
-    transitions: Transitions,
-    touched: RegisterSet,
-    marks: Summary,
-    start: u64,
     /// The address of its last instruction, and of the one after that.
     pub last: u64,
     pub next: u64,
     pub steps: u64,
     /// Those steps that do work.
     pub instructions: u64,
+    /// Each with its address. Instructions that do nothing are left out.
+    actions: SmallVec<[(SharedAction, u64); 4]>,
+    transitions: Transitions,
+    touched: RegisterSet,
+    marks: Summary,
+    start: u64,
 }
 
 impl Stretch {
@@ -55,6 +59,7 @@ impl Stretch {
     /// Runs all of it, or else nothing and returns false.
     #[inline(always)]
     pub fn run(&self, program: &Program, cx: &mut Context, hazards: &mut StateId) -> Result<bool, Broken> {
+        prefetch(&self.touched);
         self.actions.iter().take(Self::AHEAD).for_each(|(action, _)| prefetch(&**action));
         let known = Automaton::known(&self.transitions, *hazards).or_else(|| self.learn(program, *hazards));
         let Some(after) = known.filter(|_| !cx.counters.is_busy(&self.touched) && cx.marks.skip(&self.marks, cx.wave))

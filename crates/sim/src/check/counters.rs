@@ -42,15 +42,18 @@ pub struct Counters {
     last_flat: PerCounter<u64>,
     /// The ticket and the address of the latest operation of each kind.
     landmarks: [(u64, u64); Landmark::ALL.len()],
+    /// In no order, but for a normal form.
     loads: Vec<Outstanding>,
     /// The registers of all `loads`.
     busy: RegisterSet,
+    /// Unless this is set, each of those belongs to exactly one.
+    may_overlap: bool,
 }
 
 impl Counters {
     pub fn new(chip: Chip) -> Self {
         let (issued, completed, last_flat, landmarks, loads, busy) = Default::default();
-        Self { chip, issued, completed, last_flat, landmarks, loads, busy }
+        Self { chip, issued, completed, last_flat, landmarks, loads, busy, may_overlap: false }
     }
 
     /// Whether an instruction touches a register that is not yet safe. One that uses no counter needs no other check.
@@ -91,13 +94,13 @@ impl Counters {
             (load.registers - facts.writes).is_empty() && (facts.half.is_none() || facts.half == load.half)
         };
         self.loads.retain(|load| !is_overwritten(load));
+        self.may_overlap = true;
         Ok(())
     }
 
     fn check(&self, registers: RegisterSet, verb: &str, matters: impl Fn(&Outstanding) -> bool) -> Result<(), Broken> {
-        let Some(load) = self.loads.iter().rfind(|load| load.registers.meets(&registers) && matters(load)) else {
-            return Ok(());
-        };
+        let overlapping = self.loads.iter().filter(|load| load.registers.meets(&registers) && matters(load));
+        let Some(load) = overlapping.max_by_key(|load| load.tickets) else { return Ok(()) };
         let needed = |&counter: &Counter| {
             let ticket = Some(load.tickets[counter as usize]).filter(|&ticket| !self.is_complete(counter, ticket))?;
             let count = if self.is_in_order(counter) { self.issued[counter as usize] - ticket } else { 0 };
@@ -160,6 +163,7 @@ impl Counters {
         if !registers.is_empty() {
             let queue = Counter::ordering_result(facts, self.chip);
             self.loads.push(Outstanding { address, registers, tickets, queue, half, is_export });
+            self.may_overlap |= self.busy.meets(&registers);
             self.busy |= registers;
         }
     }
@@ -189,10 +193,15 @@ impl Counters {
         if self.completed == before || self.loads.is_empty() {
             return;
         }
-        let mut loads = std::mem::take(&mut self.loads);
-        loads.retain(|load| !self.are_complete(&load.tickets));
-        self.busy = loads.iter().fold(RegisterSet::default(), |busy, load| busy | load.registers);
-        self.loads = loads;
+        for index in (0..self.loads.len()).rev() {
+            if self.are_complete(&self.loads[index].tickets) {
+                self.busy = self.busy - self.loads.swap_remove(index).registers;
+            }
+        }
+        if self.may_overlap {
+            self.busy = self.loads.iter().fold(RegisterSet::default(), |busy, load| busy | load.registers);
+            self.may_overlap = !self.loads.is_empty();
+        }
     }
 
     pub fn last_ticket(&self, counter: Counter) -> u64 {
@@ -232,6 +241,7 @@ impl Counters {
     /// Takes the operation at this address to be complete.
     pub fn forget(&mut self, address: u64) {
         self.loads.retain(|load| load.address != address);
+        self.may_overlap = true;
         self.landmarks.iter_mut().filter(|mark| mark.1 == address).for_each(|mark| *mark = (0, 0));
     }
 
@@ -256,6 +266,7 @@ impl Counters {
         self.completed = Counter::ALL.map(|counter| if counter == Scalar && is_idle { Self::NORMAL } else { 0 });
         self.issued.fill(Self::NORMAL);
         self.loads.sort_by_key(|load| load.address);
+        self.may_overlap = true;
     }
 
     /// Adds what is outstanding in `other`, and says whether any of it was new. Both are in normal form.

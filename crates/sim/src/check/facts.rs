@@ -10,7 +10,7 @@ use crate::chip::Chip;
 use crate::execute::DEALLOC_VGPRS;
 use crate::execute::matrix::Shape;
 use crate::execute::site::{Site, Slot};
-use crate::wave::lanes_of;
+use crate::wave::{lanes_of, low_bits};
 
 /// A set of registers of any file, numbered as [`Registers`] does.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -31,8 +31,9 @@ impl RegisterSet {
     pub const fn of(first: u16, count: u16) -> Self {
         let (mut words, mut unit) = ([0; Registers::UNITS / 64], first as usize);
         while unit < (first + count) as usize && unit < Registers::UNITS {
-            words[unit / 64] |= 1 << (unit % 64);
-            unit += 1;
+            let left = (first + count) as usize - unit;
+            words[unit / 64] |= low_bits(left as u32) << (unit % 64);
+            unit += 64 - unit % 64;
         }
         Self(words)
     }

@@ -3,7 +3,9 @@
 //! A barrier waits for no memory. If a wave enters one with an access in flight, another wave may not then read what it
 //! writes, or write what it reads. Nor may a wave touch LDS that its own direct load has yet to fill.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::{Broken, Counter, Counters};
 use crate::Rule;
@@ -66,7 +68,8 @@ struct Footprint {
 #[derive(Default)]
 pub struct Unsettled {
     arriving: Vec<Footprint>,
-    passed: Vec<Footprint>,
+    /// Those that reach LDS, and those that do not.
+    passed: [Vec<Footprint>; 2],
 }
 
 impl Unsettled {
@@ -76,21 +79,36 @@ impl Unsettled {
     }
 
     pub fn release(&mut self) {
-        self.passed = std::mem::take(&mut self.arriving);
+        self.passed.iter_mut().for_each(Vec::clear);
+        for footprint in self.arriving.drain(..) {
+            self.passed[usize::from(!footprint.access.is_in_lds())].push(footprint);
+        }
     }
 
     /// What another wave took into the last barrier, and this access depends on.
     fn conflict(&self, wave: u32, all: &Addresses, size: u64, kind: Kind) -> Option<&Access> {
+        let span = LazyCell::new(|| span(all, size));
         let conflicts = |earlier: &&Footprint| {
-            let Access { wave: owner, kind: earlier_kind, ref addresses, .. } = earlier.access;
-            let is_comparable = addresses.space == all.space || [addresses.space, all.space].contains(&Space::Flat);
+            let Access { wave: owner, kind: earlier_kind, .. } = earlier.access;
             // Waves may store the same value.
             let are_stores = [kind, earlier_kind].iter().all(|kind| matches!(kind, Kind::Write | Kind::DirectToLds));
             let needs_order = kind.conflicts_with(earlier_kind) && !are_stores;
-            owner != wave && is_comparable && needs_order && earlier.overlaps(all, size)
+            owner != wave && needs_order && earlier.overlaps(all, size, &span)
         };
-        self.passed.iter().find(conflicts).map(|earlier| &earlier.access)
+        let comparable = match all.space {
+            Space::Lds => &self.passed[..1],
+            Space::Global => &self.passed[1..],
+            Space::Flat => &self.passed[..],
+            Space::Scratch => &[],
+        };
+        comparable.iter().flatten().find(conflicts).map(|earlier| &earlier.access)
     }
+}
+
+/// From the first byte that the lanes touch to the last.
+fn span(all: &Addresses, size: u64) -> Range<u64> {
+    let (least, most) = starts(all).fold((u64::MAX, 0), |(least, most), start| (start.min(least), start.max(most)));
+    least..most.saturating_add(size)
 }
 
 /// The addresses that the lanes really touch.
@@ -99,6 +117,10 @@ fn starts(all: &Addresses) -> impl Iterator<Item = u64> {
 }
 
 impl Access {
+    fn is_in_lds(&self) -> bool {
+        self.counter == Counter::Lds || self.kind == Kind::DirectToLds
+    }
+
     fn is_complete(&self, counters: &Counters) -> bool {
         counters.is_complete(self.counter, self.ticket)
     }
@@ -111,17 +133,20 @@ impl Access {
 }
 
 impl Footprint {
-    fn overlaps(&self, other: &Addresses, size: u64) -> bool {
+    /// `span` is that of `other`.
+    fn overlaps(&self, other: &Addresses, size: u64, span: &Range<u64>) -> bool {
         let (Some(&first), Some(&last)) = (self.starts.first(), self.starts.last()) else { return false };
-        let near = first.saturating_sub(size)..last.saturating_add(self.access.size);
-        starts(other).filter(|start| near.contains(start)).any(|start| {
-            let after = self.starts.partition_point(|&own| own.saturating_add(self.access.size) <= start);
-            self.starts.get(after).is_some_and(|&own| own < start.saturating_add(size))
-        })
+        let is_near = first < span.end && span.start < last.saturating_add(self.access.size);
+        is_near
+            && starts(other).any(|start| {
+                let after = self.starts.partition_point(|&own| own.saturating_add(self.access.size) <= start);
+                self.starts.get(after).is_some_and(|&own| own < start.saturating_add(size))
+            })
     }
 }
 
 impl InFlight {
+    #[inline(always)]
     fn add(&mut self, access: Access, counters: &Counters) {
         if access.kind == Kind::DirectToLds {
             self.direct_to_lds.drain(..self.direct_to_lds.len().saturating_sub(CAPACITY - 1));
@@ -137,7 +162,8 @@ impl InFlight {
     fn check_lds(&mut self, all: &Addresses, size: u64, counters: &Counters) -> Result<(), Broken> {
         const RULE: &str = "missing wait: a load is still writing these bytes of LDS";
         self.direct_to_lds.retain(|load| !load.access.is_complete(counters));
-        let load = self.direct_to_lds.iter().find(|load| load.overlaps(all, size));
+        let span = LazyCell::new(|| span(all, size));
+        let load = self.direct_to_lds.iter().find(|load| load.overlaps(all, size, &span));
         load.map_or(Ok(()), |load| Err(Broken::after(load.access.instruction, RULE, "wait for vmcnt")))
     }
 }

@@ -123,8 +123,8 @@ impl Dependence {
 #[derive(Default)]
 pub struct Summary {
     /// The registers that it reads before it writes them, and those that it writes.
-    inputs: Vec<u16>,
-    results: Vec<u16>,
+    inputs: SmallVec<[u16; 16]>,
+    results: SmallVec<[u16; 16]>,
     /// It reads or writes idle lanes.
     needs_every_lane: bool,
 }

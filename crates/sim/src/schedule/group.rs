@@ -6,7 +6,7 @@ use crate::check::in_flight::InFlight;
 use crate::check::races::global::WaveClock;
 use crate::check::races::lds::Watch;
 use crate::check::unwritten::Marks;
-use crate::check::{Broken, Counters};
+use crate::check::{Broken, Counters, Traffic};
 use crate::dispatch::Dispatch;
 use crate::execute::{Context, Core, Flow, Scratch, Shared};
 use crate::program::{Program, Step};
@@ -212,7 +212,7 @@ impl<'r, 'm> Runner<'r, 'm> {
                 cx.suspect_steering(origin);
             }
             if let Some(transfer) = &mut cx.core.transfer {
-                step.cost.record(trace, cx.wave.pc, transfer);
+                self.program.cost(step).record(trace, cx.wave.pc, transfer);
             }
             if !cx.core.warnings.is_empty() {
                 let (id, wave) = (self.dispatch.group_id(cx.group.index.into()), cx.wave.index);
@@ -283,6 +283,12 @@ impl<'r, 'm> Runner<'r, 'm> {
 /// Goes on past each missing wait that is no error, as if it were there.
 #[inline(never)]
 fn count(cx: &mut Context, step: &Step) -> Result<(), Broken> {
+    if let Traffic::Wait(limits) = step.traffic
+        && step.touched.is_empty()
+    {
+        cx.counters.wait(limits);
+        return Ok(());
+    }
     let mut doubts = Vec::new();
     while let Err(broken) = cx.counters.step(&step.facts, step.traffic, &mut doubts) {
         let earlier = broken.earlier;

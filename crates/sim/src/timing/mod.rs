@@ -198,7 +198,7 @@ impl<'p> Model<'p> {
         let (now, Simd { slots, free, next: (_, chosen) }) = (self.now, &mut self.simds[index]);
         let slot = &mut slots[*chosen];
         let (step, wave) = (slot.wave.step, &mut *slot.wave);
-        let (cost, counts, mut pc) = (&step.cost, self.counts.of(step), step.next);
+        let (cost, counts, mut pc) = (step.cost(), self.counts.of(step), step.next);
         let start = now.max(wave.all_written(&cost.stalling));
         occupy(free, cost, start);
         let (mut issue, mut clause) = (cost.issue, wave.clause.saturating_sub(1));
@@ -282,7 +282,7 @@ impl<'p> Slot<'p> {
         let wave = &mut *self.wave;
         wave.step = program.known(pc);
         let after_memory = wave.free.max(wave.memory_ready());
-        (self.ready, self.pipe) = (after_memory.max(wave.operands_ready()), wave.step.cost.pipe);
+        (self.ready, self.pipe) = (after_memory.max(wave.operands_ready()), wave.step.cost().pipe);
         if self.ready != wave.free {
             let counts = counts.of(wave.step);
             counts.memory_stalls += after_memory - wave.free;

@@ -101,7 +101,7 @@ impl<'p> Replay<'p> {
             let most = counter.largest(wave.chip);
             wave.counter(counter).before(most - 1)
         };
-        match self.step.cost.effect {
+        match self.step.cost().effect {
             Effect::Wait(limits) => {
                 let limits = Counter::ALL.into_iter().zip(limits);
                 limits.filter_map(|(counter, limit)| Some(self.counter(counter).before(limit?))).max().unwrap_or(0)
@@ -116,8 +116,8 @@ impl<'p> Replay<'p> {
     /// When the arithmetic that the next instruction waits for is done. It is asked once for each instruction.
     #[inline]
     pub fn operands_ready(&mut self) -> u64 {
-        let mut ready = self.all_written(&self.step.cost.awaited);
-        match self.step.cost.effect {
+        let mut ready = self.all_written(&self.step.cost().awaited);
+        match self.step.cost().effect {
             Effect::Delay(delay) => {
                 (self.delays, self.skip) = ([delay.first, delay.second], delay.skip);
                 return 0;
@@ -164,7 +164,7 @@ impl<'p> Replay<'p> {
     /// Notes the results of the arithmetic instruction that starts at this time.
     #[inline]
     pub fn compute(&mut self, start: u64) {
-        let cost = &self.step.cost;
+        let cost = self.step.cost();
         let done = start + u64::from(cost.speed.latency);
         cost.results.iter().for_each(|&unit| self.written[usize::from(unit)] = done);
         match cost.effect {
