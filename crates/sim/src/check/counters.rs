@@ -141,6 +141,12 @@ impl Counters {
     }
 
     fn issue(&mut self, facts: &Facts, counter: Counter, landmark: Option<Landmark>) {
+        // A full counter holds an instruction back (RDNA4 ISA guide, "Memory Dependency Counters"), and each guide gives
+        // that of vector memory six bits.
+        let room = counter.largest(self.chip) - 1;
+        if counter == Load && self.issued[Load as usize] - self.completed[Load as usize] > room.into() {
+            self.wait(Counter::ALL.map(|other| (other == Load).then_some(room)));
+        }
         let mut tickets = PerCounter::default();
         for counter in [counter].into_iter().chain((facts.unit == Unit::Flat).then_some(Lds)) {
             self.issued[counter as usize] += 1;
