@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from ._device import Device
+from ._device import Device, Kernel
 from ._errors import Error
 from ._launch import Level, Pointer
 from ._processors import processor
@@ -70,6 +70,12 @@ class KernelRecord:
     seconds: float = 0.0
     #: Why the last launch that should have been compared was not.
     not_compared: str = ""
+
+    @classmethod
+    def of(cls, kernel: Kernel, generator: Generator, group_size: int, dynamic_lds: int = 0) -> "KernelRecord":
+        registers = kernel.vgprs, kernel.agprs, kernel.sgprs, kernel.vgpr_spills, kernel.sgpr_spills
+        lds_bytes, occupancy = kernel.lds_bytes + dynamic_lds, kernel.occupancy(group_size, dynamic_lds)
+        return cls(kernel.name, generator, *registers, kernel.scratch_bytes, lds_bytes, occupancy)
 
     def add(self, other: "KernelRecord") -> None:
         self.launches += other.launches

@@ -120,19 +120,8 @@ class _Program(device.Program):
 
     def _record(self, session: Session, kernel: Kernel, group_size: int) -> KernelRecord:
         if self.key not in session.kernels:
-            session.kernels[self.key] = KernelRecord(
-                self.name,
-                "planish",
-                kernel.vgprs,
-                kernel.agprs,
-                kernel.sgprs,
-                kernel.vgpr_spills,
-                kernel.sgpr_spills,
-                kernel.scratch_bytes,
-                kernel.lds_bytes,
-                kernel.occupancy(group_size),
-                not_compared="it is tinygrad's, so Triton has no code for it",
-            )
+            record = session.kernels[self.key] = KernelRecord.of(kernel, "planish", group_size)
+            record.not_compared = "it is tinygrad's, so Triton has no code for it"
         return session.kernels[self.key]
 
 

@@ -95,5 +95,5 @@ mod _native {
     }
 
     #[pymodule_export]
-    use super::device::{Device, kernels, rules, run};
+    use super::device::{Device, Kernel, Module, kernels, rules, run};
 }

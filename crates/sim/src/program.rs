@@ -16,12 +16,6 @@ use crate::stretch::Stretch;
 use crate::timing::Cost;
 use crate::{Fault, Location};
 
-/// The address with these low bits that lies nearest to another in the same code. Tables keep only those bits.
-#[inline]
-pub fn nearest_address(near: u64, low: u32) -> u64 {
-    near.wrapping_add_signed((low.wrapping_sub(near as u32) as i32).into())
-}
-
 /// The code of a loaded code object.
 pub struct Text {
     /// The address of the image.

@@ -75,18 +75,11 @@ class LoadedKernel:
         return statistics
 
     def _record(self, metadata: Any) -> KernelRecord:
-        records, kernel = self.session.kernels, self.kernel
+        records = self.session.kernels
         if metadata.hash not in records:
-            records[metadata.hash] = KernelRecord(
-                self.name,
-                "planish" if getattr(metadata, "planish_code", None) == self._digest else "llvm",
-                kernel.vgprs,
-                kernel.agprs,
-                kernel.sgprs,
-                kernel.vgpr_spills,
-                kernel.sgpr_spills,
-                kernel.scratch_bytes,
-                kernel.lds_bytes + metadata.shared,
-                kernel.occupancy(metadata.num_warps * metadata.warp_size, metadata.shared),
+            is_ours = getattr(metadata, "planish_code", None) == self._digest
+            lanes = metadata.num_warps * metadata.warp_size
+            records[metadata.hash] = KernelRecord.of(
+                self.kernel, "planish" if is_ours else "llvm", lanes, metadata.shared
             )
         return records[metadata.hash]

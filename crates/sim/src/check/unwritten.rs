@@ -13,7 +13,7 @@ use crate::Rule;
 use crate::execute::Context;
 use crate::execute::address::{Addresses, Space};
 use crate::execute::site::{Scalar, Site};
-use crate::program::nearest_address;
+use crate::memory::nearest_address;
 use crate::wave::{MAX_LANES, Wave, lanes_of, low_bits};
 
 /// Whether this register is a part of EXEC. In wave32 the high half is a register like any other.

@@ -4,14 +4,13 @@ use planish_amdgpu_isa::Flags;
 
 use super::access::{Data, get_lane, set_lane};
 use super::address::{Addresses, in_lane};
-use super::{Broken, Context, Global};
+use super::{Broken, Context, Global, Rerun};
 use crate::Rule;
 use crate::check::in_flight::Kind;
 use crate::check::races::global::Accessor;
 use crate::check::races::{Race, Side};
 use crate::check::{Counter, Facts};
 use crate::memory::{LINE, Line, Patch, Window};
-use crate::schedule::Rerun;
 use crate::wave::{MAX_LANES, lanes_of, low_bits};
 
 /// What a load finds outside every buffer.

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use super::access::{Data, get_lane, set_lane};
 use super::address::{Addresses, in_lane};
-use super::{Broken, Context, Shared};
+use super::{Broken, Context, Rerun, Shared};
 use crate::Rule;
 use crate::check::in_flight::Kind;
 use crate::check::races::lds::Accessor;
 use crate::memory::{Line, out_of_bounds};
-use crate::schedule::Rerun;
 use crate::wave::{lanes_of, low_bits};
 
 impl Context<'_, '_, '_> {

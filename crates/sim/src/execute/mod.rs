@@ -7,6 +7,7 @@ pub mod access;
 pub mod address;
 mod atomic;
 mod control;
+mod fork;
 mod global;
 mod lanes;
 mod lds;
@@ -15,11 +16,13 @@ mod scalar;
 mod scratch;
 pub mod site;
 mod typed;
+mod update;
 mod vector;
 
 use planish_amdgpu_isa::{Flags, Unit};
 
 pub use self::control::DEALLOC_VGPRS;
+pub use self::fork::{Global, Log, Rerun};
 pub use self::scratch::Scratch;
 use self::site::Site;
 pub use self::vector::Type;
@@ -33,7 +36,6 @@ use crate::dispatch::Dispatch;
 use crate::host::Host;
 use crate::memory::Junk;
 use crate::rules::Levels;
-use crate::schedule::{Global, Rerun, Variation};
 use crate::simd::Simd;
 use crate::timing::Transfer;
 use crate::wave::Wave;
@@ -82,20 +84,20 @@ pub struct Core<'r, 'm> {
 }
 
 impl<'r, 'm> Core<'r, 'm> {
-    pub fn new(global: Global<'r, 'm>, dispatch: &Dispatch, variation: &Variation<'r>) -> Self {
+    pub fn new(global: Global<'r, 'm>, dispatch: &Dispatch, levels: Levels, spoiler: Option<&'r Spoiler>) -> Self {
         Self {
             global,
-            junk: variation.junk,
+            junk: Junk::default(),
             scratch_size: dispatch.scratch_size() as usize,
             groups_span_caches: !dispatch.chip.is_cdna() || dispatch.kernel.gpu.tgsplit(),
-            levels: variation.levels,
+            levels,
             warnings: Vec::new(),
             suspects: Vec::new(),
             findings: Findings::default(),
             rerun: None,
-            spoiler: variation.spoiler,
+            spoiler,
             host: dispatch.host_buffer.map(Host::new),
-            transfer: variation.timed.then(Transfer::default),
+            transfer: None,
             simd: Simd::best(),
             touched: global::Touched::default(),
             lanewise: Default::default(),

@@ -40,6 +40,12 @@ const KEPT_ALIGNMENT: usize = 16;
 pub const CODE_BASE: u64 = (1 << SLOT_BITS) + (1 << 33);
 const MAX_BUFFERS: usize = 4096;
 
+/// The address with these low bits that lies nearest to another in the same code. Tables keep only those bits.
+#[inline]
+pub fn nearest_address(near: u64, low: u32) -> u64 {
+    near.wrapping_add_signed((low.wrapping_sub(near as u32) as i32).into())
+}
+
 /// One of the mappings that make up a region.
 struct Label {
     name: Arc<str>,

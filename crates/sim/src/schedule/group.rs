@@ -11,7 +11,7 @@ use crate::dispatch::Dispatch;
 use crate::execute::{Context, Core, Flow, Scratch, Shared};
 use crate::program::{Program, Step};
 use crate::start::Start;
-use crate::timing::Trace;
+use crate::timing::{Trace, Transfer};
 use crate::wave::{Wave, lanes_of, low_bits};
 use crate::{Fault, Rule};
 
@@ -65,7 +65,8 @@ pub struct Runner<'r, 'm> {
 
 impl<'r, 'm> Runner<'r, 'm> {
     pub fn new(dispatch: &'r Dispatch, global: Global<'r, 'm>, variation: Variation<'r>) -> Self {
-        let (core, tally) = (Core::new(global, dispatch, &variation), Tally::default());
+        let (mut core, tally) = (Core::new(global, dispatch, variation.levels, variation.spoiler), Tally::default());
+        core.transfer = variation.timed.then(Transfer::default);
         Self { dispatch, program: dispatch.program, variation, core, tally, steps_left: variation.step_limit }
     }
 

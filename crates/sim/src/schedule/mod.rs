@@ -3,7 +3,6 @@
 //! A run starts with quick forms of the checks. Where one of them cannot decide, the run is undone and starts again with
 //! the full form, so results are those of the full checks.
 
-mod fork;
 mod group;
 mod parallel;
 mod tally;
@@ -11,12 +10,12 @@ mod watch;
 
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use self::fork::Global;
 use self::group::{Group, Runner};
 pub use self::tally::Tally;
 use crate::check::races::global::Shadow;
 use crate::check::races::{Findings, Spoiler};
 use crate::dispatch::Dispatch;
+use crate::execute::{Global, Rerun};
 use crate::memory::{Junk, Memory};
 use crate::rules::Levels;
 use crate::timing::{Model, Trace};
@@ -65,15 +64,6 @@ impl Variation<'_> {
             watched,
         }
     }
-}
-
-/// How a run that was given up must start again.
-#[derive(Clone, Copy)]
-pub enum Rerun {
-    /// With every load of this region noted.
-    NotingLoads(usize),
-    WithLdsHistory,
-    OnOneThread,
 }
 
 enum Stop {

@@ -9,13 +9,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
-use super::fork::Log;
 use super::group::Runner;
 use super::{Global, MAX_TRACE_WORDS, Scheduler, Stop, TRACE_WORD_BYTES, Tally, Variation};
 use crate::Error;
 use crate::check::races::Findings;
 use crate::check::races::global::Shadow;
 use crate::dispatch::Dispatch;
+use crate::execute::Log;
 use crate::memory::Memory;
 use crate::timing::Trace;
 

@@ -18,7 +18,8 @@ pub use self::transfer::Transfer;
 use crate::check::Counter;
 use crate::chip::Chip;
 use crate::dispatch::Dispatch;
-use crate::program::{Program, Step, nearest_address};
+use crate::memory::nearest_address;
+use crate::program::{Program, Step};
 
 /// What the code alone does not say of a wave's run: where each jump led, and each access's [`Transfer`].
 pub type Trace = Vec<u32>;

@@ -20,8 +20,7 @@ use smallvec::SmallVec;
 use super::{Cause, Findings, Race, Side, WaveId};
 use crate::check::in_flight::Kind;
 use crate::chip::Chip;
-use crate::memory::{LINE, Line, Lines};
-use crate::program::nearest_address;
+use crate::memory::{LINE, Line, Lines, nearest_address};
 use crate::wave::lanes_of;
 
 /// What the waves of a group share. An access is before a time if its own is less.

@@ -8,8 +8,7 @@ use std::ops::Range;
 use super::owners::Owners;
 use super::{Cause, Findings, Race, Side, WaveId};
 use crate::check::in_flight::Kind;
-use crate::memory::{LINE, Line};
-use crate::program::nearest_address;
+use crate::memory::{LINE, Line, nearest_address};
 
 /// How a group's LDS is watched.
 pub enum Watch {

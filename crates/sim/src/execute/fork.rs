@@ -5,11 +5,19 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Rerun;
 use crate::check::Broken;
 use crate::check::in_flight::Kind;
 use crate::check::races::global::{Accessor, Shadow};
 use crate::memory::{LINE, Line, Memory, Patch};
+
+/// How a run that was given up must start again.
+#[derive(Clone, Copy)]
+pub enum Rerun {
+    /// With every load of this region noted.
+    NotingLoads(usize),
+    WithLdsHistory,
+    OnOneThread,
+}
 
 pub enum Global<'r, 'm> {
     Own(&'r mut Memory<'m>, Option<Box<Shadow>>),

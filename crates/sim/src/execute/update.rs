@@ -1,0 +1,121 @@
+//! Atomic instructions. The lanes take their turns in order.
+
+use planish_amdgpu_isa::{Role, Unit};
+
+use super::access::{ADDRESS, NO_DATA, Width, addresses, deliver, each_address, set_lane, units};
+use super::address::{Addresses, Addressing, Space, in_lane};
+use super::atomic::{self, Update};
+use super::site::Site;
+use super::vector::Type;
+use super::{Action, Broken, Context, Flow};
+use crate::Rule;
+use crate::check::in_flight::Kind;
+use crate::chip::Chip;
+use crate::wave::{M0, MAX_LANES, lanes_of, low_bits};
+
+pub fn action(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action> {
+    let (ty, stem) = words[1..].split_last()?;
+    let stem: Vec<_> =
+        stem.iter().copied().filter(|word| !["atomic", "rtn", "2addr", "stride64"].contains(word)).collect();
+    let (ty, is_lds) = (Type::named(ty, false)?, site.opcode.unit() == Unit::Lds);
+    let update = atomic::operation(&stem.join("_"), ty, site.chip == Chip::Cdna2 && !is_lds)?;
+    let width = Width::plain(ty.bits().max(32) as usize / 8);
+    let (each, first) = (each_address(site, addressing, width.bytes), site.vector(Role::Vdata)?);
+    let second =
+        site.vector(Role::Vdata1).unwrap_or(first + if stem[0] == "cmpswap" { width.dwords() as u16 } else { 0 });
+    let (sources, target) = ([first, second], site.vector(Role::Vdst));
+    let [data_units, pointers, result_units] =
+        [&[Role::Vdata, Role::Vdata1], ADDRESS, &[Role::Vdst]].map(|roles| units(site, roles));
+    let (returns, compares) = (target.is_some(), stem[0] == "cmpswap");
+    Some(Box::new(move |cx| {
+        let (mut results, mut changed, mut has_lanes) = ([NO_DATA; 2], false, false);
+        let mut result_units = result_units.chunks(width.dwords());
+        for ((addressing, data), result) in each.iter().zip(sources).zip(&mut results) {
+            let mut room = Addresses::NONE;
+            let all = addresses(cx, addressing, width.bytes, &mut room)?;
+            cx.track(all, width.bytes, Kind::Update)?;
+            let value = |cx: &Context, first: u16, lane: usize| {
+                (0..width.dwords()).map(|at| u64::from(cx.wave.tuple(first + at as u16, 1)[lane]) << (32 * at)).sum()
+            };
+            let mut operands = [[0u64; 2]; MAX_LANES];
+            lanes_of(all.lanes)
+                .for_each(|lane| operands[lane] = [data, sources[1]].map(|first| value(cx, first, lane)));
+            cx.check_store(all, &data_units, &pointers, |lane| operands[lane][0].into());
+            let ([global, lds, _], mut marked) = (all.by_space(), [0; 4]);
+            match width.bytes {
+                _ if lds == 0 => {}
+                4 => cx.watch_lds_update::<4>(all, lds, returns, &mut marked)?,
+                _ => cx.watch_lds_update::<8>(all, lds, returns, &mut marked)?,
+            }
+            for lane in lanes_of(all.whole) {
+                let [data, second] = operands[lane];
+                let old = update_lane(cx, all, lane, width.bytes, |old| {
+                    let new = update(Update { ty, old, data, second }) & low_bits(8 * width.bytes as u32);
+                    (changed, has_lanes) = (changed || new != old, true);
+                    new
+                })?;
+                set_lane::<8>(result, lane, &old.to_le_bytes());
+            }
+            if global != 0 {
+                cx.note_updates(returns, compares)?;
+            }
+            if let Some(units) = result_units.next() {
+                cx.mark_load(all, units[0], &marked[..width.dwords()], &pointers);
+            }
+        }
+        let Some(target) = target else { return Ok(Flow::Continue) };
+        for (index, old) in results[..each.len()].iter().enumerate() {
+            deliver(cx, target + (index * width.dwords()) as u16, width, old);
+        }
+        // An atomic that changes nothing is how a wave waits for a lock.
+        Ok(if has_lanes && !changed { Flow::Yield } else { Flow::Continue })
+    }))
+}
+
+/// Returns the old value.
+fn update_lane(
+    cx: &mut Context,
+    all: &Addresses,
+    lane: usize,
+    size: usize,
+    update: impl FnOnce(u64) -> u64,
+) -> Result<u64, Broken> {
+    match all.space.resolve(all.at[lane]) {
+        // RDNA3 and RDNA4 ISA guides, on flat instructions: those of 4 bytes work there.
+        (Space::Scratch, _) if size > 4 => Err(in_lane(lane, "hardware has no 64-bit atomics on scratch".into())),
+        (_, address) if !address.is_multiple_of(size as u64) => {
+            Err(in_lane(lane, format!("the address {address:#x} of an atomic is not a multiple of {size}")))
+        }
+        (Space::Global, _) => cx.update_global((all, lane), size, update),
+        (Space::Lds, address) => {
+            // One that lies outside has been reported.
+            let Some(bytes) = cx.group.lds.get_mut(address as usize..address as usize + size) else { return Ok(0) };
+            let old = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+            bytes.copy_from_slice(&update(old).to_le_bytes()[..size]);
+            Ok(old)
+        }
+        _ => {
+            let Some(start) = cx.scratch_offset(all, lane, size, Rule::OutOfBoundsWrite)? else { return Ok(0) };
+            let (mut old, mut marked) = ([0; 8], [0; 4]);
+            cx.scratch.read(lane, start, &mut old[..size], &mut marked);
+            cx.scratch.write(lane, start, &update(u64::from_le_bytes(old)).to_le_bytes()[..size], &marked);
+            Ok(u64::from_le_bytes(old))
+        }
+    }
+}
+
+/// `ds_append` and `ds_consume`: one counter moves by the number of active lanes.
+pub fn count_lanes(site: &Site, direction: i64) -> Option<Action> {
+    let (target, offset) = (site.vector(Role::Vdst)?, site.modifiers.offset() as u64);
+    let unit = *units(site, &[Role::Vdst]).first()?;
+    Some(Box::new(move |cx| {
+        let (exec, at) = (cx.wave.exec(), [u64::from(cx.wave.scalar(M0) & 0xffff) + offset; MAX_LANES]);
+        let count = |old: u64| old.wrapping_add_signed(direction * i64::from(exec.count_ones()));
+        let all = Addresses::new(Space::Lds, 1, at);
+        cx.watch_lds_update::<4>(&all, 1, true, &mut [0; 4])?;
+        let old = update_lane(cx, &all, 0, 4, count)?;
+        cx.wave.set_vector(target, exec, &[old as u32; MAX_LANES]);
+        cx.mark_written(unit, 1);
+        Ok(Flow::Continue)
+    }))
+}
