@@ -140,8 +140,13 @@ def locked(x, out, words, N: tl.constexpr, BUG: tl.constexpr):
     lock = words + (group % 2 if BUG == "two locks" else 0)
     if BUG == "loads before the lock":
         old = tl.load(out + i)
-    while tl.atomic_cas(lock, 0, 1, sem="relaxed" if BUG == "relaxed" else "acq_rel") == 1:
-        pass
+    if BUG == "relaxed":
+        # Triton 3.6 makes every such compare-and-swap acquire.
+        while tl.atomic_xchg(lock, 1, sem="relaxed") == 1:
+            pass
+    else:
+        while tl.atomic_cas(lock, 0, 1) == 1:
+            pass
     if BUG != "loads before the lock":
         old = tl.load(out + i)
     if BUG == "unlocks early":
