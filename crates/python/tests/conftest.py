@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 import pytest
@@ -8,6 +9,14 @@ _cache = tempfile.TemporaryDirectory()
 os.environ.update(TRITON_CACHE_DIR=_cache.name, XDG_CACHE_HOME=_cache.name)
 # Triton 3.9 warns unless this is set.
 os.environ["TRITON_DEFAULT_FP_FUSION"] = "1"
+
+
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores SIGINT, and so would the processes that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

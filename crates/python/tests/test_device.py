@@ -154,6 +154,7 @@ def test_a_rehearsal_lists_the_changes_and_makes_none():
     assert device.launch(kernel, 1, 40, [x[3:], 0], record=True).changes == [change]
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_a_signal_stops_a_launch_and_undoes_it():
     x = np.zeros(1, np.int32)
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -214,6 +214,30 @@ def test_the_call_works_after_the_imports_and_reaches_workers(python):
     assert run.returncode == 0 and "AMD gfx950" in run.stdout, run.stdout
 
 
+def test_a_tensor_that_is_sent_to_a_worker_is_shared(python):
+    script = """
+        import multiprocessing
+        from kernels import fill, torch
+
+        def work(part, empty):
+            fill[(1,)](part, 64)
+            return part * 2, empty
+
+        if __name__ == "__main__":
+            x = torch.arange(192, dtype=torch.int32, device="cuda")
+            view = x.view(3, 64)
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                for row in 0, 2:
+                    doubled, empty = pool.apply(work, (view[row], torch.empty(0, device="cuda")))
+                    assert doubled.is_cuda and doubled.tolist() == [14] * 64 and empty.is_cuda
+            assert view.tolist() == [[7] * 64, list(range(64, 128)), [7] * 64]
+            fill[(3,)](x, 64)
+            assert view.sum() == 7 * 192
+    """
+    run = python("-m", "planish", "--gpu", "gfx942", "script.py", script=script)
+    assert run.returncode == 0, run.stdout
+
+
 def test_tinygrad_takes_the_gpu(python):
     pytest.importorskip("tinygrad")
     script = "from tinygrad import Tensor; print((Tensor([1, 2]) * 3).tolist())"
@@ -221,6 +245,7 @@ def test_tinygrad_takes_the_gpu(python):
     assert run.returncode == 0 and "[3, 6]" in run.stdout and "1 launch of 1 kernel" in run.stdout, run.stdout
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_a_long_launch_shows_progress_and_can_be_interrupted_in_a_backward_pass(python, tmp_path):
     script = """
         from kernels import spin, torch

@@ -13,7 +13,7 @@ import torch
 
 from .._errors import Error, PlanishWarning
 from .._session import Session
-from . import _c10, _generator, _inductor, _memory, _operators, _runtime
+from . import _c10, _generator, _inductor, _memory, _operators, _runtime, _sharing
 
 _OLDEST, _NEWEST = (2, 10), (2, 16)
 
@@ -35,6 +35,7 @@ def install(session: Session) -> None:
     _c10.install()
     _runtime.install(session)
     _memory.install()
+    _sharing.install()
     _generator.install()
     _operators.install()
     _inductor.install()

@@ -4,6 +4,7 @@ Each fact is from the header that is named beside it, and holds from torch 2.10 
 """
 
 import ctypes
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ from .._errors import Error
 #: Looking a name up in a library searches those that it needs too, and so finds libc10's and libtorch_cpu's.
 _torch = ctypes.CDLL(torch._C.__file__)
 #: c10/core/DeviceType.h.
-_CUDA = 1
+_CPU, _CUDA = 0, 1
 #: ATen/dlpack.h. A real ROCm build takes only its own type, and calls that "cuda".
 _DLPACK_CUDA = 10 if torch.version.hip else 2
 #: Slots of the table of virtual functions: ATen/detail/AcceleratorHooksInterface.h.
@@ -33,7 +34,8 @@ class _StorageImpl(ctypes.Structure):
         ("header", ctypes.c_void_p * 2),
         ("data", ctypes.c_size_t),
         ("deleter", ctypes.c_size_t),
-        ("owner_and_device", ctypes.c_void_p * 2),
+        ("owner", ctypes.c_void_p),
+        ("device", ctypes.c_uint16),
         ("size", ctypes.c_int64),
     )
 
@@ -92,6 +94,24 @@ def as_cuda(tensor: torch.Tensor) -> torch.Tensor:
     # A DLTensor starts with its address, and then the type and the index of its device.
     (ctypes.c_int32 * 2).from_address(description + ctypes.sizeof(ctypes.c_void_p))[:] = [_DLPACK_CUDA, 0]
     return torch._C._from_dlpack(capsule)
+
+
+def switch_side(tensor: torch.Tensor) -> None:
+    """Relabel a tensor and its storage, which no other has, from the host's to the device's or back."""
+    # A Device has its type in the low byte, and then its index, which is -1 for none.
+    device = _CUDA if tensor.is_cpu else 0xFF00 | _CPU
+    _StorageImpl.from_address(tensor.untyped_storage()._cdata).device = device
+    # c10/core/TensorImpl.h.
+    change_keys = _torch["_ZN3c1010TensorImpl30_change_backend_component_keysENS_6DeviceE"]
+    change_keys(ctypes.c_void_p(tensor._cdata), device)
+
+
+def set_compressed_parts(tensor: torch.Tensor, parts: Sequence[torch.Tensor], shape: Sequence[int]) -> None:
+    """ATen/SparseCsrTensorImpl.h. A Tensor is one pointer, and a list of sizes is a pointer and a count."""
+    set_members = _torch["_ZN2at19SparseCsrTensorImpl18set_member_tensorsERKNS_6TensorES3_S3_N3c108ArrayRefIlEE"]
+    references = [ctypes.byref(ctypes.c_void_p(part._cdata)) for part in parts]
+    sizes = (ctypes.c_int64 * len(shape))(*shape)
+    set_members(ctypes.c_void_p(tensor._cdata), *references, sizes, ctypes.c_size_t(len(shape)))
 
 
 def deleter(storage: torch.UntypedStorage) -> int:

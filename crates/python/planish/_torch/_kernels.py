@@ -15,6 +15,7 @@ from . import _fused_attention, _lu
 Kernel: TypeAlias = Callable[..., Any]
 aten = torch.ops.aten
 
+_CPU_KEYS = "CPU", "QuantizedCPU", "SparseCPU", "SparseCsrCPU"
 _NARROW = (torch.float16, torch.bfloat16)
 _NO_KERNEL_FOR_TYPE = re.compile(r"not implemented for '(Half|BFloat16)'")
 #: A GPU computes these in float32 and rounds once, where the CPU rounds on the way or takes far longer.
@@ -170,7 +171,7 @@ def for_host(overload: Any) -> Kernel:
     name = overload.name().removeprefix("aten::")
     if name in DIFFERENT:
         return functools.partial(DIFFERENT[name], overload)
-    if torch._C._dispatch_has_computed_kernel_for_dispatch_key(overload.name(), "CPU"):
+    if any(torch._C._dispatch_has_computed_kernel_for_dispatch_key(overload.name(), key) for key in _CPU_KEYS):
         in_float32 = _IN_FLOAT32.fullmatch(name.partition(".")[0])
         return functools.partial(_in_float32_if_alike if in_float32 else _in_any_type, overload)
     if decomposition := torch._decomp.decomposition_table.get(overload):

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, UntypedStorage
 
+from .._errors import Error
 from .._launch import Pointer
 from . import _c10
 from ._classes import is_cuda
@@ -16,6 +17,7 @@ from ._classes import is_cuda
 DEVICE, HOST = torch.device("cuda", 0), torch.device("cpu")
 #: These kernels only describe a tensor, so the CPU's serve any device.
 CPU_KERNEL = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
+_QUANTIZED_KERNEL = torch._C.DispatchKeySet(torch._C.DispatchKey.QuantizedCPU)
 _alias = torch.ops.aten.alias.default._handle.redispatch_boxed
 _set = torch.ops.aten.set_.source_Storage_storage_offset._handle.redispatch_boxed
 
@@ -44,10 +46,11 @@ _allocations: dict[int, "weakref.ref[_Allocation]"] = {}
 class _Allocation:
     """An attribute of a CUDA storage. torch keeps a storage's Python object for as long as C++ uses the storage."""
 
-    __slots__ = ("__weakref__", "host", "size")
+    __slots__ = ("__weakref__", "host", "size", "vacated")
 
     def __init__(self, host: UntypedStorage) -> None:
         self.host, self.size = host, host.nbytes()
+        self.vacated: UntypedStorage | None = None
         usage.add(self.size)
         _allocations[id(self)] = weakref.ref(self)
 
@@ -99,6 +102,14 @@ def follow(storage: UntypedStorage) -> None:
         allocation.size = storage.nbytes()
 
 
+def relocate(storage: UntypedStorage, host: UntypedStorage) -> None:
+    """Move to a copy. The old memory stays taken, so that a stale address faults and never reaches another tensor."""
+    if not (allocation := getattr(storage, "_planish", None)):
+        raise Error("planish cannot share a storage that does not own its memory, such as one from DLPack")
+    allocation.vacated, allocation.host = allocation.host, host
+    follow(storage)
+
+
 @functools.cache
 def _blank(on_device: bool, dtype: torch.dtype, inference: bool) -> Tensor:
     """A tensor takes its dispatch keys from the one that it is an alias of, and inference tensors have fewer."""
@@ -108,12 +119,19 @@ def _blank(on_device: bool, dtype: torch.dtype, inference: bool) -> Tensor:
 
 
 def describe(tensor: Tensor, storage: UntypedStorage, like: Tensor) -> None:
-    _set(CPU_KERNEL, tensor, storage, like.storage_offset(), like.shape, like.stride())
+    kernel = _QUANTIZED_KERNEL if tensor.is_quantized else CPU_KERNEL
+    _set(kernel, tensor, storage, like.storage_offset(), like.shape, like.stride())
 
 
 def twin(tensor: Tensor, storage: UntypedStorage) -> Tensor:
     """The same elements on the other side, where `storage` is."""
-    result = _alias(CPU_KERNEL, _blank(tensor.is_cpu, tensor.dtype, torch.is_inference_mode_enabled()))
+    if tensor.is_quantized:
+        # Only an alias of its own has its scales and zero points.
+        result = _alias(CPU_KERNEL, tensor)
+        _set(_QUANTIZED_KERNEL, result, UntypedStorage(device=tensor.device), 0, [0], [1])
+        _c10.switch_side(result)
+    else:
+        result = _alias(CPU_KERNEL, _blank(tensor.is_cpu, tensor.dtype, torch.is_inference_mode_enabled()))
     describe(result, storage, tensor)
     if tensor.is_conj():
         torch._C._set_conj(result, True)

@@ -3,15 +3,15 @@
 import functools
 import threading
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, UntypedStorage
 from torch._C._dynamo import eval_frame
 
 from .._errors import Error
-from . import _fused_attention, _generator, _kernels, _memory
+from . import _fused_attention, _generator, _kernels, _memory, _sparse
 from ._memory import HOST
 
 #: To pytest, an operator raises where it was called, as a real one does.
@@ -19,7 +19,7 @@ __tracebackhide__ = True
 #: Composites that choose a kernel by the device themselves, without the dispatcher.
 _BYPASSING = {"copy_", "convolution", "_convolution", "convolution_backward"}
 #: The arguments that a GPU's kernel takes from the host too, as it does any tensor with no dimensions.
-_FROM_HOST = {"copy_.self", "copy_.src", "indices", "batch_sizes", "scalars"}
+_FROM_HOST = {"copy_.self", "copy_.src", "qtensor", "indices", "batch_sizes", "scalars"}
 _FROM_HOST |= {"targets", "input_lengths", "target_lengths"}
 #: Autocast and the transforms have had their turn.
 _ABOVE_KERNELS = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastCPU)
@@ -43,7 +43,7 @@ class _Call:
                 self.stray |= value.dim() > 0
                 self.tensors[id(value)] = value, value
                 return value
-            host = _memory.twin(value, self.to_host(value.untyped_storage()))
+            host = _twin(value, self.to_host)
             self.tensors[id(host)] = host, value
             return host
         if isinstance(value, list | tuple):
@@ -64,9 +64,7 @@ class _Call:
         if isinstance(value, Tensor):
             if known := self.tensors.get(id(value)):
                 return known[1]
-            if value.layout != torch.strided or value.is_quantized or value.is_nested:
-                _refuse_layout()
-            return _memory.twin(value, self._device_storage(value.untyped_storage()))
+            return _twin(value, self._device_storage)
         if isinstance(value, list | tuple):
             items = [self.to_device(item) for item in value]
             return items if isinstance(value, list) else tuple(items)
@@ -82,18 +80,37 @@ class _Call:
         for _, storage in self.storages.values():
             _memory.follow(storage)
         for host, tensor in self.tensors.values():
-            if host is not tensor:
+            if host is tensor:
+                continue
+            if host.layout != torch.strided:
+                _sparse.assign(tensor, _twin(host, self._device_storage))
+            elif host.is_quantized:
+                # A copy takes its source's scales.
+                tensor.data = _twin(host, self._device_storage)
+            else:
                 storage = self._device_storage(host.untyped_storage())
                 if storage is not tensor.untyped_storage() or _layout(host) != _layout(tensor):
                     _memory.describe(tensor, storage, host)
 
 
-def _refuse_layout(*args: Any, **keywords: Any) -> NoReturn:
-    raise Error("planish does not simulate sparse, quantized or nested tensors")
+def _twin(tensor: Tensor, across: Callable[[UntypedStorage], UntypedStorage]) -> Tensor:
+    if tensor.is_nested:
+        raise Error("planish does not simulate this operator on nested tensors with the strided layout")
+    if tensor.layout != torch.strided:
+        return _sparse.rebuild(tensor, lambda part: _twin(part, across))
+    return _memory.twin(tensor, across(tensor.untyped_storage()))
 
 
 def _layout(tensor: Tensor) -> tuple[Any, ...]:
     return tensor.storage_offset(), tensor.shape, tensor.stride()
+
+
+def _as_tensor(value: Any, arguments: Iterable[Any]) -> Any:
+    """The dispatcher hands a wrapped number to Python as a number, and few calls take it back as one."""
+    if not isinstance(value, int | float | complex):
+        return value
+    other = next(argument for argument in arguments if isinstance(argument, Tensor))
+    return torch.tensor(value, dtype=torch.result_type(other, value))
 
 
 class _Operator:
@@ -109,7 +126,6 @@ class _Operator:
         # Attention draws numbers only for dropout, which is refused.
         self.is_random = is_seeded and name not in _fused_attention.KERNELS
         self.kernel = _kernels.for_host(self.overload)
-        # The dispatcher hands a wrapped number to Python as a number, and few operators take it back as one.
         takes_numbers = torch._C._should_allow_numbers_as_tensors(self.packet)
         self.tensors = [] if takes_numbers else [a.name for a in schema.arguments if str(a.type) == "Tensor"]
 
@@ -122,15 +138,13 @@ class _Operator:
                 return self.overload.redispatch(_memory.CPU_KERNEL, *args, **keywords)
             self._check_devices(given)
         for name in self.tensors:
-            if isinstance(named[name], int | float | complex):
-                other = next(value for value in named.values() if isinstance(value, Tensor))
-                named[name] = torch.tensor(named[name], dtype=torch.result_type(other, named[name]))
+            named[name] = _as_tensor(named[name], named.values())
         try:
             result = self._run_random(named) if self.is_random else self.kernel(**named)
         finally:
             if self.mutates:
                 call.follow()
-        return call.to_device(result)
+        return result if given.get("device") == HOST else call.to_device(result)
 
     def _check_devices(self, given: dict[str, Any]) -> None:
         for name, value in given.items():
@@ -168,9 +182,17 @@ def _run_on_host(name: str, /, *args: Any, **keywords: Any) -> Any:
         return _operator(name).run(args, keywords)
 
 
-def _run_view(name: str, /, *args: Any, **keywords: Any) -> Any:
+def _run_in_place(name: str, keys: Any, /, *args: Any, **keywords: Any) -> Any:
+    """The CPU's kernel on the device's own tensors, for one that only describes them."""
     with torch._C.DisableTorchFunction():
-        return _overload(name)._handle.redispatch_boxed(_memory.CPU_KERNEL, *args, **keywords)
+        return _overload(name)._handle.redispatch_boxed(keys, *args, **keywords)
+
+
+def _run_nested(name: str, /, *args: Any, **keywords: Any) -> Any:
+    """The CPU's kernels work on a dense buffer through other operators, and so serve any device."""
+    types = (str(argument.type) for argument in _overload(name)._schema.arguments)
+    given = [_as_tensor(value, args) if kind == "Tensor" else value for kind, value in zip(types, args, strict=False)]
+    return _run_in_place(name, _keys("NestedTensorCPU"), *given, **keywords)
 
 
 def _redispatch_copy(keys: Any, target: Tensor, source: Any, *args: Any, **keywords: Any) -> Any:
@@ -190,20 +212,27 @@ def _register(name: str, key: str, kernel: Callable[..., Any]) -> None:
     _library.impl(name, getattr(torch._C.DispatchKey, key), kernel, False)
 
 
+def _register_kind(kind: str, others: set[str]) -> None:
+    """The kernels for one kind of tensor, by the start of its dispatch keys' names."""
+    on_gpu = _registered(f"{kind}CUDA")
+    for name in on_gpu | _registered(f"{kind}CPU") | others:
+        if not (_is_view(name) or name in _sparse.DESCRIBING):
+            _register(name, f"{kind}CUDA", functools.partial(_run_on_host, name))
+        elif name not in on_gpu:
+            _register(name, f"{kind}CUDA", functools.partial(_run_in_place, name, _keys(f"{kind}CPU")))
+
+
 def install() -> None:
-    for function in _run_on_host, _run_view, _memory.is_pinned, *_kernels.COMPOSITES.values():
+    for function in _run_on_host, _run_in_place, _run_nested, _memory.is_pinned, *_kernels.COMPOSITES.values():
         _hide_from_dynamo(function)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        on_gpu = _registered("CUDA")
-        for name in on_gpu | _registered("CPU") | _BYPASSING | set(filter(_exists, _kernels.DIFFERENT)):
-            if not _is_view(name):
-                _register(name, "CUDA", functools.partial(_run_on_host, name))
-            elif name not in on_gpu:
-                _register(name, "CUDA", functools.partial(_run_view, name))
-        for layout in "Sparse", "SparseCsr", "Quantized":
-            for name in _registered(f"{layout}CPU") | _registered(f"{layout}CUDA"):
-                _register(name, f"{layout}CUDA", _refuse_layout)
+        _register_kind("", _BYPASSING | set(filter(_exists, _kernels.DIFFERENT)))
+        _register_kind("Quantized", {"copy_"})
+        _register_kind("Sparse", set())
+        _register_kind("SparseCsr", set())
+        for name in _registered("NestedTensorCPU"):
+            _register(name, "NestedTensorCUDA", functools.partial(_run_nested, name))
         for name, kernel in _kernels.COMPOSITES.items():
             for key in "AutogradCUDA", "CUDA":
                 _register(name, key, kernel)
@@ -213,6 +242,10 @@ def install() -> None:
     torch.backends.mha.set_fastpath_enabled(False)
     torch._C._set_cudnn_enabled(False)
     torch._use_cudnn_rnn_flatten_weight = lambda: False
+
+
+def _keys(key: str) -> Any:
+    return torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key))
 
 
 def _registered(key: str) -> set[str]:

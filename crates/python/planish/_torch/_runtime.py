@@ -274,4 +274,3 @@ def install(session: Session) -> None:
         graph.__new__ = _refuse("CUDA graphs")
     torch.cuda.ExternalStream.__new__ = _refuse("external streams")
     torch.cuda.MemPool.__new__ = _refuse("memory pools")
-    torch.UntypedStorage._share_cuda_ = _refuse("sharing a GPU's tensors between processes")

@@ -267,7 +267,5 @@ def test_memory_is_counted_and_freed():
 def test_what_is_not_simulated_is_refused_by_name():
     with pytest.raises(planish.Error, match="CUDA graphs"):
         torch.cuda.CUDAGraph()
-    with pytest.raises(planish.Error, match="sparse"):
-        torch.ones(2, device="cuda").to_sparse()
-    with pytest.raises(planish.Error, match="sparse"):
-        torch.ones(2).to_sparse().cuda()
+    with pytest.raises(planish.Error, match="nested"):
+        torch._nested_tensor_from_mask(torch.ones(1, 2, 2, device="cuda"), torch.ones(1, 2, device="cuda").bool())
