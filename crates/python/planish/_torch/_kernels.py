@@ -64,7 +64,7 @@ def _in_any_type(overload: Any, /, **named: Any) -> Any:
     return _in_float32(overload, **named)
 
 
-def _scaled_sum(overload: Any, /, **named: Any) -> Any:
+def _with_numbers(overload: Any, /, **named: Any) -> Any:
     """The CPU would round the numbers to the tensors' type."""
     has_number = named.get("alpha", 1) != 1 or any(isinstance(named[name], int | float) for name in ("self", "other"))
     return (_in_float32_if_alike if has_number else _call)(overload, **named)
@@ -143,8 +143,12 @@ DIFFERENT: dict[str, Kernel] = {
     "_log_softmax_backward_data": _softmax_backward,
     "native_layer_norm": _layer_norm,
     "native_layer_norm_backward": _layer_norm_backward,
-    **{f"{name}{form}": _scaled_sum for name in ("add", "sub") for form in (".Tensor", "_.Tensor", ".out")},
-    "rsub.Tensor": _scaled_sum,
+    **{
+        f"{name}{form}": _with_numbers
+        for name in ("add", "sub", "mul", "div")
+        for form in (".Tensor", "_.Tensor", ".out")
+    },
+    "rsub.Tensor": _with_numbers,
     "histc": _histogram,
     "median": _median,
     "median.dim_values": _median_along,

@@ -192,6 +192,9 @@ def test_narrow_types_are_rounded_once():
     x = torch.linspace(0.5, 1.5, 64, device="cuda").bfloat16().view(8, 8)
     for function in lambda x: x + 0.3, lambda x: 0.3 - x, lambda x: x.log_softmax(1), lambda x: x.prod(0):
         assert torch.equal(function(x), function(x.float()).bfloat16())
+    for scaled in torch.ops.aten.mul_.Scalar(x.clone(), 0.3), torch.mul(0.3, x), x * 0.3:
+        assert torch.equal(scaled, (x.float() * 0.3).bfloat16())
+    assert torch.equal(torch.div(0.3, x), (torch.div(0.3, x.float())).bfloat16())
     assert x.prod(0, dtype=torch.float32).dtype == (x + x.float()).dtype == torch.float32
 
 
