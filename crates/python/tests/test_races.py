@@ -275,6 +275,8 @@ def test_groups_that_invalidate_afterwards_leave_nothing_stale(cpu):
 
 def test_groups_that_share_a_lock_do_not_queue_for_it():
     def instructions(groups):
-        return simulate(acquires_as_it_leaves[(groups,)], "gfx950")(np.zeros(1, np.int32), np.zeros(1, np.int32)).instructions
+        return simulate(acquires_as_it_leaves[(groups,)], "gfx950")(
+            np.zeros(1, np.int32), np.zeros(1, np.int32)
+        ).instructions
 
     assert instructions(200) == 10 * instructions(20)

@@ -2,97 +2,42 @@
 
 import functools
 import re
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map, tree_map_only
 
 from .._errors import Error
-from . import _fused_attention, _lu
+from . import _fused_attention, _lu, _normalization, _recurrent
+from ._narrow import Kernel, computed, in_any_type, in_float32_if_alike, widened, with_numbers
 
-Kernel: TypeAlias = Callable[..., Any]
 aten = torch.ops.aten
 
 _CPU_KEYS = "CPU", "QuantizedCPU", "SparseCPU", "SparseCsrCPU"
-_NARROW = (torch.float16, torch.bfloat16)
-_NO_KERNEL_FOR_TYPE = re.compile(r"not implemented for '(Half|BFloat16)'")
 #: A GPU computes these in float32 and rounds once, where the CPU rounds on the way or takes far longer.
-_IN_FLOAT32 = re.compile(r"(add|badd|addb)?b?mm|(add)?mv|_?convolution(_backward)?|prod|nll_loss(2d)?_forward")
+_IN_FLOAT32 = re.compile(
+    r"(add|badd|addb)?b?mm|(add)?mv|_?convolution(_backward)?|prod|nll_loss(2d)?_forward"
+    r"|_?embedding(_bag)?_dense_backward"
+)
+#: A GPU gives their results other strides than the CPU does, and compiled code counts on that.
+_OTHER_STRIDES = ["_fft_c2c", "_fft_c2r", "_fft_r2c", "_linalg_svd", "linalg_eig", "nonzero_static"]
+_OTHER_STRIDES += ["max_unpool2d", "pixel_shuffle", "reflection_pad2d", "replication_pad2d"]
 
 
-def _call(overload: Any, /, **named: Any) -> Any:
-    return overload._op(**named)
+def _with_gpu_strides(overload: Any, /, **named: Any) -> Any:
+    """PyTorch's meta kernels take a tensor with no device to be on a GPU."""
+    results = in_any_type(overload, **named)
+    models = overload._op(**tree_map_only(Tensor, lambda value: value.to("meta"), named))
+    return tree_map(lambda result, model: torch.empty_like(model, device="cpu").copy_(result), results, models)
 
 
-def _in_float32(overload: Any, /, **named: Any) -> Any:
-    narrow = {value.dtype for value in tree_leaves(named) if isinstance(value, Tensor) and value.dtype in _NARROW}
-    if len(narrow) != 1:
-        return overload._op(**named)
-    (dtype,) = narrow
-    wide = tree_map_only(Tensor, lambda value: value.float() if value.dtype == dtype else value, named)
-    results = overload._op(**wide)
-    written = {}
-    for argument in overload._schema.arguments:
-        if argument.alias_info and argument.alias_info.is_write:
-            befores, afters = (tree_leaves(values[argument.name]) for values in (named, wide))
-            for before, after in zip(befores, afters, strict=True):
-                # Resizing to the same shape keeps the strides.
-                written[id(after)] = before.resize_(after.shape).copy_(after)
-
-    def rounded(result: Tensor) -> Tensor:
-        if id(result) in written:
-            return written[id(result)]
-        return result.to(dtype) if result.dtype == torch.float32 else result
-
-    return tree_map_only(Tensor, rounded, results)
-
-
-def _in_float32_if_alike(overload: Any, /, **named: Any) -> Any:
-    """Where floats of several types meet, or one is asked for, the kernel itself must promote or refuse them."""
-    types = {value.dtype for value in named.values() if isinstance(value, Tensor) and value.is_floating_point()}
-    return (_in_float32 if len(types) == 1 and not named.get("dtype") else _call)(overload, **named)
-
-
-def _in_any_type(overload: Any, /, **named: Any) -> Any:
-    try:
-        return overload._op(**named)
-    except RuntimeError as error:
-        if not _NO_KERNEL_FOR_TYPE.search(str(error)):
-            raise
-    return _in_float32(overload, **named)
-
-
-def _with_numbers(overload: Any, /, **named: Any) -> Any:
-    """The CPU would round the numbers to the tensors' type."""
-    has_number = named.get("alpha", 1) != 1 or any(isinstance(named[name], int | float) for name in ("self", "other"))
-    return (_in_float32_if_alike if has_number else _call)(overload, **named)
-
-
-def _softmax(overload: Any, /, self: Tensor, half_to_float: bool, **named: Any) -> Any:
-    result = overload(_widened(self), half_to_float=False, **named)
-    return result if half_to_float else result.to(self.dtype)
-
-
-def _softmax_backward(overload: Any, /, grad_output: Tensor, input_dtype: torch.dtype, **named: Any) -> Any:
-    return overload(grad_output, input_dtype=grad_output.dtype, **named).to(input_dtype)
-
-
-def _layer_norm(overload: Any, /, **named: Any) -> Any:
-    """The mean and the deviation stay in float32."""
-    result, *statistics = overload._op(**tree_map_only(Tensor, _widened, named))
-    return result.to(named["input"].dtype), *statistics
-
-
-def _layer_norm_backward(overload: Any, /, **named: Any) -> Any:
-    gradients = overload._op(**tree_map_only(Tensor, _widened, named))
-    primals = named["input"], named["weight"], named["bias"]
-    return tuple(None if g is None else g.to(primal.dtype) for g, primal in zip(gradients, primals, strict=True))
-
-
-def _widened(tensor: Tensor) -> Tensor:
-    return tensor.float() if tensor.dtype in _NARROW else tensor
+def _embedding_bag(overload: Any, /, indices: Tensor, offsets: Tensor, **named: Any) -> Any:
+    """A GPU always gives each index its bag and each offset a size, and the places of maxima only if it takes them."""
+    result, _, _, maxima = in_float32_if_alike(overload, indices=indices, offsets=offsets, **named)
+    bags = torch.bucketize(torch.arange(len(indices)), offsets[1 : len(result)], right=True)
+    sizes = bags[indices != named.get("padding_idx", -1)].bincount(minlength=len(offsets))
+    return result, bags.to(maxima.dtype), sizes.to(maxima.dtype), maxima if maxima.dim() == 2 else maxima.new_empty(0)
 
 
 def _histogram(overload: Any, /, self: Tensor, **named: Any) -> Any:
@@ -116,9 +61,22 @@ def _median_along(overload: Any, /, self: Tensor, values: Tensor, indices: Tenso
 def _smooth_l1_backward(overload: Any, /, **named: Any) -> Any:
     """With a beta of 0, a GPU divides 0 by 0 where the input meets the target."""
     if named["beta"]:
-        return _in_any_type(overload, **named)
+        return in_any_type(overload, **named)
     equal = named["self"] == named["target"]
-    return _in_any_type(overload, **named).masked_fill_(equal, torch.nan)
+    return in_any_type(overload, **named).masked_fill_(equal, torch.nan)
+
+
+def _sign(overload: Any, /, self: Tensor, out: Tensor | None = None) -> Any:
+    """A GPU divides each part of a complex number alone, so that an infinite one does not spoil the other."""
+    if not self.is_complex():
+        return overload._op(self) if out is None else overload._op(self, out=out)
+    size = self.abs()
+    result = torch.complex(self.real / size, self.imag / size).masked_fill_(size == 0, 0)
+    return result if out is None else out.resize_(result.shape).copy_(result)
+
+
+def _depthwise_convolution(overload: Any, /, kernel_size: list[int], **named: Any) -> Any:
+    return _convolution(overload, groups=named["self"].size(1), **named)
 
 
 def _convolution(overload: Any, /, self: Tensor, out: Tensor | None = None, **named: Any) -> Any:
@@ -126,29 +84,29 @@ def _convolution(overload: Any, /, self: Tensor, out: Tensor | None = None, **na
     for hint in "benchmark", "deterministic", "allow_tf32":
         named.pop(hint, None)
     named = {"bias": None, "transposed": "output_padding" in named, "output_padding": [0]} | named
-    result = _in_float32_if_alike(aten.convolution.default, input=self, **named)
+    result = in_float32_if_alike(aten.convolution.default, input=self, **named)
     return result if out is None else out.resize_(result.shape).copy_(result)
 
 
 def _product(overload: Any, /, out_dtype: torch.dtype, out: Tensor | None = None, **named: Any) -> Any:
-    result = overload.overloadpacket.default._op(**tree_map_only(Tensor, _widened, named)).to(out_dtype)
+    result = overload.overloadpacket.default._op(**tree_map_only(Tensor, widened, named)).to(out_dtype)
     return result if out is None else out.resize_(result.shape).copy_(result)
 
 
 #: By the overload's name. Each takes the overload, and its arguments on the host by their names.
 DIFFERENT: dict[str, Kernel] = {
-    "_softmax": _softmax,
-    "_log_softmax": _softmax,
-    "_softmax_backward_data": _softmax_backward,
-    "_log_softmax_backward_data": _softmax_backward,
-    "native_layer_norm": _layer_norm,
-    "native_layer_norm_backward": _layer_norm_backward,
+    **_normalization.KERNELS,
     **{
-        f"{name}{form}": _with_numbers
+        f"{name}{form}": with_numbers
         for name in ("add", "sub", "mul", "div")
         for form in (".Tensor", "_.Tensor", ".out")
     },
-    "rsub.Tensor": _with_numbers,
+    "rsub.Tensor": with_numbers,
+    **dict.fromkeys(_OTHER_STRIDES, _with_gpu_strides),
+    "_embedding_bag": _embedding_bag,
+    "_embedding_bag_forward_only": _embedding_bag,
+    "sgn": _sign,
+    "sgn.out": _sign,
     "histc": _histogram,
     "median": _median,
     "median.dim_values": _median_along,
@@ -156,6 +114,10 @@ DIFFERENT: dict[str, Kernel] = {
     "smooth_l1_loss_backward.grad_input": _smooth_l1_backward,
     **{f"cudnn_convolution{form}": _convolution for form in ("", ".out", "_transpose")},
     **{f"miopen_{name}": _convolution for name in ("convolution", "convolution_transpose", "depthwise_convolution")},
+    **dict.fromkeys(("_conv_depthwise2d", "_conv_depthwise2d.out", "conv_depthwise3d"), _depthwise_convolution),
+    "_masked_scale": computed(lambda self, mask, scale: self * mask * scale),
+    "_thnn_fused_lstm_cell": computed(_recurrent.lstm_cell),
+    "_thnn_fused_lstm_cell_backward_impl": computed(_recurrent.lstm_cell_backward),
     **_fused_attention.KERNELS,
     **_lu.KERNELS,
     # The CPU's has no storage.
@@ -177,7 +139,7 @@ def for_host(overload: Any) -> Kernel:
         return functools.partial(DIFFERENT[name], overload)
     if any(torch._C._dispatch_has_computed_kernel_for_dispatch_key(overload.name(), key) for key in _CPU_KEYS):
         in_float32 = _IN_FLOAT32.fullmatch(name.partition(".")[0])
-        return functools.partial(_in_float32_if_alike if in_float32 else _in_any_type, overload)
+        return functools.partial(in_float32_if_alike if in_float32 else in_any_type, overload)
     if decomposition := torch._decomp.decomposition_table.get(overload):
         return lambda **named: decomposition(*named.values())
     raise Error(f"planish does not simulate {overload}, which has no kernel for the CPU")

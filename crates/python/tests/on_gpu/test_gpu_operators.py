@@ -6,6 +6,7 @@ import torch
 from torch._subclasses import FakeTensorMode
 from torch.nn import functional
 from torch.testing import assert_close
+from torch.utils._pytree import tree_leaves
 
 aten = torch.ops.aten
 
@@ -167,3 +168,106 @@ def test_an_empty_median_takes_any_type(median):
     assert median(torch.tensor([[5, 1, 3]], device="cuda"), 1, keepdim=True).indices.tolist() == [[2]]
     with pytest.raises(IndexError, match="non-zero size"):
         median(empty, 1)
+
+
+def normal(*shape, dtype=torch.float32):
+    return torch.randn(shape, dtype=dtype, device="cuda")
+
+
+def image():
+    return normal(2, 4, 3, 5).contiguous(memory_format=torch.channels_last)
+
+
+def integers(*values):
+    return torch.tensor(values, device="cuda")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: torch.fft.rfftn(normal(3, 4, 6), dim=(0, 1)),
+        lambda: torch.linalg.svd(normal(4, 5)),
+        lambda: torch.linalg.eig(normal(4, 4)),
+        lambda: torch.nonzero_static(normal(3, 4), size=5),
+        lambda: functional.pixel_shuffle(image(), 2),
+        lambda: aten.reflection_pad2d(image(), [1, 1, 1, 1]),
+        lambda: aten.native_batch_norm(image().half(), None, None, None, None, True, 0.1, 1e-5)[1:],
+        lambda: aten.native_batch_norm(image(), None, None, normal(4), normal(4), False, 0.1, 1e-5)[1:],
+        lambda: aten._embedding_bag(normal(5, 3), integers(1, 2, 3, 4), integers(0, 1)),
+        lambda: aten._embedding_bag(normal(5, 3), integers(1, 2), integers(0, 1, 2), mode=2, include_last_offset=True),
+    ],
+)
+def test_results_have_the_layout_that_compilers_expect(call):
+    def layouts():
+        return [(result.shape, result.stride(), result.dtype) for result in tree_leaves(call())]
+
+    with FakeTensorMode():
+        expected = layouts()
+    assert layouts() == expected
+
+
+def agrees_with_cpu(function, *inputs):
+    def outcome(tensors):
+        result = function(*tensors)
+        return result, *torch.autograd.grad(result.square().sum(), tensors)
+
+    found = outcome([tensor.requires_grad_() for tensor in inputs])
+    assert_close([tensor.cpu().double() for tensor in found], list(outcome(on_cpu(inputs))), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("mode", ["sum", "mean", "max"])
+@pytest.mark.parametrize("last", [False, True])
+def test_embedding_bags(mode, last):
+    def bags(weight):
+        indices, offsets = integers(1, 2, 0, 4, 1).to(weight.device), integers(0, 1, 1, 5).to(weight.device)
+        return functional.embedding_bag(indices, weight, offsets, mode=mode, include_last_offset=last, padding_idx=0)
+
+    agrees_with_cpu(bags, normal(5, 3))
+
+
+def test_an_embedding_bag_tells_where_each_index_went():
+    _, bags, sizes, _ = aten._embedding_bag(normal(5, 3), integers(1, 2, 3, 4), integers(0, 1, 1))
+    assert bags.tolist() == [0, 2, 2, 2]
+    assert sizes.tolist() == [1, 0, 3]
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_batch_norm_in_a_narrow_type(training):
+    narrow, wide = (torch.nn.BatchNorm2d(4).train(training).to(dtype) for dtype in (torch.half, torch.float))
+    x = image().half().requires_grad_()
+    y = x.detach().cpu().float().requires_grad_()
+    results = narrow.cuda()(x), wide(y)
+    for result in results:
+        result[0].square().sum().backward()
+    found = results[0], x.grad, narrow.weight.grad, narrow.running_var
+    assert {tensor.dtype for tensor in found} == {torch.half}
+    expected = results[1], y.grad, wide.weight.grad, wide.running_var
+    assert_close(tuple(tensor.cpu().float() for tensor in found), expected, rtol=4e-3, atol=4e-3)
+
+
+def test_depthwise_convolution():
+    x, weight, bias = image(), normal(8, 1, 2, 2), normal(8)
+    found = aten._conv_depthwise2d(x, weight, [2, 2], bias, [1, 2], [1, 0], [1, 1])
+    assert_close(found.cpu(), functional.conv2d(x.cpu(), weight.cpu(), bias.cpu(), [1, 2], [1, 0], groups=4))
+
+
+@pytest.mark.parametrize("results", [slice(0, 1), slice(1, 2), slice(0, 2)])
+def test_the_fused_step_of_an_lstm(results):
+    def step(x, h, c, x_weight, h_weight, *biases):
+        if x.is_cuda:
+            return torch.cat(aten._thnn_fused_lstm_cell(x @ x_weight.T, h @ h_weight.T, c, *biases)[results])
+        return torch.cat(torch.lstm_cell(x, (h, c), x_weight, h_weight, *biases)[results])
+
+    agrees_with_cpu(
+        step, normal(2, 5), normal(2, 3), normal(2, 3), normal(12, 5), normal(12, 3), normal(12), normal(12)
+    )
+
+
+def test_masked_scale():
+    assert aten._masked_scale(integers(1, 2, 3).half(), integers(1, 0, 1).byte(), 0.5).tolist() == [0.5, 0, 1.5]
+
+
+def test_the_sign_of_a_complex_number_has_two_independent_parts():
+    signs = torch.tensor([complex(torch.inf, 1), 0, 3 - 4j], device="cuda").sgn()
+    assert_close(torch.view_as_real(signs).cpu(), torch.tensor([[torch.nan, 0], [0, 0], [0.6, -0.8]]), equal_nan=True)
+    assert integers(-3, 0, 2).sgn().tolist() == [-1, 0, 1]
