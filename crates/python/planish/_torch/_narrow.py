@@ -18,6 +18,13 @@ def widened(tensor: Tensor) -> Tensor:
     return tensor.float() if tensor.dtype in _NARROW else tensor
 
 
+def into(out: Tensor | None, result: Tensor) -> Tensor:
+    """The result, in `out` if there is one. A sparse tensor has no `resize_`, even to its own shape."""
+    if out is None:
+        return result
+    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+
+
 def _call(overload: Any, /, **named: Any) -> Any:
     return overload._op(**named)
 
@@ -34,8 +41,7 @@ def _in_float32(overload: Any, /, **named: Any) -> Any:
         if argument.alias_info and argument.alias_info.is_write:
             befores, afters = (tree_leaves(values[argument.name]) for values in (named, wide))
             for before, after in zip(befores, afters, strict=True):
-                # Resizing to the same shape keeps the strides.
-                written[id(after)] = before.resize_(after.shape).copy_(after)
+                written[id(after)] = into(before, after)
 
     def rounded(result: Tensor) -> Tensor:
         if id(result) in written:

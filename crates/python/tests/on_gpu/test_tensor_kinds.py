@@ -102,3 +102,9 @@ def test_nested(layout):
         yield from x.cpu().to(device).unbind()
 
     assert_alike(steps)
+
+
+def test_a_narrow_sparse_tensor_is_scaled_in_place():
+    sparse = torch.eye(2, dtype=torch.bfloat16, device="cuda").to_sparse()
+    sparse.mul_(3).div_(2).add_(sparse.clone(), alpha=2)
+    assert sparse.to_dense().tolist() == [[4.5, 0], [0, 4.5]]
