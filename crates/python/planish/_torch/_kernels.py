@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_map, tree_map_only
 
 from .._errors import Error
 from . import _fused_attention, _lu, _normalization, _recurrent
-from ._narrow import Kernel, computed, in_any_type, in_float32_if_alike, widened, with_numbers
+from ._narrow import Kernel, computed, in_any_type, in_float32_if_alike, into, widened, with_numbers
 
 aten = torch.ops.aten
 
@@ -72,7 +72,7 @@ def _sign(overload: Any, /, self: Tensor, out: Tensor | None = None) -> Any:
         return overload._op(self) if out is None else overload._op(self, out=out)
     size = self.abs()
     result = torch.complex(self.real / size, self.imag / size).masked_fill_(size == 0, 0)
-    return result if out is None else out.resize_(result.shape).copy_(result)
+    return into(out, result)
 
 
 def _depthwise_convolution(overload: Any, /, kernel_size: list[int], **named: Any) -> Any:
@@ -85,12 +85,12 @@ def _convolution(overload: Any, /, self: Tensor, out: Tensor | None = None, **na
         named.pop(hint, None)
     named = {"bias": None, "transposed": "output_padding" in named, "output_padding": [0]} | named
     result = in_float32_if_alike(aten.convolution.default, input=self, **named)
-    return result if out is None else out.resize_(result.shape).copy_(result)
+    return into(out, result)
 
 
 def _product(overload: Any, /, out_dtype: torch.dtype, out: Tensor | None = None, **named: Any) -> Any:
     result = overload.overloadpacket.default._op(**tree_map_only(Tensor, widened, named)).to(out_dtype)
-    return result if out is None else out.resize_(result.shape).copy_(result)
+    return into(out, result)
 
 
 #: By the overload's name. Each takes the overload, and its arguments on the host by their names.

@@ -24,12 +24,6 @@ def _layer_norm(overload: Any, /, **named: Any) -> Any:
     return result.to(named["input"].dtype), *statistics
 
 
-def _layer_norm_backward(overload: Any, /, **named: Any) -> Any:
-    gradients = overload._op(**tree_map_only(Tensor, widened, named))
-    primals = named["input"], named["weight"], named["bias"]
-    return tuple(None if g is None else g.to(primal.dtype) for g, primal in zip(gradients, primals, strict=True))
-
-
 def _batch_norm(overload: Any, /, **named: Any) -> Any:
     """The mean and the inverse deviation are in float32, and are given outside training too."""
     wide = tree_map_only(Tensor, widened, named)
@@ -42,9 +36,10 @@ def _batch_norm(overload: Any, /, **named: Any) -> Any:
     return result.to(named["input"].dtype), *statistics
 
 
-def _batch_norm_backward(overload: Any, /, **named: Any) -> Any:
+def _norm_backward(overload: Any, /, **named: Any) -> Any:
+    """Each gradient has the type of its argument. Batch norm is not given its bias, which is like its weight."""
     gradients = overload._op(**tree_map_only(Tensor, widened, named))
-    primals = named["input"], named["weight"], named["weight"]
+    primals = named["input"], named["weight"], named.get("bias", named["weight"])
     return tuple(g if g is None or p is None else g.to(p.dtype) for g, p in zip(gradients, primals, strict=True))
 
 
@@ -54,7 +49,7 @@ KERNELS: dict[str, Kernel] = {
     "_softmax_backward_data": _softmax_backward,
     "_log_softmax_backward_data": _softmax_backward,
     "native_layer_norm": _layer_norm,
-    "native_layer_norm_backward": _layer_norm_backward,
+    "native_layer_norm_backward": _norm_backward,
     "native_batch_norm": _batch_norm,
-    "native_batch_norm_backward": _batch_norm_backward,
+    "native_batch_norm_backward": _norm_backward,
 }
