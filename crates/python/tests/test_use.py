@@ -138,7 +138,8 @@ def test_faults_are_shown_at_their_line_and_rules_can_be_set(python):
     assert failed == ["test_overrun", "test_race_as_an_error", "test_bad_marker"] and "2 passed" in output, output
     assert re.search(r"^>.*# past the end\?$", output, re.MULTILINE), output
     assert re.search(r"^>.*# not atomic$", output, re.MULTILINE), output
-    frames = re.findall(r"^(\S+\.py):\d+: ", output.partition("warnings summary")[0], re.MULTILINE)
+    tracebacks = re.search(r"^=+ FAILURES =+$(.*?)^=+ ", output, re.MULTILINE | re.DOTALL)[1]
+    frames = re.findall(r"^(\S+\.py):\d+: ", tracebacks, re.MULTILINE)
     assert set(frames) == {"test_faults.py", "kernels.py"}
 
 
