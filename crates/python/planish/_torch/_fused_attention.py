@@ -4,13 +4,13 @@ The results have the shapes and strides that torch's meta functions give for ROC
 with the last query and key, and efficient attention with the first: `torch.nn.attention.bias` relies on both.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .._errors import Error
+from ._narrow import Kernel
 
 #: What a backward operator takes only for dropout, or for sequences of several lengths.
 _UNUSED = {"max_q", "max_k", "philox_seed", "philox_offset", "rng_state", "unused"}
@@ -143,7 +143,7 @@ def _efficient_backward(
     return *(_positions_first(gradient, out.dtype) for gradient in gradients), grad_bias
 
 
-KERNELS: dict[str, Callable[..., Any]] = {
+KERNELS: dict[str, Kernel] = {
     "_scaled_dot_product_flash_attention": _flash,
     "_scaled_dot_product_flash_attention_backward": _flash_backward,
     "_flash_attention_forward": _flash_by_position,

@@ -1,10 +1,11 @@
 """LU factorization without pivoting, which the CPU's kernels refuse."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from ._narrow import Kernel
 
 
 def _eliminate(matrices: Tensor) -> Tensor:
@@ -43,7 +44,7 @@ def _unpacked(overload: Any, /, pivot: bool = True, **named: Any) -> Any:
     return permutation.resize_(0), lower, upper.copy_(factors[..., :size, :].triu())
 
 
-KERNELS: dict[str, Callable[..., Any]] = {
+KERNELS: dict[str, Kernel] = {
     "linalg_lu_factor_ex": _factor,
     "linalg_lu_factor_ex.out": _factor,
     "linalg_lu": _unpacked,

@@ -14,10 +14,15 @@ from .._launch import Pointer
 from . import _c10
 from ._classes import is_cuda
 
+
+def key_set(key: str) -> Any:
+    return torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key))
+
+
 DEVICE, HOST = torch.device("cuda", 0), torch.device("cpu")
 #: These kernels only describe a tensor, so the CPU's serve any device.
-CPU_KERNEL = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
-_QUANTIZED_KERNEL = torch._C.DispatchKeySet(torch._C.DispatchKey.QuantizedCPU)
+CPU_KERNEL = key_set("CPU")
+_QUANTIZED_KERNEL = key_set("QuantizedCPU")
 _alias = torch.ops.aten.alias.default._handle.redispatch_boxed
 _set = torch.ops.aten.set_.source_Storage_storage_offset._handle.redispatch_boxed
 

@@ -12,7 +12,8 @@ from torch._C._dynamo import eval_frame
 
 from .._errors import Error
 from . import _fused_attention, _generator, _kernels, _memory, _sparse
-from ._memory import HOST
+from ._memory import HOST, key_set
+from ._narrow import Kernel
 
 #: To pytest, an operator raises where it was called, as a real one does.
 __tracebackhide__ = True
@@ -22,7 +23,8 @@ _BYPASSING = {"copy_", "convolution", "_convolution", "convolution_backward"}
 _FROM_HOST = {"copy_.self", "copy_.src", "qtensor", "indices", "batch_sizes", "scalars"}
 _FROM_HOST |= {"targets", "input_lengths", "target_lengths"}
 #: Autocast and the transforms have had their turn.
-_ABOVE_KERNELS = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastCPU)
+_ABOVE_KERNELS = key_set("AutocastCPU")
+_NESTED_KERNEL = key_set("NestedTensorCPU")
 _default_generator_lock = threading.Lock()
 #: Registrations last as long as their library.
 _library = torch._C._dispatch_library("IMPL", "aten", "")
@@ -192,7 +194,7 @@ def _run_nested(name: str, /, *args: Any, **keywords: Any) -> Any:
     """The CPU's kernels work on a dense buffer through other operators, and so serve any device."""
     types = (str(argument.type) for argument in _overload(name)._schema.arguments)
     given = [_as_tensor(value, args) if kind == "Tensor" else value for kind, value in zip(types, args, strict=False)]
-    return _run_in_place(name, _keys("NestedTensorCPU"), *given, **keywords)
+    return _run_in_place(name, _NESTED_KERNEL, *given, **keywords)
 
 
 def _redispatch_copy(keys: Any, target: Tensor, source: Any, *args: Any, **keywords: Any) -> Any:
@@ -208,7 +210,7 @@ def _hide_from_dynamo(function: Callable[..., Any]) -> None:
     eval_frame.set_code_exec_strategy(function.__code__, eval_frame._FrameExecStrategy(skip, skip))
 
 
-def _register(name: str, key: str, kernel: Callable[..., Any]) -> None:
+def _register(name: str, key: str, kernel: Kernel) -> None:
     _library.impl(name, getattr(torch._C.DispatchKey, key), kernel, False)
 
 
@@ -219,7 +221,7 @@ def _register_kind(kind: str, others: set[str]) -> None:
         if not (_is_view(name) or name in _sparse.DESCRIBING):
             _register(name, f"{kind}CUDA", functools.partial(_run_on_host, name))
         elif name not in on_gpu:
-            _register(name, f"{kind}CUDA", functools.partial(_run_in_place, name, _keys(f"{kind}CPU")))
+            _register(name, f"{kind}CUDA", functools.partial(_run_in_place, name, key_set(f"{kind}CPU")))
 
 
 def install() -> None:
@@ -242,10 +244,6 @@ def install() -> None:
     torch.backends.mha.set_fastpath_enabled(False)
     torch._C._set_cudnn_enabled(False)
     torch._use_cudnn_rnn_flatten_weight = lambda: False
-
-
-def _keys(key: str) -> Any:
-    return torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key))
 
 
 def _registered(key: str) -> set[str]:
