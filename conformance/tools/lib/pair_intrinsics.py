@@ -118,7 +118,7 @@ def parse_type(text: str, wave: int) -> Type:
 
 def names_for(machine: Machine) -> set[str]:
     chip = {"gfx10": "gfx1030", "gfx11": "gfx1100", "gfx12": "gfx1201"}.get(machine.cpu[:5], machine.cpu)
-    rows = re.findall(r"^\| (.*?) \| (`.*) \|$", (ROOT / "docs/amdgpu-intrinsics.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| (.*?) \| (`.*) \|$", (ROOT / "docs/reference/amdgpu-intrinsics.md").read_text(), re.MULTILINE)
     known = {name for chips, names in rows if chips == "All" or chip in chips for name in re.findall("`(.*?)`", names)}
     return known - NOT_IN_WAVE64.get(chip, set()) if machine.wave == 64 else known
 

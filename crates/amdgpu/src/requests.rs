@@ -1,4 +1,4 @@
-//! What a function's attributes ask of scheduling and allocation. `docs/steering.md` lists them.
+//! What a function's attributes ask of scheduling and allocation. `docs/guides/steering.md` lists them.
 
 use planish_amdgpu_isa::Feature;
 use planish_ir::{Error, Result};

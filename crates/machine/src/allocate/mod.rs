@@ -1,4 +1,4 @@
-//! Register allocation on SSA, one bank at a time. `docs/register-allocation.md` gives the overview.
+//! Register allocation on SSA, one bank at a time. `docs/internals/register-allocation.md` gives the overview.
 //!
 //! Needs: SSA in this bank, every block reachable, and the shape of graph that [`Function`] describes.
 //! Ensures: each operand of the bank has its unit, and its block parameters have become copies. Other banks are as

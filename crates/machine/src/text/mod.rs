@@ -1,4 +1,4 @@
-//! A machine function as text. `docs/machine-ir.md` gives the syntax.
+//! A machine function as text. `docs/internals/machine-ir.md` gives the syntax.
 
 mod check;
 mod parse;

@@ -89,5 +89,5 @@ fn are_listed() -> Result<(), Failed> {
         let (chips, fault, cure) = (chips(erratum), erratum.fault(), erratum.cure());
         writeln!(table, "| {chips} | {fault} | {cure} | {} | {found} |", erratum.source())?;
     }
-    crate::manual::ends_with("amdgpu-errata.md", &table)
+    crate::manual::ends_with("internals/amdgpu-errata.md", &table)
 }

@@ -68,7 +68,7 @@ fn check() -> Result<(), Failed> {
         writeln!(table, "| {chips} | `{}` |", names.join("`, `"))?;
     }
 
-    crate::manual::ends_with("amdgpu-intrinsics.md", &table)
+    crate::manual::ends_with("reference/amdgpu-intrinsics.md", &table)
 }
 
 /// Anything but a refusal by name is a failure.

@@ -224,7 +224,7 @@ fn a_large_launch_gives_the_same_on_any_number_of_threads() {
     assert_eq!(one, three);
 }
 
-/// The instructions that are refused, by a piece of their names. `docs/simulator.md` lists the same kinds.
+/// The instructions that are refused, by a piece of their names. `docs/reference/simulator.md` lists the same kinds.
 const REFUSED: &str = "image_ bvh v_interp v_screen _direct_ _param_ _gs_ _ordered_ ds_gws _block \
     buffer_store_lds s_atomic s_buffer_atomic s_buffer_store s_scratch s_store_dword s_subvector s_alloc_vgpr s_barrier_init \
     s_barrier_join s_barrier_leave s_get_barrier _fork s_cbranch_join s_endpgm_saved s_rfe s_sendmsghalt s_setkill \

@@ -1,4 +1,4 @@
-//! Every latency and rate of the timing model, with its source. `docs/timing.md` names the sources in full.
+//! Every latency and rate of the timing model, with its source. `docs/reference/timing.md` names the sources in full.
 //!
 //! - **mca**: what `llvm-mca-22` reports for the chip. On CDNA it counts issue slots of four cycles.
 //! - **aco**: the cycle estimator of Mesa's ACO compiler, `aco_statistics.cpp`.
