@@ -1,6 +1,7 @@
 //! The order of the passes that take one function from its source to its final code.
 
-use planish_ir::{self as ir, Bodies, Error, Passes, Result};
+use planish_driver::Passes;
+use planish_ir::{self as ir, Bodies, Error, Result};
 use planish_machine::{Allocator, Bank, RegisterFile, UnitSet};
 use planish_opt::{Flow, Job, Optimizer};
 

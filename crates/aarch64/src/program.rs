@@ -1,6 +1,7 @@
 //! A module as a whole. No function needs to know anything of another's code.
 
-use planish_ir::{Bodies, Error, Linkage, Module, Passes, Position, Result, SymbolId, Workers};
+use planish_driver::{Passes, Workers};
+use planish_ir::{Bodies, Error, Linkage, Module, Position, Result, SymbolId};
 use planish_object::LineTables;
 
 use crate::Options;

@@ -43,7 +43,7 @@ pub struct Options {
     pub verify: bool,
     /// Leaves each function's [`remarks::Remarks`] in the context that compiled it.
     pub remarks: bool,
-    /// Leaves the resources of each kernel, as llc words them, in [`planish_ir::Passes::remarks`].
+    /// Leaves the resources of each kernel, as llc words them, in [`planish_driver::Passes::remarks`].
     pub reports_resources: bool,
     /// Keeps variables of zeros out of `.bss`.
     pub stores_zeros: bool,

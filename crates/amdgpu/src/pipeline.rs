@@ -3,7 +3,8 @@
 mod registers;
 
 use planish_amdgpu_isa::{Feature, Registers};
-use planish_ir::{self as ir, Bodies, Error, Passes, Result};
+use planish_driver::Passes;
+use planish_ir::{self as ir, Bodies, Error, Result};
 use planish_machine::{Allocation, Allocator, Bank, DeadCode, Pressure, RegisterFile, Scheduler, UnitSet};
 use planish_opt::{Job, Optimizer};
 

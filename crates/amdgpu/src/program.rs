@@ -4,8 +4,10 @@
 //! again when that is known of all of them.
 
 use cranelift_entity::SecondaryMap;
-use planish_ir::{Bodies, Error, FunctionFlags, Initializer, Linkage, Module, Passes, Position, Result, SymbolId};
-use planish_ir::{SymbolKind, Type, Workers, rules};
+use planish_driver::Passes;
+use planish_driver::Workers;
+use planish_ir::{Bodies, Error, FunctionFlags, Initializer, Linkage, Module, Position, Result, SymbolId};
+use planish_ir::{SymbolKind, Type};
 use planish_object::LineTables;
 
 use crate::finish::Compiled;
@@ -116,7 +118,7 @@ fn check_function(module: &Module, code: &Compiled, passes: &mut Passes) -> Resu
     if prototype.type_signature.get().is_some() {
         return Err(Error::unsupported(position, "the metadata 'func_sanitize' on a GPU"));
     }
-    rules::check_frame(module, symbol, code.resources.frame_bytes.into(), passes);
+    planish_driver::check_frame(module, symbol, code.resources.frame_bytes.into(), passes);
     Ok(())
 }
 

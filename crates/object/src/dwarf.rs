@@ -9,8 +9,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use gimli::write::{self as dwarf, Address, AttributeValue, DwarfUnit, LineProgram, LineString, UnitEntryId};
 use gimli::write::{EndianVec, RelocateWriter, RelocationTarget, Sections};
 use gimli::{DwAt, Encoding, Format, LittleEndian, SectionId, constants::*};
+use planish_driver::Passes;
 use planish_ir::debug::{FileId, FrameId, Location, Locator, SubprogramId};
-use planish_ir::{Bodies, Error, Module, Passes, Position, Result, SymbolId};
+use planish_ir::{Bodies, Error, Module, Position, Result, SymbolId};
 use rustc_hash::FxHashMap;
 
 use crate::{Contents, Object, Relocation, RelocationKind, SectionKind, SymbolRef};

@@ -1,7 +1,8 @@
 //! The order of the passes. Each runs only if the function has something for it.
 
+use planish_driver::Passes;
 use planish_ir::graph::Loops;
-use planish_ir::{Bodies, Function, Module, Passes, Result, SymbolId};
+use planish_ir::{Bodies, Function, Module, Result, SymbolId};
 
 use crate::{Facts, Flow, Rewriter, Target, cfg, inline, loops, memory, motion, promote, simt, spaces, stack};
 
@@ -83,7 +84,7 @@ impl Optimizer {
             }
             self.simplify(job, func)?;
         }
-        planish_ir::rules::check_calls(job.module, func, passes)
+        planish_driver::check_calls(job.module, func, passes)
     }
 
     /// The last step before code for many lanes is selected: gives the graph its shape, moves instructions to their

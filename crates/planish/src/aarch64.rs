@@ -1,7 +1,8 @@
 //! The way to the AArch64 target.
 
 use planish_aarch64::{Context, FileType, Placement, Processor};
-use planish_ir::{Bodies, Error, Module, Passes, Position, Result, Workers};
+use planish_driver::{Passes, Workers};
+use planish_ir::{Bodies, Error, Module, Position, Result};
 
 use crate::{Format, Options};
 

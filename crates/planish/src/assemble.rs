@@ -3,7 +3,8 @@
 use std::cell::LazyCell;
 
 use planish_amdgpu_asm::Assembled;
-use planish_ir::{Error, Passes, Position};
+use planish_driver::Passes;
+use planish_ir::{Error, Position};
 
 use crate::{Diagnostic, Options, Output, internal};
 

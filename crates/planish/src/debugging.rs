@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use planish_ir::{Bodies, Error, Listing, Module, Passes, Position, Result, Selection, Step, SymbolId, Watch};
+use planish_driver::{Listing, Passes, Selection, Step, Watch};
+use planish_ir::{Bodies, Error, Module, Position, Result, SymbolId};
 
 use crate::Debugging;
 

@@ -3,8 +3,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use planish_driver::Passes;
 use planish_headroom::Shortage;
-use planish_ir::{Error, Module, Passes, Position, Result};
+use planish_ir::{Error, Module, Position, Result};
 
 use crate::{VERSION, debugging};
 
@@ -44,7 +45,7 @@ pub fn guard<T>(
 
 #[cfg(test)]
 mod tests {
-    use planish_ir::{Watch, Workers};
+    use planish_driver::{Watch, Workers};
 
     use super::*;
     use crate::Diagnostic;

@@ -43,7 +43,8 @@ use std::time::Duration;
 
 use planish_amdgpu::FileType;
 use planish_amdgpu_isa::Feature;
-use planish_ir::{Bodies, Error, Module, Passes, Position, Workers, rules};
+use planish_driver::{Passes, Workers};
+use planish_ir::{Bodies, Error, Module, Position, rules};
 
 pub use assemble::assemble;
 pub use diagnostic::{Diagnostic, Location};

@@ -23,7 +23,8 @@ mod registers;
 mod wrap;
 
 use planish_aarch64_isa::{self as isa, Fixup};
-use planish_ir::{FunctionFlags, Passes, Position, Result, SymbolId};
+use planish_driver::Passes;
+use planish_ir::{FunctionFlags, Position, Result, SymbolId};
 use planish_machine::Sequencer;
 
 use self::code::Code;
@@ -109,7 +110,7 @@ impl Finisher {
         let Finisher { frame, code, sequencer, jumps, layout, encoder } = self;
         let (&Subject { module, symbol, attributes, .. }, position) = (subject, subject.position());
         passes.run("frame", || frame.lay_out(facts, attributes, Protection::new(module, attributes), position))?;
-        planish_ir::rules::check_frame(module, symbol, frame.save_bytes + frame.local_bytes, passes);
+        planish_driver::check_frame(module, symbol, frame.save_bytes + frame.local_bytes, passes);
         passes.run("lower", || Lowering { func, facts, frame, prelude, code, sequencer }.run())?;
         code.frame_directives.iter().for_each(|&at| passes.warn(at, DROPPED_FRAME_DIRECTIVES));
         passes.print("lower", || code.print(&[]));

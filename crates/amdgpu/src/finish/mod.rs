@@ -19,7 +19,8 @@ mod preload;
 mod prologue;
 mod waits;
 
-use planish_ir::{Module, Passes, Position, Result};
+use planish_driver::Passes;
+use planish_ir::{Module, Position, Result};
 use planish_machine::Sequencer;
 
 use self::code::{Buffers, Code};

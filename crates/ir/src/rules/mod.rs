@@ -7,7 +7,6 @@
 //! Cost: one `match` for each attribute of each distinct set, and for each attachment.
 
 pub mod common;
-mod watched;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -17,7 +16,13 @@ use cranelift_entity::EntityRef;
 
 use crate::{Attributes, AttributesId, Error, Keyword, Module, Position, Result, SymbolKind};
 
-pub use watched::{check_calls, check_frame, forbids_calls};
+pub const DONT_CALL_ERROR: &str = "dontcall-error";
+pub const DONT_CALL_WARNING: &str = "dontcall-warn";
+
+/// Whether a call of such a function draws a message.
+pub fn forbids_calls(attributes: &Attributes) -> bool {
+    attributes.strings.iter().any(|(name, _)| matches!(&**name, DONT_CALL_ERROR | DONT_CALL_WARNING))
+}
 
 /// What becomes of a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,8 @@ mod check;
 mod parse;
 mod print;
 
-use planish_ir::{Passes, Result};
+use planish_driver::Passes;
+use planish_ir::Result;
 
 use crate::{Function, Isa};
 

@@ -7,7 +7,8 @@ mod interpret;
 mod random;
 mod shape;
 
-use planish_ir::{Bodies, Function, Module, Passes, SymbolId};
+use planish_driver::Passes;
+use planish_ir::{Bodies, Function, Module, SymbolId};
 use planish_opt::{Job, Optimizer, Target};
 
 /// A target with 32-bit registers, 16-byte accesses and every operation.

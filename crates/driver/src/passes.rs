@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::{Error, Position, SymbolId};
+use planish_ir::{Error, Position, SymbolId};
 
 const HEADING: &str = "; After ";
 

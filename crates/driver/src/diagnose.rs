@@ -1,14 +1,9 @@
 //! The attributes that ask for a message about the final code.
 
-use crate::{Attributes, Error, Function, Module, Op, Passes, Result, SymbolId};
+use planish_ir::rules::{DONT_CALL_ERROR, DONT_CALL_WARNING};
+use planish_ir::{Error, Function, Module, Op, Result, SymbolId};
 
-const ERROR: &str = "dontcall-error";
-const WARNING: &str = "dontcall-warn";
-
-/// Whether a call of such a function draws a message.
-pub fn forbids_calls(attributes: &Attributes) -> bool {
-    attributes.strings.iter().any(|(name, _)| matches!(&**name, ERROR | WARNING))
-}
+use crate::Passes;
 
 /// Reports the forbidden calls that have survived in a simplified function.
 pub fn check_calls(module: &Module, func: &Function, passes: &mut Passes) -> Result<()> {
@@ -24,10 +19,10 @@ pub fn check_calls(module: &Module, func: &Function, passes: &mut Passes) -> Res
                 let note = note.replace(char::is_control, " ");
                 Some(format!("call to {name} marked \"{key}\"{colon}{note}"))
             };
-            if let Some(message) = message(ERROR) {
+            if let Some(message) = message(DONT_CALL_ERROR) {
                 return Err(Error::new(func[inst].position, message));
             }
-            message(WARNING).into_iter().for_each(|message| passes.warn(func[inst].position, message));
+            message(DONT_CALL_WARNING).into_iter().for_each(|message| passes.warn(func[inst].position, message));
         }
     }
     Ok(())

@@ -9,8 +9,9 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use cranelift_entity::EntitySet;
+use planish_ir::{Result, SymbolId};
 
-use crate::{Passes, Result, SymbolId};
+use crate::Passes;
 
 /// As much as a process's first thread has on Linux.
 const STACK_BYTES: usize = 8 << 20;
