@@ -1,4 +1,4 @@
-//! Prints instructions of every row and size with random operands, for `scripts/check-aarch64-isa`.
+//! Prints instructions of every row and size with random operands, for `conformance/tools/check-aarch64-isa`.
 //!
 //! A line is the row, the size, the word and the text, with tabs between.
 

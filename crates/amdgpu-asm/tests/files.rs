@@ -1,4 +1,4 @@
-//! Whole files. `scripts/check-assembler` also compares those in `files/` with llvm-mc.
+//! Whole files. `conformance/tools/check-assembler` also compares those in `files/` with llvm-mc.
 
 use planish_amdgpu_asm::assemble;
 use planish_amdgpu_isa::code_object::CodeObject;

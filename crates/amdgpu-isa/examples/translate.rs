@@ -1,4 +1,4 @@
-//! Translates between code and text, a line at a time, for `scripts/check-amdgpu-isa`.
+//! Translates between code and text, a line at a time, for `conformance/tools/check-amdgpu-isa`.
 //!
 //! Usage: `translate PROCESSOR FEATURES`. A line of input is an instruction's bytes in hexadecimal, a tab, and its text.
 //! A line of output is four answers with tabs between them: the text of the bytes; the bytes encoded again; what the

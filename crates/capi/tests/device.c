@@ -1,4 +1,4 @@
-/* The simulated device, as a program meets it. scripts/check-c-library runs this, with the path of device.ll. */
+/* The simulated device, as a program meets it. conformance/tools/check-c-library runs this, with the path of device.ll. */
 #undef NDEBUG
 #include <assert.h>
 #include <planish.h>

@@ -1,4 +1,4 @@
-/* The C library, as a program meets it. scripts/check-c-library builds and runs this. */
+/* The C library, as a program meets it. conformance/tools/check-c-library builds and runs this. */
 #undef NDEBUG
 #include <assert.h>
 #include <malloc.h>

@@ -1,4 +1,4 @@
-# A project for scripts/check-cc.
+# A project for conformance/tools/check-cc.
 cmake_minimum_required(VERSION 3.20)
 project(counter C CXX)
 add_library(count SHARED count.c)

@@ -1,7 +1,7 @@
 //! One test for each `.ll` file in `listings`: its assembly must be the `.s` file beside it.
 //!
 //! A comment `; flags -O0 -mattr=+lse` gives flags, and `; refused TEXT` says that the compile must fail with that in its
-//! message. `; shows TEXT` finds that among the directives too. `BLESS=1` rewrites the `.s` files. Only `scripts/check-aarch64-*` run the code.
+//! message. `; shows TEXT` finds that among the directives too. `BLESS=1` rewrites the `.s` files. Only `conformance/tools/check-aarch64-*` run the code.
 
 use std::path::{Path, PathBuf};
 

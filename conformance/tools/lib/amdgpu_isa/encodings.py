@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-TABLES = Path(__file__).resolve().parents[2] / "crates/amdgpu-isa/tables"
+TABLES = Path(__file__).resolve().parents[4] / "crates/amdgpu-isa/tables"
 SETS = {
     "gfx90a": "gfx90a",
     "gfx94": "gfx9-4-generic",
