@@ -1,11 +1,13 @@
 //! Bytes to instructions. Bits that an opcode does not use are ignored; [`crate::verify`] judges the result.
 
-use crate::encode::{GFX12_ADDRESS_BYTES, LITERAL_CODE, NO_SCRATCH_ADDRESS, SMEM_IMMEDIATE, VGPR_CODE, source_code};
+use crate::encode::{
+    GFX12_ADDRESS_BYTES, LITERAL_CODE, NO_SCRATCH_ADDRESS, SMEM_IMMEDIATE, VGPR_CODE, source_code, vopd,
+};
 use crate::modifiers::Field;
 use crate::tables::{self, Kind, Layout, Slot, SlotFlag};
 use crate::{
     Accepts, Family, Feature, Format, Gpu, InlineFloat, Inst, Modifiers, Opcode, Operand, OperandInfo, Role, Special,
-    dual, image,
+    image,
 };
 
 /// Why bytes are not an instruction.
@@ -21,14 +23,14 @@ pub enum DecodeError {
     ScatteredAddress,
 }
 
-pub(crate) fn find_opcode(gpu: Gpu, kind: Kind, number: u32) -> Option<Opcode> {
+fn find_opcode(gpu: Gpu, kind: Kind, number: u32) -> Option<Opcode> {
     let keys = tables::BY_NUMBER[gpu.instructions as usize];
     let index = keys.binary_search_by_key(&((kind as u32) << 10 | number), |key| key >> 16).ok()?;
     Some(tables::OPCODES[keys[index] as usize & 0xffff])
 }
 
 /// The inverse of [`source_code`].
-pub(crate) fn source(family: Family, code: u32) -> Result<Operand, DecodeError> {
+fn source(family: Family, code: u32) -> Result<Operand, DecodeError> {
     Ok(match code {
         0..102 => Operand::Sgpr(code as u8),
         102..106 if family > Family::Gfx9 => Operand::Sgpr(code as u8),
@@ -77,8 +79,8 @@ impl Inst {
         head[..known].copy_from_slice(&code[..known]);
         let bits = u128::from_le_bytes(head);
 
-        let (mut inst, mut size) = if gpu.has(Feature::Vopd) && bits as u32 >> 26 == dual::PREFIX {
-            (dual::decode(gpu, bits as u64)?, 8)
+        let (mut inst, mut size) = if gpu.has(Feature::Vopd) && bits as u32 >> 26 == vopd::PREFIX {
+            (decode_pair(gpu, bits as u64)?, 8)
         } else {
             let unknown = if known < 4 { DecodeError::Truncated } else { DecodeError::UnknownOpcode(bits as u32) };
             let (opcode, layout) = identify(gpu, bits).ok_or(unknown)?;
@@ -161,6 +163,27 @@ impl Inst {
         }
         Ok(extra)
     }
+}
+
+fn decode_pair(gpu: Gpu, bits: u64) -> Result<Inst, DecodeError> {
+    let first_vdst = (bits >> vopd::FIRST_VDST) as u8;
+    let vdsts = [first_vdst, ((bits >> vopd::SECOND_VDST) as u8) << 1 | !first_vdst & 1];
+    let half = |index: usize, opcode_mask: u64| {
+        let [opcode, src0, src1] = vopd::FIELDS[index];
+        let opcode = find_opcode(gpu, Kind::None, (bits >> opcode & opcode_mask) as u32);
+        let mut inst = Inst::new(opcode.ok_or(DecodeError::UnknownOpcode(bits as u32))?, &[]);
+        for (info, operand) in inst.opcode.operands().iter().zip(&mut inst.operands) {
+            *operand = match info.role {
+                Role::Vdst => Operand::Vgpr(vdsts[index]),
+                Role::Src0 => source(gpu.family(), (bits >> src0) as u32 & 0x1ff)?,
+                Role::Src1 => Operand::Vgpr((bits >> src1) as u8),
+                Role::K => Operand::Literal,
+                _ => Operand::VCC,
+            };
+        }
+        Ok(inst)
+    };
+    Ok(Inst::joined(&half(0, 0xf)?, &half(1, 0x1f)?))
 }
 
 fn identify(gpu: Gpu, bits: u128) -> Option<(Opcode, &'static Layout)> {

@@ -5,7 +5,7 @@
 
 use crate::modifiers::Field;
 use crate::tables::{self, Form, Kind, Layout, Slot, SlotFlag};
-use crate::{Accepts, Extension, Family, Flags, Format, Gpu, Inst, Operand, Role, Special, dual, image};
+use crate::{Accepts, Extension, Family, Format, Gpu, Inst, Operand, Role, Special, image};
 
 pub(crate) const LITERAL_CODE: u32 = 255;
 pub(crate) const VGPR_CODE: u32 = 256;
@@ -88,7 +88,7 @@ impl Inst {
     pub fn encode(&self, gpu: Gpu, code: &mut Vec<u8>) {
         let start = code.len();
         let (bits, dwords) = match self.halves() {
-            Some(halves) => (dual::encode(gpu.family(), &halves).into(), 2),
+            Some(halves) => (encode_pair(gpu.family(), &halves).into(), 2),
             None => self.fields(gpu),
         };
         code.extend_from_slice(&bits.to_le_bytes());
@@ -127,18 +127,6 @@ impl Inst {
             bits |= slot.place(code, operand);
         }
         (if gpu.family() < Family::Gfx11 { self.with_old_quirks(gpu, layout, bits) } else { bits }, layout.dwords)
-    }
-
-    /// Whether this is an atomic that returns the old value only if `glc` is set.
-    #[inline]
-    pub(crate) fn has_optional_result(&self) -> bool {
-        self.opcode.is(Flags::ATOMIC) && self.opcode.format() != Format::Ds
-    }
-
-    /// Whether this is a scalar memory instruction that has an address.
-    pub(crate) fn has_scalar_offset(&self) -> bool {
-        self.opcode.format() == Format::Smem
-            && self.opcode.operands().last().is_some_and(|last| last.role == Role::Soffset)
     }
 
     /// What is more than a field for each operand, before gfx11.
@@ -182,3 +170,25 @@ impl Inst {
 
 /// Where a gfx12 image instruction has its addresses after the first.
 pub(crate) const GFX12_ADDRESS_BYTES: [usize; 4] = [9, 10, 11, 7];
+
+/// The encoding of a dual-issue pair (VOPD).
+pub(crate) mod vopd {
+    /// Bits 31:26.
+    pub const PREFIX: u32 = 0x32;
+    /// For each half, the lowest bit of its opcode, of `src0` and of `src1`.
+    pub const FIELDS: [[u32; 3]; 2] = [[22, 0, 9], [17, 32, 41]];
+    pub const FIRST_VDST: u32 = 56;
+    /// This field leaves out the lowest bit, which is the opposite of the first half's.
+    pub const SECOND_VDST: u32 = 49;
+}
+
+fn encode_pair(family: Family, halves: &[Inst; 2]) -> u64 {
+    let number = |half: &Inst, role| u64::from(half.operand(role).vgpr().unwrap_or(0));
+    let mut bits = u64::from(vopd::PREFIX) << 26;
+    for (half, [opcode, src0, src1]) in halves.iter().zip(vopd::FIELDS) {
+        bits |= u64::from(half.opcode.row().dual) << opcode | number(half, Role::Src1) << src1;
+        bits |= u64::from(source_code(family, half.operand(Role::Src0))) << src0;
+    }
+    bits | number(&halves[0], Role::Vdst) << vopd::FIRST_VDST
+        | (number(&halves[1], Role::Vdst) >> 1) << vopd::SECOND_VDST
+}

@@ -33,14 +33,14 @@ struct Row {
     chips: u64,
     standing: Standing,
     fault: &'static str,
-    cure: &'static str,
+    workaround: &'static str,
     source: &'static str,
     /// None if no one instruction shows it.
     test: Option<fn(Suspect) -> bool>,
 }
 
 macro_rules! errata {
-    ($($name:ident: $standing:ident on $chips:expr, $test:expr; $fault:literal => $cure:literal, $source:literal;)*) => {
+    ($($name:ident: $standing:ident on $chips:expr, $test:expr; $fault:literal => $workaround:literal, $source:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Erratum {
             $($name,)*
@@ -54,7 +54,7 @@ macro_rules! errata {
             chips: chips(&$chips),
             standing: Standing::$standing,
             fault: $fault,
-            cure: $cure,
+            workaround: $workaround,
             source: $source,
             test: $test,
         },)*];
@@ -175,8 +175,8 @@ impl Erratum {
         self.row().fault
     }
 
-    pub fn cure(self) -> &'static str {
-        self.row().cure
+    pub fn workaround(self) -> &'static str {
+        self.row().workaround
     }
 
     pub fn source(self) -> &'static str {

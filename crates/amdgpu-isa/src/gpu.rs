@@ -1,10 +1,9 @@
 //! A processor in one configuration, and the limits that follow from it.
 
 use std::fmt;
-use std::ops::RangeInclusive;
 
 use crate::processor::InstructionSet;
-use crate::{Family, Feature, Flags, Format, Opcode, Processor};
+use crate::{Family, Feature, Processor};
 
 /// Whether code needs a mode of the chip on, needs it off, or runs either way. The values are those of `e_flags`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -350,40 +349,6 @@ impl Gpu {
     pub fn vgpr_budget(self, waves: u32) -> u32 {
         let share = self.vgpr_file() / waves.clamp(1, self.max_waves());
         (share - share % self.vgpr_granule()).min(self.addressable_vgprs())
-    }
-
-    /// How many distinct scalar registers and literals one vector instruction may read.
-    #[inline]
-    pub fn constant_bus_limit(self, opcode: Opcode) -> u32 {
-        if self.family == Family::Gfx9 || opcode.is(Flags::NARROW_BUS) { 1 } else { 2 }
-    }
-
-    /// The byte offsets that a memory instruction can encode. Each offset of a two-address LDS instruction is instead
-    /// 0 to 255 elements.
-    pub fn offset_range(self, opcode: Opcode) -> RangeInclusive<i32> {
-        let (bits, signed) = match (opcode.format(), self.family) {
-            (Format::Ds, _) => (16, false),
-            (Format::Smem, Family::Gfx12) => (23, !opcode.is(Flags::BUFFER)),
-            (Format::Smem, _) => (20, !opcode.is(Flags::BUFFER)),
-            (Format::Mubuf | Format::Mtbuf, Family::Gfx12) => (23, false),
-            (Format::Mubuf | Format::Mtbuf, _) => (12, false),
-            (Format::Flat | Format::Global | Format::Scratch, Family::Gfx12) => (23, true),
-            (format @ (Format::Flat | Format::Global | Format::Scratch), family) => {
-                (if family == Family::Gfx10 { 11 } else { 12 }, format != Format::Flat)
-            }
-            _ => (0, false),
-        };
-        (if signed { -1 << bits } else { 0 })..=(1 << bits) - 1
-    }
-
-    /// How the end of `.text` is padded against instruction prefetch: an alignment in bytes, the bytes that follow it,
-    /// and the instruction that fills both.
-    pub fn code_padding(self) -> (u32, u32, Opcode) {
-        match self.family {
-            Family::Gfx9 => (64, 1024, Opcode::S_NOP),
-            Family::Gfx10 => (64, 192, Opcode::S_CODE_END),
-            Family::Gfx11 | Family::Gfx12 => (128, 384, Opcode::S_CODE_END),
-        }
     }
 }
 

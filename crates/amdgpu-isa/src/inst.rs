@@ -1,10 +1,6 @@
 //! One machine instruction, with its registers chosen.
 
-use arrayvec::ArrayVec;
-
-use crate::{
-    Extension, Flags, Format, Gpu, Modifiers, Opcode, Operand, OperandInfo, Registers, Role, SdwaUnused, image,
-};
+use crate::{Extension, Flags, Format, Gpu, Modifiers, Opcode, Operand, Role, SdwaUnused};
 
 /// An instruction, or a dual-issue pair of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,9 +18,6 @@ pub struct Inst {
 }
 
 const _: () = assert!(size_of::<Inst>() == 48);
-
-/// The registers that an instruction reads or writes. They may repeat.
-pub type RegisterList = ArrayVec<Registers, { Inst::MAX_OPERANDS + 5 }>;
 
 impl Inst {
     /// Only an image instruction with a scattered address has more than six.
@@ -58,6 +51,23 @@ impl Inst {
         Self { literal, ..self }
     }
 
+    pub(crate) fn joined(first: &Inst, second: &Inst) -> Inst {
+        let literal = if first.has_literal() { first.literal } else { second.literal };
+        let mut pair = Self { dual: Some(second.opcode), short: false, literal, ..*first };
+        pair.operands[Self::SECOND_HALF..][..Self::SECOND_HALF].copy_from_slice(&second.operands[..Self::SECOND_HALF]);
+        pair
+    }
+
+    /// The two instructions of a pair.
+    #[inline]
+    pub fn halves(&self) -> Option<[Inst; 2]> {
+        let half = |opcode, first: usize| {
+            let inst = Inst::new(opcode, &self.operands[first..][..Self::SECOND_HALF]);
+            Inst { short: true, literal: self.literal, modifiers: self.modifiers, ..inst }
+        };
+        self.dual.map(|second| [half(self.opcode, 0), half(second, Self::SECOND_HALF)])
+    }
+
     /// The operand in this role; [`Operand::None`] if the opcode has none.
     #[inline]
     pub fn operand(&self, role: Role) -> Operand {
@@ -68,35 +78,6 @@ impl Inst {
     #[inline]
     pub fn has_literal(&self) -> bool {
         self.operands[..2 * Self::SECOND_HALF].contains(&Operand::Literal)
-    }
-
-    /// How many registers the operand at this index takes. For a pair, ask its [`Inst::halves`].
-    #[inline]
-    pub fn dwords(&self, gpu: Gpu, index: usize) -> u32 {
-        match (self.opcode.format(), gpu.operands(self.opcode).get(index)) {
-            (Format::Image, _) => image::dwords(gpu, self, index),
-            (_, Some(info)) => self.dwords_of(gpu, *info),
-            (_, None) => 0,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn dwords_of(&self, gpu: Gpu, info: OperandInfo) -> u32 {
-        let modifiers = self.modifiers;
-        match (self.opcode.format(), info.role) {
-            (Format::Global, Role::Vaddr) if !self.operand(Role::Saddr).is_none() => 1,
-            (Format::Mubuf | Format::Mtbuf, Role::Vaddr) => u32::from(modifiers.offen()) + u32::from(modifiers.idxen()),
-            (Format::Mubuf | Format::Mtbuf, Role::Vdst) => info.dwords(gpu) + u32::from(modifiers.tfe()),
-            (Format::Mfma, Role::Src0) if self.has_matrix_formats() => matrix_dwords(modifiers.cbsz()),
-            (Format::Mfma, Role::Src1) if self.has_matrix_formats() => matrix_dwords(modifiers.blgp()),
-            _ => info.dwords(gpu),
-        }
-    }
-
-    /// The length of each tuple of an image instruction's address, if that is to be scattered as far as the chip allows.
-    pub fn address_tuples(&self, gpu: Gpu) -> ArrayVec<u32, 16> {
-        let tuples = image::scattered_address(gpu, self);
-        if gpu.family() == crate::Family::Gfx9 { [tuples.iter().sum()].into_iter().collect() } else { tuples }
     }
 
     /// Whether `cbsz` and `blgp` choose among 8, 6 and 4 bits an element.
@@ -112,11 +93,16 @@ impl Inst {
         gpu.passes(self.opcode) >> u32::from(narrow)
     }
 
-    /// The registers of the operand at this index, if it names any.
+    /// Whether this is an atomic that returns the old value only if `glc` is set.
     #[inline]
-    pub fn registers(&self, gpu: Gpu, index: usize) -> Option<Registers> {
-        let first = self.operands[index].unit()?;
-        Some(Registers { first, count: if first == Registers::SCC { 1 } else { self.dwords(gpu, index) as u16 } })
+    pub(crate) fn has_optional_result(&self) -> bool {
+        self.opcode.is(Flags::ATOMIC) && self.opcode.format() != Format::Ds
+    }
+
+    /// Whether this is a scalar memory instruction that has an address.
+    pub(crate) fn has_scalar_offset(&self) -> bool {
+        self.opcode.format() == Format::Smem
+            && self.opcode.operands().last().is_some_and(|last| last.role == Role::Soffset)
     }
 
     /// Whether the old value of the first definition is an input.
@@ -131,64 +117,9 @@ impl Inst {
             }
     }
 
-    /// Every register that is read, the implicit ones (EXEC, VCC, SCC, M0) included.
-    pub fn reads(&self, gpu: Gpu) -> RegisterList {
-        self.collect(|inst, list| {
-            let listed = inst.opcode.operands().len();
-            let end = if inst.opcode.format() == Format::Image { Self::MAX_OPERANDS } else { listed };
-            let kept = inst.reads_destination().then_some(0);
-            list.extend(kept.into_iter().chain(inst.opcode.defs()..end).filter_map(|index| inst.registers(gpu, index)));
-            let m0 = if inst.modifiers.lds() || inst.modifiers.gds() { Flags::READS_M0 } else { Flags::empty() };
-            let reads = Flags::READS_EXEC | Flags::READS_VCC | Flags::READS_SCC | Flags::READS_M0;
-            push_implicit(gpu, (inst.opcode.flags() | m0) & reads, list);
-        })
-    }
-
-    /// Every register that is written, the implicit ones included.
-    pub fn writes(&self, gpu: Gpu) -> RegisterList {
-        self.collect(|inst, list| {
-            let defs = inst.opcode.defs() + usize::from(inst.opcode.is(Flags::SWAPS));
-            list.extend((0..defs).filter_map(|index| inst.registers(gpu, index)));
-            push_implicit(gpu, inst.opcode.flags() & (Flags::WRITES_EXEC | Flags::WRITES_SCC | Flags::WRITES_M0), list);
-        })
-    }
-
-    #[inline]
-    fn collect(&self, add: impl Fn(&Inst, &mut RegisterList)) -> RegisterList {
-        let mut list = RegisterList::new();
-        match self.halves() {
-            Some(halves) => halves.iter().for_each(|half| add(half, &mut list)),
-            None => add(self, &mut list),
-        }
-        list
-    }
-
     /// Where a branch at this address goes.
     pub fn branch_target(&self, address: u64) -> Option<u64> {
         let distance = 4 + 4 * i64::from(self.modifiers.simm16() as i16);
         self.opcode.is(Flags::BRANCH).then(|| address.wrapping_add_signed(distance))
-    }
-}
-
-fn matrix_dwords(format: u8) -> u32 {
-    match format {
-        2 | 3 => 6,
-        4 => 4,
-        _ => 8,
-    }
-}
-
-#[inline]
-fn push_implicit(gpu: Gpu, flags: Flags, list: &mut RegisterList) {
-    let mask = gpu.wave_size() as u16 / 32;
-    for (flag, first, count) in [
-        (Flags::READS_EXEC | Flags::WRITES_EXEC, Registers::EXEC, mask),
-        (Flags::READS_VCC, Registers::VCC, mask),
-        (Flags::READS_SCC | Flags::WRITES_SCC, Registers::SCC, 1),
-        (Flags::READS_M0 | Flags::WRITES_M0, Registers::M0, 1),
-    ] {
-        if flags.intersects(flag) {
-            list.push(Registers { first, count });
-        }
     }
 }

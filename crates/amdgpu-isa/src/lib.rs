@@ -5,7 +5,7 @@
 
 pub mod code_object;
 mod decode;
-mod dual;
+mod effects;
 mod encode;
 mod errata;
 mod gpu;
@@ -13,24 +13,27 @@ mod image;
 mod immediates;
 mod inst;
 mod modifiers;
+mod names;
 mod opcode;
 mod operand;
 mod processor;
 mod shrink;
+mod signature;
 mod syntax;
 mod tables;
 mod verify;
 
 pub use decode::DecodeError;
+pub use effects::RegisterList;
 pub use errata::{Erratum, Standing};
 pub use gpu::{Gpu, GpuError, Setting, each_feature};
 pub use immediates::{CombinedWait, Delay, DelayAlu, Depctr, HwReg, Message, Waitcnt};
-pub use inst::{Inst, RegisterList};
+pub use inst::Inst;
 pub use modifiers::{Extension, Modifiers, SdwaSelect, SdwaUnused};
-pub use opcode::{Accepts, Flags, Format, OperandInfo, Role, Unit};
 pub use operand::{InlineFloat, Operand, OperandType, Registers, Special};
 pub use processor::{Family, Feature, Processor};
 pub use shrink::{commuted, shrink};
+pub use signature::{Accepts, Flags, Format, OperandInfo, Role, Unit};
 pub use syntax::{Algebra, Constants, Lexer, Line, Listing, Operator, ParseError, SymbolUse, parse, parse_in_file};
 pub use tables::Opcode;
 pub use verify::{VerifyError, verify, verify_compiled};

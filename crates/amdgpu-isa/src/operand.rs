@@ -219,6 +219,11 @@ impl Operand {
         self == Self::None
     }
 
+    /// Its number, if it is a VGPR.
+    pub(crate) fn vgpr(self) -> Option<u8> {
+        if let Self::Vgpr(number) = self { Some(number) } else { None }
+    }
+
     /// Whether this is a VGPR or an AGPR.
     #[inline]
     pub fn is_vector(self) -> bool {

@@ -6,7 +6,7 @@ use crate::modifiers::Field;
 use crate::tables::{Kind, Layout, SlotFlag};
 use crate::{
     Accepts, Erratum, Extension, Family, Feature, Flags, Format, Gpu, Inst, Modifiers, Opcode, Operand, OperandInfo,
-    Registers, Role, SdwaSelect, SdwaUnused, Special, Unit, dual, image, syntax,
+    OperandType, Registers, Role, SdwaSelect, SdwaUnused, Special, Unit, image, names,
 };
 
 /// The first rule that an instruction breaks.
@@ -21,7 +21,7 @@ pub struct VerifyError {
 type Rule = Result<(), &'static str>;
 
 #[inline]
-pub(crate) fn require(holds: bool, otherwise: &'static str) -> Rule {
+fn require(holds: bool, otherwise: &'static str) -> Rule {
     if holds { Ok(()) } else { Err(otherwise) }
 }
 
@@ -36,7 +36,7 @@ fn at(index: usize, rule: Rule) -> Result<(), VerifyError> {
 /// Checks the kinds, ranges and alignment of operands, the constant bus, the modifiers, and the rules of pairs.
 pub fn verify(gpu: Gpu, inst: &Inst) -> Result<(), VerifyError> {
     if let Some(halves) = inst.halves() {
-        overall(dual::check(gpu, &halves[0], &halves[1]))?;
+        overall(check_pair(gpu, &halves[0], &halves[1]))?;
         let mut operands = inst.operands.iter().enumerate();
         return operands.try_for_each(|(index, &operand)| at(index, check_range(gpu, operand, 1)));
     }
@@ -87,6 +87,12 @@ impl Inst {
         let mut operands = gpu.operands(self.opcode).iter().zip(self.operands);
         (self.modifiers == Modifiers::NONE || self.modifiers.0 & !permitted(gpu, &short, layout) == 0)
             && operands.all(|(&info, operand)| check_operand(gpu, &short, layout, info, operand).is_ok())
+    }
+
+    /// The dual-issue pair of two instructions, if the chip can encode it. Both halves read their sources before either
+    /// writes: whether that keeps the meaning is the caller's to check.
+    pub fn pair(gpu: Gpu, first: &Inst, second: &Inst) -> Option<Inst> {
+        check_pair(gpu, first, second).ok().map(|()| Self::joined(first, second))
     }
 
     /// SDWA picks the source of these, and nothing of the result.
@@ -146,13 +152,13 @@ fn check_modifiers(gpu: Gpu, inst: &Inst, layout: &Layout) -> Rule {
     if gpu.has(Feature::ScopeField) && modifiers.th() != 0 {
         let returns = inst.has_optional_result() && !inst.operands[0].is_none();
         require(
-            syntax::temporal_hint(inst, u32::from(modifiers.th()) | u32::from(returns)).is_some(),
+            names::temporal_hint(inst, u32::from(modifiers.th()) | u32::from(returns)).is_some(),
             "the temporal hint does not suit the instruction and its scope",
         )?;
     }
     match modifiers.extension() {
         Extension::Dpp16 => {
-            require(syntax::dpp_pattern(gpu, modifiers.dpp_ctrl()).is_some(), "this processor lacks the DPP pattern")?;
+            require(names::dpp_pattern(gpu, modifiers.dpp_ctrl()).is_some(), "this processor lacks the DPP pattern")?;
             let is_wide = gpu
                 .operands(inst.opcode)
                 .iter()
@@ -301,6 +307,46 @@ fn check_vector(gpu: Gpu, inst: &Inst) -> Rule {
     }
 }
 
+/// The first rule of pairing that the two break.
+pub(crate) fn check_pair(gpu: Gpu, first: &Inst, second: &Inst) -> Rule {
+    require(gpu.has(Feature::Vopd), "dual issue needs wave32 on gfx11 or later")?;
+    require(first.opcode.is(Flags::DUAL_X), "this operation cannot be the first half of a pair")?;
+    require(second.opcode.is(Flags::DUAL_Y), "this operation cannot be the second half of a pair")?;
+    let mut scalars = ArrayVec::<_, 8>::new();
+    for half in [first, second] {
+        require(half.dual.is_none() && half.modifiers == Modifiers::NONE, "a pair takes no modifiers")?;
+        for (info, &operand) in half.opcode.operands().iter().zip(&half.operands) {
+            match info.role {
+                Role::Src0 => require(!matches!(operand, Operand::None | Operand::Agpr(_)), "a source is missing")?,
+                Role::K => require(operand == Operand::Literal, "the constant must be a literal")?,
+                _ if info.ty == OperandType::Mask => require(operand == Operand::VCC, "a pair's mask must be vcc_lo")?,
+                _ => require(operand.vgpr().is_some(), "a pair's results and second sources must be VGPRs")?,
+            }
+            let scalar = (operand, info.ty == OperandType::Mask);
+            if operand.uses_constant_bus() && !scalars.contains(&scalar) {
+                scalars.push(scalar);
+            }
+        }
+    }
+    require(scalars.len() <= 2, "a pair reads at most two scalar values")?;
+    let one_literal = !first.has_literal() || !second.has_literal() || first.literal == second.literal;
+    require(one_literal, "a pair has at most one literal")?;
+
+    // Sources are read through ports in the order of the operands, so `v_fmamk` reads its addend as a third one.
+    let port =
+        |half: &Inst, index| half.operands[if index == 3 && half.reads_destination() { 0 } else { index }].vgpr();
+    let may_share = gpu.has(Feature::VopdSharedReads);
+    let clash = |index, banks: u8| {
+        let is_shared = |x, y| x == y && index > 0 && may_share;
+        port(first, index).zip(port(second, index)).is_some_and(|(x, y)| x % banks == y % banks && !is_shared(x, y))
+    };
+    let two_moves = first.opcode == Opcode::V_MOV_B32 && second.opcode == Opcode::V_MOV_B32;
+    require(!clash(0, 2), "one result of a pair must be even and the other odd")?;
+    require(!clash(1, 4) || two_moves && may_share, "the first sources share a bank")?;
+    require(!clash(2, 4), "the second sources share a bank")?;
+    require(!clash(3, 2), "the third sources share a bank")
+}
+
 fn check_attribute(modifiers: Modifiers) -> Rule {
     require(modifiers.attr() <= 32, "the attribute is out of range")
 }
@@ -344,7 +390,7 @@ fn check_others(gpu: Gpu, inst: &Inst) -> Rule {
         }
         (Format::Export, _) => {
             require(
-                syntax::export_target(gpu, modifiers.target().into()).is_some(),
+                names::export_target(gpu, modifiers.target().into()).is_some(),
                 "this processor lacks the export target",
             )?;
             let is_paired = inst.operands[..4].chunks(2).all(|pair| pair[0] == pair[1]);

@@ -9,8 +9,6 @@ use std::sync::OnceLock;
 
 use gimli::{AttributeValue, DebugLineOffset, Dwarf, EndianSlice, LittleEndian, SectionId, Unit};
 
-use super::CodeObject;
-
 pub(super) const SECTIONS: [SectionId; 9] = {
     use SectionId::*;
     [DebugLine, DebugLineStr, DebugInfo, DebugAbbrev, DebugStr, DebugStrOffsets, DebugAddr, DebugRanges, DebugRngLists]
@@ -44,8 +42,8 @@ pub struct LineTable {
 }
 
 impl LineTable {
-    pub fn of(object: &CodeObject) -> Self {
-        Self { sections: object.line_sections.clone(), rows: OnceLock::new() }
+    pub(super) fn new(sections: [Vec<u8>; SECTIONS.len()]) -> Self {
+        Self { sections, rows: OnceLock::new() }
     }
 
     /// The line of the instruction at this offset in the image; then those of the calls that it was inlined through.

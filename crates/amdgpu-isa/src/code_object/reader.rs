@@ -9,6 +9,7 @@ use object::elf::{self, FileHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SectionIndex};
 
+use super::lines::{LineTable, SECTIONS};
 use super::{
     ELF_MACHINE, ELF_OS_ABI, Error, KernelDescriptor, KernelMetadata, Metadata, NOTE_NAME, NOTE_TYPE, Relocation,
     RelocationKind, Version,
@@ -39,7 +40,7 @@ pub struct CodeObject {
     /// The formats of `printf`.
     pub printf: Vec<String>,
     /// Those that line tables need, with offsets in the image for addresses.
-    pub(super) line_sections: [Vec<u8>; super::lines::SECTIONS.len()],
+    line_sections: [Vec<u8>; SECTIONS.len()],
     contents: Vec<u8>,
     /// Where the slot for the address of the first symbol is, if a relocatable object needs such slots.
     got: u64,
@@ -104,7 +105,7 @@ impl CodeObject {
         reader.lay_out(header)?;
         reader.read_symbols_and_relocations()?;
         reader.read_kernels()?;
-        for (index, id) in super::lines::SECTIONS.into_iter().enumerate() {
+        for (index, id) in SECTIONS.into_iter().enumerate() {
             reader.object.line_sections[index] = reader.read_debug_section(id.name())?;
         }
         Ok(reader.object)
@@ -112,6 +113,10 @@ impl CodeObject {
 
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
         self.kernels.iter().find(|kernel| kernel.metadata.name == name)
+    }
+
+    pub fn line_table(&self) -> LineTable {
+        LineTable::new(self.line_sections.clone())
     }
 
     /// The image before relocation.

@@ -3,7 +3,6 @@
 
 mod expression;
 mod lexer;
-mod names;
 mod parse;
 mod print;
 mod values;
@@ -12,7 +11,6 @@ use arrayvec::ArrayVec;
 
 pub use expression::{Algebra, Operator};
 pub use lexer::{Constants, Lexer, ParseError};
-pub(crate) use names::{dpp_pattern, export_target, temporal_hint};
 pub use parse::{Line, SymbolUse, parse, parse_in_file};
 pub use print::Listing;
 

@@ -6,12 +6,12 @@ use rustc_apfloat::ieee::{BFloat, Double, Half};
 use rustc_apfloat::{Float, FloatConvert};
 
 use super::lexer::{Constants, Lexer, ParseError, Result};
-use super::{Item, Opt, Style, has_source_modifiers, items, names, options, values};
+use super::{Item, Opt, Style, has_source_modifiers, items, options, values};
 use crate::code_object::RelocationKind;
 use crate::modifiers::Field;
 use crate::{
     Accepts, Extension, Family, Flags, Format, Gpu, InlineFloat, Inst, Modifiers, Opcode, Operand, OperandInfo,
-    OperandType, Processor, Role, SdwaSelect, SdwaUnused, Special, verify,
+    OperandType, Processor, Role, SdwaSelect, SdwaUnused, Special, names, verify,
 };
 
 /// What a line holds. A blank line or a comment holds nothing.
@@ -171,7 +171,7 @@ impl<'a> Parser<'a> {
         if !second.text.rest().is_empty() {
             return Err(second.text.error("expected the end of the line"));
         }
-        crate::dual::check(gpu, &first.inst, &second.inst).map_err(|rule| start.error(rule))?;
+        verify::check_pair(gpu, &first.inst, &second.inst).map_err(|rule| start.error(rule))?;
         if first.inst.has_literal() && second.inst.has_literal() && (first.symbol.is_some() || second.symbol.is_some())
         {
             return Err(start.error("a pair has at most one literal"));

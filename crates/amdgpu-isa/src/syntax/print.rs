@@ -2,12 +2,12 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use super::{Item, Opt, Style, has_source_modifiers, items, names, options, values};
+use super::{Item, Opt, Style, has_source_modifiers, items, options, values};
 use crate::modifiers::Field;
 use crate::tables::Kind;
 use crate::{
     Accepts, Extension, Family, Feature, Format, Gpu, InlineFloat, Inst, Modifiers, Opcode, Operand, OperandInfo,
-    OperandType, Role, image,
+    OperandType, Role, image, names,
 };
 
 /// An instruction that displays in LLVM's syntax, with no indentation or line end.

@@ -4,9 +4,9 @@ use std::fmt::{self, Formatter};
 
 use super::Style;
 use super::lexer::{Lexer, Result};
-use super::names::{self, word};
 use crate::image::DIMENSIONS;
 use crate::modifiers::Field;
+use crate::names::{self, word};
 use crate::{DelayAlu, Depctr, Family, Gpu, HwReg, Inst, Message, Modifiers, Waitcnt};
 
 pub fn write(gpu: Gpu, inst: &Inst, style: Style, value: u32, f: &mut Formatter) -> fmt::Result {

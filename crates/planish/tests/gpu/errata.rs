@@ -86,8 +86,8 @@ fn are_listed() -> Result<(), Failed> {
             Standing::Wrong => "Reports it",
             Standing::Doubtful => "With `--strict`",
         };
-        let (chips, fault, cure) = (chips(erratum), erratum.fault(), erratum.cure());
-        writeln!(table, "| {chips} | {fault} | {cure} | {} | {found} |", erratum.source())?;
+        let (chips, fault, workaround) = (chips(erratum), erratum.fault(), erratum.workaround());
+        writeln!(table, "| {chips} | {fault} | {workaround} | {} | {found} |", erratum.source())?;
     }
     crate::manual::ends_with("internals/amdgpu-errata.md", &table)
 }

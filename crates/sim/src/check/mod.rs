@@ -47,7 +47,7 @@ impl Broken {
 
 impl From<Erratum> for Broken {
     fn from(erratum: Erratum) -> Self {
-        Self::new(erratum.to_string(), erratum.cure())
+        Self::new(erratum.to_string(), erratum.workaround())
     }
 }
 

@@ -36,7 +36,7 @@ impl Module {
         let base = base.unwrap_or(image.address());
         image.fill(&object.load(base).map_err(damaged)?);
         let kernels = object.kernels.iter().map(|kernel| Kernel::new(&object, kernel.clone())).collect();
-        let mut module = Self::new(image, base, kernels, LineTable::of(&object))?;
+        let mut module = Self::new(image, base, kernels, object.line_table())?;
         let writable = object.regions.iter().filter(|region| region.writable);
         module.writable.extend(writable.map(|region| region.range.start as usize..region.range.end as usize));
         for symbol in object.symbols.iter().filter(|symbol| !symbol.is_function && symbol.size != 0) {

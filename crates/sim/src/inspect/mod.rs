@@ -81,7 +81,7 @@ pub fn check(code: &[u8], slack: bool) -> Result<Vec<Finding>, Error> {
     let object = CodeObject::parse(code).map_err(|error| Error::Code(error.to_string()))?;
     let graph = Graph::new(&object);
     let mut inspection =
-        Inspection { object: &object, graph: &graph, lines: LineTable::of(&object), findings: Vec::new() };
+        Inspection { object: &object, graph: &graph, lines: object.line_table(), findings: Vec::new() };
     let kernels: Vec<_> = object.kernels.iter().map(|kernel| Kernel::new(&object, kernel.clone())).collect();
     let solution = solve(&graph, &kernels).map_err(Error::Code)?;
     inspection.check_paths(&solution, slack);

@@ -1,4 +1,6 @@
-//! The words of the syntax. A list of words is one string, in which a word's position is its value and `-` is a gap.
+//! The names of fields' values, which also say what values a chip has.
+//!
+//! A list of words is one string, in which a word's position is its value and `-` is a gap.
 
 use crate::{Depctr, Family, Feature, Flags, Gpu, Inst, Special};
 
