@@ -147,11 +147,28 @@ pub enum ExtendKind {
     Sxtx,
 }
 
+impl ExtendKind {
+    /// How many bits of the register are read.
+    pub const fn width(self) -> u32 {
+        8 << (self as u32 % 4)
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Sxtb | Self::Sxth | Self::Sxtw | Self::Sxtx)
+    }
+}
+
+impl From<ExtendKind> for Extend {
+    fn from(kind: ExtendKind) -> Self {
+        Extend((kind as u32) << 13)
+    }
+}
+
 impl Extend {
     /// The register is extended, and then shifted left.
     #[inline]
     pub fn new(kind: ExtendKind, shift: u32) -> Option<Self> {
-        (shift <= 4).then_some(Extend((kind as u32) << 13 | shift << 10))
+        (shift <= 4).then_some(Extend(Extend::from(kind).0 | shift << 10))
     }
 }
 
@@ -302,11 +319,14 @@ impl PairOffset {
 }
 
 impl Index {
+    /// All 64 bits, not scaled.
+    pub const PLAIN: Index = Index::new(ExtendKind::Uxtx, false);
+
     /// The kind extends a word or a doubleword. A scaled index is multiplied by the size of the access.
     #[inline]
-    pub fn new(kind: ExtendKind, is_scaled: bool) -> Self {
-        assert!(kind as u32 & 2 != 0, "an index is at least a word");
-        Index(1 << 21 | (kind as u32) << 13 | u32::from(is_scaled) << 12 | 2 << 10)
+    pub const fn new(kind: ExtendKind, is_scaled: bool) -> Self {
+        assert!(kind.width() >= 32, "an index is at least a word");
+        Index(1 << 21 | (kind as u32) << 13 | (is_scaled as u32) << 12 | 2 << 10)
     }
 }
 

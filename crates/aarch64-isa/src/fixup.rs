@@ -21,15 +21,15 @@ pub enum Fixup {
     Access16Low = 299,
     GotPage = 311,
     GotLow = 312,
-    ThreadGotPage = 541,
-    ThreadGotLow = 542,
-    ThreadHigh = 549,
-    ThreadLow = 551,
-    DescriptorPage = 562,
-    DescriptorLoad = 563,
-    DescriptorAdd = 564,
+    GotTprelPage = 541,
+    GotTprelLow = 542,
+    TprelHigh = 549,
+    TprelLow = 551,
+    TlsDescPage = 562,
+    TlsDescLoad = 563,
+    TlsDescAdd = 564,
     /// Marks the call, so that a linker can relax the sequence. It changes no bit.
-    DescriptorCall = 569,
+    TlsDescCall = 569,
 }
 
 impl Fixup {
@@ -44,16 +44,16 @@ impl Fixup {
     pub fn operator(self) -> &'static str {
         use Fixup::*;
         match self {
-            Literal19 | Near21 | Page | Branch14 | Branch19 | Jump26 | Call26 | DescriptorCall => "",
+            Literal19 | Near21 | Page | Branch14 | Branch19 | Jump26 | Call26 | TlsDescCall => "",
             AddLow | Access1Low | Access2Low | Access4Low | Access8Low | Access16Low => ":lo12:",
             GotPage => ":got:",
             GotLow => ":got_lo12:",
-            ThreadGotPage => ":gottprel:",
-            ThreadGotLow => ":gottprel_lo12:",
-            ThreadHigh => ":tprel_hi12:",
-            ThreadLow => ":tprel_lo12_nc:",
-            DescriptorPage => ":tlsdesc:",
-            DescriptorLoad | DescriptorAdd => ":tlsdesc_lo12:",
+            GotTprelPage => ":gottprel:",
+            GotTprelLow => ":gottprel_lo12:",
+            TprelHigh => ":tprel_hi12:",
+            TprelLow => ":tprel_lo12_nc:",
+            TlsDescPage => ":tlsdesc:",
+            TlsDescLoad | TlsDescAdd => ":tlsdesc_lo12:",
         }
     }
 

@@ -22,6 +22,13 @@ impl Modifiers {
     }
 }
 
+impl Size {
+    #[inline]
+    pub fn with(self, field: impl Field) -> Modifiers {
+        Modifiers::new(self).with(field)
+    }
+}
+
 impl From<Size> for Modifiers {
     #[inline]
     fn from(size: Size) -> Self {
@@ -57,6 +64,12 @@ impl Inst {
         Inst { opcode, size, operands: fields }
     }
 
+    /// One that names no register.
+    #[inline]
+    pub fn bare(opcode: Opcode) -> Inst {
+        Inst::new(opcode, Size::X, &[])
+    }
+
     #[inline]
     pub fn with(self, field: impl Field) -> Self {
         Inst { operands: self.operands | field.bits(), ..self }
@@ -75,5 +88,29 @@ impl Inst {
     #[inline]
     pub fn signed_field(self, at: u32, width: u32) -> i32 {
         (self.operands << (32 - at - width)) as i32 >> (32 - width)
+    }
+
+    /// The registers in the fields that the manual calls Rd or Rt, Rn and Rm. Of an access: value, base and index.
+    #[inline]
+    pub fn rd_rn_rm(self) -> [u8; 3] {
+        [0, 5, 16].map(|at| self.field(at, 5) as u8)
+    }
+
+    /// The offset of a load or store of one register, or `None` if it has an index register.
+    #[inline]
+    pub fn offset(self) -> Option<i32> {
+        match self.field(24, 1) {
+            1 => Some((self.field(10, 12) * self.opcode.access_bytes(self.size)) as i32),
+            _ => (self.field(21, 1) == 0).then(|| self.signed_field(12, 9)),
+        }
+    }
+
+    /// The size of each half of a load or store of two.
+    pub fn pair_bytes(self) -> u32 {
+        if self.opcode == Opcode::LDPSW { 4 } else { self.size.bytes() }
+    }
+
+    pub fn pair_offset(self) -> i32 {
+        self.signed_field(15, 7) * self.pair_bytes() as i32
     }
 }

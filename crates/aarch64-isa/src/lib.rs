@@ -19,4 +19,4 @@ pub use inst::{Inst, Modifiers};
 pub use opcode::{Flags, Opcode, RegisterClass, RegisterField};
 pub use size::Size;
 pub use syntax::{Algebra, Numbers, Parsed, evaluate, parse};
-pub use vector::{Lane, LaneShift, ShiftedByte, Turns, vector_move};
+pub use vector::{ComplexRotation, Lane, LaneShift, ShiftedByte, vector_move};

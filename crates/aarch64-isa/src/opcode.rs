@@ -13,7 +13,7 @@ bitflags::bitflags! {
         const SETS_FLAGS = 1 << 0;
         const READS_FLAGS = 1 << 1;
         /// It does more than compute its results.
-        const PINNED = 1 << 2;
+        const SIDE_EFFECTS = 1 << 2;
         /// These two move one register, and have every addressing mode.
         const LOAD = 1 << 3;
         const STORE = 1 << 4;

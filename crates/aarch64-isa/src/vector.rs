@@ -16,7 +16,7 @@ pub struct ShiftedByte(u32);
 
 /// The rotation of complex numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Turns(u32);
+pub struct ComplexRotation(u32);
 
 macro_rules! fields {
     ($($name:ident)*) => {$(
@@ -29,7 +29,7 @@ macro_rules! fields {
     )*};
 }
 
-fields!(Lane LaneShift ShiftedByte Turns);
+fields!(Lane LaneShift ShiftedByte ComplexRotation);
 
 /// Each takes the offset of the lane in bytes, which is below 16 and a multiple of the lane's size.
 impl Lane {
@@ -76,15 +76,15 @@ impl LaneShift {
     }
 }
 
-impl Turns {
+impl ComplexRotation {
     /// Of `fcmla`.
     pub fn product(degrees: u32) -> Option<Self> {
-        matches!(degrees, 0 | 90 | 180 | 270).then(|| Turns((degrees / 90) << 11))
+        matches!(degrees, 0 | 90 | 180 | 270).then(|| ComplexRotation((degrees / 90) << 11))
     }
 
     /// Of `fcadd`.
     pub fn sum(degrees: u32) -> Option<Self> {
-        matches!(degrees, 90 | 270).then(|| Turns((degrees / 180) << 12))
+        matches!(degrees, 90 | 270).then(|| ComplexRotation((degrees / 180) << 12))
     }
 }
 

@@ -14,28 +14,29 @@ use planish_ir::{Compound, Convention, Kind, Module, ParamAttributes, ParamFlags
 use planish_machine::{Bank, UnitSet};
 use smallvec::SmallVec;
 
-use crate::mir::{self, FPR, GPR, Op};
+use crate::mir::{self, FPR, GPR, LINK, Op, all_units, units};
 
 pub const ARGUMENT_REGISTERS: u16 = 8;
 /// Holds the address of a result that is returned in memory.
 pub const INDIRECT_RESULT: u16 = 8;
 /// No epilogue restores it, and a `bti c` accepts a jump through it.
 pub const TAIL_CALLEE: u16 = 17;
-pub const STACK_ALIGNMENT: u64 = 16;
+/// What the stack pointer is always a multiple of.
+pub const STACK_ALIGN: u64 = 16;
 
 pub type Pieces = SmallVec<[Type; 4]>;
 
 /// The registers that a callee gives back as it found them. Of v8 to v15, that is the low 64 bits.
-pub fn preserved(bank: Bank) -> UnitSet {
-    if bank == GPR { UnitSet::range(19..30) } else { UnitSet::range(8..16) }
+pub fn callee_saved(bank: Bank) -> UnitSet {
+    if bank == GPR { UnitSet::range(19..LINK.into()) } else { UnitSet::range(8..16) }
 }
 
 /// The registers that an instruction destroys.
 #[inline]
 pub fn clobbers(inst: &mir::Inst, bank: Bank) -> Option<UnitSet> {
     match inst.opcode {
-        Op::Call => Some(UnitSet::range(0..32) - preserved(bank)),
-        Op::TlsDescriptor if bank == GPR => Some(UnitSet::range(0..2) | UnitSet::range(30..31)),
+        Op::Call => Some(all_units(bank) - callee_saved(bank)),
+        Op::TlsDescriptor if bank == GPR => Some(units([0, 1, LINK])),
         _ => None,
     }
 }
@@ -171,7 +172,7 @@ impl Assigner {
             pieces.iter().for_each(|&piece| self.place_piece(module, piece));
         } else {
             *next = ARGUMENT_REGISTERS;
-            let align = attributes.stack_align.map_or(module.align_of(ty), u64::from).min(STACK_ALIGNMENT);
+            let align = attributes.stack_align.map_or(module.align_of(ty), u64::from).min(STACK_ALIGN);
             let start = self.reserve(size * pieces.len() as u64, align);
             self.locations.extend((0..pieces.len() as u64).map(|index| Location::Stack(start + index * size)));
         }
@@ -180,14 +181,13 @@ impl Assigner {
 
     fn place_members(&mut self, module: &Module, ty: Type) {
         if ty.is_compound() {
-            let members = (0..).map_while(|index| module.types.member(ty, index, &module.layout));
-            return members.for_each(|(member, _)| self.place_members(module, member));
+            return module.members(ty).for_each(|(member, _)| self.place_members(module, member));
         }
         if ty.is_int() && ty.element_bits() > 64 {
             let next = &mut self.next[usize::from(GPR.0)];
             *next = next.next_multiple_of(2);
             if *next == ARGUMENT_REGISTERS {
-                self.reserve(0, STACK_ALIGNMENT);
+                self.reserve(0, STACK_ALIGN);
             }
         }
         let mut pieces = Pieces::new();

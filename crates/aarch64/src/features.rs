@@ -2,6 +2,9 @@
 
 use planish_ir::rules::{Reason, Request, Rule, Unheeded};
 use planish_ir::{Error, Position, Result};
+use planish_machine::UnitSet;
+
+use crate::mir;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -172,7 +175,7 @@ impl Features {
         Ok(self)
     }
 
-    pub fn reserved_registers(self) -> impl Iterator<Item = u16> {
-        (0..32).filter(move |number| self.bits() >> number & 1 != 0)
+    pub fn reserved_registers(self) -> UnitSet {
+        mir::units(mir::members((self & Features::RESERVED).bits() as u32))
     }
 }

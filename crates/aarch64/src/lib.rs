@@ -1,24 +1,26 @@
 //! The AArch64 target of planish: a module of IR in, an ELF object or its assembly out.
 
 mod abi;
+mod allocatable;
 mod assembly;
 mod emit;
 mod expand;
-mod facts;
 mod features;
 mod finish;
+mod function_info;
+mod middle;
 mod mir;
 mod pipeline;
 mod program;
 mod rules;
 mod select;
-mod subject;
+mod subtarget;
 
 pub use pipeline::Context;
 pub use planish_object::Placement;
 pub use program::compile;
 pub use rules::TABLES as RULES;
-pub use subject::Processor;
+pub use subtarget::Processor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileType {

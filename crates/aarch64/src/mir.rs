@@ -16,7 +16,7 @@ use std::fmt;
 
 use planish_aarch64_isa::{Cond, Modifiers, Opcode};
 use planish_ir::SymbolId;
-use planish_machine::{self as machine, Bank, Block, Memory, Operand};
+use planish_machine::{self as machine, Bank, Block, Memory, Operand, OperandKind, UnitSet};
 
 pub struct Aarch64;
 
@@ -26,7 +26,7 @@ impl machine::Isa for Aarch64 {
 
     const COPY: Op = Op::Copy;
     const BANKS: &[&str] = &["x", "v"];
-    const UNITS: &[usize] = &[31, 32];
+    const UNITS: &[usize] = &[unit_count(GPR), unit_count(FPR)];
 
     fn write_opcode(inst: &Inst, f: &mut fmt::Formatter) -> fmt::Result {
         let Modifiers { size, fields } = inst.modifiers;
@@ -45,20 +45,56 @@ pub type Inst = machine::Inst<Aarch64>;
 pub const GPR: Bank = Bank(0);
 pub const FPR: Bank = Bank(1);
 
-pub const ZR: Operand = Operand::special(31);
-pub const SP: Operand = Operand::special(63);
+const fn unit_count(bank: Bank) -> usize {
+    if matches!(bank, GPR) { LINK as usize + 1 } else { 32 }
+}
+
+#[inline]
+pub const fn all_units(bank: Bank) -> UnitSet {
+    UnitSet::range(0..unit_count(bank) as u16)
+}
+
+#[inline]
+pub fn units(numbers: impl IntoIterator<Item = u8>) -> UnitSet {
+    numbers.into_iter().map(u16::from).collect()
+}
+
+/// The registers in a set that has one bit for each.
+pub fn members(mut set: u32) -> impl Iterator<Item = u8> {
+    std::iter::from_fn(move || {
+        let member = (set != 0).then(|| set.trailing_zeros() as u8);
+        set &= set.wrapping_sub(1);
+        member
+    })
+}
 
 /// Never allocated: the passes after allocation use it freely, and a linker's veneer destroys it.
 pub const SCRATCH: u8 = 16;
-/// Not allocated if the function [needs it](crate::facts::Facts::needs_base_pointer).
+/// Not allocated if the function [needs it](crate::function_info::FunctionInfo::needs_base_pointer).
 pub const BASE_POINTER: u8 = 19;
-/// Not allocated if the function [needs it](crate::facts::Facts::has_frame_pointer).
+/// Not allocated if the function [needs it](crate::function_info::FunctionInfo::has_frame_pointer).
 pub const FRAME_POINTER: u8 = 29;
 pub const LINK: u8 = 30;
+/// Each field of an instruction takes this number for one or the other.
+pub const ZERO: u8 = 31;
+pub const STACK_POINTER: u8 = 31;
+
+/// Tells [`SP`] from [`ZR`] in a special operand, whose other bits are its number.
+const IS_STACK_POINTER: u8 = 1 << 5;
+pub const ZR: Operand = reserved(ZERO);
+pub const SP: Operand = reserved(STACK_POINTER | IS_STACK_POINTER);
 
 /// The operand for a general register that is not allocated, such as the frame pointer.
 pub const fn reserved(number: u8) -> Operand {
     Operand::special(number as u32)
+}
+
+/// What an instruction's word holds for an allocated or special register.
+#[inline]
+pub fn number(register: Operand) -> u8 {
+    let is_special = register.kind() == OperandKind::Special;
+    debug_assert!(is_special || all_units(FPR).contains(register.unit), "{register:?} is not a register");
+    if is_special { register.payload as u8 & !IS_STACK_POINTER } else { register.unit as u8 }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,7 +112,7 @@ pub enum Op {
     TlsDescriptor,
     /// Lowers the stack pointer to its one use, with probes if the function asks for them. They change the flags.
     SetStack,
-    /// This one of `Facts::statements`. It may change the flags.
+    /// This one of `FunctionInfo::statements`. It may change the flags.
     Assembly(u32),
 
     // The rest end a block.
@@ -87,12 +123,12 @@ pub enum Op {
     /// It emits nothing.
     Unreachable,
     BranchIf(Cond),
-    /// Goes through this one of `Facts::jump_tables`. It uses an index in range, and defines an early temporary.
+    /// Goes through this one of `FunctionInfo::jump_tables`. It uses an index in range, and defines an early temporary.
     JumpTable(u32),
     /// Goes to the address that it uses, which is that of a successor.
     IndirectBranch,
     /// The block's last call goes on to the first successor, or unwinds to the second with this one of
-    /// `Facts::clauses`. What stands between that call and this is done on both ways. It emits nothing.
+    /// `FunctionInfo::clauses`. What stands between that call and this is done on both ways. It emits nothing.
     Unwind(u32),
 }
 
@@ -120,12 +156,12 @@ pub enum Reference {
     /// An address loaded from the global offset table.
     Got(Name),
     /// A variable's distance from the thread pointer, loaded from that table.
-    ThreadGot(Name),
+    GotTprel(Name),
     /// The halves of that distance, where the linker knows it. Each is the last use of an `ADD_IMM`.
-    ThreadHigh(Name),
-    ThreadLow(Name),
+    TprelHigh(Name),
+    TprelLow(Name),
     Block(Block),
-    /// A place in one of `Facts::objects`. It and the next two are whole values, and may be the base of an access.
+    /// A place in one of `FunctionInfo::objects`. It and the next two are whole values, and may be the base of an access.
     Object(u32, i64),
     /// From the stack pointer as it was on entry.
     Incoming(i64),

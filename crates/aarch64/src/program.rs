@@ -8,8 +8,8 @@ use crate::Options;
 use crate::assembly::{Prelude, Unit, assemble_top_level};
 use crate::emit::Writer;
 use crate::features::Features;
-use crate::pipeline::{Context, Pipeline};
-use crate::subject::{Processor, Subject};
+use crate::pipeline::{self, Context};
+use crate::subtarget::{Processor, Subtarget};
 
 /// Compiles a module to the bytes of a file.
 pub fn compile(
@@ -29,13 +29,12 @@ pub fn compile(
     let prelude = &prelude.unwrap_or_default();
     let compiled = workers.each(passes, &functions, |context, passes, symbol, _| {
         let features = features[functions.partition_point(|&other| other < symbol)];
-        Pipeline { context, bodies, prelude, options, passes }
-            .compile(&Subject::new(module, symbol, features, options)?)
+        pipeline::compile(context, &Subtarget::new(module, symbol, features, options)?, bodies, prelude, passes)
     })?;
     let line_tables = LineTables::new(module, bodies, passes);
     passes.run("object", || {
         let mut writer = Writer::new(module, line_tables, options);
-        compiled.into_iter().try_for_each(|(_, code)| writer.add(code))?;
+        compiled.into_iter().try_for_each(|(symbol, code)| writer.add(symbol, code))?;
         writer.finish(top_level.as_ref())
     })
 }

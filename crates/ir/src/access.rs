@@ -55,6 +55,8 @@ bitflags::bitflags! {
     /// Flags, with the alignment, orderings and scope in the bits below them.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Access: u32 {
+        /// An `alloca` that may be reached other than by a load or store within its bounds. The stack protector sets it.
+        const ADDRESS_TAKEN = 1 << 15;
         const VOLATILE = 1 << 16;
         /// A `cmpxchg` that may fail for no reason.
         const WEAK = 1 << 17;

@@ -351,6 +351,11 @@ impl Module {
         callee.map_or(own, |callee| own | self.attributes[callee.attributes].flags)
     }
 
+    /// The type and offset of each member of a struct or an array.
+    pub fn members(&self, ty: Type) -> impl Iterator<Item = (Type, u64)> {
+        (0..).map_while(move |index| self.types.member(ty, index, &self.layout))
+    }
+
     pub fn size_of(&self, ty: Type) -> u64 {
         self.types.size(ty, &self.layout)
     }

@@ -59,9 +59,9 @@ pub const imm12: Piece = Piece {
     },
     parse: |cursor| {
         use Fixup::*;
-        if let Some(kind) = cursor.address(&[AddLow, ThreadHigh, ThreadLow, DescriptorAdd]) {
-            cursor.attempt(|cursor| cursor.literal(", lsl #12").filter(|()| kind == ThreadHigh));
-            return if kind == ThreadHigh { cursor.set_field(Some(Imm12::SHIFTED)) } else { Some(()) };
+        if let Some(kind) = cursor.address(&[AddLow, TprelHigh, TprelLow, TlsDescAdd]) {
+            cursor.attempt(|cursor| cursor.literal(", lsl #12").filter(|()| kind == TprelHigh));
+            return if kind == TprelHigh { cursor.set_field(Some(Imm12::SHIFTED)) } else { Some(()) };
         }
         let value = cursor.integer()?;
         cursor.set(if value < 0 { NEGATED } else { 0 });
@@ -269,9 +269,7 @@ impl Syntax for Target {
 
 pub const page: Piece = Piece {
     print: |inst, f| inst.target.unwrap_or(&"page").fmt(f),
-    parse: |cursor| {
-        cursor.address(&[Fixup::GotPage, Fixup::ThreadGotPage, Fixup::DescriptorPage, Fixup::Page]).map(drop)
-    },
+    parse: |cursor| cursor.address(&[Fixup::GotPage, Fixup::GotTprelPage, Fixup::TlsDescPage, Fixup::Page]).map(drop),
 };
 
 pub const whole_word: Piece = Piece {

@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 use super::immediate::Piece;
 use super::register::{EXTENSIONS, Rm, XnSp, general};
 use super::{Cursor, Printed, Syntax};
-use crate::{Fixup, Inst, Offset, Opcode, PairOffset, RegisterField, Size, Writeback};
+use crate::{Fixup, Offset, PairOffset, RegisterField, Size, Writeback};
 
 pub const Base: BaseOnly = BaseOnly { field: XnSp.field };
 pub const Address: SingleAddress = SingleAddress { field: XnSp.field, may_write_back: true };
@@ -69,11 +69,8 @@ impl Syntax for SingleAddress {
         if let Some(target) = inst.target {
             return write!(f, ", {target}]");
         }
-        if inst.field(24, 1) == 1 {
-            return print_offset((inst.field(10, 12) * bytes) as i32, None, f);
-        }
-        if inst.field(21, 1) == 0 {
-            return print_offset(inst.signed_field(12, 9), Writeback::of(inst.operands), f);
+        if let Some(offset) = inst.offset() {
+            return print_offset(offset, Writeback::of(inst.operands), f);
         }
         let kind = inst.field(13, 3);
         f.write_str(", ")?;
@@ -99,7 +96,7 @@ impl Syntax for SingleAddress {
             }
             None => {
                 cursor.expect(",")?;
-                let kinds = [Fixup::access_low(bytes), Fixup::GotLow, Fixup::ThreadGotLow, Fixup::DescriptorLoad];
+                let kinds = [Fixup::access_low(bytes), Fixup::GotLow, Fixup::GotTprelLow, Fixup::TlsDescLoad];
                 match cursor.address(&kinds) {
                     Some(_) => cursor.set_field(Some(Offset::ZERO))?,
                     None => parse_index(cursor, bytes)?,
@@ -126,21 +123,17 @@ pub struct DoubleAddress {
     may_write_back: bool,
 }
 
-fn bytes_of_each(inst: Inst) -> u32 {
-    if inst.opcode == Opcode::LDPSW { 4 } else { inst.size.bytes() }
-}
-
 impl Syntax for DoubleAddress {
     fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
         let writeback = [None, Some(Writeback::Pre), None, Some(Writeback::Post)][inst.field(23, 2) as usize];
         print_base(inst, f)?;
-        print_offset(inst.signed_field(15, 7) * bytes_of_each(*inst) as i32, writeback, f)
+        print_offset(inst.pair_offset(), writeback, f)
     }
 
     fn parse(&self, cursor: &mut Cursor) -> Option<()> {
         parse_base(cursor)?;
         let (offset, writeback) = parse_offset(cursor).filter(|(_, mode)| self.may_write_back || mode.is_none())?;
-        cursor.set_field(PairOffset::new(offset, bytes_of_each(cursor.inst), writeback))
+        cursor.set_field(PairOffset::new(offset, cursor.inst.pair_bytes(), writeback))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::immediate::{Piece, Unsigned};
 use super::{Cursor, Printed};
-use crate::{Field, FloatImm, Lane, LaneShift, ShiftedByte, Size, Turns};
+use crate::{ComplexRotation, Field, FloatImm, Lane, LaneShift, ShiftedByte, Size};
 
 fn lane_bits(size: Size) -> u32 {
     8 * size.lane_bytes()
@@ -51,12 +51,12 @@ pub const first_byte: Piece = Piece {
 
 pub const quarter_turns: Piece = Piece {
     print: |inst, f| write!(f, "#{}", 90 * inst.field(11, 2)),
-    parse: |cursor| cursor.below(360).and_then(|degrees| cursor.set_field(Turns::product(degrees))),
+    parse: |cursor| cursor.below(360).and_then(|degrees| cursor.set_field(ComplexRotation::product(degrees))),
 };
 
 pub const odd_turns: Piece = Piece {
     print: |inst, f| write!(f, "#{}", 90 + 180 * inst.field(12, 1)),
-    parse: |cursor| cursor.below(360).and_then(|degrees| cursor.set_field(Turns::sum(degrees))),
+    parse: |cursor| cursor.below(360).and_then(|degrees| cursor.set_field(ComplexRotation::sum(degrees))),
 };
 
 fn byte(inst: Printed) -> u32 {

@@ -1,12 +1,12 @@
-//! A function's exception table, as the personality routines of C++ and Rust read it.
+//! A function's exception table (LSDA), as the personality routines of C++ and Rust read it.
 //!
 //! After a header come the call sites, the actions, the types from last to first, and the filters.
 
 use planish_object::{write_sleb, write_uleb};
 
 use super::unwind::INDIRECT;
-use crate::facts::{Clause, Clauses};
 use crate::finish::Compiled;
+use crate::function_info::{Clause, Clauses};
 
 const OMITTED: u8 = 0xff;
 const ULEB: u8 = 0x01;
@@ -22,7 +22,7 @@ pub fn table(function: &Compiled) -> (Vec<u8>, usize) {
     let mut covered = 0;
     while let Some(group) = groups.next() {
         let (start, end, pad, action) = match group[0].pad {
-            Some((pad, list)) => (group[0].end - 4, group[group.len() - 1].end, pad, first_actions[list as usize]),
+            Some(pad) => (group[0].end - 4, group[group.len() - 1].end, pad.at, first_actions[pad.clauses as usize]),
             None => (covered, groups.peek().map_or(function.bytes.len() as u32, |next| next[0].end - 4), 0, 0),
         };
         [start, end - start, pad, action].into_iter().for_each(|field| write_uleb(&mut sites, field.into()));

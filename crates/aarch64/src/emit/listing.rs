@@ -6,44 +6,44 @@ use cranelift_entity::EntityRef;
 use planish_aarch64_isa::Fixup;
 use planish_object::{Object, Relocation, SymbolRef};
 
-use super::unwind::{Handler, INDIRECT, RELATIVE, Rule};
-use crate::finish::{Compiled, Key, Link, Target, Unwinding};
+use super::unwind::{CfiInst, Handler, INDIRECT, RELATIVE};
+use crate::finish::{CfiState, Compiled, Reloc, SigningKey, Target};
 
-/// `relocations` has one for each link. The unwinder's directives are left out unless the function `has_entry`.
+/// `relocations` has one for each of its `relocs`. The unwinder's directives are left out unless the function `has_fde`.
 pub fn function(
     object: &Object,
     function: &Compiled,
     symbol: SymbolRef,
     relocations: &[Relocation],
-    has_entry: bool,
+    has_fde: bool,
     handler: Option<Handler>,
 ) -> String {
     let mut out = String::new();
     let mut write = || {
-        if has_entry {
-            open_entry(object, function, handler, &mut out)?;
+        if has_fde {
+            open_fde(object, function, handler, &mut out)?;
         }
-        instructions(object, function, symbol, relocations, has_entry, &mut out)?;
-        out.write_str(if has_entry { "\t.cfi_endproc\n" } else { "" })
+        instructions(object, function, symbol, relocations, has_fde, &mut out)?;
+        out.write_str(if has_fde { "\t.cfi_endproc\n" } else { "" })
     };
     write().expect("a string takes any text");
     out
 }
 
-fn open_entry(object: &Object, function: &Compiled, handler: Option<Handler>, out: &mut String) -> fmt::Result {
+fn open_fde(object: &Object, function: &Compiled, handler: Option<Handler>, out: &mut String) -> fmt::Result {
     writeln!(out, "\t.cfi_startproc")?;
     if let Some(Handler { personality, table }) = handler {
         writeln!(out, "\t.cfi_personality {INDIRECT}, {}", object.spelled(personality))?;
         writeln!(out, "\t.cfi_lsda {RELATIVE}, {}", object.spelled(table))?;
     }
-    out.write_str(if function.signing_key == Some(Key::B) { "\t.cfi_b_key_frame\n" } else { "" })
+    out.write_str(if function.signing_key == Some(SigningKey::B) { "\t.cfi_b_key_frame\n" } else { "" })
 }
 
 /// The offsets that something leads to, in order.
 fn labels(function: &Compiled) -> Vec<u32> {
     let linked =
-        function.links.iter().filter_map(|link| if let Target::Offset(to) = link.target { Some(to) } else { None });
-    let pads = function.call_sites.iter().filter_map(|site| Some(site.pad?.0));
+        function.relocs.iter().filter_map(|reloc| if let Target::Offset(to) = reloc.target { Some(to) } else { None });
+    let pads = function.call_sites.iter().filter_map(|site| Some(site.pad?.at));
     let mut labels: Vec<u32> = function.jump_tables.concat();
     labels.extend(linked.chain(pads).chain(function.block_offsets.iter().copied()));
     labels.sort_unstable();
@@ -56,24 +56,25 @@ fn instructions(
     function: &Compiled,
     symbol: SymbolRef,
     relocations: &[Relocation],
-    has_entry: bool,
+    has_fde: bool,
     out: &mut String,
 ) -> fmt::Result {
     let labels = labels(function);
     let label = |offset| {
         labels.binary_search(&offset).map(|index| fmt::from_fn(move |f| write!(f, ".LBB{}_{index}", symbol.index())))
     };
-    let mut links = function.links.iter().zip(relocations).peekable();
-    let (mut states, mut state) = (function.unwinding.iter().filter(|_| has_entry).peekable(), Unwinding::ENTRY);
+    let mut relocs = function.relocs.iter().zip(relocations).peekable();
+    let (mut states, mut state) = (function.cfi.iter().filter(|_| has_fde).peekable(), CfiState::ENTRY);
     for (inst, offset) in function.insts.iter().zip((0..).step_by(4)) {
         if let Ok(label) = label(offset) {
             writeln!(out, "{label}:")?;
         }
         while let Some(&(_, next)) = states.next_if(|(at, _)| *at == offset) {
-            Rule::between(state, next, &function.saves, |rule| out.push_str(&format!("\t{rule}\n")));
+            CfiInst::between(state, next, &function.saves, |rule| out.push_str(&format!("\t{rule}\n")));
             state = next;
         }
-        let Some((&Link { fixup, target, .. }, relocation)) = links.next_if(|(link, _)| link.offset == offset) else {
+        let Some((&Reloc { fixup, target, .. }, relocation)) = relocs.next_if(|(reloc, _)| reloc.offset == offset)
+        else {
             writeln!(out, "\t{}", inst.display())?;
             continue;
         };
@@ -82,7 +83,7 @@ fn instructions(
             (_, 0) => write!(f, "{}{}", fixup.operator(), object.spelled(relocation.symbol)),
             (_, addend) => write!(f, "{}{}{addend:+}", fixup.operator(), object.spelled(relocation.symbol)),
         });
-        if fixup == Fixup::DescriptorCall {
+        if fixup == Fixup::TlsDescCall {
             writeln!(out, "\t.tlsdesccall {address}")?;
         }
         writeln!(out, "\t{}", inst.display_with(&address))?;

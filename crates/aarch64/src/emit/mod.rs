@@ -7,7 +7,7 @@ mod exceptions;
 mod listing;
 mod unwind;
 
-use planish_aarch64_isa::{Fixup, Inst, Opcode, Size};
+use planish_aarch64_isa::{Fixup, Inst, Opcode};
 use planish_ir::{FunctionFlags, Initializer, Linkage, Module, Result, SymbolId, SymbolKind, Visibility};
 use planish_object::{
     Contents, LineTables, Linking, Machine, Object, Relocation, RelocationKind, SectionKind, SectionRef, SymbolRef,
@@ -15,10 +15,11 @@ use planish_object::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::unwind::RELATIVE;
-use self::unwind::{Handler, UnwindTable};
+use self::unwind::{EhFrame, Handler};
 use crate::assembly::Unit;
-use crate::finish::{Compiled, Link, Target};
+use crate::finish::{Compiled, Reloc, Target};
 use crate::mir::Name;
+use crate::subtarget::{has_flag, is_executable};
 use crate::{FileType, Options};
 
 const EM_AARCH64: u16 = 183;
@@ -48,7 +49,7 @@ pub struct Writer<'a> {
     object: Object<'a>,
     /// Another module's definition may take the place of one of this module's when the program is loaded.
     may_be_shared: bool,
-    unwind_table: UnwindTable,
+    eh_frame: EhFrame,
     line_tables: Option<LineTables<'a>>,
     /// By value and size.
     constants: FxHashMap<(u128, u8), SymbolRef>,
@@ -62,7 +63,7 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(module: &'a Module, line_tables: Option<LineTables<'a>>, options: &'a Options) -> Self {
-        let no_op = Inst::new(Opcode::NOP, Size::X, &[]).encode();
+        let no_op = Inst::bare(Opcode::NOP).encode();
         let machine = Machine { number: EM_AARCH64, os_abi: 0, abi_version: 0, flags: 0, no_op, relocation_type };
         let mut object = Object::new(machine, module);
         let Options { placement, addrsig, .. } = *options;
@@ -75,15 +76,15 @@ impl<'a> Writer<'a> {
             code_marker,
             needs_symbol,
         };
-        let may_be_shared = options.pic && !has_flag(module, "PIE Level");
-        let (unwind_table, constants, type_pointers, relocations, jump_tables, assigned) = Default::default();
+        let may_be_shared = !is_executable(module, options);
+        let (eh_frame, constants, type_pointers, relocations, jump_tables, assigned) = Default::default();
         Writer {
             module,
             options,
             object,
             may_be_shared,
             line_tables,
-            unwind_table,
+            eh_frame,
             constants,
             type_pointers,
             relocations,
@@ -92,10 +93,10 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub fn add(&mut self, mut function: Compiled) -> Result<()> {
-        let (id, symbol) = (function.symbol, self.object.symbol(function.symbol));
+    pub fn add(&mut self, id: SymbolId, mut function: Compiled) -> Result<()> {
+        let symbol = self.object.symbol(id);
         let section = self.object.section_for(Some(id), SectionKind::Code)?;
-        self.add_jump_tables(&function, symbol)?;
+        self.add_jump_tables(id, &function, symbol)?;
         function.shared_names.drain(..).try_for_each(|(position, names)| self.check_names(position, names))?;
         let units = function.units.iter().map(|(unit, start)| {
             let own = self.object.local_alias(symbol);
@@ -104,9 +105,9 @@ impl<'a> Writer<'a> {
         let units = units.collect::<Result<Vec<_>>>()?;
         let mut relocations = std::mem::take(&mut self.relocations);
         relocations.clear();
-        for link in &function.links {
-            let (symbol, addend) = self.resolve(&function, &units, link)?;
-            let (offset, kind) = (link.offset.into(), RelocationKind::Numbered(link.fixup as u16));
+        for reloc in &function.relocs {
+            let (symbol, addend) = self.resolve(symbol, &function, &units, reloc)?;
+            let (offset, kind) = (reloc.offset.into(), RelocationKind::Numbered(reloc.fixup as u16));
             relocations.push(Relocation { offset, kind, symbol, addend });
         }
         let (align, bytes) = (self.module.symbols[id].align.unwrap_or(4).max(function.align), &*function.bytes);
@@ -115,17 +116,17 @@ impl<'a> Writer<'a> {
             Contents { symbol: Some(symbol), align, bytes, relocations: &relocations, ..Contents::default() };
         self.object.append_to(section, contents)?;
 
-        let handler = self.add_exception_table(&function)?;
+        let handler = self.add_exception_table(id, &function)?;
         let flags = self.module.prototype(id).map(|prototype| self.module.attributes[prototype.attributes].flags);
         let never_unwinds = |flags: FunctionFlags| {
             flags & (FunctionFlags::NO_UNWIND | FunctionFlags::UNWIND_TABLE) == FunctionFlags::NO_UNWIND
         };
-        let has_entry = handler.is_some() || !flags.is_some_and(never_unwinds);
+        let has_fde = handler.is_some() || !flags.is_some_and(never_unwinds);
         if self.options.format == FileType::Assembly {
-            let text = listing::function(&self.object, &function, symbol, &relocations, has_entry, handler);
+            let text = listing::function(&self.object, &function, symbol, &relocations, has_fde, handler);
             self.object.spell_last(section, text);
-        } else if has_entry {
-            self.unwind_table.add(&mut self.object, &function, symbol, handler)?;
+        } else if has_fde {
+            self.eh_frame.add(&mut self.object, &function, symbol, handler)?;
         }
         if let Some(tables) = &mut self.line_tables {
             tables.add(&mut self.object, id, function.bytes.len() as u32, &function.positions);
@@ -169,10 +170,10 @@ impl<'a> Writer<'a> {
         self.object.append_to(section, Contents { bytes: words.as_flattened(), ..Contents::default() }).map(drop)
     }
 
-    fn add_jump_tables(&mut self, function: &Compiled, symbol: SymbolRef) -> Result<()> {
+    fn add_jump_tables(&mut self, id: SymbolId, function: &Compiled, symbol: SymbolRef) -> Result<()> {
         self.jump_tables.clear();
         for table in &function.jump_tables {
-            let section = self.object.section_beside(function.symbol, ".rodata", SectionKind::ReadOnly)?;
+            let section = self.object.section_beside(id, ".rodata", SectionKind::ReadOnly)?;
             let (label, symbol, kind) =
                 (self.object.label(), self.object.local_alias(symbol), RelocationKind::Relative32);
             let entry = |(&block, offset): (&u32, u64)| Relocation {
@@ -193,18 +194,21 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn resolve(&mut self, function: &Compiled, units: &[assembly::Bases], link: &Link) -> Result<(SymbolRef, i64)> {
-        Ok(match link.target {
+    fn resolve(
+        &mut self,
+        own: SymbolRef,
+        function: &Compiled,
+        units: &[assembly::Bases],
+        reloc: &Reloc,
+    ) -> Result<(SymbolRef, i64)> {
+        Ok(match reloc.target {
             Target::Symbol(Name::Runtime(name), addend) => (self.object.named(name.as_bytes()), addend),
             Target::Symbol(Name::Module(id), addend) => {
                 let symbol = self.object.symbol(id);
-                let is_direct = !needs_symbol(RelocationKind::Numbered(link.fixup as u16));
+                let is_direct = !needs_symbol(RelocationKind::Numbered(reloc.fixup as u16));
                 (if is_direct && self.needs_local_alias(id) { self.object.local_alias(symbol) } else { symbol }, addend)
             }
-            Target::Offset(offset) => {
-                let symbol = self.object.symbol(function.symbol);
-                (self.object.local_alias(symbol), offset.into())
-            }
+            Target::Offset(offset) => (self.object.local_alias(own), offset.into()),
             Target::JumpTable(index) => (self.jump_tables[index as usize], 0),
             Target::Constant { index, bytes } => (self.constant(function.constants[index as usize], bytes)?, 0),
             Target::Assembled { unit, link } => {
@@ -240,8 +244,8 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns what the unwinder needs, if the function has landing pads.
-    fn add_exception_table(&mut self, function: &Compiled) -> Result<Option<Handler>> {
-        let personality = self.module.prototype(function.symbol).and_then(|prototype| prototype.personality);
+    fn add_exception_table(&mut self, id: SymbolId, function: &Compiled) -> Result<Option<Handler>> {
+        let personality = self.module.prototype(id).and_then(|prototype| prototype.personality);
         let Some(personality) = personality.filter(|_| !function.call_sites.is_empty()) else { return Ok(None) };
         let (bytes, types_end) = exceptions::table(function);
         let mut relocations = Vec::new();
@@ -250,7 +254,7 @@ impl<'a> Writer<'a> {
             let (offset, kind) = ((types_end - 4 * (index + 1)) as u64, RelocationKind::Relative32);
             relocations.push(Relocation { offset, kind, symbol: self.type_pointer(ty)?, addend: 0 });
         }
-        let section = self.object.section_beside(function.symbol, ".gcc_except_table", SectionKind::ReadOnly)?;
+        let section = self.object.section_beside(id, ".gcc_except_table", SectionKind::ReadOnly)?;
         let (table, bytes, relocations) = (self.object.label(), &*bytes, &*relocations);
         self.object.append_to(
             section,
@@ -288,8 +292,4 @@ impl<'a> Writer<'a> {
             .append_to(section, Contents { align: 8, bytes: note.as_flattened(), ..Contents::default() })
             .map(drop)
     }
-}
-
-fn has_flag(module: &Module, name: &str) -> bool {
-    module.flags.iter().any(|(flag, value)| flag == name && *value != 0)
 }

@@ -5,16 +5,19 @@ use std::fmt::{self, Display};
 use planish_ir::Result;
 use planish_object::{Contents, Object, Relocation, RelocationKind, SectionKind, SectionRef, SymbolRef, write_uleb};
 
-use crate::finish::{Compiled, Key, Unwinding};
-use crate::mir::LINK;
+use crate::finish::{CfiState, Compiled, SavedRegister, SigningKey};
+use crate::mir::{GPR, LINK};
 
 /// The encoding of a pointer as a signed distance of four bytes, and of one to the word that holds it.
 pub const RELATIVE: u8 = 0x1b;
 pub const INDIRECT: u8 = 0x80 | RELATIVE;
 
 /// What the entries' offsets and depths are multiples of.
-const CODE_FACTOR: u32 = 4;
-const DATA_FACTOR: u32 = 8;
+const CODE_ALIGNMENT: u32 = 4;
+const DATA_ALIGNMENT: u32 = 8;
+
+/// DWARF's number for v0.
+const FIRST_VECTOR: u8 = 64;
 
 /// For a function with landing pads.
 #[derive(Clone, Copy)]
@@ -24,9 +27,9 @@ pub struct Handler {
     pub table: SymbolRef,
 }
 
-/// A change in what the unwinder is to do.
+/// A call frame instruction.
 #[derive(Clone, Copy)]
-pub enum Rule {
+pub enum CfiInst {
     Base { register: u8, distance: u64 },
     Distance(u64),
     Saved { register: u8, depth: u32 },
@@ -34,65 +37,66 @@ pub enum Rule {
     ToggleSigned,
 }
 
-impl Rule {
-    /// Calls `emit` with the rules that lead from one state to the next.
-    pub fn between(from: Unwinding, to: Unwinding, saves: &[(u8, u32)], mut emit: impl FnMut(Rule)) {
+impl CfiInst {
+    /// Calls `emit` with the instructions that lead from one state to the next.
+    pub fn between(from: CfiState, to: CfiState, saves: &[SavedRegister], mut emit: impl FnMut(CfiInst)) {
         if from.is_signed != to.is_signed {
-            emit(Rule::ToggleSigned);
+            emit(CfiInst::ToggleSigned);
         }
         if from.base != to.base {
-            emit(Rule::Base { register: to.base, distance: to.distance });
+            emit(CfiInst::Base { register: to.base, distance: to.distance });
         } else if from.distance != to.distance {
-            emit(Rule::Distance(to.distance));
+            emit(CfiInst::Distance(to.distance));
         }
-        for &(register, depth) in saves.iter().filter(|_| from.has_saved != to.has_saved) {
-            emit(if to.has_saved { Rule::Saved { register, depth } } else { Rule::Restored(register) });
+        for &SavedRegister { bank, number, depth } in saves.iter().filter(|_| from.has_saved != to.has_saved) {
+            let register = if bank == GPR { number } else { FIRST_VECTOR + number };
+            emit(if to.has_saved { CfiInst::Saved { register, depth } } else { CfiInst::Restored(register) });
         }
     }
 
     fn encode(self, out: &mut Vec<u8>) {
         let (head, operand): (&[u8], _) = match self {
-            Rule::Base { register, distance } => (&[0x0c, register], Some(distance)),
-            Rule::Distance(distance) => (&[0x0e], Some(distance)),
-            Rule::Saved { register: register @ ..64, depth } => {
-                (&[0x80 | register], Some((depth / DATA_FACTOR).into()))
+            CfiInst::Base { register, distance } => (&[0x0c, register], Some(distance)),
+            CfiInst::Distance(distance) => (&[0x0e], Some(distance)),
+            CfiInst::Saved { register: register @ ..64, depth } => {
+                (&[0x80 | register], Some((depth / DATA_ALIGNMENT).into()))
             }
-            Rule::Saved { register, depth } => (&[0x05, register], Some((depth / DATA_FACTOR).into())),
-            Rule::Restored(register @ ..64) => (&[0xc0 | register], None),
-            Rule::Restored(register) => (&[0x06, register], None),
-            Rule::ToggleSigned => (&[0x2d], None),
+            CfiInst::Saved { register, depth } => (&[0x05, register], Some((depth / DATA_ALIGNMENT).into())),
+            CfiInst::Restored(register @ ..64) => (&[0xc0 | register], None),
+            CfiInst::Restored(register) => (&[0x06, register], None),
+            CfiInst::ToggleSigned => (&[0x2d], None),
         };
         out.extend_from_slice(head);
         operand.into_iter().for_each(|operand| write_uleb(out, operand));
     }
 }
 
-impl Display for Rule {
+impl Display for CfiInst {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Rule::Base { register, distance } => write!(f, ".cfi_def_cfa {register}, {distance}"),
-            Rule::Distance(distance) => write!(f, ".cfi_def_cfa_offset {distance}"),
-            Rule::Saved { register, depth } => write!(f, ".cfi_offset {register}, -{depth}"),
-            Rule::Restored(register) => write!(f, ".cfi_restore {register}"),
-            Rule::ToggleSigned => f.write_str(".cfi_negate_ra_state"),
+            CfiInst::Base { register, distance } => write!(f, ".cfi_def_cfa {register}, {distance}"),
+            CfiInst::Distance(distance) => write!(f, ".cfi_def_cfa_offset {distance}"),
+            CfiInst::Saved { register, depth } => write!(f, ".cfi_offset {register}, -{depth}"),
+            CfiInst::Restored(register) => write!(f, ".cfi_restore {register}"),
+            CfiInst::ToggleSigned => f.write_str(".cfi_negate_ra_state"),
         }
     }
 }
 
-/// What functions share: a personality, and whether they sign with the key B.
-type Common = (Option<SymbolRef>, bool);
+/// What a common information entry says: a personality, and whether they sign with the key B.
+type Cie = (Option<SymbolRef>, bool);
 
 #[derive(Default)]
-pub struct UnwindTable {
+pub struct EhFrame {
     section: Option<SectionRef>,
     /// With the offset of each one's entry.
-    commons: Vec<(Common, u64)>,
+    cies: Vec<(Cie, u64)>,
     /// The entry that is being written.
     bytes: Vec<u8>,
     relocations: Vec<Relocation>,
 }
 
-impl UnwindTable {
+impl EhFrame {
     pub fn add(
         &mut self,
         object: &mut Object,
@@ -104,42 +108,40 @@ impl UnwindTable {
             Some(section) => section,
             None => *self.section.insert(object.named_section(b".eh_frame", SectionKind::ReadOnly)?),
         };
-        let common = (handler.map(|handler| handler.personality), function.signing_key == Some(Key::B));
-        let common = match self.commons.iter().find(|(known, _)| *known == common) {
+        let cie = (handler.map(|handler| handler.personality), function.signing_key == Some(SigningKey::B));
+        let cie = match self.cies.iter().find(|(known, _)| *known == cie) {
             Some(&(_, offset)) => offset,
-            None => self.add_common(object, section, common)?,
+            None => self.add_cie(object, section, cie)?,
         };
-        self.start((object.end_of(section) + 4 - common) as u32);
+        self.start((object.end_of(section) + 4 - cie) as u32);
         self.pointer(object.local_alias(symbol));
         self.bytes.extend((function.bytes.len() as u32).to_le_bytes());
         self.bytes.push(if handler.is_some() { 4 } else { 0 });
         handler.into_iter().for_each(|handler| self.pointer(handler.table));
 
-        let mut last = (0, Unwinding::ENTRY);
-        for &(offset, state) in
-            function.unwinding.iter().filter(|&&(offset, _)| (offset as usize) < function.bytes.len())
-        {
-            match (offset - last.0) / CODE_FACTOR {
+        let mut last = (0, CfiState::ENTRY);
+        for &(offset, state) in function.cfi.iter().filter(|&&(offset, _)| (offset as usize) < function.bytes.len()) {
+            match (offset - last.0) / CODE_ALIGNMENT {
                 0 => {}
                 step @ ..0x40 => self.bytes.push(0x40 | step as u8),
                 step @ ..0x100 => self.bytes.extend([0x02, step as u8]),
                 step => self.bytes.extend([0x04].into_iter().chain(step.to_le_bytes())),
             }
-            Rule::between(last.1, state, &function.saves, |rule| rule.encode(&mut self.bytes));
+            CfiInst::between(last.1, state, &function.saves, |rule| rule.encode(&mut self.bytes));
             last = (offset, state);
         }
         self.append(object, section).map(drop)
     }
 
-    fn add_common(&mut self, object: &mut Object, section: SectionRef, common: Common) -> Result<u64> {
+    fn add_cie(&mut self, object: &mut Object, section: SectionRef, cie: Cie) -> Result<u64> {
         const VERSION: u8 = 1;
-        let (personality, uses_b) = common;
+        let (personality, uses_b) = cie;
         self.start(0);
         self.bytes.push(VERSION);
         self.bytes.extend(
             [if personality.is_some() { "zPLR" } else { "zR" }, if uses_b { "B\0" } else { "\0" }].concat().bytes(),
         );
-        self.bytes.extend([CODE_FACTOR as u8, 0x80 - DATA_FACTOR as u8, LINK]);
+        self.bytes.extend([CODE_ALIGNMENT as u8, 0x80 - DATA_ALIGNMENT as u8, LINK]);
         match personality {
             Some(personality) => {
                 self.bytes.extend([7, INDIRECT]);
@@ -148,11 +150,11 @@ impl UnwindTable {
             }
             None => self.bytes.extend([1, RELATIVE]),
         }
-        Rule::Base { register: Unwinding::ENTRY.base, distance: 0 }.encode(&mut self.bytes);
-        self.append(object, section).inspect(|&offset| self.commons.push((common, offset)))
+        CfiInst::Base { register: CfiState::ENTRY.base, distance: 0 }.encode(&mut self.bytes);
+        self.append(object, section).inspect(|&offset| self.cies.push((cie, offset)))
     }
 
-    /// Leaves room for the length. A function's entry goes on with the distance back to its common one.
+    /// Leaves room for the length. An FDE goes on with the distance back to its CIE.
     fn start(&mut self, distance: u32) {
         self.bytes.clear();
         self.relocations.clear();

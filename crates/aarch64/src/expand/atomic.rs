@@ -7,7 +7,7 @@ use planish_ir::{Access, AtomicOp, Error, IntPredicate, Node, Op, Ordering, Resu
 use planish_opt::Builder;
 use planish_opt::expand::{Inst, Step, Values};
 
-use super::{Rules, runtime};
+use super::{Rules, libcall};
 use crate::features::Features;
 
 /// Whether the selector has one instruction for it.
@@ -186,6 +186,6 @@ impl Exclusive {
 /// Runs assembly whose operands are all general registers, with results that overlap no argument.
 fn assembly(b: &mut Builder, text: &str, results: &[Type], args: &[Value]) -> Values {
     let constraints = "=&r,".repeat(results.len()) + &"r,".repeat(args.len()) + "~{cc},~{memory}";
-    let all = runtime::assembly(b, text, &constraints, b.struct_of(results), args);
+    let all = libcall::assembly(b, text, &constraints, b.struct_of(results), args);
     b.parts(all)
 }

@@ -38,14 +38,14 @@ fn slice(b: &mut Builder, x: Value, start: u32, count: u32) -> Value {
     b.shuffle(x, poison, &mask.collect::<Vec<_>>())
 }
 
-fn take_apart(b: &mut Builder, x: Value, flags: ParamFlags, pieces: &mut Values) {
+fn split_value(b: &mut Builder, x: Value, flags: ParamFlags, pieces: &mut Values) {
     let ty = b.ty(x);
     if is_piece(ty) {
         pieces.push(x);
     } else if ty.is_compound() {
-        b.parts(x).into_iter().for_each(|member| take_apart(b, member, flags, pieces));
+        b.parts(x).into_iter().for_each(|member| split_value(b, member, flags, pieces));
     } else if ty.is_vector() {
-        take_vector_apart(b, x, pieces);
+        split_vector(b, x, pieces);
     } else if ty == Type::F128 {
         let words = b.parts(x);
         pieces.push(b.build_vector(&words));
@@ -57,12 +57,12 @@ fn take_apart(b: &mut Builder, x: Value, flags: ParamFlags, pieces: &mut Values)
     }
 }
 
-fn take_vector_apart(b: &mut Builder, x: Value, pieces: &mut Values) {
+fn split_vector(b: &mut Builder, x: Value, pieces: &mut Values) {
     let ty = b.ty(x);
     let Some((piece, count)) = vector_pieces(ty) else {
         return (0..ty.lanes()).for_each(|lane| {
             let lane = b.extract_element(x, lane);
-            take_apart(b, lane, ParamFlags::empty(), pieces);
+            split_value(b, lane, ParamFlags::empty(), pieces);
         });
     };
     if !piece.is_vector() {
@@ -77,15 +77,15 @@ fn take_vector_apart(b: &mut Builder, x: Value, pieces: &mut Values) {
     }
 }
 
-fn put_together(b: &mut Builder, ty: Type, pieces: &mut std::slice::Iter<Value>) -> Value {
+fn join_value(b: &mut Builder, ty: Type, pieces: &mut std::slice::Iter<Value>) -> Value {
     let mut next = || *pieces.next().expect("the pieces were cut from this type");
     if is_piece(ty) {
         next()
     } else if ty.is_compound() {
-        let members: Values = b.part_types(ty).iter().map(|&member| put_together(b, member, pieces)).collect();
+        let members: Values = b.part_types(ty).iter().map(|&member| join_value(b, member, pieces)).collect();
         b.join(ty, &members)
     } else if ty.is_vector() {
-        put_vector_together(b, ty, pieces)
+        join_vector(b, ty, pieces)
     } else if ty == Type::F128 {
         let vector = next();
         let words = [0, 1].map(|lane| b.extract_element(vector, lane));
@@ -96,9 +96,9 @@ fn put_together(b: &mut Builder, ty: Type, pieces: &mut std::slice::Iter<Value>)
     }
 }
 
-fn put_vector_together(b: &mut Builder, ty: Type, pieces: &mut std::slice::Iter<Value>) -> Value {
+fn join_vector(b: &mut Builder, ty: Type, pieces: &mut std::slice::Iter<Value>) -> Value {
     let Some((piece, count)) = vector_pieces(ty) else {
-        let lanes: Values = (0..ty.lanes()).map(|_| put_together(b, ty.element(), pieces)).collect();
+        let lanes: Values = (0..ty.lanes()).map(|_| join_value(b, ty.element(), pieces)).collect();
         return b.build_vector(&lanes);
     };
     let mut lanes = Values::new();
@@ -119,7 +119,7 @@ fn put_vector_together(b: &mut Builder, ty: Type, pieces: &mut std::slice::Iter<
 }
 
 pub(super) fn assemble(b: &mut Builder, inst: &Inst) -> Value {
-    put_together(b, inst.ty, &mut inst.args.iter())
+    join_value(b, inst.ty, &mut inst.args.iter())
 }
 
 pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Result<Step> {
@@ -131,7 +131,7 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Result<Step> {
         return Ok(Step::Replace(call(b, inst)));
     }
     let mut pieces = Values::new();
-    take_apart(b, inst.args[0], ParamFlags::from_bits_retain(inst.data as u16), &mut pieces);
+    split_value(b, inst.args[0], ParamFlags::from_bits_retain(inst.data as u16), &mut pieces);
     b.func.set_args(inst.value, &pieces);
     Ok(Step::Keep)
 }
@@ -143,7 +143,7 @@ fn call(b: &mut Builder, inst: &Inst) -> Value {
     for (&arg, index) in inst.args[1..].iter().zip(0..) {
         let (first, ty) = (args.len(), b.ty(arg));
         let mut attributes = given.next_if(|&(at, _)| at == index).map(|(_, attributes)| attributes);
-        take_apart(b, arg, attributes.unwrap_or_default().flags, &mut args);
+        split_value(b, arg, attributes.unwrap_or_default().flags, &mut args);
         if !is_piece(ty) {
             attributes = Some(ParamAttributes { pointee: Some(ty), ..attributes.unwrap_or_default() });
         }
@@ -160,7 +160,7 @@ fn call(b: &mut Builder, inst: &Inst) -> Value {
         return value;
     }
     let pieces = b.parts(value);
-    put_together(b, inst.ty, &mut pieces.iter())
+    join_value(b, inst.ty, &mut pieces.iter())
 }
 
 /// Rebuilds, at the entry, each parameter that does not arrive as it is.

@@ -3,8 +3,8 @@
 use planish_ir::{Block, Compound, Function, IntPredicate, Module, Node, Op, TailCall, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::runtime::{call_node, statement};
-use super::{POINTER, Routines};
+use super::libcall::{call_node, statement};
+use super::{Libcalls, POINTER};
 use crate::assembly::constraint::{self, FIRST_LABEL, Role};
 
 pub(super) const RESUME: &str = "_Unwind_Resume";
@@ -26,7 +26,7 @@ pub(super) fn end_with_call(module: &Module, func: &mut Function, block: Block, 
 
 /// Leaves no `Resume` or `CallBranch`, at most one `IndirectBranch`, and no `Invoke` but as [`split_invoke`] makes them, each with a
 /// landing pad of its own.
-pub(super) fn prepare(module: &Module, routines: &Routines, func: &mut Function) {
+pub(super) fn prepare(module: &Module, libcalls: &Libcalls, func: &mut Function) {
     let (mut marker, mut has_indirect_branch) = (None, false);
     func.blocks.keys().for_each(|block| separate_pads(func, block));
     for block in func.blocks.keys() {
@@ -39,7 +39,7 @@ pub(super) fn prepare(module: &Module, routines: &Routines, func: &mut Function)
                 if let Some((ty, _)) = module.types.member(func[exception].ty, 0, &module.layout) {
                     exception = insert(func, block, Node::new(Op::ExtractValue, ty), &[exception]);
                 }
-                let callee = routines.callee(func, RESUME);
+                let callee = libcalls.callee(func, RESUME);
                 end_with_call(module, func, block, &[callee, exception]);
             }
             Op::IndirectBranch => {
@@ -101,8 +101,8 @@ fn split_assembly_branch(module: &Module, func: &mut Function, block: Block) {
     };
     let operand = constraint::parse(&asm.constraints).filter(|it| it.role != Role::Clobber).count();
     let end = FIRST_LABEL + ways;
-    let way_out = |way| format!("\n{}: mov ${{{operand}:w}}, #{way}\nb {end}f", FIRST_LABEL + way - 1);
-    let text = [&asm.text, ((0..ways).map(way_out).collect::<String>() + &format!("\n{end}:")).as_bytes()].concat();
+    let exit_point = |way| format!("\n{}: mov ${{{operand}:w}}, #{way}\nb {end}f", FIRST_LABEL + way - 1);
+    let text = [&asm.text, ((0..ways).map(exit_point).collect::<String>() + &format!("\n{end}:")).as_bytes()].concat();
     args[0] = statement(func, &text, &format!("{},=r", asm.constraints));
 
     let fields: Box<[Type]> = [node.ty, Type::I32].into_iter().filter(|&ty| ty != Type::VOID).collect();

@@ -106,9 +106,9 @@ impl Rules<'_> {
                 };
                 self.call(b, name, ty, args)
             }
-            Op::FCmp(predicate) if source == Type::F128 => self.compare_quads(b, predicate, args),
+            Op::FCmp(predicate) if source == Type::F128 => self.compare_fp128(b, predicate, args),
             Op::Intrinsic(IsFpclass) => classify(b, args[0], b.func[args[1]].bits()?),
-            Op::Intrinsic(Frexp) => self.split_exponent(b, inst)?,
+            Op::Intrinsic(Frexp) => self.frexp(b, inst)?,
             Op::Intrinsic(Powi) if b.func[args[1]].op == Op::Const && ty != Type::F128 => return None,
             Op::Intrinsic(Powi | Ldexp) if b.ty(args[1]) != Type::I32 && column(ty).is_some() => {
                 let wide = b.resize(Op::SExt, args[1], Type::int(b.ty(args[1]).element_bits().max(64)));
@@ -166,7 +166,7 @@ impl Rules<'_> {
         })
     }
 
-    fn compare_quads(&self, b: &mut Builder, predicate: FloatPredicate, args: &[Value]) -> Value {
+    fn compare_fp128(&self, b: &mut Builder, predicate: FloatPredicate, args: &[Value]) -> Value {
         let (name, test) = match predicate {
             False => return b.constant(Type::I1, 0),
             Oeq => ("__eqtf2", IntPredicate::Eq),
@@ -176,11 +176,11 @@ impl Rules<'_> {
             Ole => ("__letf2", IntPredicate::Sle),
             Ord => ("__unordtf2", IntPredicate::Eq),
             One => {
-                let [less, greater] = [Olt, Ogt].map(|order| self.compare_quads(b, order, args));
+                let [less, greater] = [Olt, Ogt].map(|order| self.compare_fp128(b, order, args));
                 return b.or(less, greater);
             }
             _ => {
-                let opposite = self.compare_quads(b, predicate.inverse(), args);
+                let opposite = self.compare_fp128(b, predicate.inverse(), args);
                 return b.not(opposite);
             }
         };
@@ -188,7 +188,7 @@ impl Rules<'_> {
         b.icmp(test, outcome, 0)
     }
 
-    fn split_exponent(&self, b: &mut Builder, inst: &Inst) -> Option<Value> {
+    fn frexp(&self, b: &mut Builder, inst: &Inst) -> Option<Value> {
         let wide = if column(inst.source).is_some() { inst.source } else { Type::F32 };
         let (x, size, access) =
             (b.cast(Op::FpExt, inst.args[0], wide), b.constant(Type::I64, 4), TEMPORARY.with_align(4));

@@ -46,14 +46,14 @@ impl Rules<'_> {
                 let multiple = b.mul(quotient, args[1]);
                 b.sub(args[0], multiple)
             }
-            Op::Intrinsic(Ctpop) if self.uses_vectors => count_in_vector(b, args[0]),
-            Op::Intrinsic(Ctpop) => count_in_place(b, args[0]),
+            Op::Intrinsic(Ctpop) if self.uses_vectors => popcount_in_vector(b, args[0]),
+            Op::Intrinsic(Ctpop) => popcount_in_place(b, args[0]),
             _ => return None,
         }))
     }
 }
 
-fn count_in_vector(b: &mut Builder, x: Value) -> Value {
+fn popcount_in_vector(b: &mut Builder, x: Value) -> Value {
     let word = b.zext(x, Type::I64);
     let bytes = b.bitcast(word, Type::I8.vector(8));
     let counts = b.call(Ctpop, &[bytes]);
@@ -62,7 +62,7 @@ fn count_in_vector(b: &mut Builder, x: Value) -> Value {
 }
 
 /// Sums neighbouring bits, then pairs, then nibbles; a product sums the bytes.
-fn count_in_place(b: &mut Builder, x: Value) -> Value {
+fn popcount_in_place(b: &mut Builder, x: Value) -> Value {
     let bytes = [(1, 0x55), (2, 0x33), (4, 0x0f)].into_iter().fold(x, |counts, (shift, mask)| {
         let (mask, moved) = (u64::from_ne_bytes([mask; 8]), b.lshr(counts, shift));
         let (even, odd) = (b.and(counts, mask), b.and(moved, mask));

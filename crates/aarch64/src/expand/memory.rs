@@ -15,7 +15,7 @@ const LONGEST_MOVE: u64 = 4;
 const SHORTEST_VECTOR_CLEAR: u64 = 64;
 
 #[inline]
-pub(super) fn is_transfer(intrinsic: Intrinsic) -> bool {
+pub(super) fn is_mem_intrinsic(intrinsic: Intrinsic) -> bool {
     matches!(intrinsic, Memcpy | MemcpyInline | Memmove | Memset | MemsetInline)
 }
 
@@ -72,7 +72,7 @@ pub(super) fn in_words(b: &mut Builder, inst: &Inst) -> Option<Value> {
 
 impl Rules<'_> {
     /// `None` leaves a long `.inline` one to the shared loops.
-    pub(super) fn transfer(&self, b: &mut Builder, inst: &Inst) -> Option<Value> {
+    pub(super) fn mem_intrinsic(&self, b: &mut Builder, inst: &Inst) -> Option<Value> {
         let (intrinsic, &[to, from, length, volatile]) = (inst.intrinsic()?, &inst.args[..]) else { return None };
         let is_fill = matches!(intrinsic, Memset | MemsetInline);
         let is_short_clear = |length| is_fill && b.is_zero(from) && length < SHORTEST_VECTOR_CLEAR;

@@ -8,10 +8,10 @@ mod call;
 mod control;
 mod float;
 mod integer;
+mod libcall;
 mod memory;
 mod pinned;
 mod protector;
-mod runtime;
 mod system;
 pub mod vector;
 
@@ -22,29 +22,29 @@ use planish_opt::{Builder, Rewriter};
 
 pub use self::atomic::order_of;
 pub use self::control::duplicate_returns;
-pub use self::protector::{ADDRESS_TAKEN, protect_stack};
-pub use self::runtime::Routines;
+pub use self::libcall::Libcalls;
+pub use self::protector::protect_stack;
 pub use self::vector::is_simd;
 use crate::features::Features;
-use crate::subject::Subject;
+use crate::subtarget::Subtarget;
 
 const POINTER: Type = Type::pointer(0);
 
 /// What is done once, before the first rewriting walk.
-pub fn prepare(subject: &Subject, routines: &Routines, func: &mut Function) -> Result<()> {
-    control::prepare(subject.module, routines, func);
-    call::receive_params(&mut Rewriter::default().verbatim(subject.module, subject, func), subject.prototype)
+pub fn prepare(subtarget: &Subtarget, libcalls: &Libcalls, func: &mut Function) -> Result<()> {
+    control::prepare(subtarget.module, libcalls, func);
+    call::receive_params(&mut Rewriter::default().verbatim(subtarget.module, subtarget, func), subtarget.prototype)
 }
 
 /// Simplifies a function, and expands what the selector does not take.
-pub fn run(rewriter: &mut Rewriter, subject: &Subject, routines: &Routines, func: &mut Function) -> Result<()> {
+pub fn run(rewriter: &mut Rewriter, subtarget: &Subtarget, libcalls: &Libcalls, func: &mut Function) -> Result<()> {
     let rules = Rules {
-        features: subject.features,
-        uses_vectors: subject.may_use_vectors(),
-        uses_jump_tables: subject.attributes.get("no-jump-tables") != Some("true"),
-        routines,
+        features: subtarget.features,
+        uses_vectors: subtarget.may_use_vectors(),
+        uses_jump_tables: subtarget.attributes.get("no-jump-tables") != Some("true"),
+        libcalls,
     };
-    expand::run(rewriter, subject.module, subject, &rules, func)
+    expand::run(rewriter, subtarget.module, subtarget, &rules, func)
 }
 
 struct Rules<'a> {
@@ -52,7 +52,7 @@ struct Rules<'a> {
     /// Whether code with no vector in it may get some.
     uses_vectors: bool,
     uses_jump_tables: bool,
-    routines: &'a Routines,
+    libcalls: &'a Libcalls,
 }
 
 fn keep_if(is_kept: bool) -> Action {
@@ -85,7 +85,7 @@ impl Legality for Rules<'_> {
             Op::Intrinsic(intrinsic) if !expand::is_lanewise(intrinsic) => match intrinsic {
                 _ if is_simd(intrinsic) => vector::action(self.features, op, ty, source),
                 _ if system::is_system(intrinsic) || expand::is_vector_intrinsic(intrinsic) => Action::Expand,
-                _ => keep_if(!memory::is_transfer(intrinsic) && !expand::is_hint(intrinsic)),
+                _ => keep_if(!memory::is_mem_intrinsic(intrinsic) && !expand::is_hint(intrinsic)),
             },
             _ if ty.is_float() || source.is_float() => float::action(self.features, op, ty, source),
             _ => integer::action(op, source),
@@ -130,7 +130,9 @@ impl Legality for Rules<'_> {
                 return vector::expand(self.features, b, inst);
             }
             Op::Load | Op::Store => memory::in_words(b, inst).map(Step::Replace),
-            Op::Intrinsic(intrinsic) if memory::is_transfer(intrinsic) => self.transfer(b, inst).map(Step::Replace),
+            Op::Intrinsic(intrinsic) if memory::is_mem_intrinsic(intrinsic) => {
+                self.mem_intrinsic(b, inst).map(Step::Replace)
+            }
             _ if inst.ty.is_float() || inst.source.is_float() => self.float(b, inst).map(Step::Replace),
             _ => self.integer(b, inst),
         })

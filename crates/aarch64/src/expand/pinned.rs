@@ -7,7 +7,7 @@ use planish_ir::{Op, Type, Value};
 use planish_opt::Builder;
 use planish_opt::expand::Values;
 
-use super::runtime::assembly;
+use super::libcall::assembly;
 use crate::abi::{bank_of, is_piece};
 use crate::mir::GPR;
 

@@ -8,34 +8,31 @@
 //! | `sspstrong` | any array, or an object whose address is taken |
 //! | `sspreq` | anything |
 //!
-//! The frame orders the objects by [`Layer`](crate::facts::Layer).
+//! The frame orders the objects by [`ProtectorLayer`](crate::function_info::ProtectorLayer).
 
 use planish_ir::{
     Access, ArrayKind, Block, Function, FunctionFlags, IntPredicate, Intrinsic, Module, Node, Op, TailCall, Type, Value,
 };
 
 use super::control::{RESUME, end_with_call, insert};
-use super::{POINTER, Routines};
-use crate::subject::Subject;
+use super::{Libcalls, POINTER};
+use crate::subtarget::Subtarget;
 
-/// Marks an `Alloca` that may be reached other than by a load or store within its bounds.
-pub const ADDRESS_TAKEN: Access = Access::WEAK;
-
-pub fn protect_stack(subject: &Subject, routines: &Routines, func: &mut Function) {
-    let flags = subject.attributes.flags;
+pub fn protect_stack(subtarget: &Subtarget, libcalls: &Libcalls, func: &mut Function) {
+    let flags = subtarget.attributes.flags;
     let is_strong = flags.intersects(FunctionFlags::STACK_PROTECT_STRONG | FunctionFlags::STACK_PROTECT_ALWAYS);
     if flags.contains(FunctionFlags::NAKED) || !is_strong && !flags.contains(FunctionFlags::STACK_PROTECT) {
         return;
     }
-    mark_taken_addresses(subject.module, func);
+    mark_taken_addresses(subtarget.module, func);
     let is_at_risk = |node: &Node| match node.access().array_kind() {
         ArrayKind::Buffer => true,
         ArrayKind::Large | ArrayKind::Small => is_strong,
-        ArrayKind::None => is_strong && node.access().contains(ADDRESS_TAKEN),
+        ArrayKind::None => is_strong && node.access().contains(Access::ADDRESS_TAKEN),
     };
     let nodes = func.blocks.values().flat_map(|block| &block.insts).map(|&inst| &func[inst]);
     if flags.contains(FunctionFlags::STACK_PROTECT_ALWAYS) || nodes.filter(|it| it.op == Op::Alloca).any(is_at_risk) {
-        add_guard(subject.module, routines, func);
+        add_guard(subtarget.module, libcalls, func);
     }
 }
 
@@ -62,23 +59,23 @@ fn mark_taken_addresses(module: &Module, func: &mut Function) {
         }
     }
     for object in taken {
-        func[object] = func[object].with_access(func[object].access() | ADDRESS_TAKEN);
+        func[object] = func[object].with_access(func[object].access() | Access::ADDRESS_TAKEN);
     }
 }
 
 /// Where a block leaves the function for code that may use the saved registers: by returning, or by throwing.
-fn way_out(module: &Module, routines: &Routines, func: &Function, block: Block) -> Option<usize> {
+fn exit_point(module: &Module, libcalls: &Libcalls, func: &Function, block: Block) -> Option<usize> {
     let insts = &func.blocks[block].insts;
     let leaves = |call: Value| {
         module.call_flags(func, call) & (FunctionFlags::NO_RETURN | FunctionFlags::NO_UNWIND)
             == FunctionFlags::NO_RETURN
             || func.calls[func[call].data as usize].tail == TailCall::Required
-            || routines.name(func, func.args(call)[0]) == Some(RESUME)
+            || libcalls.name(func, func.args(call)[0]) == Some(RESUME)
     };
     insts.iter().position(|&inst| func[inst].op == Op::Return || func[inst].op == Op::Call && leaves(inst))
 }
 
-fn add_guard(module: &Module, routines: &Routines, func: &mut Function) {
+fn add_guard(module: &Module, libcalls: &Libcalls, func: &mut Function) {
     let (word, read_guard) = (Access::VOLATILE.with_align(8), Node::new(Op::Intrinsic(Intrinsic::Stackguard), POINTER));
     let size = func.constant(Type::I64, 8);
     let slot = func.add(Node::new(Op::Alloca, POINTER).with_access(Access::empty().with_align(8)), &[size]);
@@ -88,11 +85,11 @@ fn add_guard(module: &Module, routines: &Routines, func: &mut Function) {
 
     let (blocks, failure) = (func.blocks.keys(), func.add_block());
     let (end, callee) =
-        (func.add(Node::new(Op::Unreachable, Type::VOID), &[]), routines.callee(func, "__stack_chk_fail"));
+        (func.add(Node::new(Op::Unreachable, Type::VOID), &[]), libcalls.callee(func, "__stack_chk_fail"));
     func.blocks[failure].insts.push(end);
     end_with_call(module, func, failure, &[callee]);
     for block in blocks {
-        let Some(index) = way_out(module, routines, func, block) else { continue };
+        let Some(index) = exit_point(module, libcalls, func, block) else { continue };
         let rest = func.split_block(block, index);
         func.add_jump(block, rest);
         func.add_edge(block, failure);

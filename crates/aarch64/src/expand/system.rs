@@ -5,7 +5,7 @@ use planish_ir::{Type, Value};
 use planish_opt::Builder;
 use planish_opt::expand::Inst;
 
-use super::runtime::assembly;
+use super::libcall::assembly;
 
 #[inline]
 pub(super) fn is_system(intrinsic: Intrinsic) -> bool {

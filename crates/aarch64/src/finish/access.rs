@@ -1,11 +1,11 @@
 //! Loads and stores of one register, at any distance from their base.
 
-use planish_aarch64_isa::{self as isa, ExtendKind, Fixup, Flags, Index, IndexRegister, Offset, Opcode, Writeback};
+use planish_aarch64_isa::{self as isa, Fixup, Flags, Index, IndexRegister, Offset, Opcode, Writeback};
 use planish_machine::OperandKind;
 
-use super::code::{Code, Role, Target};
-use super::lower::{Lowering, number};
-use crate::mir::{Inst, Reference, SCRATCH};
+use super::code::{Address, Code, Role, Target};
+use super::lower::Lowering;
+use crate::mir::{Inst, Reference, SCRATCH, number};
 
 /// The field of the base register.
 const BASE_AT: u32 = 5;
@@ -18,7 +18,7 @@ fn based_on(inst: isa::Inst, base: u8) -> isa::Inst {
 impl Code {
     /// `inst` has 0 for its base and no offset. One that does not reach takes the scratch register.
     #[inline]
-    pub fn access(&mut self, role: Role, inst: isa::Inst, (base, offset): (u8, i64)) {
+    pub fn access(&mut self, role: Role, inst: isa::Inst, Address { base, offset }: Address) {
         let bytes = inst.opcode.access_bytes(inst.size);
         if let Some(offset) = Offset::new(offset, bytes) {
             self.push_as(role, based_on(inst, base).with(offset));
@@ -27,8 +27,7 @@ impl Code {
             self.push_as(role, based_on(inst, SCRATCH).with(low));
         } else {
             self.set_general(SCRATCH, offset as u64);
-            let index = Index::new(ExtendKind::Uxtx, false);
-            self.push_as(role, based_on(inst, base).with(index).with(IndexRegister(SCRATCH)));
+            self.push_as(role, based_on(inst, base).with(Index::PLAIN).with(IndexRegister(SCRATCH)));
         }
     }
 }
@@ -46,18 +45,19 @@ impl Lowering<'_> {
         let is_ordered = inst.memory.reads != 0 && inst.memory.writes != 0;
         let role = if is_ordered || value.is_none() { Role::Fixed } else { Role::Access };
         let distance = offset.bits().map_or(0, |bits| i64::from(bits as i32));
-        let in_frame = self.facts.referent(base).map(|place| self.frame.place(place, distance).expect("it is a base"));
-        let (base, distance) = in_frame.unwrap_or_else(|| (number(base), distance));
+        let in_frame = self.info.referent(base).map(|place| self.frame.place(place, distance).expect("it is a base"));
+        let address = in_frame.unwrap_or_else(|| Address { base: number(base), offset: distance });
+        let Address { base, offset: distance } = address;
 
         match (offset.kind(), Writeback::of(inst.modifiers.fields)) {
-            (OperandKind::Immediate, None) => self.code.access(role, bare, (base, distance)),
-            (OperandKind::Immediate, Some(writeback)) => self.stepping(role, bare, writeback, base, distance),
+            (OperandKind::Immediate, None) => self.code.access(role, bare, address),
+            (OperandKind::Immediate, Some(writeback)) => self.with_writeback(role, bare, writeback, base, distance),
             (OperandKind::Reference, _) => {
-                let Reference::Low(name, addend) = self.facts[offset] else {
+                let Reference::Low(name, addend) = self.info[offset] else {
                     panic!("an offset is an address's low bits")
                 };
                 self.code.push_as(role, based_on(bare, base).with(Offset::ZERO));
-                self.code.link(Fixup::access_low(opcode.access_bytes(bare.size)), Target::Symbol(name, addend));
+                self.code.reloc(Fixup::access_low(opcode.access_bytes(bare.size)), Target::Symbol(name, addend));
             }
             _ => {
                 if distance != 0 {
@@ -69,14 +69,15 @@ impl Lowering<'_> {
         }
     }
 
-    fn stepping(&mut self, role: Role, bare: isa::Inst, writeback: Writeback, base: u8, step: i64) {
+    fn with_writeback(&mut self, role: Role, bare: isa::Inst, writeback: Writeback, base: u8, step: i64) {
         // The architecture leaves open what happens if the base is also the register that is moved.
-        let is_base = bare.size.is_general() && bare.field(0, 5) == u32::from(base);
+        let [moved, ..] = bare.rd_rn_rm();
+        let is_base = bare.size.is_general() && moved == base;
         if let Some(step) = Offset::unscaled(step).filter(|_| !is_base) {
             return self.code.push_as(role, based_on(bare, base).with(step));
         }
-        let plain = isa::Inst { operands: bare.field(0, 5), ..bare };
-        self.code.access(role, plain, (base, if writeback == Writeback::Pre { step } else { 0 }));
+        let plain = isa::Inst { operands: moved.into(), ..bare };
+        self.code.access(role, plain, Address { base, offset: if writeback == Writeback::Pre { step } else { 0 } });
         self.code.add_offset(base, base, step);
     }
 }

@@ -10,7 +10,7 @@ use crate::mir::Inst;
 
 impl Lowering<'_> {
     pub(super) fn assembly(&mut self, number: u32, inst: &Inst) -> Result<()> {
-        let text = self.facts.statements[number as usize].text(self.func.defs(inst), self.func.uses(inst));
+        let text = self.info.statements[number as usize].text(self.func.defs(inst), self.func.uses(inst));
         let unit = text.and_then(|text| assemble_inline(&text, self.prelude));
         let mut unit = unit.map_err(|fault| Error::new(inst.position, fault))?;
         if !(unit.names.assumed.is_empty() && unit.names.assigned.is_empty()) {

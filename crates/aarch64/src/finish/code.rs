@@ -1,15 +1,14 @@
-//! A function as real instructions, in runs that have no order yet.
+//! A function as real instructions, without the branches that depend on its layout.
 
 use std::ops::Range;
 
-use cranelift_entity::PrimaryMap;
+use crate::assembly::{SharedNames, Unit};
+use crate::mir::{Name, STACK_POINTER};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, entity_impl};
 use planish_aarch64_isa::{self as isa, Fixup, Modifiers, Opcode};
 use planish_ir::Position;
 use planish_machine::Block;
-
-use super::Unwinding;
-use crate::assembly::{SharedNames, Unit};
-use crate::mir::Name;
 
 /// What an instruction refers to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,11 +31,45 @@ pub enum Target {
     },
 }
 
+/// What an unwinder must know at some point of a function: a row of DWARF's call frame information.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct CfiState {
+    /// The caller's stack pointer is this register plus this distance.
+    pub base: u8,
+    pub distance: u64,
+    /// The callee-saved registers are in the frame.
+    pub has_saved: bool,
+    pub is_signed: bool,
+}
+
+impl CfiState {
+    pub const ENTRY: Self = CfiState { base: STACK_POINTER, distance: 0, has_saved: false, is_signed: false };
+}
+
+/// A register and an offset from it.
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub base: u8,
+    pub offset: i64,
+}
+
+/// Where a call unwinds to: a block, and after encoding an offset.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct LandingPad<At> {
+    pub at: At,
+    /// An index into `FunctionInfo::clauses`.
+    pub clauses: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct NoteId(u32);
+entity_impl!(NoteId);
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Note {
-    Link(Fixup, Target),
+    Reloc(Fixup, Target),
     /// The state of the frame after this instruction.
-    Frame(Unwinding),
+    Frame(CfiState),
     /// The instruction is repeated, perhaps not once, up to a multiple of so many bytes.
     Align(u64),
     /// The word is so far into one of `Code::units`.
@@ -66,13 +99,8 @@ pub enum Role {
 pub struct Line {
     pub inst: isa::Inst,
     pub position: Position,
-    /// An index into `Code::notes`, or `Line::NO_NOTE`.
-    pub note: u32,
+    pub note: PackedOption<NoteId>,
     pub role: Role,
-}
-
-impl Line {
-    pub const NO_NOTE: u32 = u32::MAX;
 }
 
 #[derive(Clone, Copy)]
@@ -139,33 +167,35 @@ impl Exit {
 
 /// A block's instructions, without the branches that depend on the layout.
 #[derive(Clone)]
-pub struct Run {
+pub struct CodeBlock {
     pub lines: Range<usize>,
     pub exit: Exit,
     /// The source of the exit.
     pub position: Position,
     pub frequency: f32,
-    /// Where its last call unwinds to, and an index into `Facts::clauses`.
-    pub unwind: Option<(Block, u32)>,
+    /// Of its last call.
+    pub unwind: Option<LandingPad<Block>>,
     /// The frame is set up when it starts.
     pub is_framed: bool,
     /// It starts with the prologue.
-    pub opens_frame: bool,
+    pub has_prologue: bool,
     /// It is reached through an address: by a table, a computed `goto` or the unwinder.
     pub is_addressed: bool,
 }
 
-impl Run {
+impl CodeBlock {
     pub fn ends_framed(&self) -> bool {
-        self.is_framed || self.opens_frame
+        self.is_framed || self.has_prologue
     }
 }
 
 #[derive(Default)]
 pub struct Code {
     pub lines: Vec<Line>,
-    pub notes: Vec<Note>,
-    pub runs: PrimaryMap<Block, Run>,
+    pub notes: PrimaryMap<NoteId, Note>,
+    pub blocks: PrimaryMap<Block, CodeBlock>,
+    /// Those that are still needed, as they will be laid out.
+    pub order: Vec<Block>,
     pub jump_tables: Vec<Vec<Block>>,
     pub address_taken: Vec<Option<Block>>,
     pub constants: Vec<u128>,
@@ -189,7 +219,7 @@ impl Code {
 
     #[inline]
     pub fn push_as(&mut self, role: Role, inst: isa::Inst) {
-        self.lines.push(Line { inst, position: self.position, note: Line::NO_NOTE, role });
+        self.lines.push(Line { inst, position: self.position, note: None.into(), role });
     }
 
     /// Adds an instruction that only computes.
@@ -200,14 +230,22 @@ impl Code {
 
     /// Says what the last instruction refers to.
     #[inline]
-    pub fn link(&mut self, fixup: Fixup, target: Target) {
-        self.note(Note::Link(fixup, target));
+    pub fn reloc(&mut self, fixup: Fixup, target: Target) {
+        self.note(Note::Reloc(fixup, target));
     }
 
     #[inline]
     pub fn note(&mut self, note: Note) {
-        self.lines.last_mut().expect("a note follows its instruction").note = self.notes.len() as u32;
-        self.notes.push(note);
+        self.lines.last_mut().expect("a note follows its instruction").note = self.notes.push(note).into();
+    }
+
+    #[inline]
+    pub fn note_of(&self, line: &Line) -> Option<Note> {
+        line.note.map(|note| self.notes[note])
+    }
+
+    pub fn add_block(&mut self, data: CodeBlock) -> Block {
+        *self.order.push_mut(self.blocks.push(data))
     }
 
     /// Appends a copy of some lines, and gives its range.

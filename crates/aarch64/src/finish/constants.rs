@@ -1,17 +1,13 @@
-//! Puts constants and addresses in registers. None of it changes the flags.
+//! Materializes constants and addresses in registers. None of it changes the flags.
 
 use arrayvec::ArrayVec;
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{
-    Extend, ExtendKind, Fixup, FloatImm, General, Imm12, Imm16, Inst, Logical, Modifiers, Offset, Size, vector_move,
+    Extend, ExtendKind, Fixup, FloatImm, General, Imm12, Imm16, Inst, Logical, Offset, Size, vector_move,
 };
 
 use super::code::{Code, Role, Target};
-use super::frame::STACK_POINTER;
-use crate::mir::SCRATCH;
-
-/// The number of the zero register.
-pub const ZERO: u8 = 31;
+use crate::mir::{SCRATCH, STACK_POINTER, ZERO};
 
 /// A short sequence that gives a general register this value.
 fn integer(to: u8, value: u64) -> ArrayVec<Inst, 4> {
@@ -62,7 +58,7 @@ impl Code {
         }
         if let Some(low) = low.filter(|&low| integer(SCRATCH, low).len() <= 2) {
             self.set_general(SCRATCH, low);
-            return self.compute(FMOV_FROM_GENERAL, Modifiers::new(Size::D).with(General(Size::X)), &[to, SCRATCH]);
+            return self.compute(FMOV_FROM_GENERAL, Size::D.with(General(Size::X)), &[to, SCRATCH]);
         }
         let size = if low.is_some() { Size::D } else { Size::Q };
         let constant = Target::Constant { index: self.constants.len() as u32, bytes: size.bytes() as u8 };
@@ -72,32 +68,32 @@ impl Code {
 
     pub fn set_page(&mut self, to: u8, fixup: Fixup, target: Target) {
         self.compute(ADRP, Size::X, &[to]);
-        self.link(fixup, target);
+        self.reloc(fixup, target);
     }
 
     pub fn set_address(&mut self, to: u8, target: Target) {
         self.set_page(to, Fixup::Page, target);
         self.compute(ADD_IMM, Size::X, &[to, to]);
-        self.link(Fixup::AddLow, target);
+        self.reloc(Fixup::AddLow, target);
     }
 
     /// Loads what never changes, with its page in `via`.
     pub fn load_through(&mut self, size: Size, to: u8, via: u8, [page, low]: [Fixup; 2], target: Target) {
         self.set_page(via, page, target);
-        self.compute(LDR, Modifiers::new(size).with(Offset::ZERO), &[to, via]);
-        self.link(low, target);
+        self.compute(LDR, size.with(Offset::ZERO), &[to, via]);
+        self.reloc(low, target);
     }
 
-    /// Number 31 is the stack pointer on both sides. `from` is not the scratch register.
+    /// Either side may be the stack pointer. `from` is not the scratch register.
     pub fn add_offset(&mut self, to: u8, mut from: u8, offset: i64) {
         let magnitude = offset.unsigned_abs();
         if magnitude >= 1 << 24 {
-            let whole = Modifiers::new(Size::X).with(Extend::new(ExtendKind::Uxtx, 0).expect("it shifts by nothing"));
+            let whole = Size::X.with(Extend::from(ExtendKind::Uxtx));
             self.set_general(SCRATCH, magnitude);
             return self.compute(if offset < 0 { SUB_EXT } else { ADD_EXT }, whole, &[to, from, SCRATCH]);
         }
         for part in [magnitude & !0xfff, magnitude & 0xfff].into_iter().filter(|&part| part != 0) {
-            let part = Modifiers::new(Size::X).with(Imm12::new(part).expect("it has twelve bits"));
+            let part = Size::X.with(Imm12::new(part).expect("it has twelve bits"));
             self.compute(if offset < 0 { SUB_IMM } else { ADD_IMM }, part, &[to, from]);
             from = to;
         }

@@ -1,14 +1,12 @@
 //! Parallel copies as moves, spills, reloads and constants.
 
 use planish_aarch64_isa::Opcode::*;
-use planish_aarch64_isa::{Fixup, General, Inst, Modifiers, Offset, Opcode, Size, Writeback};
+use planish_aarch64_isa::{Fixup, General, Inst, Offset, Opcode, Size, Writeback};
 use planish_machine::{Operand, OperandKind, Step};
 
-use super::code::{Role, Target};
-use super::constants::ZERO;
-use super::frame::STACK_POINTER;
-use super::lower::{Lowering, number};
-use crate::mir::{FPR, GPR, Reference, SCRATCH, ZR};
+use super::code::{Address, Role, Target};
+use super::lower::Lowering;
+use crate::mir::{FPR, GPR, Reference, SCRATCH, STACK_POINTER, ZERO, ZR, number};
 
 fn is_vector(register: Operand) -> bool {
     register.is_register_of(FPR)
@@ -67,12 +65,12 @@ impl Lowering<'_> {
     }
 
     fn cross(&mut self, opcode: Opcode, to: u8, from: u8) {
-        self.code.compute(opcode, Modifiers::new(Size::D).with(General(Size::X)), &[to, from]);
+        self.code.compute(opcode, Size::D.with(General(Size::X)), &[to, from]);
     }
 
     #[inline]
     fn constant(&self, source: Operand) -> Option<u128> {
-        match self.facts.referent(source) {
+        match self.info.referent(source) {
             Some(Reference::Bits(bits)) => Some(bits.into()),
             Some(Reference::Vector(bits)) => Some(bits),
             _ if source.plain() == ZR => Some(0),
@@ -85,18 +83,19 @@ impl Lowering<'_> {
         if let Some(value) = self.constant(from) {
             return self.code.set_general(to, value as u64);
         }
-        let Some(reference) = self.facts.referent(from) else { return self.code.add_offset(to, number(from), 0) };
+        let Some(reference) = self.info.referent(from) else { return self.code.add_offset(to, number(from), 0) };
         let (code, symbol) = (&mut *self.code, |name| Target::Symbol(name, 0));
         match reference {
             Reference::Address(name, offset) => code.set_address(to, Target::Symbol(name, offset)),
             Reference::Page(name, offset) => code.set_page(to, Fixup::Page, Target::Symbol(name, offset)),
             Reference::Block(block) => code.set_address(to, Target::Block(block)),
             Reference::Got(name) => code.load_through(Size::X, to, to, [Fixup::GotPage, Fixup::GotLow], symbol(name)),
-            Reference::ThreadGot(name) => {
-                code.load_through(Size::X, to, to, [Fixup::ThreadGotPage, Fixup::ThreadGotLow], symbol(name));
+            Reference::GotTprel(name) => {
+                code.load_through(Size::X, to, to, [Fixup::GotTprelPage, Fixup::GotTprelLow], symbol(name));
             }
             _ => {
-                let (base, offset) = self.frame.place(reference, 0).expect("a copy's source is a whole value");
+                let Address { base, offset } =
+                    self.frame.place(reference, 0).expect("a copy's source is a whole value");
                 code.add_offset(to, base, offset);
             }
         }
@@ -112,25 +111,26 @@ impl Lowering<'_> {
     }
 
     fn spill_constant(&mut self, slot: Operand, from: Operand) {
-        let (base, offset) = self.frame.slot(slot);
+        let address = self.frame.slot(slot);
         let Some(value) = self.constant(from) else {
             self.set_general(SCRATCH, from);
-            return self.spill_scratch(base, offset);
+            return self.spill_scratch(address);
         };
         for at in (0..i64::from(self.frame.slot_size(slot.bank()).bytes())).step_by(8) {
+            let address = Address { offset: address.offset + at, ..address };
             match (value >> (8 * at)) as u64 {
-                0 => self.code.access(Role::Spill, Inst::new(STR, Size::X, &[ZERO, 0]), (base, offset + at)),
+                0 => self.code.access(Role::Spill, Inst::new(STR, Size::X, &[ZERO, 0]), address),
                 half => {
                     self.code.set_general(SCRATCH, half);
-                    self.spill_scratch(base, offset + at);
+                    self.spill_scratch(address);
                 }
             }
         }
     }
 
-    fn spill_scratch(&mut self, base: u8, offset: i64) {
-        if Offset::new(offset, 8).is_some() {
-            return self.code.access(Role::Spill, Inst::new(STR, Size::X, &[SCRATCH, 0]), (base, offset));
+    fn spill_scratch(&mut self, mut address: Address) {
+        if Offset::new(address.offset, 8).is_some() {
+            return self.code.access(Role::Spill, Inst::new(STR, Size::X, &[SCRATCH, 0]), address);
         }
         // The address needs the scratch register too, so x0 lends its place.
         let lend = |opcode, step, writeback| {
@@ -140,8 +140,8 @@ impl Lowering<'_> {
         };
         self.code.push(lend(STR, -16, Writeback::Pre));
         self.code.compute(MOV, Size::X, &[0, SCRATCH]);
-        let offset = if base == STACK_POINTER { offset + 16 } else { offset };
-        self.code.access(Role::Fixed, Inst::new(STR, Size::X, &[0, 0]), (base, offset));
+        address.offset += if address.base == STACK_POINTER { 16 } else { 0 };
+        self.code.access(Role::Fixed, Inst::new(STR, Size::X, &[0, 0]), address);
         self.code.push(lend(LDR, 16, Writeback::Post));
     }
 }

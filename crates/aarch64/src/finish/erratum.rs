@@ -3,11 +3,10 @@
 //!
 //! Needs: the final order of the blocks. Inline assembly is left as it is written.
 
-use planish_aarch64_isa::{Inst, Opcode, Size};
-use planish_machine::Block;
+use planish_aarch64_isa::{Inst, Opcode};
 
 use super::code::{Code, Exit, Line, Note, Role};
-use super::constants::ZERO;
+use crate::mir::ZERO;
 
 /// Bits 27 and 25 pick out the whole group of loads and stores.
 fn is_access(line: &Line) -> bool {
@@ -17,23 +16,23 @@ fn is_access(line: &Line) -> bool {
 /// One of the 64-bit group with three sources. A plain or high product has the zero register as its addend.
 fn is_multiply_add(line: &Line) -> bool {
     let word = line.inst.encode();
-    line.role == Role::Plain && word >> 24 == 0x9b && word >> 10 & 31 != ZERO.into()
+    line.role == Role::Plain && word >> 24 == 0x9b && word >> 10 & 0x1f != ZERO.into()
 }
 
-pub fn part_accesses_from_sums(code: &mut Code, order: &[Block]) {
+pub fn run(code: &mut Code) {
     let mut follows_access = false;
-    for (index, &block) in order.iter().enumerate() {
-        let start = code.lines.len();
-        for at in code.runs[block].lines.clone() {
+    for index in 0..code.order.len() {
+        let (block, start) = (code.order[index], code.lines.len());
+        for at in code.blocks[block].lines.clone() {
             let line = code.lines[at];
-            let may_vanish = matches!(code.notes.get(line.note as usize), Some(Note::Align(_)));
+            let may_vanish = matches!(code.note_of(&line), Some(Note::Align(_)));
             if !may_vanish && std::mem::replace(&mut follows_access, is_access(&line)) && is_multiply_add(&line) {
                 code.position = line.position;
-                code.push(Inst::new(Opcode::NOP, Size::X, &[]));
+                code.push(Inst::bare(Opcode::NOP));
             }
             code.lines.push(line);
         }
-        code.runs[block].lines = start..code.lines.len();
-        follows_access &= matches!(code.runs[block].exit, Exit::Goto(to) if order.get(index + 1) == Some(&to));
+        code.blocks[block].lines = start..code.lines.len();
+        follows_access &= matches!(code.blocks[block].exit, Exit::Goto(to) if code.order.get(index + 1) == Some(&to));
     }
 }

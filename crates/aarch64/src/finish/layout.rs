@@ -31,28 +31,28 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn run(&mut self, code: &Code, blocks: &[Block]) -> &[Block] {
+    pub fn run(&mut self, code: &mut Code) {
         self.nodes.clear();
-        self.nodes.extend(code.runs.keys().map(|block| Node { has_previous: false, next: None, other_end: block }));
-        self.chain(code, blocks);
+        self.nodes.extend(code.blocks.keys().map(|block| Node { has_previous: false, next: None, other_end: block }));
+        self.chain(code);
         let Layout { nodes, order, cold, .. } = self;
         order.clear();
-        for &head in blocks.iter().filter(|block| !nodes[block.index()].has_previous) {
+        for &head in code.order.iter().filter(|block| !nodes[block.index()].has_previous) {
             let chain = || std::iter::successors(Some(head), |block| nodes[block.index()].next);
-            let is_cold = head != Block::ENTRY && chain().all(|block| code.runs[block].frequency < COLD);
+            let is_cold = head != Block::ENTRY && chain().all(|block| code.blocks[block].frequency < COLD);
             if is_cold { &mut *cold } else { &mut *order }.extend(chain());
         }
         order.append(cold);
-        order
+        std::mem::swap(order, &mut code.order);
     }
 
-    fn chain(&mut self, code: &Code, blocks: &[Block]) {
+    fn chain(&mut self, code: &Code) {
         let Layout { nodes, edges, .. } = self;
         edges.clear();
-        for &block in blocks {
-            let run = &code.runs[block];
-            match run.exit {
-                Exit::Goto(next) => edges.push(((run.frequency * JUMP_WEIGHT).to_bits(), block, next)),
+        for &block in &code.order {
+            let data = &code.blocks[block];
+            match data.exit {
+                Exit::Goto(next) => edges.push(((data.frequency * JUMP_WEIGHT).to_bits(), block, next)),
                 // The branch that closes a loop costs nothing more for being taken.
                 Exit::Branch(branch) => {
                     let forward = branch.to.into_iter().zip(branch.weights).filter(|&(next, _)| next > block);

@@ -3,31 +3,23 @@
 use arrayvec::ArrayVec;
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{self as isa, BranchCond, ExtendKind, Fixup, Flags, Imm12, Index, IndexRegister};
-use planish_aarch64_isa::{Modifiers, Opcode, RegisterClass, RegisterField, Size};
+use planish_aarch64_isa::{Opcode, RegisterClass, RegisterField, Size};
 use planish_ir::{Position, Result};
-use planish_machine::{Block, Operand, OperandKind, Sequencer};
+use planish_machine::{Block, Operand, Sequencer};
 
-use super::code::{Branch, Code, Exit, Role, Run, Target};
+use super::code::{Branch, Code, CodeBlock, Exit, LandingPad, Role, Target};
 use super::frame::Frame;
 use crate::assembly::Prelude;
-use crate::facts::Facts;
-use crate::mir::{FPR, Function, Inst, LINK, Op, Reference, SCRATCH, SP, ZR};
+use crate::function_info::FunctionInfo;
+use crate::mir::{FPR, Function, Inst, Op, Reference, SCRATCH, SP, ZR, number};
 
 pub struct Lowering<'a> {
     pub func: &'a Function,
-    pub facts: &'a Facts,
+    pub info: &'a FunctionInfo,
     pub frame: &'a Frame,
     pub prelude: &'a Prelude,
     pub code: &'a mut Code,
     pub sequencer: &'a mut Sequencer,
-}
-
-/// What an instruction's word holds for an allocated or special register.
-#[inline]
-pub fn number(register: Operand) -> u8 {
-    let is_special = register.kind() == OperandKind::Special;
-    debug_assert!(is_special || register.unit < 32, "{register:?} is not a register");
-    if is_special { register.payload as u8 & 31 } else { register.unit as u8 }
 }
 
 /// Whether the field would name this operand, and not another register with its number.
@@ -49,9 +41,11 @@ impl Lowering<'_> {
         code.shared_names.clear();
         code.frame_directives.clear();
         code.align = 4;
-        code.runs.clear();
+        code.blocks.clear();
+        code.order.clear();
+        code.constants.clear();
         code.jump_tables.clear();
-        code.address_taken.clone_from(&self.facts.address_taken);
+        code.address_taken.clone_from(&self.info.address_taken);
         code.position = Position::NONE;
         for (block, data) in &func.blocks {
             let start = self.code.lines.len();
@@ -60,13 +54,22 @@ impl Lowering<'_> {
             for inst in &data.insts {
                 self.code.position = inst.position;
                 match inst.opcode {
-                    Op::Unwind(clauses) => unwind = Some((data.succs[1], clauses)),
-                    _ => exit = self.lower(block, inst)?.unwrap_or(exit),
+                    Op::Unwind(clauses) => unwind = Some(LandingPad { at: data.succs[1], clauses }),
+                    _ => self.lower(block, inst, &mut exit)?,
                 }
             }
             let (lines, position, frequency) = (start..self.code.lines.len(), self.code.position, data.frequency);
-            let (is_framed, opens_frame, is_addressed) = (block != Block::ENTRY, block == Block::ENTRY, false);
-            self.code.runs.push(Run { lines, exit, position, frequency, unwind, is_framed, opens_frame, is_addressed });
+            let (is_framed, has_prologue, is_addressed) = (block != Block::ENTRY, block == Block::ENTRY, false);
+            self.code.add_block(CodeBlock {
+                lines,
+                exit,
+                position,
+                frequency,
+                unwind,
+                is_framed,
+                has_prologue,
+                is_addressed,
+            });
         }
         Ok(())
     }
@@ -74,21 +77,21 @@ impl Lowering<'_> {
     /// The moves that follow a call are owed on the way to its landing pad too.
     fn start_pad(&mut self, block: Block) {
         if let [pred] = self.func.blocks[block].preds[..]
-            && let Some(run) = self.code.runs.get(pred).filter(|run| run.unwind.is_some_and(|(pad, _)| pad == block))
+            && let Some(data) = self.code.blocks.get(pred).filter(|data| data.unwind.is_some_and(|pad| pad.at == block))
         {
-            let (call, end) = (self.code.last_call(run.lines.clone()), run.lines.end);
+            let (call, end) = (self.code.last_call(data.lines.clone()), data.lines.end);
             self.code.repeat(call.map_or(end, |call| call + 1)..end);
         }
     }
 
-    /// Returns how the block ends, if this instruction decides that.
+    /// Sets `exit` if this instruction decides how the block ends.
     #[inline]
-    fn lower(&mut self, block: Block, inst: &Inst) -> Result<Option<Exit>> {
+    fn lower(&mut self, block: Block, inst: &Inst, exit: &mut Exit) -> Result<()> {
         let (defs, uses) = (self.func.defs(inst), self.func.uses(inst));
         match inst.opcode {
             Op::Machine(opcode) if opcode.is(Flags::LOAD | Flags::STORE) => self.load_or_store(opcode, inst),
             Op::Machine(opcode @ (CBZ | CBNZ | TBZ | TBNZ)) => {
-                return Ok(Some(self.branch(block, isa::Inst::new(opcode, inst.modifiers, &[number(uses[0])]))));
+                *exit = self.branch(block, isa::Inst::new(opcode, inst.modifiers, &[number(uses[0])]));
             }
             Op::Machine(opcode) => self.machine(opcode, inst),
             Op::Copy => self.copy(defs, uses),
@@ -97,27 +100,25 @@ impl Lowering<'_> {
             Op::SetStack => self.frame.lower_stack(self.code, number(uses[0])),
             Op::Assembly(number) => self.assembly(number, inst)?,
             Op::Entry | Op::Unreachable | Op::Unwind(_) => {}
-            Op::BranchIf(cond) => {
-                return Ok(Some(self.branch(block, isa::Inst::new(B_COND, Size::X, &[]).with(BranchCond(cond)))));
-            }
+            Op::BranchIf(cond) => *exit = self.branch(block, isa::Inst::bare(B_COND).with(BranchCond(cond))),
             Op::Return => {
-                self.code.push_as(Role::Last, isa::Inst::new(RET, Size::X, &[]));
-                return Ok(Some(Exit::Return));
+                self.code.push_as(Role::Last, isa::Inst::bare(RET));
+                *exit = Exit::Return;
             }
             Op::TailCall => {
                 self.go_to(uses[0], Role::Last, [B, BR], Fixup::Jump26);
-                return Ok(Some(Exit::Return));
+                *exit = Exit::Return;
             }
             Op::JumpTable(table) => {
                 self.jump_through(block, table, number(uses[0]), number(defs[0]));
-                return Ok(Some(Exit::Stop));
+                *exit = Exit::Stop;
             }
             Op::IndirectBranch => {
                 self.code.push_as(Role::Last, isa::Inst::new(BR, Size::X, &[number(uses[0])]));
-                return Ok(Some(Exit::Dispatch));
+                *exit = Exit::Dispatch;
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     #[inline]
@@ -136,20 +137,20 @@ impl Lowering<'_> {
         }
         let has_more_results = next_def < usize::from(inst.defs);
         let touches_memory = inst.memory.reads | inst.memory.writes != 0;
-        let is_fixed = has_tuple || has_more_results || touches_memory || opcode.is(Flags::PINNED);
+        let is_fixed = has_tuple || has_more_results || touches_memory || opcode.is(Flags::SIDE_EFFECTS);
         let mut real = isa::Inst::new(opcode, inst.modifiers, &numbers);
-        let link = operands.get(next_use).and_then(|&operand| self.facts.referent(operand)).map(|low| match low {
+        let reloc = operands.get(next_use).and_then(|&operand| self.info.referent(operand)).map(|low| match low {
             Reference::Low(name, offset) => (Fixup::AddLow, Target::Symbol(name, offset)),
-            Reference::ThreadLow(name) => (Fixup::ThreadLow, Target::Symbol(name, 0)),
-            Reference::ThreadHigh(name) => {
+            Reference::TprelLow(name) => (Fixup::TprelLow, Target::Symbol(name, 0)),
+            Reference::TprelHigh(name) => {
                 real = real.with(Imm12::SHIFTED);
-                (Fixup::ThreadHigh, Target::Symbol(name, 0))
+                (Fixup::TprelHigh, Target::Symbol(name, 0))
             }
             other => panic!("{opcode:?} cannot add {other:?}"),
         });
         self.code.push_as(if is_fixed { Role::Fixed } else { Role::Plain }, real);
-        if let Some((fixup, target)) = link {
-            self.code.link(fixup, target);
+        if let Some((fixup, target)) = reloc {
+            self.code.reloc(fixup, target);
         }
     }
 
@@ -159,41 +160,40 @@ impl Lowering<'_> {
     }
 
     fn go_to(&mut self, callee: Operand, role: Role, [direct, indirect]: [Opcode; 2], fixup: Fixup) {
-        let Some(Reference::Symbol(name)) = self.facts.referent(callee) else {
+        let Some(Reference::Symbol(name)) = self.info.referent(callee) else {
             return self.code.push_as(role, isa::Inst::new(indirect, Size::X, &[number(callee)]));
         };
-        self.code.push_as(role, isa::Inst::new(direct, Size::X, &[]));
-        self.code.link(fixup, Target::Symbol(name, 0));
+        self.code.push_as(role, isa::Inst::bare(direct));
+        self.code.reloc(fixup, Target::Symbol(name, 0));
     }
 
     fn call(&mut self, callee: Operand) {
         self.go_to(callee, Role::Call, [BL, BLR], Fixup::Call26);
         // `longjmp` comes back by an indirect branch.
-        if self.func.returns_twice && self.frame.protection.marks_targets {
-            self.code.push(isa::Inst::new(BTI_J, Size::X, &[]));
+        if self.func.returns_twice && self.frame.protection.has_bti {
+            self.code.push(isa::Inst::bare(BTI_J));
         }
     }
 
     /// A linker rewrites this very sequence, with these very registers.
     fn call_descriptor(&mut self, variable: Operand) {
-        let Reference::Symbol(name) = self.facts[variable] else { panic!("a descriptor is that of a symbol") };
+        let Reference::Symbol(name) = self.info[variable] else { panic!("a descriptor is that of a symbol") };
         let (start, target) = (self.code.lines.len(), Target::Symbol(name, 0));
-        self.code.load_through(Size::X, 1, 0, [Fixup::DescriptorPage, Fixup::DescriptorLoad], target);
+        self.code.load_through(Size::X, 1, 0, [Fixup::TlsDescPage, Fixup::TlsDescLoad], target);
         self.code.compute(ADD_IMM, Size::X, &[0, 0]);
-        self.code.link(Fixup::DescriptorAdd, target);
+        self.code.reloc(Fixup::TlsDescAdd, target);
         self.code.compute(BLR, Size::X, &[1]);
-        self.code.link(Fixup::DescriptorCall, target);
+        self.code.reloc(Fixup::TlsDescCall, target);
         self.code.lines[start..].iter_mut().for_each(|line| line.role = Role::Fixed);
-        debug_assert!(self.frame.saved_registers().any(|(saved, _)| saved == LINK), "a descriptor is a call");
+        debug_assert!(self.frame.saves_link(), "a descriptor is a call");
     }
 
     /// An entry is the distance from the table to its block.
     fn jump_through(&mut self, block: Block, table: u32, index: u8, temporary: u8) {
         let (code, succs) = (&mut *self.code, &self.func.blocks[block].succs);
         code.set_address(temporary, Target::JumpTable(code.jump_tables.len() as u32));
-        code.jump_tables
-            .push(self.facts.jump_tables[table as usize].iter().map(|&succ| succs[succ as usize]).collect());
-        let entry = Modifiers::new(Size::X).with(Index::new(ExtendKind::Uxtx, true)).with(IndexRegister(index));
+        code.jump_tables.push(self.info.jump_tables[table as usize].iter().map(|&succ| succs[succ as usize]).collect());
+        let entry = Size::X.with(Index::new(ExtendKind::Uxtx, true)).with(IndexRegister(index));
         code.compute(LDRSW, entry, &[SCRATCH, temporary]);
         code.compute(ADD, Size::X, &[temporary, temporary, SCRATCH]);
         code.push_as(Role::Last, isa::Inst::new(BR, Size::X, &[temporary]));

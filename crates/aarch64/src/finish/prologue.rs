@@ -6,56 +6,56 @@ use planish_aarch64_isa::{Offset, Opcode, PairOffset, Size, Writeback};
 use planish_ir::Position;
 use planish_machine::Block;
 
-use super::code::{Code, Exit, Note};
-use super::constants::ZERO;
-use super::frame::{Frame, STACK_POINTER as SP, Save, Unwinding};
-use super::protection::Key;
-use crate::facts::STACK_ALIGN;
-use crate::mir::{BASE_POINTER, FRAME_POINTER, SCRATCH};
+use super::code::{CfiState, Code, Exit, Note};
+use super::frame::{Frame, Save};
+use super::protection::SigningKey;
+use crate::abi::STACK_ALIGN;
+use crate::mir::{BASE_POINTER, FRAME_POINTER, SCRATCH, STACK_POINTER as SP, ZERO};
 
 /// The furthest that a pair of registers reaches from its base.
 const PAIR_REACH: u64 = 512;
 /// How much of its frame a function may leave untouched when it calls another.
 const UNPROBED_BYTES: u64 = 1024;
 
-/// Emits the steps of a prologue or an epilogue, and follows their effect.
-struct Steps<'a> {
+/// Emits a prologue or an epilogue, and follows its effect.
+struct FrameBuilder<'a> {
     frame: &'a Frame,
     code: &'a mut Code,
-    state: Unwinding,
+    state: CfiState,
 }
 
 impl Frame {
     /// Whether one subtraction makes room for the saves and all below them.
-    fn opens_at_once(&self) -> bool {
+    fn has_single_adjustment(&self) -> bool {
         self.local_bytes > 0 && self.local_bytes + self.save_bytes <= PAIR_REACH && !self.is_variable
     }
 
     /// Puts the prologue and the epilogues into the blocks that are to have them.
-    pub fn insert(&self, code: &mut Code, blocks: &[Block]) {
-        for &block in blocks {
-            let (run, start) = (code.runs[block].clone(), code.lines.len());
-            let closes = matches!(run.exit, Exit::Return) && run.ends_framed();
-            // Signing is a landing mark too.
-            let is_signed = run.opens_frame && self.signing_key.is_some();
-            let is_marked = block == Block::ENTRY && self.protection.marks_targets && !is_signed;
-            if !(run.opens_frame || closes || is_marked) {
+    pub fn insert(&self, code: &mut Code) {
+        for index in 0..code.order.len() {
+            let block = code.order[index];
+            let (data, start) = (code.blocks[block].clone(), code.lines.len());
+            let has_epilogue = matches!(data.exit, Exit::Return) && data.ends_framed();
+            // Signing counts as a `bti c` too.
+            let is_signed = data.has_prologue && self.signing_key.is_some();
+            let is_marked = block == Block::ENTRY && self.protection.has_bti && !is_signed;
+            if !(data.has_prologue || has_epilogue || is_marked) {
                 continue;
             }
             code.position = Position::NONE;
             if is_marked {
-                code.push(Inst::new(BTI_C, Size::X, &[]));
+                code.push(Inst::bare(BTI_C));
             }
-            if run.opens_frame {
-                self.open(code);
+            if data.has_prologue {
+                self.prologue(code);
             }
-            let last = run.lines.end - usize::from(closes);
-            code.repeat(run.lines.start..last);
-            if closes {
+            let last = data.lines.end - usize::from(has_epilogue);
+            code.repeat(data.lines.start..last);
+            if has_epilogue {
                 code.position = code.lines[last].position;
-                self.close(code);
+                self.epilogue(code);
             }
-            code.runs[block].lines = start..code.repeat(last..run.lines.end).end;
+            code.blocks[block].lines = start..code.repeat(last..data.lines.end).end;
         }
     }
 
@@ -64,49 +64,49 @@ impl Frame {
         self.saves.len() + usize::from(self.local_bytes > 0) + usize::from(self.signing_key.is_some())
     }
 
-    fn open(&self, code: &mut Code) {
-        let mut steps = Steps { frame: self, code, state: Unwinding::ENTRY };
+    fn prologue(&self, code: &mut Code) {
+        let mut builder = FrameBuilder { frame: self, code, state: CfiState::ENTRY };
         if let Some(key) = self.signing_key {
-            steps.sign(if key == Key::A { PACIASP } else { PACIBSP });
+            builder.sign(if key == SigningKey::A { PACIASP } else { PACIBSP });
         }
-        let below = if self.opens_at_once() { self.local_bytes } else { 0 };
+        let below = if self.has_single_adjustment() { self.local_bytes } else { 0 };
         if below > 0 {
-            steps.move_stack(-((below + self.save_bytes) as i64));
+            builder.move_stack(-((below + self.save_bytes) as i64));
         }
         for save in &self.saves {
-            steps.transfer(save, [STR, STP], below, Writeback::Pre);
+            builder.transfer(save, [STR, STP], below, Writeback::Pre);
         }
         if !self.saves.is_empty() {
-            steps.reach(Unwinding { has_saved: true, ..steps.state });
+            builder.reach(CfiState { has_saved: true, ..builder.state });
         }
         if self.has_frame_pointer {
-            steps.code.add_offset(FRAME_POINTER, SP, below as i64);
-            steps.reach(self.in_body());
+            builder.code.add_offset(FRAME_POINTER, SP, below as i64);
+            builder.reach(self.in_body());
         }
-        steps.make_room(self.local_bytes - below);
+        builder.make_room(self.local_bytes - below);
         if self.has_base_pointer {
-            steps.code.push(Inst::new(MOV_SP, Size::X, &[BASE_POINTER, SP]));
+            builder.code.push(Inst::new(MOV_SP, Size::X, &[BASE_POINTER, SP]));
         }
     }
 
-    fn close(&self, code: &mut Code) {
-        let mut steps = Steps { frame: self, code, state: self.in_body() };
-        let below = if self.opens_at_once() { self.local_bytes } else { 0 };
+    fn epilogue(&self, code: &mut Code) {
+        let mut builder = FrameBuilder { frame: self, code, state: self.in_body() };
+        let below = if self.has_single_adjustment() { self.local_bytes } else { 0 };
         if self.has_frame_pointer && (self.is_variable || self.local_bytes > below) {
-            steps.code.push(Inst::new(MOV_SP, Size::X, &[SP, FRAME_POINTER]));
+            builder.code.push(Inst::new(MOV_SP, Size::X, &[SP, FRAME_POINTER]));
         } else {
-            steps.move_stack((self.local_bytes - below) as i64);
+            builder.move_stack((self.local_bytes - below) as i64);
         }
         for save in self.saves.iter().rev() {
-            steps.transfer(save, [LDR, LDP], below, Writeback::Post);
+            builder.transfer(save, [LDR, LDP], below, Writeback::Post);
         }
         if !self.saves.is_empty() {
             let distance = if below > 0 { below + self.save_bytes } else { 0 };
-            steps.reach(Unwinding { base: SP, distance, has_saved: false, ..steps.state });
+            builder.reach(CfiState { base: SP, distance, has_saved: false, ..builder.state });
         }
-        steps.move_stack(steps.state.distance as i64);
+        builder.move_stack(builder.state.distance as i64);
         if let Some(key) = self.signing_key {
-            steps.sign(if key == Key::A { AUTIASP } else { AUTIBSP });
+            builder.sign(if key == SigningKey::A { AUTIASP } else { AUTIBSP });
         }
     }
 
@@ -115,39 +115,39 @@ impl Frame {
         let Some(interval) = self.protection.probe_interval.and_then(Imm12::new) else {
             return code.push(Inst::new(MOV_SP, Size::X, &[SP, target]));
         };
-        let whole = Extend::new(ExtendKind::Uxtx, 0).expect("it shifts by nothing");
+        let whole = Extend::from(ExtendKind::Uxtx);
         let back = Fixup::Jump26.displacement(-16).expect("it is near");
         code.push(Inst::new(SUB_IMM, Size::X, &[SP, SP]).with(interval));
         code.push(Inst::new(CMP_EXT, Size::X, &[SP, target]).with(whole));
-        code.push(Inst::new(B_COND, Size::X, &[]).with(BranchCond(Cond::Ls)).with(Displacement::instructions(3)));
-        code.push(touch(STR));
-        code.push(Inst::new(B, Size::X, &[]).with(back));
+        code.push(Inst::bare(B_COND).with(BranchCond(Cond::Ls)).with(Displacement::instructions(3)));
+        code.push(probe(STR));
+        code.push(Inst::bare(B).with(back));
         code.push(Inst::new(MOV_SP, Size::X, &[SP, target]));
         // It may not have moved, so this probe must not write.
-        code.push(touch(LDR));
+        code.push(probe(LDR));
     }
 }
 
-fn touch(opcode: Opcode) -> Inst {
+fn probe(opcode: Opcode) -> Inst {
     Inst::new(opcode, Size::X, &[ZERO, SP]).with(Offset::ZERO)
 }
 
-impl Steps<'_> {
+impl FrameBuilder<'_> {
     /// Records the state after the last instruction.
-    fn reach(&mut self, state: Unwinding) {
+    fn reach(&mut self, state: CfiState) {
         self.state = state;
         self.code.note(Note::Frame(state));
     }
 
     fn moved_stack(&mut self, bytes: i64) {
         if self.state.base == SP {
-            self.reach(Unwinding { distance: self.state.distance.wrapping_sub_signed(bytes), ..self.state });
+            self.reach(CfiState { distance: self.state.distance.wrapping_sub_signed(bytes), ..self.state });
         }
     }
 
     fn sign(&mut self, opcode: Opcode) {
-        self.code.push(Inst::new(opcode, Size::X, &[]));
-        self.reach(Unwinding { is_signed: !self.state.is_signed, ..self.state });
+        self.code.push(Inst::bare(opcode));
+        self.reach(CfiState { is_signed: !self.state.is_signed, ..self.state });
     }
 
     /// Stores or loads a save. With nothing below it, the lowest also moves the stack pointer past them all.
@@ -187,7 +187,7 @@ impl Steps<'_> {
         let interval = protection.probe_interval.filter(|&interval| most > UNPROBED_BYTES.min(interval));
         if align == STACK_ALIGN && interval.is_none_or(|interval| bytes <= interval) {
             self.move_stack(-(bytes as i64));
-            return interval.into_iter().for_each(|_| self.code.push(touch(STR)));
+            return interval.into_iter().for_each(|_| self.code.push(probe(STR)));
         }
         self.code.add_offset(SCRATCH, SP, -(bytes as i64));
         if align > STACK_ALIGN {
@@ -198,7 +198,7 @@ impl Steps<'_> {
         }
         if interval.is_some() {
             if self.state.base == SP {
-                self.reach(Unwinding { base: SCRATCH, ..self.frame.in_body() });
+                self.reach(CfiState { base: SCRATCH, ..self.frame.in_body() });
             }
             self.frame.lower_stack(self.code, SCRATCH);
             self.reach(self.frame.in_body());

@@ -4,13 +4,14 @@ use std::ops::BitOrAssign;
 
 use planish_aarch64_isa::{Flags, Inst, RegisterClass, RegisterField, Writeback};
 
-use super::constants::ZERO;
+use planish_machine::Bank;
 
-/// Where a load or store has its base, and its index.
-const BASE_AT: u32 = 5;
-const INDEX_AT: u32 = 16;
+use crate::mir::{FPR, GPR, ZERO};
 
-/// One bit for each general register, with the stack pointer as number 31, and then for each vector register.
+/// Where the manual's Rm is: the index of an access, and the factor of a multiplication by element.
+const RM_AT: u32 = 16;
+
+/// Sets of [`bit`]s. The zero register is in none, and the stack pointer has its place.
 #[derive(Clone, Copy, Default)]
 pub struct Registers {
     /// Read or written.
@@ -22,10 +23,15 @@ fn is_general(field: &RegisterField, inst: Inst) -> bool {
     field.class != RegisterClass::Vector && (field.class != RegisterClass::BySize || inst.size.is_general())
 }
 
-/// Whether a load or store of one register adds a register to its base.
+/// A general register's is in the lower word.
 #[inline]
-pub fn is_indexed(inst: Inst) -> bool {
-    inst.field(24, 1) == 0 && inst.field(21, 1) == 1
+pub fn bit(bank: Bank, number: u8) -> u64 {
+    1 << number << if bank == GPR { 0 } else { u32::BITS }
+}
+
+#[inline]
+fn is_indexed(inst: Inst) -> bool {
+    inst.opcode.is(Flags::LOAD | Flags::STORE) && inst.offset().is_none()
 }
 
 impl Registers {
@@ -34,20 +40,21 @@ impl Registers {
         let mut found = Registers::default();
         for field in inst.opcode.registers() {
             let at = field.place.trailing_zeros();
-            let number = inst.field(at, 5);
+            let number = inst.field(at, 5) as u8;
             let bits = match field.class {
-                RegisterClass::GeneralOrSp => 1 << number,
-                _ if is_general(field, inst) => 1 << number & !(1 << ZERO),
+                RegisterClass::GeneralOrSp => bit(GPR, number),
+                _ if is_general(field, inst) => bit(GPR, number) & !bit(GPR, ZERO),
                 // By element, the top bit of this field may belong to the lane.
-                _ if at == 16 => (1 << number | 1 << (number & 15)) << 32,
-                _ => 1 << number << 32,
+                _ if at == RM_AT => bit(FPR, number) | bit(FPR, number & 15),
+                _ => bit(FPR, number),
             };
             found.named |= bits;
             found.written |= if field.is_written { bits } else { 0 };
         }
         if inst.opcode.is(Flags::LOAD | Flags::STORE) {
-            found.named |= u64::from(is_indexed(inst)) << inst.field(INDEX_AT, 5);
-            found.written |= u64::from(Writeback::of(inst.operands).is_some()) << inst.field(BASE_AT, 5);
+            let [_, base, index] = inst.rd_rn_rm();
+            found.named |= u64::from(is_indexed(inst)) << index;
+            found.written |= u64::from(Writeback::of(inst.operands).is_some()) << base;
         }
         found
     }
@@ -66,7 +73,7 @@ impl BitOrAssign for Registers {
 /// The instruction with each general register replaced by its entry in `names`.
 pub fn renamed(inst: Inst, names: &[u8; 32]) -> Inst {
     let fields = inst.opcode.registers().iter().filter(|field| is_general(field, inst)).map(|field| field.place);
-    let index = (inst.opcode.is(Flags::LOAD | Flags::STORE) && is_indexed(inst)).then_some(1 << INDEX_AT);
+    let index = is_indexed(inst).then_some(1 << RM_AT);
     let operands = fields.chain(index).fold(inst.operands, |operands, place| {
         let old = inst.field(place.trailing_zeros(), 5);
         operands ^ ((old ^ u32::from(names[old as usize])) * place)

@@ -5,7 +5,7 @@ use planish_ir::{Op, Type, Value};
 use planish_machine::Operand;
 
 use super::Selector;
-use super::survey::Marks;
+use super::prepass::Marks;
 use crate::mir::{GPR, Reference};
 
 /// The last two uses of a load or a store.
@@ -22,7 +22,7 @@ impl Address {
     }
 
     pub fn modifiers(&self, size: Size) -> Modifiers {
-        self.index.map_or(Modifiers::new(size), |index| Modifiers::new(size).with(index))
+        self.index.map_or(Modifiers::new(size), |index| size.with(index))
     }
 }
 
@@ -37,11 +37,11 @@ impl Selector<'_> {
     pub(super) fn address(&mut self, pointer: Value, bytes: u32) -> Address {
         let (base, offset) = self.split_offset(pointer);
         if let Some(place) = self.place_in_object(base, offset) {
-            return Address::at(self.facts.reference(place), 0);
+            return Address::at(self.info.reference(place), 0);
         }
-        if let Some(name) = self.nearby_symbol(base, offset, bytes) {
+        if let Some(name) = self.local_symbol(base, offset, bytes) {
             let base = self.reference(GPR, Reference::Page(name, offset));
-            return Address { base, offset: self.facts.reference(Reference::Low(name, offset)), index: None };
+            return Address { base, offset: self.info.reference(Reference::Low(name, offset)), index: None };
         }
         let node = &self.func[pointer];
         if node.op != Op::PtrAdd || self.is_better_whole(pointer) {
@@ -65,20 +65,20 @@ impl Selector<'_> {
         if Offset::new(offset, bytes).is_some() {
             return Address::at(self.reg(base), offset);
         }
-        let index = Some(Index::new(ExtendKind::Uxtx, false));
+        let index = Some(Index::PLAIN);
         Address { base: self.reg(base), offset: self.constant(GPR, offset as u64), index }
     }
 
     /// Whether a sum is computed anyway, and using its terms would keep them alive beside it.
     fn is_better_whole(&self, pointer: Value) -> bool {
-        let (info, node) = (self.info(pointer), &self.func[pointer]);
-        if info.uses == info.address_uses {
+        let (state, node) = (self.state(pointer), &self.func[pointer]);
+        if state.uses == state.address_uses {
             return self.func[node.arg(1)].op != Op::Const && !self.is_no_colder(pointer);
         }
-        info.partner.is_some()
+        state.partner.is_some()
             || self.func[node.arg(1)].op != Op::Const
-            || self.info(node.arg(0)).uses == 1
-            || info.marks.contains(Marks::FEEDS_PHI) && self.func[node.arg(0)].op == Op::Phi
+            || self.state(node.arg(0)).uses == 1
+            || state.marks.contains(Marks::FEEDS_PHI) && self.func[node.arg(0)].op == Op::Phi
     }
 
     /// The index of a sum, unless an `add` does more of the work than an access could.
@@ -90,7 +90,9 @@ impl Selector<'_> {
         };
         let (index, kind) = match self.extension(index) {
             Some((word, kind @ (ExtendKind::Uxtw | ExtendKind::Sxtw))) => (word, kind),
-            _ if !is_scaled && self.info(index).uses == 1 && !self.arithmetic_operand(index).is_plain() => return None,
+            _ if !is_scaled && self.state(index).uses == 1 && !self.arithmetic_operand(index).is_plain() => {
+                return None;
+            }
             _ => (index, ExtendKind::Uxtx),
         };
         Some((index, Index::new(kind, is_scaled)))
@@ -98,20 +100,20 @@ impl Selector<'_> {
 
     fn constant_address(&self, base: Value, offset: i64) -> Option<Reference> {
         self.place_in_object(base, offset)
-            .or_else(|| Some(Reference::Address(self.nearby_symbol(base, offset, 1)?, offset)))
+            .or_else(|| Some(Reference::Address(self.local_symbol(base, offset, 1)?, offset)))
     }
 
     /// The reference for an offset from a stack object of the frame.
     #[inline]
     pub(super) fn place_in_object(&self, base: Value, offset: i64) -> Option<Reference> {
-        let info = self.info(base);
-        (info.marks.contains(Marks::IS_OBJECT) && i32::try_from(offset).is_ok())
-            .then_some(Reference::Object(info.result.payload, offset))
+        let state = self.state(base);
+        (state.marks.contains(Marks::IS_OBJECT) && i32::try_from(offset).is_ok())
+            .then_some(Reference::Object(state.result.payload, offset))
     }
 
-    pub(super) fn select_pointer_sum(&mut self, inst: Value) -> Operand {
+    pub(super) fn select_ptr_add(&mut self, inst: Value) -> Operand {
         let (node, (base, offset)) = (&self.func[inst], self.split_offset(inst));
-        if self.info(inst).partner.is_some() {
+        if self.state(inst).partner.is_some() {
             return Operand::ABSENT;
         }
         match self.constant_address(base, offset) {

@@ -7,7 +7,7 @@ use planish_machine::Operand;
 
 use super::Selector;
 use super::emit::{low_mask, size_of, width_of};
-use super::operands::{self, Second};
+use super::operands::{self, Operand2};
 use crate::mir::{GPR, ZR};
 
 /// The instructions that multiply: plain, then from two unsigned words, then from two signed ones.
@@ -30,8 +30,8 @@ impl Selector<'_> {
                 return self.step_if(ty, x, condition, is_signed);
             }
         }
-        let (x, second) = self.better_second([x, y], Self::arithmetic_operand);
-        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_second(operands::ADD, ty, second));
+        let (x, second) = self.best_operand2([x, y], Self::arithmetic_operand);
+        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_operand2(operands::ADD, ty, second));
         self.int(opcode, modifiers, &[first, second])
     }
 
@@ -47,7 +47,7 @@ impl Selector<'_> {
 
     pub(super) fn add_immediate(&mut self, size: Size, x: Operand, number: i64) -> Operand {
         let (forms, magnitude) = (if number < 0 { operands::SUB } else { operands::ADD }, number.unsigned_abs());
-        let with = |immediate| Modifiers::new(size).with(immediate);
+        let with = |immediate| size.with(immediate);
         if let Some(immediate) = Imm12::new(magnitude) {
             return self.int(forms.immediate, with(immediate), &[x]);
         }
@@ -75,11 +75,11 @@ impl Selector<'_> {
         }
         let second = self.arithmetic_operand(y);
         if self.func[x].bits() == Some(0) {
-            let second = if let Second::Extended(..) = second { Second::Plain(y) } else { second };
-            let (_, modifiers, second) = self.place_second(operands::SUB, ty, second);
+            let second = if let Operand2::Extended(..) = second { Operand2::Plain(y) } else { second };
+            let (_, modifiers, second) = self.place_operand2(operands::SUB, ty, second);
             return self.int(NEG, modifiers, &[second]);
         }
-        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_second(operands::SUB, ty, second));
+        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_operand2(operands::SUB, ty, second));
         self.int(opcode, modifiers, &[first, second])
     }
 
@@ -137,7 +137,7 @@ impl Selector<'_> {
         self.int(opcode, size_of(ty), &uses[..2 + usize::from(addend.is_some())])
     }
 
-    pub(super) fn select_product(&mut self, node: &Node) -> Operand {
+    pub(super) fn select_mul_div(&mut self, node: &Node) -> Operand {
         let (size, x, y) = (size_of(node.ty), node.arg(0), node.arg(1));
         let opcode = match node.op {
             Op::Mul => {
@@ -167,6 +167,6 @@ impl Selector<'_> {
         let (opcode, power) = forms.into_iter().find(|&(_, power)| power > 0 && power.count_ones() == 1)?;
         let shift = Shift::new(size, ShiftKind::Lsl, power.ilog2()).filter(|_| power.ilog2() < width_of(self.ty(x)))?;
         let uses = [self.reg(x); 2];
-        Some(self.int(opcode, Modifiers::new(size).with(shift), &uses[usize::from(opcode == NEG)..]))
+        Some(self.int(opcode, size.with(shift), &uses[usize::from(opcode == NEG)..]))
     }
 }

@@ -1,17 +1,15 @@
 //! Inline assembly: a place for each operand. The text is assembled once the registers are known.
 
-use planish_aarch64_isa::Opcode::{FMOV_FROM_GENERAL, MOV, MOV_V};
-use planish_aarch64_isa::{General, Modifiers, Size};
-use planish_ir::{Error, Op, Result, Type, Value};
-use planish_machine::{Bank, Operand, OperandFlags};
-use planish_object::{Object, Quoted};
-
-use super::call::attributes_of;
 use super::{Selector, vector};
 use crate::abi::bank_of;
 use crate::assembly::constraint::{self, Constraint, FIRST_LABEL, Role};
 use crate::assembly::template::{Slot, Statement};
 use crate::mir::{self, BASE_POINTER, FPR, FRAME_POINTER, GPR, ORDERS_ALL_MEMORY, SCRATCH};
+use planish_aarch64_isa::Opcode::{FMOV_FROM_GENERAL, MOV, MOV_V};
+use planish_aarch64_isa::{General, Size};
+use planish_ir::{Error, Op, Result, Type, Value};
+use planish_machine::{Bank, Operand, OperandFlags};
+use planish_object::{Object, Quoted};
 
 /// The most constraints of one statement.
 const MAX_CONSTRAINTS: usize = 256;
@@ -55,7 +53,7 @@ pub(super) fn select(s: &mut Selector, call: Value) -> Result<()> {
     let mut all = Operands { constraints, defs, uses, slots, sizes, hidden, before, after, named };
     let (mut next_type, mut next_arg) = (types.iter(), args[1..].iter());
     for constraint in all.constraints.clone() {
-        let pointee = attributes_of(s.call_info(call), args.len() - 1 - next_arg.len()).pointee;
+        let pointee = s.call_info(call).attributes_of(args.len() - 1 - next_arg.len()).pointee;
         all.sizes.push(pointee.filter(|_| constraint.is_indirect).map(|ty| s.module.size_of(ty)));
         let slot = match constraint.role == Role::Output && !constraint.is_indirect {
             true => all.output(s, &constraint, *next_type.next().expect("they were counted")),
@@ -68,10 +66,10 @@ pub(super) fn select(s: &mut Selector, call: Value) -> Result<()> {
     all.order_ties();
 
     let Operands { defs, uses, mut slots, hidden, before, after, .. } = all;
-    let number = s.facts.statements.len() as u32;
+    let number = s.info.statements.len() as u32;
     slots.extend(hidden);
-    let id = format!("{}{number:07}", s.subject.symbol.as_u32() + 1);
-    s.facts.statements.push(Statement { template: format!("{before}{text}\n{after}"), slots, id });
+    let id = format!("{}{number:07}", s.subtarget.symbol.as_u32() + 1);
+    s.info.statements.push(Statement { template: format!("{before}{text}\n{after}"), slots, id });
     s.pseudo(mir::Op::Assembly(number), &defs, &uses).memory = ORDERS_ALL_MEMORY;
     let results: Vec<Operand> = defs.iter().zip(types).map(|(def, &ty)| moved(s, def.plain(), bank_of(ty))).collect();
     match results[..] {
@@ -91,24 +89,24 @@ fn moved(s: &mut Selector, register: Operand, bank: Bank) -> Operand {
     match bank {
         _ if bank == register.bank() => register,
         GPR => vector::to_general(s, 8, (register, 0), false),
-        _ => s.float(FMOV_FROM_GENERAL, Modifiers::new(Size::D).with(General(Size::X)), &[register]),
+        _ => s.float(FMOV_FROM_GENERAL, Size::D.with(General(Size::X)), &[register]),
     }
 }
 
 /// Whether the frame may need the register while the statement runs.
 fn holds_frame(s: &Selector, number: u8) -> bool {
-    number == FRAME_POINTER && (s.subject.frame_policy(true).1 || s.facts.has_frame_pointer())
-        || number == BASE_POINTER && s.facts.needs_base_pointer()
+    number == FRAME_POINTER && (s.subtarget.frame_policy(true).is_reserved || s.info.has_frame_pointer())
+        || number == BASE_POINTER && s.info.needs_base_pointer()
 }
 
 fn is_reserved(s: &Selector, number: u8) -> bool {
-    number == SCRATCH || s.features.reserved_registers().any(|reserved| reserved == number.into())
+    number == SCRATCH || s.features.reserved_registers().contains(number.into())
 }
 
 /// A symbol and an offset, as text.
 fn symbol(s: &Selector, value: Value) -> Option<String> {
     let (base, offset) = s.with_constant(value, Op::PtrAdd).unwrap_or((value, 0));
-    let name = Object::name_of(s.module, s.func[s.uncast(base)].symbol()?);
+    let name = Object::name_of(s.module, s.func[s.strip_casts(base)].symbol()?);
     Some(if offset == 0 { Quoted(&name).to_string() } else { format!("{}{:+}", Quoted(&name), offset as i64) })
 }
 

@@ -24,7 +24,7 @@ impl Selector<'_> {
         let node = &self.func[inst];
         let (ordering, (acquire, release)) = (node.access().ordering(), order_of(node.access()));
         let ty = self.func.args(inst).get(1).map_or(node.ty, |&value| self.ty(value));
-        let ordered = Modifiers::new(atomic_size(ty)).with(Order { acquire, release });
+        let ordered = atomic_size(ty).with(Order { acquire, release });
         let result = match node.op {
             // No pass moves an access across a block's end or another access that is not plain.
             Op::Fence if node.access().scope() == Scope::SingleThread => {
@@ -33,7 +33,7 @@ impl Selector<'_> {
             }
             Op::Fence => {
                 let barrier = if ordering == Ordering::Acquire { Barrier::ISHLD } else { Barrier::ISH };
-                self.emit(DMB, Modifiers::new(Size::X).with(barrier), &[], &[]);
+                self.emit(DMB, Size::X.with(barrier), &[], &[]);
                 Operand::ABSENT
             }
             Op::Load if acquire => {
@@ -91,14 +91,14 @@ impl Selector<'_> {
         self.touches(ORDERS_ALL_MEMORY);
         self.bounded(old, width_of(ty));
         let mut is_done = Operand::undefined(GPR);
-        if self.info(inst).members_read & 2 != 0 {
+        if self.state(inst).members_read & 2 != 0 {
             let narrow =
                 [(Type::I8, ExtendKind::Uxtb), (Type::I16, ExtendKind::Uxth)].into_iter().find(|row| row.0 == ty);
             match narrow.and_then(|(_, kind)| Extend::new(kind, 0)) {
-                Some(extend) => self.emit(CMP_EXT, Modifiers::new(Size::W).with(extend), &[], &[old, expected]),
+                Some(extend) => self.emit(CMP_EXT, Size::W.with(extend), &[], &[old, expected]),
                 None => self.emit(CMP, size_of(ty), &[], &[old, expected]),
             }
-            is_done = self.int(CSET, Modifiers::new(Size::W).with(Cond::Eq), &[]);
+            is_done = self.int(CSET, Size::W.with(Cond::Eq), &[]);
         }
         self.define_members(inst, &[old, is_done]);
         Operand::ABSENT

@@ -1,7 +1,7 @@
 //! Logic, shifts, bit fields and extensions.
 
 use planish_aarch64_isa::Opcode::{self, *};
-use planish_aarch64_isa::{Bitfield, ExtendKind, Logical, Modifiers, Rotation, Size};
+use planish_aarch64_isa::{Bitfield, ExtendKind, Logical, Rotation, Size};
 use planish_ir::{Flags, Intrinsic, Node, Op, Type, Value};
 use planish_machine::{Operand, OperandFlags};
 
@@ -43,10 +43,8 @@ impl Selector<'_> {
             return result;
         }
         if node.op == Op::Or
-            && let Some(result) = self
-                .load_bytes_at_once(inst)
-                .or_else(|| self.insert_field(ty, x, y))
-                .or_else(|| self.insert_field(ty, y, x))
+            && let Some(result) =
+                self.combine_loads(inst).or_else(|| self.insert_field(ty, x, y)).or_else(|| self.insert_field(ty, y, x))
         {
             return result;
         }
@@ -61,10 +59,10 @@ impl Selector<'_> {
         let (opcode, (x, second)) = match (self.inverted(x), self.inverted(y)) {
             (_, Some(y)) => (inverting, (x, self.logical_operand(y))),
             (Some(x), _) => (inverting, (y, self.logical_operand(x))),
-            _ => (plain, self.better_second([x, y], Self::logical_operand)),
+            _ => (plain, self.best_operand2([x, y], Self::logical_operand)),
         };
         let forms = Forms { shifted: opcode, ..operands::ADD };
-        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_second(forms, ty, second));
+        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_operand2(forms, ty, second));
         self.int(opcode, modifiers, &[first, second])
     }
 
@@ -73,7 +71,7 @@ impl Selector<'_> {
         let opcode = match node.op {
             Op::And => return self.mask(ty, x, mask),
             Op::Xor if mask == low_mask(width) && width > 1 => {
-                let (_, modifiers, source) = self.place_second(operands::ADD, ty, self.logical_operand(x));
+                let (_, modifiers, source) = self.place_operand2(operands::ADD, ty, self.logical_operand(x));
                 return Some(self.int(MVN, modifiers, &[source]));
             }
             Op::Or => ORR_IMM,
@@ -83,7 +81,7 @@ impl Selector<'_> {
             return node.flags.contains(Flags::DISJOINT).then(|| self.add(ty, x, node.arg(1)));
         };
         let source = self.reg(x);
-        Some(self.int(opcode, Modifiers::new(size_of(ty)).with(immediate), &[source]))
+        Some(self.int(opcode, size_of(ty).with(immediate), &[source]))
     }
 
     fn mask(&mut self, ty: Type, x: Value, mask: u64) -> Option<Operand> {
@@ -117,7 +115,7 @@ impl Selector<'_> {
             found => (size, found?),
         };
         let source = self.reg(self.low_bits_of(x, 64 - mask.leading_zeros()));
-        let result = self.int(AND_IMM, Modifiers::new(size).with(immediate), &[source]);
+        let result = self.int(AND_IMM, size.with(immediate), &[source]);
         Some(self.bounded(result, 64 - mask.leading_zeros()))
     }
 
@@ -130,7 +128,7 @@ impl Selector<'_> {
             true => SBFIZ,
             false => UBFIZ,
         };
-        let result = self.int(opcode, Modifiers::new(size).with(field), &[source]);
+        let result = self.int(opcode, size.with(field), &[source]);
         if is_signed { result } else { self.bounded(result, start + width) }
     }
 
@@ -167,12 +165,12 @@ impl Selector<'_> {
         let place = low_mask(width) << start;
         let base = match cleared {
             Some((base, mask)) if mask | place == all && mask & place == 0 => base,
-            _ if self.known.known_bits(kept).max() & place == 0 && self.info(kept).uses == 1 => kept,
+            _ if self.known.known_bits(kept).max() & place == 0 && self.state(kept).uses == 1 => kept,
             _ => return None,
         };
         let field =
             if opcode == BFI { Bitfield::insert(size, start, width) } else { Bitfield::extract(size, from, width) };
-        let (modifiers, result) = (Modifiers::new(size).with(field?), self.temp(GPR));
+        let (modifiers, result) = (size.with(field?), self.temp(GPR));
         let uses = [self.reg(source), self.reg(base).with(OperandFlags::TIED)];
         self.emit(opcode, modifiers, &[result.with(OperandFlags::TIED)], &uses);
         Some(self.bounded(result, size.bits()))
@@ -186,8 +184,8 @@ impl Selector<'_> {
             None => {
                 let (opcode, source) = match node.op {
                     Op::Shl => (LSL, self.reg(x)),
-                    Op::LShr => (LSR, self.filled(x, false)),
-                    _ => (ASR, self.filled(x, true)),
+                    Op::LShr => (LSR, self.promoted(x, false)),
+                    _ => (ASR, self.promoted(x, true)),
                 };
                 let amount = self.shift_amount(size, node.arg(1));
                 self.int(opcode, size, &[source, amount])
@@ -252,7 +250,7 @@ impl Selector<'_> {
         let (source, width) = (&self.func[x], width_of(self.ty(x)));
         if width == 1 && is_signed && self.is_in_flags(x) {
             let cond = self.condition(x);
-            return self.int(CSETM, Modifiers::new(size_of(node.ty)).with(cond), &[]);
+            return self.int(CSETM, size_of(node.ty).with(cond), &[]);
         }
         let wide = Some(x).filter(|_| source.op == Op::Trunc && self.is_absorbable(x)).map(|_| source.arg(0));
         let shifted = |value: Value| self.absorbed_shift(value, Op::LShr).or(self.absorbed_shift(value, Op::AShr));
@@ -289,6 +287,6 @@ impl Selector<'_> {
             return uses[usize::from(!is_left)];
         };
         let (opcode, count): (Opcode, _) = if node.arg(0) == node.arg(1) { (ROR_IMM, 1) } else { (EXTR, 2) };
-        self.int(opcode, Modifiers::new(size).with(rotation), &uses[..count])
+        self.int(opcode, size.with(rotation), &uses[..count])
     }
 }

@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
 use super::emit::{size_of, width_of};
-use super::survey::Marks;
+use super::prepass::Marks;
 use crate::mir::{GPR, ZR};
 
 /// How many instructions before a store are searched for its neighbours.
@@ -32,13 +32,13 @@ struct Piece {
 
 impl Selector<'_> {
     /// An `or` of shifted bytes from memory, as one load.
-    pub(super) fn load_bytes_at_once(&mut self, root: Value) -> Option<Operand> {
+    pub(super) fn combine_loads(&mut self, root: Value) -> Option<Operand> {
         // Each with its place in the result, and the first bit that the types on its way there drop.
         let mut work: SmallVec<[(Value, u32, u32); 8]> = smallvec![(root, 0, 64)];
         let (mut loads, mut count) = ([root; 8], 0);
         while let Some((value, start, end)) = work.pop() {
             let node = &self.func[value];
-            if value != root && self.info(value).uses != 1 || work.len() > loads.len() {
+            if value != root && self.state(value).uses != 1 || work.len() > loads.len() {
                 return None;
             }
             let end = end.min(start + width_of(node.ty));
@@ -47,8 +47,8 @@ impl Selector<'_> {
                 Op::ZExt => work.push((node.arg(0), start, end)),
                 Op::Shl => work.push((node.arg(0), start + self.absorbed_shift(value, Op::Shl)?.1, end)),
                 Op::Load if node.ty == Type::I8 && node.access().is_simple() && start % 8 == 0 && start + 8 <= end => {
-                    let info = self.info(value);
-                    (info.epoch == self.info(root).epoch && info.partner.is_none()).then_some(())?;
+                    let state = self.state(value);
+                    (state.epoch == self.state(root).epoch && state.partner.is_none()).then_some(())?;
                     (loads[start as usize / 8], count) = (value, count + 1);
                 }
                 _ => return None,
@@ -76,7 +76,7 @@ impl Selector<'_> {
 
     fn as_piece(&self, inst: Value) -> Option<(Value, Piece)> {
         let node = &self.func[inst];
-        let is_plain = node.op == Op::Store && node.access().is_simple() && self.info(inst).partner.is_none();
+        let is_plain = node.op == Op::Store && node.access().is_simple() && self.state(inst).partner.is_none();
         let value = is_plain.then(|| node.arg(1))?;
         let (ty, (base, offset)) = (self.ty(value), self.split_offset(node.arg(0)));
         let bytes = i64::from(Some(ty).filter(|ty| !ty.is_vector()).map(width_of)? / 8);
@@ -90,12 +90,12 @@ impl Selector<'_> {
     }
 
     /// Does the work of some earlier stores together with this one's, if one wider store can.
-    pub(super) fn store_with_neighbours(&mut self, inst: Value) -> Option<()> {
+    pub(super) fn merge_stores(&mut self, inst: Value) -> Option<()> {
         let (base, own) = self.as_piece(inst).filter(|(_, own)| own.bytes < 8)?;
         let mut run: SmallVec<[Piece; 8]> = smallvec![own];
         for &earlier in self.func.blocks[self.block].insts[..self.index].iter().rev().take(WINDOW) {
             // One that is done now stands later, and nothing there overlaps the run.
-            if self.func[earlier].effects().is_empty() || self.info(earlier).marks.contains(Marks::IS_DONE) {
+            if self.func[earlier].effects().is_empty() || self.state(earlier).marks.contains(Marks::IS_MERGED) {
                 continue;
             }
             let is_apart = |piece: &Piece| {
@@ -149,7 +149,7 @@ impl Selector<'_> {
         };
         let address = self.address(self.func[first.inst].arg(0), bytes as u32);
         self.store(ty, word, address);
-        group.iter().for_each(|piece| self.info_mut(piece.inst).marks |= Marks::IS_DONE);
+        group.iter().for_each(|piece| self.state_mut(piece.inst).marks |= Marks::IS_MERGED);
         Some(())
     }
 }

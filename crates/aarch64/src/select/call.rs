@@ -1,7 +1,7 @@
 //! Calls, tail calls and returns.
 
 use planish_aarch64_isa::Size;
-use planish_ir::{CallInfo, Compound, FunctionFlags, Op, ParamAttributes, ParamFlags, Result, TailCall, Type, Value};
+use planish_ir::{CallInfo, Compound, FunctionFlags, Op, ParamFlags, Result, TailCall, Type, Value};
 use planish_machine::{Operand, OperandKind};
 use smallvec::SmallVec;
 
@@ -14,11 +14,6 @@ use crate::mir::{self, GPR, Name, ORDERS_ALL_MEMORY, Reference};
 type Operands = SmallVec<[Operand; 10]>;
 
 const EXTENSIONS: ParamFlags = ParamFlags::SIGN_EXTEND.union(ParamFlags::ZERO_EXTEND);
-
-pub(super) fn attributes_of(info: &CallInfo, index: usize) -> ParamAttributes {
-    let found = info.params.binary_search_by_key(&(index as u32), |&(at, _)| at);
-    found.map_or_else(|_| ParamAttributes::default(), |found| info.params[found].1)
-}
 
 impl<'a> Selector<'a> {
     pub(super) fn call_info(&self, call: Value) -> &'a CallInfo {
@@ -40,7 +35,7 @@ impl<'a> Selector<'a> {
     pub(super) fn place_arguments(&self, call: Value) -> Assigner {
         let (info, args, mut assigner) = (self.call_info(call), &self.func.args(call)[1..], Assigner::default());
         while let Some(&arg) = args.get(assigner.locations.len()) {
-            let attributes = attributes_of(info, assigner.locations.len());
+            let attributes = info.attributes_of(assigner.locations.len());
             let whole = attributes.pointee.filter(|_| !attributes.flags.names_pointee());
             assigner.place(self.module, whole.unwrap_or(self.ty(arg)), &attributes);
         }
@@ -51,7 +46,7 @@ impl<'a> Selector<'a> {
     fn extended_piece(&mut self, piece: Value, flags: ParamFlags) -> Operand {
         let ty = self.ty(piece);
         if ty == Type::I1 || flags.intersects(EXTENSIONS) && matches!(ty, Type::I8 | Type::I16) {
-            return self.filled(piece, flags.contains(ParamFlags::SIGN_EXTEND));
+            return self.promoted(piece, flags.contains(ParamFlags::SIGN_EXTEND));
         }
         self.reg(piece)
     }
@@ -72,7 +67,7 @@ impl<'a> Selector<'a> {
         }
         let name = self.func[args[0]].symbol().map(Name::Module);
         let mut uses = Operands::new();
-        let callee = match name.or_else(|| self.routines.name(self.func, args[0]).map(Name::Runtime)) {
+        let callee = match name.or_else(|| self.libcalls.name(self.func, args[0]).map(Name::Runtime)) {
             Some(name) => self.callee(name),
             None => self.reg(args[0]),
         };
@@ -83,7 +78,7 @@ impl<'a> Selector<'a> {
                 continue;
             }
             let is_narrow = size_of(ty) == Size::W && ty != Type::I32;
-            let flags = if is_narrow { attributes_of(info, index).flags } else { ParamFlags::empty() };
+            let flags = if is_narrow { info.attributes_of(index).flags } else { ParamFlags::empty() };
             match location {
                 Location::Stack(offset) => {
                     let value = if self.func[piece].bits() == Some(0) {
@@ -92,7 +87,7 @@ impl<'a> Selector<'a> {
                         self.extended_piece(piece, flags)
                     };
                     let place = if is_tail { Reference::Incoming } else { Reference::Outgoing }(offset as i64);
-                    let address = Address::at(self.facts.reference(place), 0);
+                    let address = Address::at(self.info.reference(place), 0);
                     self.store(if is_narrow { Type::I32 } else { ty }, value, address);
                 }
                 Location::Register(unit) => uses.push(self.extended_piece(piece, flags).fixed(unit)),
@@ -100,7 +95,7 @@ impl<'a> Selector<'a> {
             }
         }
         if !is_tail {
-            self.facts.outgoing_bytes = self.facts.outgoing_bytes.max(assigner.stack_bytes);
+            self.info.outgoing_bytes = self.info.outgoing_bytes.max(assigner.stack_bytes);
         }
         Ok(uses)
     }
@@ -120,7 +115,7 @@ impl<'a> Selector<'a> {
 
     pub(super) fn emit_call(&mut self, defs: &[Operand], uses: &[Operand]) {
         self.pseudo(mir::Op::Call, defs, uses).memory = ORDERS_ALL_MEMORY;
-        self.facts.has_calls = true;
+        self.info.has_calls = true;
     }
 
     pub(super) fn select_call(&mut self, call: Value) -> Result<Operand> {
@@ -147,7 +142,7 @@ impl<'a> Selector<'a> {
         );
         if let Some(units) = abi::result_registers(pieces.iter().copied()) {
             for (&ty, unit) in
-                pieces.iter().zip(units).filter(|_| self.info(call).uses > 0).collect::<SmallVec<[_; 4]>>()
+                pieces.iter().zip(units).filter(|_| self.state(call).uses > 0).collect::<SmallVec<[_; 4]>>()
             {
                 let shared = defs.iter().copied().find(|def| def.bank() == bank_of(ty) && def.unit == unit);
                 results.push(shared.unwrap_or_else(|| self.temp_for(ty).fixed(unit)));
@@ -158,8 +153,8 @@ impl<'a> Selector<'a> {
             let object = self.new_object(self.module.size_of(node.ty), self.module.align_of(node.ty))?;
             uses.push(self.reference(GPR, Reference::Object(object, 0)).fixed(INDIRECT_RESULT));
             self.emit_call(&defs, &uses);
-            for (ty, offset) in self.members_of(node.ty) {
-                let address = Address::at(self.facts.reference(Reference::Object(object, offset as i64)), 0);
+            for (ty, offset) in self.module.members(node.ty) {
+                let address = Address::at(self.info.reference(Reference::Object(object, offset as i64)), 0);
                 results.push(self.load(ty, address));
             }
         }
@@ -170,17 +165,12 @@ impl<'a> Selector<'a> {
         Ok(results.first().copied().unwrap_or(Operand::ABSENT))
     }
 
-    fn members_of(&self, ty: Type) -> impl Iterator<Item = (Type, u64)> + use<'a> {
-        let module = self.module;
-        (0..).map_while(move |index| module.types.member(ty, index, &module.layout))
-    }
-
     /// Selects a `Return`. Gives how many instructions that took: with a tail call, all from the call on.
     pub(super) fn select_return(&mut self, last: Value) -> Result<usize> {
         if let Some(count) = self.select_tail_call(last)? {
             return Ok(count);
         }
-        let (args, flags) = (self.func.args(last), self.subject.prototype.result.attributes.flags);
+        let (args, flags) = (self.func.args(last), self.subtarget.prototype.result.attributes.flags);
         let mut uses = Operands::new();
         if let Some(units) = abi::result_registers(args.iter().map(|&arg| self.ty(arg))) {
             for (&piece, unit) in args.iter().zip(units) {
@@ -192,7 +182,7 @@ impl<'a> Selector<'a> {
             let fields = args.iter().map(|&arg| self.ty(arg)).collect();
             let whole = self.module.types.intern(Compound::Struct { fields, packed: false }, &self.module.layout);
             let pointer = self.result_pointer();
-            for (&piece, (ty, offset)) in args.iter().zip(self.members_of(whole)) {
+            for (&piece, (ty, offset)) in args.iter().zip(self.module.members(whole)) {
                 let value = self.extended_piece(piece, ParamFlags::empty());
                 self.store(ty, value, Address::at(pointer, offset as i64));
             }
@@ -229,8 +219,8 @@ impl<'a> Selector<'a> {
         if is_in_memory {
             uses.push(self.result_pointer().fixed(INDIRECT_RESULT));
         }
-        if is_required && self.subject.prototype.variadic {
-            uses.extend(self.unnamed_registers());
+        if is_required && self.subtarget.prototype.variadic {
+            uses.extend(self.variadic_registers());
         }
         self.pseudo(mir::Op::TailCall, &[], &uses).memory = ORDERS_ALL_MEMORY;
         Ok(Some(between + 2))
@@ -244,22 +234,22 @@ impl<'a> Selector<'a> {
             node.op == Op::ExtractValue && node.arg(0) == call && node.data == index
         };
         let passes_on = match *returned {
-            [piece] if self.ty(piece) != Type::I1 && self.uncast(piece) == call => {
-                let wanted = self.subject.prototype.result.attributes.flags & EXTENSIONS;
+            [piece] if self.ty(piece) != Type::I1 && self.strip_casts(piece) == call => {
+                let wanted = self.subtarget.prototype.result.attributes.flags & EXTENSIONS;
                 wanted.is_empty() || piece == call && info.result.flags.contains(wanted)
             }
             [piece] if piece == call => {
-                info.result.flags.contains(self.subject.prototype.result.attributes.flags & EXTENSIONS)
+                info.result.flags.contains(self.subtarget.prototype.result.attributes.flags & EXTENSIONS)
             }
             _ => returned.iter().zip(0..).all(is_member),
         };
         // A linker turns a call of a missing weak symbol into no operation, and a jump to one falls through.
         let callee = self.func[self.func.args(call)[0]].symbol().map(|symbol| &self.module.symbols[symbol]);
         passes_on
-            && self.subject.optimize
+            && self.subtarget.optimize
             && !self.code.returns_twice
             && callee.is_none_or(|callee| callee.linkage != planish_ir::Linkage::ExternWeak)
-            && self.subject.attributes.get("disable-tail-calls") != Some("true")
+            && self.subtarget.attributes.get("disable-tail-calls") != Some("true")
     }
 
     /// Whether the function calls one that may return twice.

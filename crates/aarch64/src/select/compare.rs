@@ -1,4 +1,4 @@
-//! Conditions. The flags are never kept: each user of a comparison makes it again, and [`super::settle`] drops the repeats.
+//! Conditions. The flags are never kept: each user of a comparison makes it again, and [`super::finalize`] drops the repeats.
 
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{Cond, Extend, ExtendKind, Imm5, Imm12, Modifiers, Nzcv, Size};
@@ -8,7 +8,7 @@ use planish_machine::Operand;
 use super::Selector;
 use super::bits::logical;
 use super::emit::{low_mask, size_of, width_of};
-use super::operands::{self, Forms, Second};
+use super::operands::{self, Forms, Operand2};
 use crate::mir::GPR;
 
 /// The most comparisons that one chain of conditional compares joins.
@@ -58,7 +58,7 @@ pub(super) enum Test {
 impl Selector<'_> {
     /// Whether the flags are the best way to a condition. If not, it is a register's lowest bit.
     pub(super) fn is_in_flags(&self, condition: Value) -> bool {
-        let condition = self.thawed(condition);
+        let condition = self.skip_freeze(condition);
         let can_be_made = match self.func[condition].op {
             Op::ICmp(_) | Op::FCmp(_) => true,
             Op::ExtractValue => self.overflow_of(condition).is_some(),
@@ -70,7 +70,7 @@ impl Selector<'_> {
 
     /// Looks through a `freeze` that is used once, since one evaluation gives one answer.
     #[inline]
-    fn thawed(&self, condition: Value) -> Value {
+    fn skip_freeze(&self, condition: Value) -> Value {
         let node = &self.func[condition];
         if node.op == Op::Freeze && self.foldable(condition).is_some() { node.arg(0) } else { condition }
     }
@@ -103,7 +103,7 @@ impl Selector<'_> {
             let [x, y] = [0, 1].map(|index| &self.func[self.func[value].arg(index)]);
             x.op != Op::And && y.signed().is_none_or(|number| number.unsigned_abs() < 32)
         };
-        let [x, y] = [0, 1].map(|index| self.thawed(node.arg(index)));
+        let [x, y] = [0, 1].map(|index| self.skip_freeze(node.arg(index)));
         let order = if is_last(y) && (is_simple(y) || !is_last(x)) { [x, y] } else { [y, x] };
         (is_last(order[1]) && is_first(order[0])).then_some(order)
     }
@@ -111,7 +111,7 @@ impl Selector<'_> {
     /// Sets the flags, and gives what holds of them if the condition does.
     pub(super) fn condition(&mut self, condition: Value) -> Cond {
         if self.is_in_flags(condition) {
-            return self.compute_flags(self.thawed(condition));
+            return self.compute_flags(self.skip_freeze(condition));
         }
         if let Some(opposite) = self.inverted(condition).filter(|&opposite| self.is_in_flags(opposite)) {
             return !self.condition(opposite);
@@ -127,7 +127,7 @@ impl Selector<'_> {
             return self.extract(size, source, bit, 1, false);
         }
         let cond = self.compute_flags(inst);
-        let result = self.int(CSET, Modifiers::new(Size::W).with(cond), &[]);
+        let result = self.int(CSET, Size::W.with(cond), &[]);
         self.bounded(result, 1)
     }
 
@@ -157,10 +157,10 @@ impl Selector<'_> {
             && let Some(immediate) = Imm12::new(number.unsigned_abs())
         {
             let opcode = if is_sum == (number < 0) { CMP_IMM } else { CMN_IMM };
-            return self.emit(opcode, Modifiers::new(size_of(ty)).with(immediate), &[], &[first]);
+            return self.emit(opcode, size_of(ty).with(immediate), &[], &[first]);
         }
         let forms = if is_sum { operands::CMN } else { operands::CMP };
-        let (opcode, modifiers, second) = self.place_second(forms, ty, Second::Plain(y));
+        let (opcode, modifiers, second) = self.place_operand2(forms, ty, Operand2::Plain(y));
         self.emit(opcode, modifiers, &[], &[first, second]);
     }
 
@@ -173,20 +173,19 @@ impl Selector<'_> {
             Op::FCmp(predicate) => (float_cond(predicate).expect("a chain takes only single tests"), false),
             _ => unreachable!("a chain ends with a comparison"),
         };
-        let modifiers =
-            Modifiers::new(size_of(self.ty(x))).with(enabled).with(Nzcv::making(if otherwise { cond } else { !cond }));
+        let modifiers = size_of(self.ty(x)).with(enabled).with(Nzcv::making(if otherwise { cond } else { !cond }));
         if self.ty(x).is_float() {
             let uses = [self.reg(x), self.reg(y)];
             self.emit(FCCMP, modifiers, &[], &uses);
             return cond;
         }
-        let first = self.filled(x, is_signed);
+        let first = self.promoted(x, is_signed);
         if let Some(number) = self.compared_number(y, is_signed)
             && let Some(immediate) = Imm5::new(number.unsigned_abs())
         {
             self.emit(if number < 0 { CCMN_IMM } else { CCMP_IMM }, modifiers.with(immediate), &[], &[first]);
         } else {
-            let second = self.filled(y, is_signed);
+            let second = self.promoted(y, is_signed);
             self.emit(CCMP, modifiers, &[], &[first, second]);
         }
         cond
@@ -214,8 +213,8 @@ impl Selector<'_> {
         if let Some(cond) = self.compare_sum(predicate, x, y).or_else(|| self.compare_sum(predicate.swapped(), y, x)) {
             return cond;
         }
-        let (first, second) = self.better_second([x, y], Self::arithmetic_operand);
-        let (register, (opcode, modifiers, second)) = (self.reg(first), self.place_second(operands::CMP, ty, second));
+        let (first, second) = self.best_operand2([x, y], Self::arithmetic_operand);
+        let (register, (opcode, modifiers, second)) = (self.reg(first), self.place_operand2(operands::CMP, ty, second));
         self.emit(opcode, modifiers, &[], &[register, second]);
         if first == x { cond } else { cond.swapped() }
     }
@@ -231,7 +230,7 @@ impl Selector<'_> {
             IntPredicate::Eq | IntPredicate::Ne => {
                 let second = self.arithmetic_operand(self.negated(x)?);
                 let (first, (opcode, modifiers, second)) =
-                    (self.reg(y), self.place_second(operands::CMN, node.ty, second));
+                    (self.reg(y), self.place_operand2(operands::CMN, node.ty, second));
                 self.emit(opcode, modifiers, &[], &[first, second]);
                 Some(integer_cond(predicate))
             }
@@ -241,11 +240,11 @@ impl Selector<'_> {
 
     fn compare_narrow(&mut self, x: Value, y: Value, is_signed: bool) {
         use ExtendKind::*;
-        let first = self.filled(x, is_signed);
+        let first = self.promoted(x, is_signed);
         let kind = [[Uxtb, Sxtb], [Uxth, Sxth]][usize::from(self.ty(x) == Type::I16)][usize::from(is_signed)];
         let (opcode, modifiers, second) = match Extend::new(kind, 0) {
-            Some(extend) if self.func[y].op != Op::Load => (CMP_EXT, Modifiers::new(Size::W).with(extend), self.reg(y)),
-            _ => (CMP, Modifiers::new(Size::W), self.filled(y, is_signed)),
+            Some(extend) if self.func[y].op != Op::Load => (CMP_EXT, Size::W.with(extend), self.reg(y)),
+            _ => (CMP, Modifiers::new(Size::W), self.promoted(y, is_signed)),
         };
         self.emit(opcode, modifiers, &[], &[first, second]);
     }
@@ -255,7 +254,7 @@ impl Selector<'_> {
         if number == 0 && predicate.is_equality() && self.test_conjunction(x) {
             return integer_cond(predicate);
         }
-        let first = self.filled(x, predicate.is_signed());
+        let first = self.promoted(x, predicate.is_signed());
         let encode =
             |(predicate, number): (IntPredicate, i64)| Some((predicate, number, Imm12::new(number.unsigned_abs())?));
         let other = adjusted(predicate, number, size.bits());
@@ -263,12 +262,7 @@ impl Selector<'_> {
         let found = other.filter(|&(_, number)| number == 0).and_then(encode);
         match found.or_else(|| encode((predicate, number))).or_else(|| encode(other?)) {
             Some((predicate, number, immediate)) => {
-                self.emit(
-                    if number < 0 { CMN_IMM } else { CMP_IMM },
-                    Modifiers::new(size).with(immediate),
-                    &[],
-                    &[first],
-                );
+                self.emit(if number < 0 { CMN_IMM } else { CMP_IMM }, size.with(immediate), &[], &[first]);
                 integer_cond(predicate)
             }
             None => {
@@ -282,15 +276,15 @@ impl Selector<'_> {
     /// Tests `a & b` for zero, if that saves computing it.
     fn test_conjunction(&mut self, x: Value) -> bool {
         let node = &self.func[x];
-        if node.op != Op::And || self.info(x).uses > 1 {
+        if node.op != Op::And || self.state(x).uses > 1 {
             return false;
         }
         if let Some(mask) = self.func[node.arg(1)].bits() {
             self.test_mask(node.arg(0), mask);
         } else if width_of(node.ty) >= 32 && [0, 1].iter().all(|&index| self.inverted(node.arg(index)).is_none()) {
-            let (first, second) = self.better_second([node.arg(0), node.arg(1)], Self::logical_operand);
+            let (first, second) = self.best_operand2([node.arg(0), node.arg(1)], Self::logical_operand);
             let forms = Forms { shifted: TST, ..operands::CMP };
-            let (first, (opcode, modifiers, second)) = (self.reg(first), self.place_second(forms, node.ty, second));
+            let (first, (opcode, modifiers, second)) = (self.reg(first), self.place_operand2(forms, node.ty, second));
             self.emit(opcode, modifiers, &[], &[first, second]);
         } else {
             return false;
@@ -302,7 +296,7 @@ impl Selector<'_> {
         let size = if mask >> 32 == 0 { Size::W } else { Size::X };
         let source = self.reg(self.low_bits_of(x, 64 - mask.leading_zeros()));
         match logical(Type::int(size.bits()), mask) {
-            Some((immediate, _)) => self.emit(TST_IMM, Modifiers::new(size).with(immediate), &[], &[source]),
+            Some((immediate, _)) => self.emit(TST_IMM, size.with(immediate), &[], &[source]),
             None => {
                 let mask = self.constant(GPR, mask);
                 self.emit(TST, size, &[], &[source, mask]);
@@ -336,7 +330,7 @@ impl Selector<'_> {
     /// The test that decides a condition, and whether the condition holds when the test does.
     pub(super) fn as_test(&self, condition: Value) -> Option<(Test, bool)> {
         use IntPredicate::*;
-        let node = &self.func[self.thawed(condition)];
+        let node = &self.func[self.skip_freeze(condition)];
         let bit = |value, bit, holds| {
             let (value, bit) = self.source_of_bit(value, bit);
             Some((Test::Bit(value, bit), holds))

@@ -2,14 +2,14 @@
 
 use cranelift_entity::EntityRef;
 use planish_aarch64_isa::Opcode::*;
-use planish_aarch64_isa::{Modifiers, Size, TestBit};
+use planish_aarch64_isa::{Size, TestBit};
 use planish_ir::{Block, IntPredicate, Op, Result, SymbolId, Value};
 use planish_machine::{Operand, OperandFlags};
 
 use super::Selector;
 use super::compare::Test;
 use super::emit::size_of;
-use crate::facts::{Clause, Clauses};
+use crate::function_info::{Clause, Clauses};
 use crate::mir::{self, GPR};
 
 impl Selector<'_> {
@@ -33,20 +33,20 @@ impl Selector<'_> {
             }
         }
         let labels = func.address_taken.iter().map(|block| Some(self.tables.numbers[block.index()]));
-        self.facts.address_taken.extend(labels);
+        self.info.address_taken.extend(labels);
     }
 
     pub(super) fn define_params(&mut self) {
         let number = self.machine_block(self.block);
         for &phi in self.func.phis(self.block) {
             let param = self.temp_for(self.ty(phi));
-            self.info_mut(phi).result = param;
+            self.state_mut(phi).result = param;
             self.code.blocks[number].params.push(param);
         }
     }
 
     /// Selects the terminator, and gives how many instructions that took.
-    pub(super) fn select_end(&mut self) -> Result<usize> {
+    pub(super) fn select_terminator(&mut self) -> Result<usize> {
         let (last, number) = (self.func.terminator(self.block), self.machine_block(self.block));
         let (node, is_single) = (&self.func[last], self.code.blocks[number].succs.len() == 1);
         match node.op {
@@ -93,12 +93,12 @@ impl Selector<'_> {
         let test = self.as_test(condition).filter(|(test, _)| !self.is_better_in_flags(test));
         match test {
             Some((Test::IsZero(value), holds)) => {
-                let source = self.filled(value, false);
+                let source = self.promoted(value, false);
                 self.emit(if holds { CBZ } else { CBNZ }, size_of(self.ty(value)), &[], &[source]);
             }
             Some((Test::Bit(value, bit), holds)) => {
                 let (bit, source) = (TestBit::new(bit).expect("it is a bit of a register"), self.reg(value));
-                self.emit(if holds { TBNZ } else { TBZ }, Modifiers::new(Size::X).with(bit), &[], &[source]);
+                self.emit(if holds { TBNZ } else { TBZ }, Size::X.with(bit), &[], &[source]);
             }
             None => {
                 let cond = self.condition(condition);
@@ -118,9 +118,9 @@ impl Selector<'_> {
         places.sort_unstable();
         let place = |block| places[places.partition_point(|place| place.0 < self.machine_block(block))].1;
         let table = self.func.blocks[self.block].succs[1..].iter().map(|edge| place(edge.block)).collect();
-        self.facts.jump_tables.push(table);
+        self.info.jump_tables.push(table);
         let (index, scratch) = (self.reg(self.func.args(switch)[0]), self.temp(GPR).with(OperandFlags::EARLY));
-        self.pseudo(mir::Op::JumpTable(self.facts.jump_tables.len() as u32 - 1), &[scratch], &[index]);
+        self.pseudo(mir::Op::JumpTable(self.info.jump_tables.len() as u32 - 1), &[scratch], &[index]);
     }
 
     fn select_unwind(&mut self) -> Result<()> {
@@ -136,12 +136,12 @@ impl Selector<'_> {
                 Some(_) => Clause::Filter(vec![self.intern_type(None)]),
             });
         }
-        if self.facts.clauses.last() != Some(&clauses) {
-            self.facts.clauses.push(clauses);
+        if self.info.clauses.last() != Some(&clauses) {
+            self.info.clauses.push(clauses);
         }
-        self.pseudo(mir::Op::Unwind(self.facts.clauses.len() as u32 - 1), &[], &[]);
+        self.pseudo(mir::Op::Unwind(self.info.clauses.len() as u32 - 1), &[], &[]);
         // The call defines the exception and its selector, as far as the pad reads them.
-        let is_read = [1, 2].map(|bit| self.info(pad).members_read & bit != 0);
+        let is_read = [1, 2].map(|bit| self.state(pad).members_read & bit != 0);
         let members = is_read.map(|is_read| if is_read { self.temp(GPR) } else { Operand::ABSENT });
         self.define_members(pad, &members);
         self.unwinding = Some(members);
@@ -158,7 +158,7 @@ impl Selector<'_> {
     }
 
     fn intern_type(&mut self, symbol: Option<SymbolId>) -> u32 {
-        let table = &mut self.facts.type_table;
+        let table = &mut self.info.type_table;
         table.iter().position(|&known| known == symbol).unwrap_or_else(|| {
             table.push(symbol);
             table.len() - 1

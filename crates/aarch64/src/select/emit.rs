@@ -5,7 +5,7 @@ use planish_aarch64_isa::{Bitfield, Modifiers, Opcode, Size};
 use planish_ir::{Op, Type, Value};
 use planish_machine::{Bank, Memory, Operand, OperandKind};
 
-use super::survey::Marks;
+use super::prepass::Marks;
 use super::{Selector, vector};
 use crate::abi::bank_of;
 use crate::mir::{self, FPR, GPR, Reference, ZR};
@@ -16,29 +16,29 @@ pub(super) const OF_CONSTANT: u32 = 1 << 30;
 
 /// How many bits hold what a general register contains. Unlike the IR's known bits, this is true even of poison.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Extent {
+pub(super) struct ActiveBits {
     pub unsigned: u8,
     pub signed: u8,
 }
 
-impl Extent {
-    pub const WHOLE: Extent = Extent { unsigned: 64, signed: 64 };
-    pub const ZERO: Extent = Extent::new(0, false);
+impl ActiveBits {
+    pub const WHOLE: ActiveBits = ActiveBits { unsigned: 64, signed: 64 };
+    pub const ZERO: ActiveBits = ActiveBits::new(0, false);
 
-    pub const fn new(bits: u32, is_signed: bool) -> Extent {
+    pub const fn new(bits: u32, is_signed: bool) -> ActiveBits {
         let bits = bits as u8;
         match is_signed {
-            true => Extent { unsigned: 64, signed: bits },
-            false => Extent { unsigned: bits, signed: if bits < 64 { bits + 1 } else { 64 } },
+            true => ActiveBits { unsigned: 64, signed: bits },
+            false => ActiveBits { unsigned: bits, signed: if bits < 64 { bits + 1 } else { 64 } },
         }
     }
 
-    pub fn either(self, other: Extent) -> Extent {
-        Extent { unsigned: self.unsigned.max(other.unsigned), signed: self.signed.max(other.signed) }
+    pub fn either(self, other: ActiveBits) -> ActiveBits {
+        ActiveBits { unsigned: self.unsigned.max(other.unsigned), signed: self.signed.max(other.signed) }
     }
 
-    pub fn both(self, other: Extent) -> Extent {
-        Extent { unsigned: self.unsigned.min(other.unsigned), signed: self.signed.min(other.signed) }
+    pub fn both(self, other: ActiveBits) -> ActiveBits {
+        ActiveBits { unsigned: self.unsigned.min(other.unsigned), signed: self.signed.min(other.signed) }
     }
 }
 
@@ -83,12 +83,12 @@ impl Selector<'_> {
         if let Some(object) = self.place_in_object(value, 0) {
             return self.reference(GPR, object);
         }
-        self.ask(value, bank_of(node.ty))
+        self.demand(value, bank_of(node.ty))
     }
 
     #[inline]
-    pub(super) fn ask(&mut self, value: Value, bank: Bank) -> Operand {
-        self.info_mut(value).marks |= Marks::WANTED;
+    pub(super) fn demand(&mut self, value: Value, bank: Bank) -> Operand {
+        self.state_mut(value).marks |= Marks::DEMANDED;
         Operand::new(OperandKind::Register, bank, OF_VALUE | value.as_u32())
     }
 
@@ -100,24 +100,24 @@ impl Selector<'_> {
     }
 
     fn leaf(&mut self, value: Value) -> Operand {
-        let (node, known) = (&self.func[value], self.info(value).result);
+        let (node, known) = (&self.func[value], self.state(value).result);
         if known != Operand::ABSENT {
             return known;
         }
         let result = match node.op {
             Op::Const => self.constant(bank_of(node.ty), node.bits().unwrap_or(0)),
             _ if self.is_thread_local(value) || vector::has_addresses(self.func, value) => {
-                if !self.info(value).marks.contains(Marks::WANTED) {
+                if !self.state(value).marks.contains(Marks::DEMANDED) {
                     self.tables.computed_constants.push(value);
                 }
-                return self.ask(value, bank_of(node.ty));
+                return self.demand(value, bank_of(node.ty));
             }
             Op::Global => self.symbol_address(value),
             Op::BlockAddress => self.label_address(node.data),
             Op::Aggregate => vector::constant(self, value),
             _ => Operand::undefined(bank_of(node.ty)),
         };
-        self.info_mut(value).result = result;
+        self.state_mut(value).result = result;
         result
     }
 
@@ -135,7 +135,7 @@ impl Selector<'_> {
 
     /// A register that holds what the reference stands for.
     pub(super) fn reference(&mut self, bank: Bank, reference: Reference) -> Operand {
-        let source = self.facts.reference(reference);
+        let source = self.info.reference(reference);
         self.tables.constants.operand(bank, source)
     }
 
@@ -163,7 +163,7 @@ impl Selector<'_> {
     /// Says what stands for a value. The registers from `first_new` on were made for it.
     #[inline]
     pub(super) fn define(&mut self, value: Value, result: Operand, first_new: usize) {
-        self.info_mut(value).result = result.plain();
+        self.state_mut(value).result = result.plain();
         let is_own = (first_new..self.code.registers.len()).contains(&result.index());
         if let Some(register) = result.vreg().filter(|_| result.bank() == FPR && is_own) {
             self.code.registers[register].is_wide &= self.is_wide(self.ty(value));
@@ -171,7 +171,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn define_members(&mut self, value: Value, members: &[Operand]) {
-        self.info_mut(value).result = Operand::immediate(self.tables.members.len() as u32);
+        self.state_mut(value).result = Operand::immediate(self.tables.members.len() as u32);
         self.tables.members.extend(members.iter().map(|member| member.plain()));
     }
 
@@ -225,16 +225,16 @@ impl Selector<'_> {
     /// Records that a new register has zeros above so many bits.
     #[inline]
     pub(super) fn bounded(&mut self, register: Operand, bits: u32) -> Operand {
-        self.set_extent(register, Extent::new(bits, false))
+        self.set_active_bits(register, ActiveBits::new(bits, false))
     }
 
     #[inline]
-    pub(super) fn set_extent(&mut self, register: Operand, extent: Extent) -> Operand {
-        let extents = &mut self.tables.extents;
-        if extents.len() <= register.index() {
-            extents.resize(register.index() + 64, Extent::WHOLE);
+    pub(super) fn set_active_bits(&mut self, register: Operand, active_bits: ActiveBits) -> Operand {
+        let table = &mut self.tables.active_bits;
+        if table.len() <= register.index() {
+            table.resize(register.index() + 64, ActiveBits::WHOLE);
         }
-        extents[register.index()] = extent;
+        table[register.index()] = active_bits;
         register
     }
 
@@ -248,7 +248,7 @@ impl Selector<'_> {
     }
 
     /// An integer, extended as far as the instructions of its size read.
-    pub(super) fn filled(&mut self, value: Value, is_signed: bool) -> Operand {
+    pub(super) fn promoted(&mut self, value: Value, is_signed: bool) -> Operand {
         let node = &self.func[value];
         match node.signed() {
             _ if width_of(node.ty) >= 32 => self.reg(value),
@@ -270,7 +270,7 @@ impl Selector<'_> {
             }
             _ => {}
         }
-        self.info_mut(value).marks |= if is_signed { Marks::WANTED_SIGNED } else { Marks::WANTED_UNSIGNED };
+        self.state_mut(value).marks |= if is_signed { Marks::DEMANDED_SIGNED } else { Marks::DEMANDED_UNSIGNED };
         let source = self.reg(value);
         self.extend(source, width, is_signed)
     }
@@ -297,7 +297,7 @@ impl Selector<'_> {
         if let Some(last) = self.tables.pending.last_mut() {
             last.is_extension = true;
         }
-        self.set_extent(result, Extent::new(bits, is_signed))
+        self.set_active_bits(result, ActiveBits::new(bits, is_signed))
     }
 
     /// The field of `width` bits from bit `start`, extended.
@@ -309,8 +309,12 @@ impl Selector<'_> {
             (false, true) => Opcode::SBFX,
             (false, false) => Opcode::UBFX,
         };
-        let result = self.int(opcode, Modifiers::new(size).with(field), &[source]);
-        if is_signed && size == Size::W { result } else { self.set_extent(result, Extent::new(width, is_signed)) }
+        let result = self.int(opcode, size.with(field), &[source]);
+        if is_signed && size == Size::W {
+            result
+        } else {
+            self.set_active_bits(result, ActiveBits::new(width, is_signed))
+        }
     }
 
     /// The machine block for a block.

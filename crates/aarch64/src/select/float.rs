@@ -1,7 +1,7 @@
 //! Scalar float arithmetic and conversions.
 
 use planish_aarch64_isa::Opcode::{self, *};
-use planish_aarch64_isa::{General, Modifiers, Size};
+use planish_aarch64_isa::{General, Size};
 use planish_ir::{Flags, Intrinsic, Node, Op, Type, Value};
 use planish_machine::Operand;
 
@@ -89,14 +89,14 @@ impl Selector<'_> {
         let (x, from) = (node.arg(0), self.ty(node.arg(0)));
         // A half is moved as the low bits of a single, which needs no feature.
         let moving = |int: Type| match size_of(int) {
-            Size::W => Modifiers::new(Size::S).with(General(Size::W)),
-            _ => Modifiers::new(Size::D).with(General(Size::X)),
+            Size::W => Size::S.with(General(Size::W)),
+            _ => Size::D.with(General(Size::X)),
         };
         match node.op {
             Op::FpToSi | Op::FpToUi => self.float_to_integer(node, node.op == Op::FpToSi),
             Op::SiToFp | Op::UiToFp => {
-                let source = self.filled(x, node.op == Op::SiToFp);
-                let modifiers = Modifiers::new(size_of(node.ty)).with(General(size_of(from)));
+                let source = self.promoted(x, node.op == Op::SiToFp);
+                let modifiers = size_of(node.ty).with(General(size_of(from)));
                 self.float(if node.op == Op::SiToFp { SCVTF } else { UCVTF }, modifiers, &[source])
             }
             Op::Bitcast if node.ty.is_float() => {
@@ -125,7 +125,7 @@ impl Selector<'_> {
         let (x, size) = (node.arg(0), size_of(node.ty));
         let rounded = self.foldable(x).and_then(|inner| Some((rounding(inner.op)?.1?, inner.arg(0))));
         let (opcodes, x) = rounded.unwrap_or(([FCVTZS, FCVTZU], x));
-        let (modifiers, source) = (Modifiers::new(size_of(self.ty(x))).with(General(size)), self.reg(x));
+        let (modifiers, source) = (size_of(self.ty(x)).with(General(size)), self.reg(x));
         let result = self.int(opcodes[usize::from(!is_signed)], modifiers, &[source]);
         self.bounded(result, size.bits())
     }

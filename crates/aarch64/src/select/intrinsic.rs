@@ -10,7 +10,7 @@ use super::Selector;
 use super::address::Address;
 use super::emit::size_of;
 use crate::abi::bank_of;
-use crate::facts::Layer;
+use crate::function_info::ProtectorLayer;
 use crate::mir::{self, FRAME_POINTER, GPR, LINK, Name, ORDERS_ALL_MEMORY, Reference, SP};
 
 /// The codes of `brk` that debuggers and the kernel know.
@@ -22,7 +22,7 @@ const SANITIZER_TRAP: u16 = 0x5500;
 const ROUNDING_SHIFT: u32 = 22;
 
 impl Selector<'_> {
-    pub(super) fn select_member(&mut self, inst: Value) -> Operand {
+    pub(super) fn select_extract_value(&mut self, inst: Value) -> Operand {
         let node = &self.func[inst];
         match self.overflow_of(inst).copied() {
             Some(_) if node.data == 1 => self.select_comparison(inst),
@@ -30,7 +30,7 @@ impl Selector<'_> {
             Some(difference) => self.subtract(node.ty, difference.arg(0), difference.arg(1)),
             None => {
                 // It is looked up once its struct has been selected.
-                self.ask(node.arg(0), bank_of(node.ty));
+                self.demand(node.arg(0), bank_of(node.ty));
                 Operand::ABSENT
             }
         }
@@ -44,8 +44,8 @@ impl Selector<'_> {
             s.int(opcode, size, &[source])
         };
         Ok(match intrinsic {
-            Smin | Smax | Umin | Umax => self.select_extremum(node, intrinsic),
-            Abs => self.select_magnitude(node),
+            Smin | Smax | Umin | Umax => self.select_min_max(node, intrinsic),
+            Abs => self.select_abs(node),
             Fshl | Fshr => self.select_funnel(node),
             Bswap => unary(self, if node.ty == Type::I16 { REV16 } else { REV }),
             Bitreverse => unary(self, RBIT),
@@ -61,7 +61,7 @@ impl Selector<'_> {
             Ptrmask if self.ty(args[1]) == Type::I64 => {
                 let uses = [self.reg(args[0]), self.reg(args[1])];
                 match self.func[args[1]].bits().and_then(|mask| Logical::new(size, mask)) {
-                    Some(mask) => self.int(AND_IMM, Modifiers::new(size).with(mask), &uses[..1]),
+                    Some(mask) => self.int(AND_IMM, size.with(mask), &uses[..1]),
                     None => self.int(AND, size, &uses),
                 }
             }
@@ -80,11 +80,11 @@ impl Selector<'_> {
 
     fn load_relative(&mut self, table: Value, offset: Value) -> Operand {
         use planish_aarch64_isa::Index;
-        let (base, index) = (self.reg(table), Some(Index::new(ExtendKind::Uxtx, false)));
+        let (base, index) = (self.reg(table), Some(Index::PLAIN));
         let offset = self.sign_extended(offset);
         let distance = self.load(Type::I32, Address { base, offset, index });
-        let signed = Extend::new(ExtendKind::Sxtw, 0).expect("it is not shifted");
-        self.int(ADD_EXT, Modifiers::new(Size::X).with(signed), &[base, distance])
+        let signed = Extend::from(ExtendKind::Sxtw);
+        self.int(ADD_EXT, Size::X.with(signed), &[base, distance])
     }
 
     /// The frame record of this function, or of the one so many calls further out.
@@ -93,7 +93,7 @@ impl Selector<'_> {
         if depth > DEEPEST {
             return Err(self.unsupported(format_args!("the address of a frame more than {DEEPEST} calls away")));
         }
-        self.facts.needs_frame_pointer = true;
+        self.info.needs_frame_pointer = true;
         let own = self.int(MOV, Size::X, &[mir::reserved(FRAME_POINTER)]);
         Ok((0..depth).fold(own, |record, _| self.load(Type::I64, Address::at(record, 0))))
     }
@@ -101,18 +101,18 @@ impl Selector<'_> {
     fn select_stack_intrinsic(&mut self, args: &[Value], intrinsic: Intrinsic) -> Result<Option<Operand>> {
         let number = args.first().and_then(|&arg| self.func[arg].bits()).unwrap_or(0);
         match intrinsic {
-            VaStart => self.start_list(args[0])?,
-            VaCopy => self.copy_list(args[0], args[1]),
+            VaStart => self.va_start(args[0])?,
+            VaCopy => self.va_copy(args[0], args[1]),
             VaEnd => {}
             Stackrestore => {
-                self.facts.has_dynamic_stack = true;
+                self.info.has_dynamic_stack = true;
                 let saved = self.reg(args[0]);
                 self.emit(MOV_SP, Size::X, &[SP], &[saved]);
                 self.touches(ORDERS_ALL_MEMORY);
             }
             Stackprotector => {
                 if let Some(Reference::Object(object, _)) = self.place_in_object(args[1], 0) {
-                    self.facts.objects[object as usize].layer = Layer::Guard;
+                    self.info.objects[object as usize].layer = ProtectorLayer::Guard;
                 }
                 let (guard, address) = (self.reg(args[0]), self.address(args[1], 8));
                 self.store(Type::I64, guard, address);
@@ -144,14 +144,14 @@ impl Selector<'_> {
                 plain
             }
             Sponentry | EhDwarfCfa => self.reference(GPR, Reference::Incoming(depth as i32 as i64)),
-            GetDynamicAreaOffset => self.constant(GPR, self.facts.outgoing_bytes),
+            GetDynamicAreaOffset => self.constant(GPR, self.info.outgoing_bytes),
             _ => return Ok(None),
         }))
     }
 
     fn select_system_intrinsic(&mut self, args: &[Value], intrinsic: Intrinsic) -> Result<Operand> {
         let number = |index: usize| self.func[args[index]].bits().unwrap_or(0) as u32;
-        let (plain, control) = (Modifiers::new(Size::X), Modifiers::new(Size::X).with(SystemRegister::FPCR));
+        let (plain, control) = (Modifiers::new(Size::X), Size::X.with(SystemRegister::FPCR));
         let field = |field: Option<Bitfield>| plain.with(field.expect("the field lies within the register"));
         match intrinsic {
             Trap => self.emit(BRK, plain.with(Code16(TRAP)), &[], &[]),
@@ -226,9 +226,7 @@ impl Selector<'_> {
         let number = name.strip_prefix(['x', 'w']).and_then(|number| number.parse::<u16>().ok());
         match number {
             _ if name == "sp" => Ok(SP),
-            Some(number) if self.features.reserved_registers().any(|reserved| reserved == number) => {
-                Ok(mir::reserved(number as u8))
-            }
+            Some(number) if self.features.reserved_registers().contains(number) => Ok(mir::reserved(number as u8)),
             _ => Err(self.unsupported(format_args!("naming the register '{name}', which is not reserved,"))),
         }
     }

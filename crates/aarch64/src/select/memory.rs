@@ -1,14 +1,14 @@
 //! Loads and stores.
 
 use planish_aarch64_isa::Opcode::{self, *};
-use planish_aarch64_isa::{Modifiers, Size, Writeback};
+use planish_aarch64_isa::{Size, Writeback};
 use planish_ir::{Access, Op, Type, Value};
 use planish_machine::{Memory, Operand, OperandFlags};
 use smallvec::SmallVec;
 
 use super::address::Address;
-use super::emit::{Extent, size_of, width_of};
-use super::survey::Marks;
+use super::emit::{ActiveBits, size_of, width_of};
+use super::prepass::Marks;
 use super::{Selector, vector};
 use crate::mir::{GPR, ORDERS_ALL_MEMORY, PLAIN_LOAD, PLAIN_STORE, ZR};
 
@@ -55,21 +55,26 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_load(&mut self, inst: Value) -> Operand {
-        let (node, info) = (&self.func[inst], self.info(inst));
+        let (node, state) = (&self.func[inst], self.state(inst));
         if node.access().is_atomic() {
             return self.select_atomic(inst);
         }
-        let is_signed = info.marks.contains(Marks::WANTED_SIGNED) && !info.marks.contains(Marks::WANTED_UNSIGNED);
-        if info.marks.contains(Marks::IN_VECTOR) {
-            let (lane, bytes, is_wanted) = (info.result, width_of(node.ty) / 8, info.marks.contains(Marks::WANTED));
+        let is_signed = state.marks.contains(Marks::DEMANDED_SIGNED) && !state.marks.contains(Marks::DEMANDED_UNSIGNED);
+        if state.marks.contains(Marks::IN_VECTOR) {
+            let (lane, bytes, is_demanded) =
+                (state.result, width_of(node.ty) / 8, state.marks.contains(Marks::DEMANDED));
             self.access(inst, LDR, Size::scalar(bytes), Some(lane), None);
             self.touches(memory_of(node.access(), PLAIN_LOAD));
-            return if is_wanted { vector::to_general(self, bytes, (lane, 0), is_signed) } else { Operand::ABSENT };
+            return if is_demanded { vector::to_general(self, bytes, (lane, 0), is_signed) } else { Operand::ABSENT };
         }
         let ((opcode, size), result) = (self.load_opcode(node.ty, is_signed), self.temp_for(node.ty));
         self.access(inst, opcode, size, Some(result), None);
         self.touches(memory_of(node.access(), PLAIN_LOAD));
-        if size.is_general() { self.set_extent(result, Extent::new(width_of(node.ty), is_signed)) } else { result }
+        if size.is_general() {
+            self.set_active_bits(result, ActiveBits::new(width_of(node.ty), is_signed))
+        } else {
+            result
+        }
     }
 
     pub(super) fn select_store(&mut self, inst: Value) -> Operand {
@@ -77,13 +82,13 @@ impl Selector<'_> {
         if node.access().is_atomic() {
             return self.select_atomic(inst);
         }
-        let is_done = self.info(inst).marks.contains(Marks::IS_DONE);
-        if is_done || self.subject.optimize && self.store_with_neighbours(inst).is_some() {
+        let is_done = self.state(inst).marks.contains(Marks::IS_MERGED);
+        if is_done || self.subtarget.optimize && self.merge_stores(inst).is_some() {
             return Operand::ABSENT;
         }
         let stored = &self.func[value];
         if (stored.ty.is_vector() || stored.op == Op::ExtractElement)
-            && self.info(inst).partner.is_none()
+            && self.state(inst).partner.is_none()
             && vector::store(self, inst).is_some()
         {
             return Operand::ABSENT;
@@ -95,8 +100,8 @@ impl Selector<'_> {
                 (Type::int(width_of(stored.ty)), if bits == 0 { ZR } else { self.constant(GPR, bits) })
             }
             // The bits go to memory from the bank that they are in.
-            Op::Bitcast if self.info(inst).partner.is_none() => (self.ty(stored.arg(0)), self.reg(stored.arg(0))),
-            _ if self.info(inst).partner.is_some() => (stored.ty, self.reg(value)),
+            Op::Bitcast if self.state(inst).partner.is_none() => (self.ty(stored.arg(0)), self.reg(stored.arg(0))),
+            _ if self.state(inst).partner.is_some() => (stored.ty, self.reg(value)),
             _ => (stored.ty, self.reg(self.low_bits_of(value, width_of(stored.ty)))),
         };
         let (opcode, size) = self.store_opcode(ty);
@@ -109,7 +114,7 @@ impl Selector<'_> {
     #[inline]
     fn access(&mut self, inst: Value, opcode: Opcode, size: Size, loaded: Option<Operand>, stored: Option<Operand>) {
         let pointer = self.func[inst].arg(0);
-        let Some(sum) = self.info(inst).partner.expand() else {
+        let Some(sum) = self.state(inst).partner.expand() else {
             let address = self.address(pointer, opcode.access_bytes(size));
             let uses = [stored.unwrap_or(ZR), address.base, address.offset];
             return self.emit(
@@ -124,7 +129,7 @@ impl Selector<'_> {
         let defs: SmallVec<[Operand; 2]> = loaded.into_iter().chain([new.with(OperandFlags::TIED)]).collect();
         let uses: SmallVec<[Operand; 3]> = stored.into_iter().chain([old, Operand::immediate(step as u32)]).collect();
         let writeback = if pointer == sum { Writeback::Pre } else { Writeback::Post };
-        self.emit(opcode, Modifiers::new(size).with(writeback), &defs, &uses);
-        self.info_mut(sum).result = new;
+        self.emit(opcode, size.with(writeback), &defs, &uses);
+        self.state_mut(sum).result = new;
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! One backward walk selects each instruction that has an effect, or that a later one has asked for. A rule that looks
 //! through an operand does not ask for it, which is all that folding takes. Operands name IR values and constants until
-//! [`settle`] has walked forward over the result.
+//! [`finalize`] has walked forward over the result.
 //!
 //! Needs: expansion, and the shape that [`Flow`] gives.
 //! Ensures: SSA machine code, in which the flags never live across a call or a join. An integer narrower than its
@@ -16,17 +16,17 @@ mod atomic;
 mod bits;
 mod bytes;
 mod call;
-mod choice;
 mod compare;
 mod control;
+mod csel;
 mod emit;
 mod entry;
+mod finalize;
 mod float;
 mod intrinsic;
 mod memory;
 mod operands;
-mod settle;
-mod survey;
+mod prepass;
 mod symbols;
 mod vector;
 
@@ -35,14 +35,14 @@ use planish_ir::{Access, Block, Error, Function, Module, Op, Position, Result, T
 use planish_machine::Operand;
 use planish_opt::Flow;
 
-use self::emit::{Extent, Pending};
-use self::survey::{Info, Marks};
+use self::emit::{ActiveBits, Pending};
+use self::prepass::{Marks, ValueState};
 use crate::abi::bank_of;
-use crate::expand::{Routines, is_simd};
-use crate::facts::Facts;
+use crate::expand::{Libcalls, is_simd};
 use crate::features::Features;
+use crate::function_info::FunctionInfo;
 use crate::mir;
-use crate::subject::Subject;
+use crate::subtarget::Subtarget;
 
 /// Marks an `Alloca` that is part of the frame wherever it stands.
 pub const TEMPORARY: Access = Access::INVARIANT;
@@ -50,17 +50,17 @@ pub const TEMPORARY: Access = Access::INVARIANT;
 /// What is known of the function before selection.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
-    pub subject: &'a Subject<'a>,
+    pub subtarget: &'a Subtarget<'a>,
     pub func: &'a Function,
     pub flow: &'a Flow,
     pub known: &'a planish_opt::Facts,
-    pub routines: &'a Routines,
+    pub libcalls: &'a Libcalls,
 }
 
 /// The selector's memory, kept between functions.
 #[derive(Default)]
 pub struct Tables {
-    info: Vec<Info>,
+    values: Vec<ValueState>,
     /// The machine block of each block.
     numbers: Vec<Block>,
     /// The registers of the members of struct values.
@@ -70,10 +70,10 @@ pub struct Tables {
     /// Where each block starts in `pending`, last block first.
     starts: Vec<u32>,
     /// By virtual register.
-    extents: Vec<Extent>,
-    constants: settle::Constants,
-    settler: settle::Settler,
-    steps: Vec<survey::Step>,
+    active_bits: Vec<ActiveBits>,
+    constants: finalize::Constants,
+    finalizer: finalize::Finalizer,
+    writebacks: Vec<prepass::WritebackCandidate>,
     /// Thread-local addresses and vectors of addresses, which are made at the entry.
     computed_constants: Vec<Value>,
 }
@@ -81,13 +81,13 @@ pub struct Tables {
 pub struct Selector<'a> {
     func: &'a Function,
     module: &'a Module,
-    subject: &'a Subject<'a>,
+    subtarget: &'a Subtarget<'a>,
     features: Features,
     flow: &'a Flow,
     known: &'a planish_opt::Facts,
-    routines: &'a Routines,
+    libcalls: &'a Libcalls,
     code: &'a mut mir::Function,
-    facts: &'a mut Facts,
+    info: &'a mut FunctionInfo,
     tables: &'a mut Tables,
     block: Block,
     /// The place of the instruction at hand in its block.
@@ -98,35 +98,35 @@ pub struct Selector<'a> {
     unwinding: Option<[Operand; 2]>,
 }
 
-pub fn run(tables: &mut Tables, input: Input, code: &mut mir::Function, facts: &mut Facts) -> Result<()> {
-    let Input { subject, func, flow, known, routines } = input;
+pub fn run(tables: &mut Tables, input: Input, code: &mut mir::Function, info: &mut FunctionInfo) -> Result<()> {
+    let Input { subtarget, func, flow, known, libcalls } = input;
     code.clear();
-    facts.clear();
-    facts.stack_align = subject.attributes.stack_align.map_or(0, u64::from);
-    facts.avoids_erratum_835769 = subject.features.contains(Features::ERRATUM_835769);
+    info.clear();
+    info.stack_align = subtarget.attributes.stack_align.map_or(0, u64::from);
     let mut s = Selector {
         func,
-        module: subject.module,
-        subject,
-        features: subject.features,
+        module: subtarget.module,
+        subtarget,
+        features: subtarget.features,
         flow,
         known,
-        routines,
+        libcalls,
         code,
-        facts,
+        info,
         tables,
         block: Block::ENTRY,
         index: 0,
-        position: subject.position(),
+        position: subtarget.position(),
         frame: entry::Frame::default(),
         unwinding: None,
     };
-    s.survey()?;
+    s.prepass()?;
     s.make_blocks();
     for &block in flow.order.iter().rev() {
         s.select_block(block)?;
     }
-    s.settle();
+    s.finalize();
+    info.needs_frame_pointer |= subtarget.frame_policy(info.has_calls).needs_record;
     Ok(())
 }
 
@@ -135,13 +135,13 @@ impl Selector<'_> {
         self.block = block;
         self.tables.starts.push(self.tables.pending.len() as u32);
         let insts = &self.func.blocks[block].insts[..];
-        let taken = self.in_order(self.func.terminator(block), |s| s.select_end())?;
+        let taken = self.in_order(self.func.terminator(block), |s| s.select_terminator())?;
         for (index, &inst) in insts[..insts.len() - taken].iter().enumerate().rev() {
             let node = &self.func[inst];
             if matches!(node.op, Op::Phi | Op::LandingPad) {
                 break;
             }
-            if self.info(inst).marks.intersects(Marks::WANTED | Marks::IN_VECTOR) || node.effects().is_observable() {
+            if self.state(inst).marks.intersects(Marks::DEMANDED | Marks::IN_VECTOR) || node.effects().is_observable() {
                 self.index = index;
                 self.in_order(inst, |s| s.select_and_define(inst))?;
             }
@@ -183,22 +183,22 @@ impl Selector<'_> {
             Load => self.select_load(inst),
             Store => self.select_store(inst),
             Call => self.select_call(inst)?,
-            ExtractValue => self.select_member(inst),
+            ExtractValue => self.select_extract_value(inst),
             Freeze => self.reg(node.arg(0)),
             Bitcast | PtrToInt | IntToPtr | AddrSpaceCast if bank_of(node.ty) == bank_of(source()) => {
                 self.reg(node.arg(0))
             }
             _ if node.ty.is_vector() || source().is_vector() => vector::select(self, inst)?,
-            PtrAdd => self.select_pointer_sum(inst),
+            PtrAdd => self.select_ptr_add(inst),
             Add => self.add(node.ty, node.arg(0), node.arg(1)),
             Sub => self.subtract(node.ty, node.arg(0), node.arg(1)),
-            Mul | UMulHigh | SMulHigh | UDiv | SDiv => self.select_product(node),
+            Mul | UMulHigh | SMulHigh | UDiv | SDiv => self.select_mul_div(node),
             And | Or | Xor => self.select_logic(inst),
             Shl | LShr | AShr => self.select_shift(node),
             Trunc => self.reg(node.arg(0)),
             ZExt | SExt => self.select_extension(node),
             ICmp(_) | FCmp(_) => self.select_comparison(inst),
-            Select => self.select_choice(node),
+            Select => self.select_csel(node),
             FNeg | FAdd | FSub | FMul | FDiv => self.select_float(node),
             FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp | Bitcast => self.select_conversion(node),
             Alloca => self.select_alloca(inst),
@@ -215,13 +215,13 @@ impl Selector<'_> {
     }
 
     #[inline]
-    fn info(&self, value: Value) -> &Info {
-        &self.tables.info[value.index()]
+    fn state(&self, value: Value) -> &ValueState {
+        &self.tables.values[value.index()]
     }
 
     #[inline]
-    fn info_mut(&mut self, value: Value) -> &mut Info {
-        &mut self.tables.info[value.index()]
+    fn state_mut(&mut self, value: Value) -> &mut ValueState {
+        &mut self.tables.values[value.index()]
     }
 
     #[cold]

@@ -6,26 +6,26 @@ use planish_machine::Operand;
 
 use super::Selector;
 use super::emit::{size_of, width_of};
-use super::survey::Marks;
+use super::prepass::Marks;
 
 /// How many casts are looked through.
 const LONGEST_CAST_CHAIN: usize = 8;
 
 /// The last operand of an arithmetic or logical instruction.
 #[derive(Clone, Copy)]
-pub(super) enum Second {
+pub(super) enum Operand2 {
     Plain(Value),
     Shifted(Value, ShiftKind, u32),
     Extended(Value, ExtendKind, u32),
 }
 
-impl Second {
+impl Operand2 {
     pub fn is_plain(self) -> bool {
-        matches!(self, Second::Plain(_))
+        matches!(self, Operand2::Plain(_))
     }
 }
 
-/// The forms of an instruction that takes a [`Second`].
+/// The forms of an instruction that takes a [`Operand2`].
 #[derive(Clone, Copy)]
 pub(super) struct Forms {
     pub shifted: Opcode,
@@ -43,13 +43,13 @@ impl<'a> Selector<'a> {
     #[inline]
     pub(super) fn foldable(&self, value: Value) -> Option<&'a Node> {
         let node = &self.func[value];
-        (self.info(value).uses == 1 && self.is_no_colder(value) && node.effects().is_empty()).then_some(node)
+        (self.state(value).uses == 1 && self.is_no_colder(value) && node.effects().is_empty()).then_some(node)
     }
 
     /// Whether the value is computed about as often as the block at hand runs, or more often.
     #[inline]
     pub(super) fn is_no_colder(&self, value: Value) -> bool {
-        let home = self.info(value).home;
+        let home = self.state(value).home;
         home == self.block || self.flow.frequency(self.block) < 1.5 * self.flow.frequency(home)
     }
 
@@ -57,8 +57,8 @@ impl<'a> Selector<'a> {
     /// away would only keep its operand alive.
     #[inline]
     pub(super) fn is_absorbable(&self, value: Value) -> bool {
-        let info = self.info(value);
-        info.uses == 1 || info.home == self.block
+        let state = self.state(value);
+        state.uses == 1 || state.home == self.block
     }
 
     /// The variable and the constant of `x op constant`.
@@ -97,7 +97,7 @@ impl<'a> Selector<'a> {
     }
 
     /// What a value is cast from, in the same register.
-    pub(super) fn uncast(&self, mut value: Value) -> Value {
+    pub(super) fn strip_casts(&self, mut value: Value) -> Value {
         for _ in 0..LONGEST_CAST_CHAIN {
             match self.func[value].op {
                 Op::PtrToInt | Op::IntToPtr | Op::Trunc | Op::Freeze | Op::AddrSpaceCast => {
@@ -144,7 +144,8 @@ impl<'a> Selector<'a> {
         // A load extends for nothing.
         let is_loaded = node.op != Op::And
             && self.func[source].op == Op::Load
-            && (!is_signed || !self.info(source).marks.contains(Marks::WANTED_UNSIGNED) && self.info(source).uses == 1);
+            && (!is_signed
+                || !self.state(source).marks.contains(Marks::DEMANDED_UNSIGNED) && self.state(source).uses == 1);
         let kind = match bits {
             _ if is_loaded || !self.is_absorbable(value) => return None,
             8 => [Uxtb, Sxtb],
@@ -167,33 +168,34 @@ impl<'a> Selector<'a> {
     }
 
     #[inline]
-    fn shifted(&self, value: Value) -> Second {
+    fn shifted(&self, value: Value) -> Operand2 {
         let node = &self.func[value];
         let kind = match node.op {
             Op::Shl => ShiftKind::Lsl,
             Op::LShr if width_of(node.ty) >= 32 => ShiftKind::Lsr,
             Op::AShr if width_of(node.ty) >= 32 => ShiftKind::Asr,
-            _ => return Second::Plain(value),
+            _ => return Operand2::Plain(value),
         };
-        self.absorbed_shift(value, node.op).map_or(Second::Plain(value), |(x, amount)| Second::Shifted(x, kind, amount))
+        self.absorbed_shift(value, node.op)
+            .map_or(Operand2::Plain(value), |(x, amount)| Operand2::Shifted(x, kind, amount))
     }
 
     /// As the last operand of a sum, a difference or a comparison.
     #[inline]
-    pub(super) fn arithmetic_operand(&self, value: Value) -> Second {
+    pub(super) fn arithmetic_operand(&self, value: Value) -> Operand2 {
         if let Some((source, kind)) = self.extension(value) {
-            return Second::Extended(source, kind, 0);
+            return Operand2::Extended(source, kind, 0);
         }
         match self.shifted(value) {
-            Second::Shifted(x, ShiftKind::Lsl, amount @ ..=4) if let Some((source, kind)) = self.extension(x) => {
-                Second::Extended(source, kind, amount)
+            Operand2::Shifted(x, ShiftKind::Lsl, amount @ ..=4) if let Some((source, kind)) = self.extension(x) => {
+                Operand2::Extended(source, kind, amount)
             }
             second => second,
         }
     }
 
     /// As the last operand of a logical instruction.
-    pub(super) fn logical_operand(&self, value: Value) -> Second {
+    pub(super) fn logical_operand(&self, value: Value) -> Operand2 {
         let node = &self.func[value];
         match node.op {
             Op::Intrinsic(funnel @ (Intrinsic::Fshl | Intrinsic::Fshr))
@@ -202,7 +204,7 @@ impl<'a> Selector<'a> {
                     && let Some(amount) = self.func[node.arg(2)].bits() =>
             {
                 let amount = if funnel == Intrinsic::Fshl { amount.wrapping_neg() } else { amount };
-                Second::Shifted(node.arg(0), ShiftKind::Ror, amount as u32 % width_of(node.ty))
+                Operand2::Shifted(node.arg(0), ShiftKind::Ror, amount as u32 % width_of(node.ty))
             }
             _ => self.shifted(value),
         }
@@ -210,32 +212,32 @@ impl<'a> Selector<'a> {
 
     /// Of two operands that may change places, the one that stays whole, and the other.
     #[inline]
-    pub(super) fn better_second(
+    pub(super) fn best_operand2(
         &self,
         [x, y]: [Value; 2],
-        matcher: impl Fn(&Self, Value) -> Second,
-    ) -> (Value, Second) {
+        matcher: impl Fn(&Self, Value) -> Operand2,
+    ) -> (Value, Operand2) {
         let second = matcher(self, y);
-        if !second.is_plain() && self.info(y).uses == 1 {
+        if !second.is_plain() && self.state(y).uses == 1 {
             return (x, second);
         }
         match matcher(self, x) {
-            other if !other.is_plain() && (second.is_plain() || self.info(x).uses == 1) => (y, other),
+            other if !other.is_plain() && (second.is_plain() || self.state(x).uses == 1) => (y, other),
             _ => (x, second),
         }
     }
 
     /// The opcode, modifiers and register that put an operand in its place.
     #[inline]
-    pub(super) fn place_second(&mut self, forms: Forms, ty: Type, second: Second) -> (Opcode, Modifiers, Operand) {
+    pub(super) fn place_operand2(&mut self, forms: Forms, ty: Type, second: Operand2) -> (Opcode, Modifiers, Operand) {
         let (size, plain) = (size_of(ty), Modifiers::new(size_of(ty)));
         match second {
-            Second::Plain(value) => (forms.shifted, plain, self.reg(value)),
-            Second::Shifted(value, kind, amount) => {
+            Operand2::Plain(value) => (forms.shifted, plain, self.reg(value)),
+            Operand2::Shifted(value, kind, amount) => {
                 let shift = Shift::new(size, kind, amount).expect("the matcher has checked the amount");
                 (forms.shifted, plain.with(shift), self.reg(value))
             }
-            Second::Extended(value, kind, amount) => {
+            Operand2::Extended(value, kind, amount) => {
                 let extend = Extend::new(kind, amount).expect("the matcher has checked the amount");
                 (forms.extended, plain.with(extend), self.reg(value))
             }

@@ -68,6 +68,13 @@ pub struct CallInfo {
     pub params: SmallVec<[(u32, ParamAttributes); 1]>,
 }
 
+impl CallInfo {
+    pub fn attributes_of(&self, argument: usize) -> ParamAttributes {
+        let found = self.params.binary_search_by_key(&(argument as u32), |&(index, _)| index);
+        found.map_or_else(|_| ParamAttributes::default(), |found| self.params[found].1)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct InlineAsm {
     pub text: Box<[u8]>,

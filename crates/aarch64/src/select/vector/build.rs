@@ -1,7 +1,7 @@
 //! Vectors made of scalars: the start that gets most lanes right for least, then a move for each of the others.
 
 use planish_aarch64_isa::Opcode::*;
-use planish_aarch64_isa::{Lane, Modifiers, Size};
+use planish_aarch64_isa::{Lane, Size};
 use planish_ir::{Function, Op, Value};
 use planish_machine::Operand;
 use smallvec::SmallVec;
@@ -76,12 +76,7 @@ pub fn build(s: &mut Selector, vector: Value) -> Operand {
             Source::Constant(bits) => s.constant(GPR, bits),
             Source::General(value) => s.reg(value),
         };
-        result = s.simd_into(
-            INS,
-            Modifiers::new(Size::scalar(lane_bytes(ty))).with(Lane::moved(offset)),
-            result,
-            &[general],
-        );
+        result = s.simd_into(INS, Size::scalar(lane_bytes(ty)).with(Lane::moved(offset)), result, &[general]);
     }
     result
 }

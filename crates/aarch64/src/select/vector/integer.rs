@@ -1,7 +1,7 @@
 //! Integer arithmetic and shifts.
 
 use planish_aarch64_isa::Opcode::{self, *};
-use planish_aarch64_isa::{LaneShift, Modifiers, Size};
+use planish_aarch64_isa::{LaneShift, Size};
 use planish_ir::Intrinsic::*;
 use planish_ir::{Node, Op, Value};
 use planish_machine::Operand;
@@ -131,8 +131,7 @@ pub fn add_shifted(s: &mut Selector, sum: Value, term: Value) -> Option<Operand>
         _ => return None,
     };
     let size = arrangement(node.ty);
-    let (modifiers, old, x) =
-        (Modifiers::new(size).with(LaneShift::right(size, count)?), s.reg(sum), s.reg(node.arg(0)));
+    let (modifiers, old, x) = (size.with(LaneShift::right(size, count)?), s.reg(sum), s.reg(node.arg(0)));
     Some(s.simd_into(opcode, modifiers, old, &[x]))
 }
 
@@ -160,7 +159,7 @@ fn shift(s: &mut Selector, node: &Node) -> Operand {
         {
             let (size, uses) = widen::read(s, bits / 16, &[narrow]);
             return match LaneShift::left(size, count) {
-                Some(field) => s.simd(either([USHLL, SSHLL], is_signed), Modifiers::new(size).with(field), &uses),
+                Some(field) => s.simd(either([USHLL, SSHLL], is_signed), size.with(field), &uses),
                 None => s.simd(SHLL, size, &uses),
             };
         }
@@ -170,7 +169,7 @@ fn shift(s: &mut Selector, node: &Node) -> Operand {
         };
         // Either the count is zero, or the result is poison.
         return match field {
-            Some(field) => s.simd_of(opcode, Modifiers::new(size).with(field), &[x]),
+            Some(field) => s.simd_of(opcode, size.with(field), &[x]),
             None => s.reg(x),
         };
     }

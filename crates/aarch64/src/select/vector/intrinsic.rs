@@ -1,7 +1,7 @@
 //! The intrinsics of `arm_neon.h`, and those for CRC and cryptography, as [`table`](super::table) describes them.
 
 use planish_aarch64_isa::Opcode::{self, *};
-use planish_aarch64_isa::{Fraction, General, Lane, LaneShift, Modifiers, RegisterClass, Size, Turns};
+use planish_aarch64_isa::{ComplexRotation, Fraction, General, Lane, LaneShift, Modifiers, RegisterClass, Size};
 use planish_ir::{Intrinsic, Kind, Result, Type, Value};
 use planish_machine::Operand;
 
@@ -104,8 +104,12 @@ fn alone(s: &mut Selector, inst: Value, mut opcode: Opcode, form: Form) -> Optio
         Form::HashedLane => {
             (modifiers, args) = (modifiers.with(Lane::hashed(4 * last.filter(|&lane| lane < 4)? as u32)), &args[..3])
         }
-        Form::Turned(degrees) => {
-            modifiers = modifiers.with(if opcode == FCADD { Turns::sum(degrees) } else { Turns::product(degrees) }?)
+        Form::Complex(degrees) => {
+            modifiers = modifiers.with(if opcode == FCADD {
+                ComplexRotation::sum(degrees)
+            } else {
+                ComplexRotation::product(degrees)
+            }?)
         }
         _ => {}
     }
@@ -136,7 +140,7 @@ fn convert_across(s: &mut Selector, inst: Value, opcode: Opcode) -> Option<Opera
     if !matches!(int, Type::I32 | Type::I64) || float.is_vector() {
         return None;
     }
-    let mut modifiers = Modifiers::new(size_of(float)).with(General(size_of(int)));
+    let mut modifiers = size_of(float).with(General(size_of(int)));
     if let Some(&bits) = args.get(1) {
         modifiers = modifiers.with(Fraction::new(size_of(int), s.splat(bits)?.try_into().ok()?)?);
     }

@@ -9,8 +9,8 @@ use super::shuffle::Place;
 use super::{Selector, lane_bytes, total_bytes};
 use crate::abi::bank_of;
 use crate::mir::FPR;
-use crate::select::emit::Extent;
-use crate::select::survey::Marks;
+use crate::select::emit::ActiveBits;
+use crate::select::prepass::Marks;
 
 /// A register, and the offset of a lane in it.
 pub type At = (Operand, u32);
@@ -32,7 +32,7 @@ pub fn place_of(s: &Selector, scalar: Value) -> Option<Place> {
 
 /// An `extractelement`, or a bit cast between the banks.
 pub fn select(s: &mut Selector, inst: Value) -> Operand {
-    let (node, marks) = (&s.func[inst], s.info(inst).marks);
+    let (node, marks) = (&s.func[inst], s.state(inst).marks);
     let (Some(place), false) = (place_of(s, inst), node.ty.is_vector()) else { return in_vector(s, node.arg(0)) };
     let from = (s.reg(place.value), place.offset);
     if node.ty.is_float() {
@@ -42,41 +42,37 @@ pub fn select(s: &mut Selector, inst: Value) -> Operand {
         s,
         lane_bytes(node.ty),
         from,
-        marks.contains(Marks::WANTED_SIGNED) && !marks.contains(Marks::WANTED_UNSIGNED),
+        marks.contains(Marks::DEMANDED_SIGNED) && !marks.contains(Marks::DEMANDED_UNSIGNED),
     )
 }
 
 fn lowest(s: &mut Selector, bytes: u32, (vector, offset): At) -> Operand {
-    if offset == 0 {
-        vector
-    } else {
-        s.simd(MOV_LANE, Modifiers::new(Size::scalar(bytes)).with(Lane::moved(offset)), &[vector])
-    }
+    if offset == 0 { vector } else { s.simd(MOV_LANE, Size::scalar(bytes).with(Lane::moved(offset)), &[vector]) }
 }
 
 fn whole_register(bytes: u32) -> Modifiers {
-    if bytes == 8 { Modifiers::new(Size::D).with(General(Size::X)) } else { Modifiers::new(Size::S) }
+    if bytes == 8 { Size::D.with(General(Size::X)) } else { Modifiers::new(Size::S) }
 }
 
 /// A lane, extended through a general register.
 pub fn to_general(s: &mut Selector, bytes: u32, (vector, offset): At, is_signed: bool) -> Operand {
-    let (lane, is_signed) = (Modifiers::new(Size::scalar(bytes)).with(Lane::moved(offset)), is_signed && bytes < 8);
+    let (lane, is_signed) = (Size::scalar(bytes).with(Lane::moved(offset)), is_signed && bytes < 8);
     let result = match offset {
         _ if is_signed => s.int(SMOV_X, lane, &[vector]),
         0 if bytes >= 4 => s.int(FMOV_TO_GENERAL, whole_register(bytes), &[vector]),
         _ => s.int(UMOV, lane, &[vector]),
     };
-    s.set_extent(result, Extent::new(8 * bytes, is_signed))
+    s.set_active_bits(result, ActiveBits::new(8 * bytes, is_signed))
 }
 
 /// Has an integer loaded into a vector register, if these are all its uses.
 pub fn loaded(s: &mut Selector, value: Value, uses: usize) -> Option<Operand> {
-    let (node, info) = (&s.func[value], s.info(value));
-    let is_ours = usize::from(info.uses) == uses && !info.marks.intersects(Marks::WANTED | Marks::IN_VECTOR);
+    let (node, state) = (&s.func[value], s.state(value));
+    let is_ours = usize::from(state.uses) == uses && !state.marks.intersects(Marks::DEMANDED | Marks::IN_VECTOR);
     (node.op == Op::Load && !node.access().is_atomic() && is_ours).then(|| {
         let lane = s.new_register(FPR, false);
-        let info = s.info_mut(value);
-        (info.marks, info.result) = (info.marks | Marks::IN_VECTOR, lane);
+        let state = s.state_mut(value);
+        (state.marks, state.result) = (state.marks | Marks::IN_VECTOR, lane);
         lane
     })
 }
@@ -100,10 +96,5 @@ pub fn in_vector(s: &mut Selector, value: Value) -> Operand {
 }
 
 pub fn copy(s: &mut Selector, bytes: u32, to: At, from: At) -> Operand {
-    s.simd_into(
-        INS_LANE,
-        Modifiers::new(Size::scalar(bytes)).with(Lane::moved(to.1)).with(Lane::source(from.1)),
-        to.0,
-        &[from.0],
-    )
+    s.simd_into(INS_LANE, Size::scalar(bytes).with(Lane::moved(to.1)).with(Lane::source(from.1)), to.0, &[from.0])
 }

@@ -1,7 +1,7 @@
 //! Bitwise operations, and the selects that they spell.
 
 use planish_aarch64_isa::Opcode::*;
-use planish_aarch64_isa::{Modifiers, ShiftedByte, Size};
+use planish_aarch64_isa::{ShiftedByte, Size};
 use planish_ir::{Flags, Node, Op, Value};
 use planish_machine::Operand;
 
@@ -54,7 +54,7 @@ fn as_blend(s: &Selector, node: &Node) -> Option<Blend> {
 /// There is a form for each of the three operands that it may overwrite.
 fn blend(s: &mut Selector, size: Size, Blend { mask, mut set, mut clear }: Blend) -> Operand {
     let dies = |s: &Selector, value: Value, uses| {
-        s.info(value).uses <= uses && !s.func[value].op.is_constant() && s.is_no_colder(value)
+        s.state(value).uses <= uses && !s.func[value].op.is_constant() && s.is_no_colder(value)
     };
     let is_own = dies(s, mask, 2);
     let (steering, is_opposite) = match compare::spread_by(s, mask) {
@@ -106,7 +106,7 @@ pub fn select(s: &mut Selector, inst: Value) -> Operand {
     match bits.and_then(|bits| ShiftedByte::new(if node.op == Op::And { !bits } else { bits } as u64)) {
         Some((lanes, field)) => {
             let (size, old) = (Size::arrangement(lanes.lane_bytes(), total_bits(node.ty) > 64), s.reg(x));
-            s.simd_into(immediate, Modifiers::new(size).with(field), old, &[])
+            s.simd_into(immediate, size.with(field), old, &[])
         }
         None => s.simd_of(plain, size, &[x, y]),
     }

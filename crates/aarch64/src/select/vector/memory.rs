@@ -20,12 +20,12 @@ pub fn store(s: &mut Selector, inst: Value) -> Option<()> {
         Op::ExtractElement => match place_of(s, value)? {
             place if place.offset == 0 => (ty.vector(1), s.reg(place.value)),
             // This form has no offset.
-            _ if s.func[pointer].op == Op::PtrAdd && s.info(pointer).uses == s.info(pointer).address_uses => {
+            _ if s.func[pointer].op == Op::PtrAdd && s.state(pointer).uses == s.state(pointer).address_uses => {
                 return None;
             }
             place => {
                 let uses = [s.reg(place.value), s.reg(pointer)];
-                s.emit(ST1_LANE, Modifiers::new(Size::scalar(bytes)).with(Lane::accessed(place.offset)), &[], &uses);
+                s.emit(ST1_LANE, Size::scalar(bytes).with(Lane::accessed(place.offset)), &[], &uses);
                 s.touches(PLAIN_STORE);
                 return Some(());
             }
@@ -40,7 +40,7 @@ pub fn store(s: &mut Selector, inst: Value) -> Option<()> {
 /// An intrinsic whose arguments are any vectors, perhaps a lane, and a pointer.
 pub fn select_structures(s: &mut Selector, inst: Value, opcode: Opcode) -> Option<()> {
     let (&pointer, mut vectors) = s.func.args(inst).split_last()?;
-    let members = || (0..).map_while(|index| s.module.types.member(s.ty(inst), index, &s.module.layout));
+    let members = || s.module.members(s.ty(inst));
     let (count, ty) = (members().count(), members().next().map_or_else(|| s.ty(vectors[0]), |(ty, _)| ty));
     if !crate::expand::vector::holds(ty) || !matches!(total_bytes(ty), 8 | 16) || s.ty(pointer).is_vector() {
         return None;
@@ -48,8 +48,7 @@ pub fn select_structures(s: &mut Selector, inst: Value, opcode: Opcode) -> Optio
     let mut modifiers = Modifiers::new(arrangement(ty));
     if let Some((&lane, rest)) = vectors.split_last().filter(|(lane, _)| !s.ty(**lane).is_vector()) {
         let lane = s.func[lane].bits().filter(|&lane| lane < ty.lanes().into())? as u32;
-        (modifiers, vectors) =
-            (Modifiers::new(Size::scalar(lane_bytes(ty))).with(Lane::accessed(lane * lane_bytes(ty))), rest);
+        (modifiers, vectors) = (Size::scalar(lane_bytes(ty)).with(Lane::accessed(lane * lane_bytes(ty))), rest);
     }
     // With one lane in each register there is nothing to interleave.
     let opcode = match opcode {

@@ -1,7 +1,7 @@
 //! Multiplications: plain, widening, accumulating and by element.
 
 use planish_aarch64_isa::Opcode::{self, *};
-use planish_aarch64_isa::{Lane, LaneShift, Modifiers, Size};
+use planish_aarch64_isa::{Lane, LaneShift, Size};
 use planish_ir::Intrinsic::*;
 use planish_ir::{Node, Op, Type, Value};
 use planish_machine::Operand;
@@ -109,7 +109,7 @@ impl Product {
             (arrangement(self.ty), values.map(|value| s.reg(value)).collect::<Operands>())
         };
         uses.extend(by_element.map(|(_, lane)| s.reg(lane.value)));
-        let modifiers = Modifiers::new(size).with(Lane::factor(by_element.map_or(0, |(_, lane)| lane.offset)));
+        let modifiers = size.with(Lane::factor(by_element.map_or(0, |(_, lane)| lane.offset)));
         let opcode = |row: usize| self.family[row][usize::from(by_element.is_some())];
         let (row, old) = match sum {
             Sum::Alone => return s.simd(opcode(0), modifiers, &uses),
@@ -130,7 +130,7 @@ pub fn select(s: &mut Selector, node: &Node) -> Operand {
     let crossed = s.simd(MUL_V, Size::S4, &[x, swapped]);
     let sum = s.simd(UADDLP, Size::S4, &[crossed]);
     let shift = LaneShift::left(Size::D2, 32).expect("it is half of a lane");
-    let upper = s.simd(SHL, Modifiers::new(Size::D2).with(shift), &[sum]);
+    let upper = s.simd(SHL, Size::D2.with(shift), &[sum]);
     let lower = [x, y].map(|factor| s.simd(XTN, Size::S2, &[factor]));
     s.simd_into(UMLAL, Size::S2, upper, &lower)
 }

@@ -1,7 +1,7 @@
 //! Shuffles: where each byte comes from, and the code that puts it in its place.
 
 use planish_aarch64_isa::Opcode::*;
-use planish_aarch64_isa::{Lane, Modifiers, Size};
+use planish_aarch64_isa::{Lane, Size};
 use planish_ir::{Function, Op, Value};
 use planish_machine::Operand;
 
@@ -106,7 +106,7 @@ impl Planned {
             result = s.simd(opcode, modifiers, &uses[..count]);
         }
         if pattern.kind == Kind::Reverse(16) {
-            result = s.simd(EXT, Modifiers::new(Size::B16).with(Lane::source(8)), &[result, result]);
+            result = s.simd(EXT, Size::B16.with(Lane::source(8)), &[result, result]);
         }
         for start in (0..16).filter(|start| moves >> start & 1 == 1) {
             let from = self.gather.mask.lane(start, moved_bytes).expect("only a defined lane is wrong");

@@ -27,7 +27,7 @@ pub enum Form {
     /// The same with a constant number of bits of fraction.
     Fixed(Opcode),
     /// By so many degrees.
-    Turned(u32),
+    Complex(u32),
     /// So many arguments are one table.
     Table(u8),
     /// A reduction.
@@ -246,12 +246,12 @@ rows! {
     Aarch64NeonUshl USHL OrRight(USHR), NEON;
     Aarch64NeonUsmmla USMMLA Plain, I8MM;
     Aarch64NeonUsqadd USQADD Plain, NEON;
-    Aarch64NeonVcaddRot270 FCADD Turned(270), COMPLEX;
-    Aarch64NeonVcaddRot90 FCADD Turned(90), COMPLEX;
-    Aarch64NeonVcmlaRot0 FCMLA Turned(0), COMPLEX;
-    Aarch64NeonVcmlaRot180 FCMLA Turned(180), COMPLEX;
-    Aarch64NeonVcmlaRot270 FCMLA Turned(270), COMPLEX;
-    Aarch64NeonVcmlaRot90 FCMLA Turned(90), COMPLEX;
+    Aarch64NeonVcaddRot270 FCADD Complex(270), COMPLEX;
+    Aarch64NeonVcaddRot90 FCADD Complex(90), COMPLEX;
+    Aarch64NeonVcmlaRot0 FCMLA Complex(0), COMPLEX;
+    Aarch64NeonVcmlaRot180 FCMLA Complex(180), COMPLEX;
+    Aarch64NeonVcmlaRot270 FCMLA Complex(270), COMPLEX;
+    Aarch64NeonVcmlaRot90 FCMLA Complex(90), COMPLEX;
     Aarch64NeonVcvtfp2fxs FCVTZS_FIXED_V Fixed(FCVTZS_FIXED), NEON;
     Aarch64NeonVcvtfp2fxu FCVTZU_FIXED_V Fixed(FCVTZU_FIXED), NEON;
     Aarch64NeonVcvtfp2hf FCVTN Plain, NEON;

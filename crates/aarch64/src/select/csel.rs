@@ -10,13 +10,13 @@ use super::emit::{low_mask, size_of, width_of};
 use crate::mir::{GPR, ZR};
 
 impl Selector<'_> {
-    pub(super) fn select_choice(&mut self, node: &Node) -> Operand {
+    pub(super) fn select_csel(&mut self, node: &Node) -> Operand {
         let cond = self.condition(node.arg(0));
         if node.ty.is_float() {
             // Moving more bits than a half has does no harm, and needs no feature.
             let size = if node.ty == Type::F64 { Size::D } else { Size::S };
             let uses = [self.reg(node.arg(1)), self.reg(node.arg(2))];
-            return self.float(FCSEL, Modifiers::new(size).with(cond), &uses);
+            return self.float(FCSEL, size.with(cond), &uses);
         }
         self.choose(node.ty, cond, node.arg(1), node.arg(2))
     }
@@ -31,7 +31,7 @@ impl Selector<'_> {
             (Some(bits), Some(base)) if bits == base.wrapping_add(1) & all => Some((CSINC, Some(other))),
             (Some(bits), Some(base)) if bits == !base & all => Some((CSINV, Some(other))),
             (Some(bits), Some(base)) if bits == base.wrapping_neg() & all => Some((CSNEG, Some(other))),
-            _ if self.info(value).uses > 1 => None,
+            _ if self.state(value).uses > 1 => None,
             _ if let Some((source, 1)) = self.with_constant(value, Op::Add) => Some((CSINC, Some(source))),
             _ if let Some((source, 1)) = self.with_constant(value, Op::PtrAdd) => Some((CSINC, Some(source))),
             _ if let Some(source) = self.inverted(value) => Some((CSINV, Some(source))),
@@ -57,7 +57,7 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn select_extremum(&mut self, node: &Node, intrinsic: Intrinsic) -> Operand {
+    pub(super) fn select_min_max(&mut self, node: &Node, intrinsic: Intrinsic) -> Operand {
         let (size, x, y) = (size_of(node.ty), node.arg(0), node.arg(1));
         let (predicate, cond) = match intrinsic {
             Intrinsic::Smin => (IntPredicate::Slt, Cond::Lt),
@@ -66,9 +66,9 @@ impl Selector<'_> {
             _ => (IntPredicate::Ugt, Cond::Hi),
         };
         if width_of(node.ty) < 32 {
-            let uses = [x, y].map(|value| self.filled(value, predicate.is_signed()));
+            let uses = [x, y].map(|value| self.promoted(value, predicate.is_signed()));
             self.emit(CMP, size, &[], &uses);
-            return self.int(CSEL, Modifiers::new(size).with(cond), &uses);
+            return self.int(CSEL, size.with(cond), &uses);
         }
         if predicate.is_signed() && self.func[y].bits() == Some(0) {
             let (sign, source) = (self.sign_shift(size), self.reg(x));
@@ -81,12 +81,12 @@ impl Selector<'_> {
     /// The modifiers that turn the last operand into copies of its sign.
     fn sign_shift(&self, size: Size) -> Modifiers {
         use planish_aarch64_isa::{Shift, ShiftKind};
-        Modifiers::new(size).with(Shift::new(size, ShiftKind::Asr, size.bits() - 1).expect("it is less than the width"))
+        size.with(Shift::new(size, ShiftKind::Asr, size.bits() - 1).expect("it is less than the width"))
     }
 
-    pub(super) fn select_magnitude(&mut self, node: &Node) -> Operand {
-        let (size, x) = (size_of(node.ty), self.filled(node.arg(0), true));
+    pub(super) fn select_abs(&mut self, node: &Node) -> Operand {
+        let (size, x) = (size_of(node.ty), self.promoted(node.arg(0), true));
         self.emit(CMP_IMM, size, &[], &[x]);
-        self.op(CSNEG, Modifiers::new(size).with(Cond::Pl), GPR, &[x, x])
+        self.op(CSNEG, size.with(Cond::Pl), GPR, &[x, x])
     }
 }

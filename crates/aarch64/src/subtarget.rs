@@ -1,7 +1,6 @@
 //! One function, and what its attributes and the options say about compiling it.
 
 use planish_ir::{Attributes, Error, FunctionFlags, Module, Position, Prototype, Result, SymbolId};
-use planish_opt::Target;
 
 use crate::features::Features;
 use crate::{Options, abi};
@@ -29,19 +28,34 @@ impl Processor<'_> {
     }
 }
 
-pub struct Subject<'a> {
+pub struct Subtarget<'a> {
     pub module: &'a Module,
     pub symbol: SymbolId,
     pub prototype: &'a Prototype,
     pub attributes: &'a Attributes,
     pub features: Features,
+    pub options: &'a Options,
     pub optimize: bool,
-    /// The code is linked into a program, not into a shared library.
-    pub is_executable: bool,
 }
 
-impl<'a> Subject<'a> {
-    pub fn new(module: &'a Module, symbol: SymbolId, features: Features, options: &Options) -> Result<Self> {
+/// What the attribute `frame-pointer` asks for.
+pub struct FramePolicy {
+    pub needs_record: bool,
+    /// Nothing else may use the frame pointer.
+    pub is_reserved: bool,
+}
+
+pub fn has_flag(module: &Module, name: &str) -> bool {
+    module.flags.iter().any(|(flag, value)| flag == name && *value != 0)
+}
+
+/// Whether the code is linked into a program, not into a shared library.
+pub fn is_executable(module: &Module, options: &Options) -> bool {
+    !options.pic || has_flag(module, "PIE Level")
+}
+
+impl<'a> Subtarget<'a> {
+    pub fn new(module: &'a Module, symbol: SymbolId, features: Features, options: &'a Options) -> Result<Self> {
         let prototype = module.prototype(symbol).expect("only functions are compiled");
         let (attributes, entry) = (&module.attributes[prototype.attributes], &module.symbols[symbol]);
         // If every caller is ours, none counts on the registers that such a convention would preserve.
@@ -50,15 +64,8 @@ impl<'a> Subject<'a> {
             let number = prototype.convention.0;
             return Err(Error::unsupported(entry.position, format_args!("the calling convention {number}")));
         }
-        Ok(Subject {
-            module,
-            symbol,
-            prototype,
-            attributes,
-            features,
-            optimize: options.optimize && !attributes.flags.contains(FunctionFlags::OPTIMIZE_NONE),
-            is_executable: !options.pic || module.flags.iter().any(|(name, level)| name == "PIE Level" && *level > 0),
-        })
+        let optimize = options.optimize && !attributes.flags.contains(FunctionFlags::OPTIMIZE_NONE);
+        Ok(Subtarget { module, symbol, prototype, attributes, features, options, optimize })
     }
 
     pub fn position(&self) -> Position {
@@ -70,24 +77,14 @@ impl<'a> Subject<'a> {
         self.features.contains(Features::NEON) && !self.attributes.flags.contains(FunctionFlags::NO_IMPLICIT_FLOAT)
     }
 
-    /// Whether its attributes ask for a frame record, and whether they keep x29 from other uses.
-    pub fn frame_policy(&self, has_calls: bool) -> (bool, bool) {
-        match self.attributes.get("frame-pointer") {
+    pub fn frame_policy(&self, has_calls: bool) -> FramePolicy {
+        let (needs_record, is_reserved) = match self.attributes.get("frame-pointer") {
             Some("all") => (true, true),
             Some("non-leaf") => (has_calls, true),
             Some("non-leaf-no-reserve") => (has_calls, has_calls),
             Some("reserved") => (false, true),
             _ => (false, false),
-        }
-    }
-}
-
-impl Target for Subject<'_> {
-    fn has_shuffles(&self) -> bool {
-        true
-    }
-
-    fn runs_in_lanes(&self) -> bool {
-        false
+        };
+        FramePolicy { needs_record, is_reserved }
     }
 }

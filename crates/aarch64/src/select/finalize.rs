@@ -9,7 +9,7 @@ use planish_machine::{Bank, Operand, OperandFlags, OperandKind};
 use rustc_hash::FxHashMap;
 
 use super::Selector;
-use super::emit::{Extent, OF_CONSTANT, OF_VALUE, Pending};
+use super::emit::{ActiveBits, OF_CONSTANT, OF_VALUE, Pending};
 use crate::mir::{self, FPR, GPR, Reference, ZR};
 
 /// The most constants of one bank that are held in registers through one loop.
@@ -67,7 +67,7 @@ struct Comparison {
 }
 
 #[derive(Default)]
-pub(super) struct Settler {
+pub(super) struct Finalizer {
     /// By virtual register: the one that stands for it, or `ABSENT`.
     replacements: Vec<Operand>,
     /// By loop and bank.
@@ -104,26 +104,25 @@ fn touches_flags(inst: &mir::Inst) -> bool {
 }
 
 impl Selector<'_> {
-    pub(super) fn settle(&mut self) {
+    pub(super) fn finalize(&mut self) {
         let (registers, tables) = (self.code.registers.len(), &mut *self.tables);
-        tables.extents.resize(registers, Extent::WHOLE);
-        let settler = &mut tables.settler;
-        settler.replacements.clear();
-        settler.replacements.resize(registers, Operand::ABSENT);
-        settler.hoisted.clear();
-        settler.hoisted.resize(self.flow.loops.all().len(), [0; 2]);
-        settler.flags_after.clear();
-        if self.subject.optimize {
-            self.find_extents_of_params();
+        tables.active_bits.resize(registers, ActiveBits::WHOLE);
+        let finalizer = &mut tables.finalizer;
+        finalizer.replacements.clear();
+        finalizer.replacements.resize(registers, Operand::ABSENT);
+        finalizer.hoisted.clear();
+        finalizer.hoisted.resize(self.flow.loops.all().len(), [0; 2]);
+        finalizer.flags_after.clear();
+        if self.subtarget.optimize {
+            self.solve_active_bits_of_params();
         }
         let mut end = self.tables.pending.len();
         for (&block, index) in self.flow.order.iter().zip((0..self.flow.order.len()).rev()) {
             let start = self.tables.starts[index] as usize;
             self.block = block;
-            self.settle_block(start..end);
+            self.finalize_block(start..end);
             end = start;
         }
-        self.facts.has_wide_vectors = self.code.registers.values().any(|register| register.is_wide);
     }
 
     /// The register, constant or undefined use that an operand comes down to.
@@ -132,18 +131,18 @@ impl Selector<'_> {
         let mut found = operand;
         while found.kind() == OperandKind::Register && found.payload & OF_VALUE != 0 {
             let value = Value::from_u32(found.payload & !OF_VALUE);
-            found = self.info(value).result;
+            found = self.state(value).result;
             if found == Operand::ABSENT {
                 let node = &self.func[value];
                 debug_assert_eq!(node.op, Op::ExtractValue);
-                found = self.tables.members[self.info(node.arg(0)).result.index() + node.data as usize];
+                found = self.tables.members[self.state(node.arg(0)).result.index() + node.data as usize];
             }
         }
         if operand.kind() == OperandKind::Register && operand.payload & OF_VALUE != 0 {
             // A long chain of aliases is walked once.
-            self.tables.info[(operand.payload & !OF_VALUE) as usize].result = found;
+            self.tables.values[(operand.payload & !OF_VALUE) as usize].result = found;
         }
-        match self.tables.settler.replacements.get(found.index()) {
+        match self.tables.finalizer.replacements.get(found.index()) {
             Some(&other) if other != Operand::ABSENT && found.kind() == OperandKind::Register => other,
             _ => found,
         }
@@ -154,48 +153,49 @@ impl Selector<'_> {
         is_constant.then_some((operand.payload & !OF_CONSTANT) as usize)
     }
 
-    fn extent(&self, operand: Operand) -> Extent {
+    fn active_bits(&self, operand: Operand) -> ActiveBits {
         let operand = self.constant_of(operand).map_or(operand, |number| self.tables.constants.all[number].source);
         match operand.kind() {
-            OperandKind::Register => self.tables.extents.get(operand.index()).copied().unwrap_or(Extent::WHOLE),
-            OperandKind::Immediate => Extent::new(32 - operand.payload.leading_zeros(), false),
-            _ if operand == ZR => Extent::ZERO,
-            _ => Extent::WHOLE,
+            OperandKind::Register => self.tables.active_bits.get(operand.index()).copied().unwrap_or(ActiveBits::WHOLE),
+            OperandKind::Immediate => ActiveBits::new(32 - operand.payload.leading_zeros(), false),
+            _ if operand == ZR => ActiveBits::ZERO,
+            _ => ActiveBits::WHOLE,
         }
     }
 
     /// Starts each narrow integer phi at the least extent, and widens it until it covers its arguments.
-    fn find_extents_of_params(&mut self) {
-        let mut inflows = std::mem::take(&mut self.tables.settler.inflows);
+    fn solve_active_bits_of_params(&mut self) {
+        let mut inflows = std::mem::take(&mut self.tables.finalizer.inflows);
         inflows.clear();
         for &block in &self.flow.order {
             let [edge] = self.func.blocks[block].succs[..] else { continue };
             for (index, &phi) in self.func.phis(edge.block).iter().enumerate() {
                 if self.ty(phi).is_int() && !self.ty(phi).is_vector() {
-                    let (param, arg) = (self.info(phi).result, self.code.blocks[self.machine_block(block)].args[index]);
+                    let (param, arg) =
+                        (self.state(phi).result, self.code.blocks[self.machine_block(block)].args[index]);
                     inflows.push((param, self.resolve(arg)));
-                    self.tables.extents[param.index()] = Extent::ZERO;
+                    self.tables.active_bits[param.index()] = ActiveBits::ZERO;
                 }
             }
         }
         let is_stable = (0..MOST_ROUNDS).any(|_| {
             inflows.iter().fold(true, |is_stable, &(param, arg)| {
-                let (old, new) = (self.extent(param), self.extent(param).either(self.extent(arg)));
-                self.tables.extents[param.index()] = new;
+                let (old, new) = (self.active_bits(param), self.active_bits(param).either(self.active_bits(arg)));
+                self.tables.active_bits[param.index()] = new;
                 is_stable && old == new
             })
         });
         if !is_stable {
-            inflows.iter().for_each(|&(param, _)| self.tables.extents[param.index()] = Extent::WHOLE);
+            inflows.iter().for_each(|&(param, _)| self.tables.active_bits[param.index()] = ActiveBits::WHOLE);
         }
-        self.tables.settler.inflows = inflows;
+        self.tables.finalizer.inflows = inflows;
     }
 
-    fn settle_block(&mut self, range: std::ops::Range<usize>) {
+    fn finalize_block(&mut self, range: std::ops::Range<usize>) {
         let number = self.machine_block(self.block);
         let mut insts = std::mem::take(&mut self.code.blocks[number].insts);
         let inherited = match self.code.blocks[number].preds[..] {
-            [pred] if self.subject.optimize => self.tables.settler.flags_after.get(pred.index()).copied().flatten(),
+            [pred] if self.subtarget.optimize => self.tables.finalizer.flags_after.get(pred.index()).copied().flatten(),
             _ => None,
         };
         let mut flags = inherited.map(|inst| Comparison { inst, index: None });
@@ -225,16 +225,16 @@ impl Selector<'_> {
                 None => arg,
             };
         }
-        self.tables.settler.flags_after.push(flags.map(|flags| flags.inst));
+        self.tables.finalizer.flags_after.push(flags.map(|flags| flags.inst));
         self.code.blocks[number].insts = insts;
     }
 
     fn drop_extension(&mut self, inst: &mir::Inst) -> bool {
         let (result, source) = (self.code.defs(inst)[0], self.resolve(self.code.uses(inst)[0]));
-        let (wanted, found) = (self.extent(result), self.extent(source));
+        let (wanted, found) = (self.active_bits(result), self.active_bits(source));
         let is_done = wanted.either(found) == wanted;
         if is_done {
-            self.tables.settler.replacements[result.index()] = source;
+            self.tables.finalizer.replacements[result.index()] = source;
         }
         is_done
     }
@@ -264,11 +264,11 @@ impl Selector<'_> {
                 {
                     return insts[index] = mir::Inst { opcode: mir::Op::Machine(both), ..inst };
                 }
-                self.refine_extent(opcode, &inst);
+                self.refine_active_bits(opcode, &inst);
             }
             mir::Op::Copy | mir::Op::BranchIf(_) => {}
             opcode => {
-                self.tables.settler.calls += u32::from(opcode == mir::Op::Call);
+                self.tables.finalizer.calls += u32::from(opcode == mir::Op::Call);
                 *flags = None;
             }
         }
@@ -295,22 +295,24 @@ impl Selector<'_> {
 
     /// What the extents of an instruction's uses say of its result.
     #[inline]
-    fn refine_extent(&mut self, opcode: Opcode, inst: &mir::Inst) {
+    fn refine_active_bits(&mut self, opcode: Opcode, inst: &mir::Inst) {
         use Opcode::{AND, CSEL, EOR, ORR};
         if !matches!(opcode, AND | CSEL | EOR | ORR) || opcode != CSEL && inst.modifiers.fields != 0 {
             return;
         }
-        let ([x, y], result) = ([0, 1].map(|index| self.extent(self.code.uses(inst)[index])), self.code.defs(inst)[0]);
+        let ([x, y], result) =
+            ([0, 1].map(|index| self.active_bits(self.code.uses(inst)[index])), self.code.defs(inst)[0]);
         let bits = if opcode == AND { x.unsigned.min(y.unsigned) } else { x.unsigned.max(y.unsigned) };
         if result.is_register_of(GPR) {
-            self.tables.extents[result.index()] = self.extent(result).both(Extent::new(bits.into(), false));
+            self.tables.active_bits[result.index()] =
+                self.active_bits(result).both(ActiveBits::new(bits.into(), false));
         }
     }
 
     /// A register that holds a constant at the end of `insts`.
     fn build(&mut self, number: usize, bank: Bank, constraints: OperandFlags, insts: &mut Vec<mir::Inst>) -> Operand {
         let (Constant { source, register, home, held, calls }, flow) = (&self.tables.constants.all[number], self.flow);
-        let (source, referent) = (*source, self.facts.referent(*source));
+        let (source, referent) = (*source, self.info.referent(*source));
         // A copy from another register would cost as much as these do.
         let is_cheap = !matches!(referent, Some(Reference::Address(..) | Reference::Got(_) | Reference::Vector(_)));
         let is_consumed = constraints.intersects(OperandFlags::FIXED | OperandFlags::TIED | OperandFlags::JOINED);
@@ -318,13 +320,13 @@ impl Selector<'_> {
         let is_at_hand = *register != Operand::ABSENT
             && flow.dominators.dominates(*home, self.block)
             && (held.is_some_and(|held| flow.loops.contains(held, self.block))
-                || *calls == self.tables.settler.calls && (*home == self.block || self.subject.optimize));
+                || *calls == self.tables.finalizer.calls && (*home == self.block || self.subtarget.optimize));
         if is_shared && is_at_hand {
             return *register;
         }
         let register = self.new_register(bank, matches!(referent, Some(Reference::Vector(_))));
         let copy = self.code.new_inst(mir::Op::Copy, &[register], &[source], self.position);
-        let hoisted = if is_shared && self.subject.optimize { self.place_to_hoist(bank) } else { None };
+        let hoisted = if is_shared && self.subtarget.optimize { self.place_to_hoist(bank) } else { None };
         match hoisted {
             Some((home, _)) => {
                 let number = self.machine_block(home);
@@ -337,7 +339,7 @@ impl Selector<'_> {
         if is_shared {
             let (home, held) = (hoisted.map_or(self.block, |place| place.0), hoisted.map(|place| place.1));
             self.tables.constants.all[number] =
-                Constant { source, register, home, held, calls: self.tables.settler.calls };
+                Constant { source, register, home, held, calls: self.tables.finalizer.calls };
         }
         register
     }
@@ -350,7 +352,7 @@ impl Selector<'_> {
             std::iter::successors(flow.loops.innermost(self.block), |&id| flow.loops.parent(id)).take(DEEPEST_HOIST)
         {
             let (before, count) =
-                (flow.dominators.parent(flow.loops.header(id))?, &mut self.tables.settler.hoisted[id.index()]);
+                (flow.dominators.parent(flow.loops.header(id))?, &mut self.tables.finalizer.hoisted[id.index()]);
             let count = &mut count[usize::from(bank == FPR)];
             if *count == HOISTED_PER_LOOP || 2.0 * flow.frequency(before) > frequency {
                 break;

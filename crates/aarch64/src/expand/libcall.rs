@@ -14,9 +14,9 @@ use super::{POINTER, Rules};
 
 /// The routines that have been called.
 #[derive(Default)]
-pub struct Routines(RefCell<Vec<&'static str>>);
+pub struct Libcalls(RefCell<Vec<&'static str>>);
 
-impl Routines {
+impl Libcalls {
     pub(super) fn callee(&self, func: &mut Function, name: &'static str) -> Value {
         let mut names = self.0.borrow_mut();
         if !names.contains(&name) {
@@ -66,7 +66,7 @@ fn call(b: &mut Builder, callee: Value, result: Type, args: &[Value]) -> Value {
 
 impl Rules<'_> {
     pub(super) fn call(&self, b: &mut Builder, name: &'static str, result: Type, args: &[Value]) -> Value {
-        let callee = self.routines.callee(b.func, name);
+        let callee = self.libcalls.callee(b.func, name);
         call(b, callee, result, args)
     }
 }

@@ -1,4 +1,4 @@
-//! What selection and allocation learn about a function, beside its code, for the passes that finish it.
+//! The properties of a machine function that its instructions do not show, and the tables that they index.
 
 use std::ops::Index;
 
@@ -6,16 +6,14 @@ use planish_ir::SymbolId;
 use planish_machine::{Allocation, Bank, Block, Operand, OperandKind};
 use rustc_hash::FxHashMap;
 
+use crate::abi::STACK_ALIGN;
 use crate::assembly::template::Statement;
 use crate::mir::Reference;
-
-/// What the stack pointer is always a multiple of.
-pub const STACK_ALIGN: u64 = 16;
 
 /// The stack objects from the lowest address up. An overrun of an array meets only arrays before it meets the guard.
 /// In a function with no stack protector, all are `Plain`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Layer {
+pub enum ProtectorLayer {
     Plain,
     AddressTaken,
     SmallArray,
@@ -24,14 +22,20 @@ pub enum Layer {
     Guard,
 }
 
+impl ProtectorLayer {
+    pub fn is_array_or_guard(self) -> bool {
+        !matches!(self, Self::Plain | Self::AddressTaken)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct StackObject {
     pub size: u64,
     pub align: u64,
-    pub layer: Layer,
+    pub layer: ProtectorLayer,
 }
 
-/// What a landing pad is for. The numbers are indices into `Facts::type_table`.
+/// What a landing pad is for. The numbers are indices into `FunctionInfo::type_table`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Clause {
     Catch(u32),
@@ -45,14 +49,12 @@ pub struct Clauses {
 }
 
 #[derive(Default)]
-pub struct Facts {
+pub struct FunctionInfo {
     references: Vec<Reference>,
     reference_numbers: FxHashMap<Reference, u32>,
     pub objects: Vec<StackObject>,
     /// What `alignstack` asks of the stack pointer.
     pub stack_align: u64,
-    /// No multiply-add may follow an access.
-    pub avoids_erratum_835769: bool,
     /// The most that a call passes on the stack.
     pub outgoing_bytes: u64,
     /// Tail calls do not count.
@@ -60,8 +62,6 @@ pub struct Facts {
     pub has_dynamic_stack: bool,
     /// The function asks for a frame record, or reads it.
     pub needs_frame_pointer: bool,
-    /// Some value fills a vector register, so that bank's slots have 16 bytes and not 8.
-    pub has_wide_vectors: bool,
     /// Each entry is an index into the successors of the block that the table ends.
     pub jump_tables: Vec<Vec<u32>>,
     pub clauses: Vec<Clauses>,
@@ -70,13 +70,11 @@ pub struct Facts {
     pub type_table: Vec<Option<SymbolId>>,
     /// The machine block for each of the IR's `address_taken`, unless it cannot be reached.
     pub address_taken: Vec<Option<Block>>,
-    /// One bit for each caller-saved general register that was free to be allocated, and was not.
-    pub spare_general: u32,
     /// By bank.
     pub allocations: [Allocation; 2],
 }
 
-impl Facts {
+impl FunctionInfo {
     pub fn clear(&mut self) {
         self.references.clear();
         self.reference_numbers.clear();
@@ -87,7 +85,7 @@ impl Facts {
         self.type_table.clear();
         self.address_taken.clear();
         (self.outgoing_bytes, self.has_calls, self.has_dynamic_stack) = Default::default();
-        (self.needs_frame_pointer, self.has_wide_vectors, self.allocations) = Default::default();
+        (self.needs_frame_pointer, self.allocations) = Default::default();
     }
 
     /// The operand for a reference. Equal references get equal operands.
@@ -105,6 +103,10 @@ impl Facts {
         (operand.kind() == OperandKind::Reference).then(|| self[operand])
     }
 
+    pub fn allocation(&self, bank: Bank) -> &Allocation {
+        &self.allocations[usize::from(bank.0)]
+    }
+
     pub fn frame_align(&self) -> u64 {
         self.objects.iter().map(|object| object.align).fold(STACK_ALIGN.max(self.stack_align), u64::max)
     }
@@ -119,7 +121,7 @@ impl Facts {
     }
 }
 
-impl Index<Operand> for Facts {
+impl Index<Operand> for FunctionInfo {
     type Output = Reference;
 
     #[inline]
