@@ -23,6 +23,7 @@ pub struct Aarch64;
 impl machine::Isa for Aarch64 {
     type Opcode = Op;
     type Modifiers = Modifiers;
+    type Properties = ();
 
     const COPY: Op = Op::Copy;
     const BANKS: &[&str] = &["x", "v"];

@@ -7,10 +7,13 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use planish_amdgpu_isa::{Accepts, Flags, Gpu, Opcode};
-use planish_ir::{Block, Position};
+use planish_ir::{Block, Position, Result};
 use planish_machine::{Bank, Operand, OperandFlags, VReg, tuples};
 
-use crate::mir::{AGPR, Function, Inst, Op, SGPR, VGPR, WAVE};
+use crate::budget::RegisterBudget;
+use crate::mir::{AGPR, AssemblyAgprs, Function, Inst, Op, Properties, SGPR, VGPR, WAVE};
+use crate::requests::{Accumulators, cannot_use_agprs};
+use crate::subtarget::Subtarget;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Choice {
@@ -75,24 +78,34 @@ fn vgprs(operands: &[Operand]) -> impl Iterator<Item = usize> {
     operands.iter().filter(|operand| operand.is_register_of(VGPR)).map(|operand| operand.index())
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Moved {
-    pub agprs: u32,
-    /// Why some web that the choice takes in is still in VGPRs.
-    pub obstacle: Option<&'static str>,
+/// Which webs to move, if any.
+pub fn choose(properties: &Properties, budget: &RegisterBudget, subtarget: &Subtarget) -> Result<Option<Choice>> {
+    let AssemblyAgprs { at_once, written } = properties.assembly_agprs;
+    let may = budget.owns_agprs() && !properties.has_whole_wave_mode;
+    Ok(match budget.requests.accumulators {
+        Accumulators::InAgprs if may => Some(Choice::All),
+        Accumulators::InAgprs => {
+            return Err(cannot_use_agprs(subtarget, "only a kernel with no call and no whole-wave mode can have them"));
+        }
+        Accumulators::Anywhere if may && !budget.spills_to_memory() && budget.is_short_of_vgprs() => {
+            Some(Choice::Carried)
+        }
+        Accumulators::Anywhere if at_once + written > 0 && !properties.has_whole_wave_mode => Some(Choice::Assembly),
+        _ => None,
+    })
 }
 
-/// Takes at most `room` AGPRs. `is_narrowed` tells the blocks in which some lanes may wait.
+/// Returns how many AGPRs it took, of `room` at most. `forks` has the blocks in which some lanes may wait.
 pub fn move_to_agprs(
     func: &mut Function,
-    gpu: Gpu,
+    subtarget: &Subtarget,
     choice: Choice,
     room: u32,
-    is_narrowed: impl Fn(Block) -> bool,
-) -> Moved {
+    forks: &SecondaryMap<Block, Option<Block>>,
+) -> Result<u32> {
     let mut webs = Webs::of(func);
-    webs.measure(func, is_narrowed);
-    let mut moved = Moved::default();
+    webs.measure(func, |block| forks[block].is_some());
+    let (mut agprs, mut obstacle) = (0, None);
     let rounds: &[bool] = match choice {
         Choice::All => &[true, false],
         Choice::Carried => &[true],
@@ -101,13 +114,16 @@ pub fn move_to_agprs(
     for &is_carried in rounds {
         for web in webs.webs.iter_mut().filter(|web| web.width > 0 && web.is_carried() == is_carried) {
             if web.is_barred {
-                moved.obstacle = Some("a matrix instruction stands under a divergent branch");
-            } else if moved.agprs + web.width > room {
-                moved.obstacle = Some("there are too few for all the accumulators");
+                obstacle = Some("a matrix instruction stands under a divergent branch");
+            } else if agprs + web.width > room {
+                obstacle = Some("there are too few for all the accumulators");
             } else {
-                (web.is_chosen, moved.agprs) = (true, moved.agprs + web.width);
+                (web.is_chosen, agprs) = (true, agprs + web.width);
             }
         }
+    }
+    if let (Choice::All, Some(reason)) = (choice, obstacle) {
+        return Err(cannot_use_agprs(subtarget, reason));
     }
     for web in &mut webs.webs {
         web.is_chosen |= web.is_of_assembly && web.width == 0 && web.is_carried() && !web.is_barred;
@@ -116,8 +132,8 @@ pub fn move_to_agprs(
         let is_moved = (0..func.registers.len()).map(|value| webs.is_member[value] && webs.web(value).is_chosen);
         Rewriter { is_moved: is_moved.collect(), ..Rewriter::default() }.run(func);
     }
-    bypass_vgprs(func, gpu);
-    moved
+    bypass_vgprs(func, subtarget.gpu);
+    Ok(agprs)
 }
 
 impl Webs {

@@ -10,13 +10,13 @@ use std::sync::Arc;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use planish_ir::{Error, Initializer, Module, Result, SymbolId, SymbolKind};
 
-use crate::subject::Subject;
+use crate::subtarget::Subtarget;
 use crate::usage::Usage;
 
 /// The layout that each of the functions sees, where some call others.
-pub fn lay_out(module: &Module, functions: &[Subject], usages: &SecondaryMap<SymbolId, Usage>) -> Result<Vec<Lds>> {
-    let callable = || functions.iter().filter(|subject| !subject.is_kernel()).map(|subject| subject.symbol);
-    let kernels = || functions.iter().enumerate().filter(|(_, subject)| subject.is_kernel());
+pub fn lay_out(module: &Module, functions: &[Subtarget], usages: &SecondaryMap<SymbolId, Usage>) -> Result<Vec<Lds>> {
+    let callable = || functions.iter().filter(|subtarget| !subtarget.is_kernel()).map(|subtarget| subtarget.symbol);
+    let kernels = || functions.iter().enumerate().filter(|(_, subtarget)| subtarget.is_kernel());
     let mut shared: Vec<_> = callable().flat_map(|symbol| &usages[symbol].lds).copied().collect();
     shared.sort_unstable();
     shared.dedup();
@@ -37,7 +37,8 @@ pub fn lay_out(module: &Module, functions: &[Subject], usages: &SecondaryMap<Sym
         }
     }
 
-    let mut ends = functions.iter().map(|subject| Ok(Lds::reserved_by(subject)?.end)).collect::<Result<Vec<_>>>()?;
+    let mut ends =
+        functions.iter().map(|subtarget| Ok(Lds::reserved_by(subtarget)?.end)).collect::<Result<Vec<_>>>()?;
     let (mut common, mut dynamic_users) = (Lds::default(), Vec::<usize>::new());
     for (symbol, size, align) in shapes(module, shared.into_iter())? {
         common.end = users[symbol].iter().map(|&kernel| ends[kernel]).max().unwrap_or(0);
@@ -95,8 +96,9 @@ pub struct Lds {
 
 impl Lds {
     /// What a kernel keeps at the start for addresses that it knows by number.
-    pub fn reserved_by(subject: &Subject) -> Result<Self> {
-        let bytes = subject.numbers("amdgpu-lds-size")?.filter(|_| subject.is_kernel()).map_or(0, |(least, _)| least);
+    pub fn reserved_by(subtarget: &Subtarget) -> Result<Self> {
+        let bytes =
+            subtarget.numbers("amdgpu-lds-size")?.filter(|_| subtarget.is_kernel()).map_or(0, |(least, _)| least);
         Ok(Lds { end: bytes.into(), ..Lds::default() })
     }
 

@@ -9,15 +9,21 @@
 
 use std::fmt;
 
+use cranelift_entity::EntitySet;
 use planish_amdgpu_isa::{self as isa, Flags, Format, Gpu, Modifiers, Opcode, Special};
 use planish_ir::SymbolId;
-use planish_machine::{self as machine, Bank, Effects, Memory, Operand, OperandFlags, OperandKind, tuples};
+use planish_machine::{
+    self as machine, Bank, Effects, Memory, Operand, OperandFlags, OperandKind, UnitSet, VReg, tuples,
+};
+
+use crate::template::Template;
 
 pub struct Amdgpu;
 
 impl machine::Isa for Amdgpu {
     type Opcode = Op;
     type Modifiers = Modifiers;
+    type Properties = Properties;
 
     const COPY: Op = Op::Copy;
     const BANKS: &[&str] = &["s", "v", "a", "w"];
@@ -67,6 +73,49 @@ impl machine::Isa for Amdgpu {
 
 pub type Function = machine::Function<Amdgpu>;
 pub type Inst = machine::Inst<Amdgpu>;
+
+/// What a function declares beside its code. The pass that makes one of these true sets it.
+#[derive(Default)]
+pub struct Properties {
+    pub stack: Stack,
+    /// How many words of a kernel's arguments arrive in SGPRs.
+    pub preloaded: u8,
+    /// What operands of the kind `Reference` index.
+    pub references: Vec<Reference>,
+    /// The text of each `Op::Assembly`.
+    pub templates: Vec<Template>,
+    pub assembly_agprs: AssemblyAgprs,
+    /// The first unit of each block parameter that is a lane mask.
+    pub mask_params: EntitySet<VReg>,
+    pub has_whole_wave_mode: bool,
+    pub has_whole_quad_mode: bool,
+    /// Whether any register is of the bank [`WAVE`], and the VGPRs that those were given.
+    pub uses_wave_bank: bool,
+    pub whole_wave_vgprs: UnitSet,
+    /// Whether an instruction has a MODE of its own, or the source writes that register; and whether it does so by
+    /// LLVM's intrinsics for the rounding mode, or for constrained arithmetic.
+    pub needs_mode: bool,
+    pub sets_rounding: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Stack {
+    /// Of its own stack arguments and then its stack objects, in each lane. Those of a kernel start at address 0.
+    pub bytes: u32,
+    /// The most bytes of arguments that it stores beyond its frame.
+    pub argument_bytes: u32,
+    /// Whether it keeps a stack pointer, as it must if it calls or is called.
+    pub has_pointer: bool,
+    /// Whether it has an object whose size is known only as it runs.
+    pub is_dynamic: bool,
+}
+
+/// The AGPRs that inline assembly needs: for its most demanding statement, and for the outputs of all.
+#[derive(Clone, Copy, Default)]
+pub struct AssemblyAgprs {
+    pub at_once: u32,
+    pub written: u32,
+}
 
 pub const SGPR: Bank = Bank(0);
 pub const VGPR: Bank = Bank(1);

@@ -4,34 +4,23 @@
 //! again when that is known of all of them.
 
 use cranelift_entity::SecondaryMap;
-use planish_driver::Passes;
-use planish_driver::Workers;
+use planish_driver::{Passes, Workers};
 use planish_ir::{Bodies, Error, FunctionFlags, Initializer, Linkage, Module, Position, Result, SymbolId};
 use planish_ir::{SymbolKind, Type};
 use planish_object::LineTables;
 
-use crate::finish::Compiled;
-use crate::inputs::Inputs;
+use crate::compiled::Compiled;
 use crate::lds::{self, Lds};
+use crate::module_info::{ModuleInfo, propagate_inputs};
 use crate::pipeline::Pipeline;
-use crate::subject::Subject;
-use crate::usage::{ALL_INPUTS, Usage};
+use crate::subtarget::Subtarget;
+use crate::usage::Usage;
 use crate::{Context, Options, address_space as space, emit};
-
-/// What a function's code depends on beside its own body.
-#[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
-    /// Its own, with the inputs of all that it may call.
-    pub usage: &'a Usage,
-    pub lds: &'a Lds,
-    /// The same for every function that is called.
-    pub callees: &'a SecondaryMap<SymbolId, Usage>,
-}
 
 /// What the first reading of a function gives.
 enum FirstReading<'a> {
     Done(Box<Compiled>),
-    Waiting(Subject<'a>, Usage),
+    Waiting(Subtarget<'a>, Usage),
 }
 
 /// Compiles a module to the bytes of a file.
@@ -48,43 +37,42 @@ pub fn compile(
     let is_defined = |&symbol: &SymbolId| module.definition(symbol).is_some();
     let roots: Vec<_> = roots(module).into_iter().filter(is_defined).collect();
     let readings = workers.each(passes, &roots, |context, passes, symbol, found| {
-        let mut pipeline = Pipeline { context, bodies, options, passes };
-        let mut subject = Subject::new(module, symbol, options.gpu)?;
-        subject.dx10_clamp &= all_clamp_nan || subject.is_kernel();
-        subject.check_environment(options.is_for_graphics)?;
-        let usage = pipeline.prepare(&subject)?;
+        let mut subtarget = Subtarget::new(module, symbol, options.gpu)?;
+        subtarget.dx10_clamp &= all_clamp_nan || subtarget.is_kernel();
+        subtarget.check_environment(options.is_for_graphics)?;
+        let mut pipeline = Pipeline { context, subtarget: &subtarget, bodies, options, passes };
+        let usage = pipeline.prepare()?;
         found.extend(usage.callees.iter().chain(&usage.mentioned).copied().filter(is_defined));
-        if !subject.is_kernel() || usage.has_calls() {
-            return Ok(FirstReading::Waiting(subject, usage));
+        if !subtarget.is_kernel() || usage.has_calls() {
+            return Ok(FirstReading::Waiting(subtarget, usage));
         }
-        let mut lds = Lds::reserved_by(&subject)?;
+        let mut lds = Lds::reserved_by(&subtarget)?;
         lds.add(module, &usage.lds)?;
-        let surroundings = Surroundings { usage: &usage, lds: &lds, callees: &SecondaryMap::new() };
-        Ok(FirstReading::Done(Box::new(pipeline.generate(&subject, surroundings)?)))
+        let module_info = ModuleInfo { usage: &usage, lds: &lds, callees: &SecondaryMap::new() };
+        Ok(FirstReading::Done(Box::new(pipeline.generate(module_info)?)))
     })?;
 
     let (mut compiled, mut waiting, mut usages) = (Vec::new(), Vec::new(), SecondaryMap::new());
     for (symbol, reading) in readings {
         match reading {
             FirstReading::Done(code) => compiled.push(*code),
-            FirstReading::Waiting(subject, usage) => {
+            FirstReading::Waiting(subtarget, usage) => {
                 usages[symbol] = usage;
-                waiting.push(subject);
+                waiting.push(subtarget);
             }
         }
     }
-    spread_inputs(&waiting, &mut usages);
+    propagate_inputs(&waiting, &mut usages);
     let layouts = lds::lay_out(module, &waiting, &usages)?;
-    let symbols: Vec<_> = waiting.iter().map(|subject| subject.symbol).collect();
+    let symbols: Vec<_> = waiting.iter().map(|subtarget| subtarget.symbol).collect();
     let rest = workers.each(passes, &symbols, |context, passes, symbol, _| {
-        let mut pipeline = Pipeline { context, bodies, options, passes };
         let index = symbols.partition_point(|&other| other < symbol);
-        pipeline.prepare(&waiting[index])?;
-        let surroundings = Surroundings { usage: &usages[symbol], lds: &layouts[index], callees: &usages };
-        pipeline.generate(&waiting[index], surroundings)
+        let mut pipeline = Pipeline { context, subtarget: &waiting[index], bodies, options, passes };
+        pipeline.prepare()?;
+        pipeline.generate(ModuleInfo { usage: &usages[symbol], lds: &layouts[index], callees: &usages })
     })?;
     compiled.extend(rest.into_iter().map(|(_, code)| code));
-    compiled.sort_by_key(|code| code.facts.symbol);
+    compiled.sort_by_key(|code| code.symbol);
     compiled.iter().try_for_each(|code| check_function(module, code, passes))?;
     if options.reports_resources && !options.is_for_graphics {
         passes.remarks = emit::resource_usage(module, &compiled)?;
@@ -106,13 +94,11 @@ fn check_module(module: &Module) -> Result<()> {
 
 /// The requests that only a compiled function can be held against.
 fn check_function(module: &Module, code: &Compiled, passes: &mut Passes) -> Result<()> {
-    let (symbol, facts) = (code.facts.symbol, &code.facts);
+    let Compiled { symbol, stack, .. } = *code;
     let prototype = module.prototype(symbol).expect("only functions are compiled");
     let (flags, position) = (module.attributes[prototype.attributes].flags, module.symbols[symbol].position);
     let guards_objects = flags.intersects(FunctionFlags::STACK_PROTECT | FunctionFlags::STACK_PROTECT_STRONG);
-    if flags.contains(FunctionFlags::STACK_PROTECT_ALWAYS)
-        || guards_objects && (facts.stack_bytes > 0 || facts.has_growing_stack)
-    {
+    if flags.contains(FunctionFlags::STACK_PROTECT_ALWAYS) || guards_objects && (stack.bytes > 0 || stack.is_dynamic) {
         return Err(Error::unsupported(position, "a stack protector ('ssp', 'sspstrong' or 'sspreq') on a GPU"));
     }
     if prototype.type_signature.get().is_some() {
@@ -138,28 +124,4 @@ fn roots(module: &Module) -> Vec<SymbolId> {
         }
     }
     roots
-}
-
-/// Makes each function ask for the inputs of all that it may call.
-fn spread_inputs(functions: &[Subject], usages: &mut SecondaryMap<SymbolId, Usage>) {
-    let mut callers = SecondaryMap::<SymbolId, Vec<SymbolId>>::new();
-    for &Subject { symbol, .. } in functions {
-        usages[symbol].callees.iter().for_each(|&callee| callers[callee].push(symbol));
-        if usages[symbol].calls_unknown {
-            usages[symbol].inputs |= ALL_INPUTS;
-            usages[symbol].hidden_arguments = true;
-        }
-    }
-    let mut changed: Vec<SymbolId> = functions.iter().map(|subject| subject.symbol).collect();
-    while let Some(callee) = changed.pop() {
-        let inputs = usages[callee].inputs;
-        for &caller in &callers[callee] {
-            let usage = &mut usages[caller];
-            usage.hidden_arguments |= inputs.contains(Inputs::KERNARG_POINTER);
-            if !usage.inputs.contains(inputs) {
-                usage.inputs |= inputs;
-                changed.push(caller);
-            }
-        }
-    }
 }

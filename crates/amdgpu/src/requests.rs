@@ -3,8 +3,8 @@
 use planish_amdgpu_isa::Feature;
 use planish_ir::{Error, Result};
 
-use crate::finish::Resources;
-use crate::subject::Subject;
+use crate::compiled::Resources;
+use crate::subtarget::Subtarget;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Accumulators {
@@ -24,21 +24,21 @@ pub struct Requests {
 }
 
 impl Requests {
-    pub fn of(subject: &Subject) -> Result<Requests> {
-        let choice = |key: &str, values: &[&str]| match subject.attributes().get(key) {
+    pub fn of(subtarget: &Subtarget) -> Result<Requests> {
+        let choice = |key: &str, values: &[&str]| match subtarget.attributes().get(key) {
             None => Ok(None),
             Some(text) => values.iter().position(|&value| value == text).map(Some).ok_or_else(|| {
                 let values = values.join("\" or \"");
-                Error::new(subject.position(), format!("\"{key}\" must be \"{values}\", not {text:?}"))
+                subtarget.error(format!("\"{key}\" must be \"{values}\", not {text:?}"))
             }),
         };
-        let count = |key| Ok(subject.numbers(key)?.map(|(count, _)| count).filter(|&count| count > 0));
-        let has_agprs = subject.gpu.has(Feature::Agprs);
+        let count = |key| Ok(subtarget.numbers(key)?.map(|(count, _)| count).filter(|&count| count > 0));
+        let has_agprs = subtarget.gpu.has(Feature::Agprs);
         let accumulators = match choice("planish-accumulators", &["vgprs", "agprs"])? {
             None => Accumulators::Anywhere,
             Some(0) => Accumulators::InVgprs,
             Some(_) if has_agprs => Accumulators::InAgprs,
-            Some(_) => return Err(cannot_use_agprs(subject, "this processor has none")),
+            Some(_) => return Err(cannot_use_agprs(subtarget, "this processor has none")),
         };
         Ok(Requests {
             keeps_order: choice("planish-order", &["source", "any"])? == Some(0),
@@ -50,17 +50,17 @@ impl Requests {
         })
     }
 
-    pub fn check_spills(self, subject: &Subject, used: &Resources, budget: u32) -> Result<()> {
+    pub fn check_spills(self, subtarget: &Subtarget, used: &Resources, budget: u32) -> Result<()> {
         let Resources { vgpr_spills, sgpr_spills, .. } = used;
         if !self.forbids_spills || vgpr_spills + sgpr_spills == 0 {
             return Ok(());
         }
         let spills = format!("{vgpr_spills} vector and {sgpr_spills} scalar registers are spilled");
         let cause = format!("its group size and attributes leave a wave {budget} vector registers");
-        Err(Error::new(subject.position(), format!("\"planish-spills\" is \"error\", and {spills}; {cause}")))
+        Err(subtarget.error(format!("\"planish-spills\" is \"error\", and {spills}; {cause}")))
     }
 }
 
-pub fn cannot_use_agprs(subject: &Subject, reason: &str) -> Error {
-    Error::new(subject.position(), format!("\"planish-accumulators\" asks for AGPRs, but {reason}"))
+pub fn cannot_use_agprs(subtarget: &Subtarget, reason: &str) -> Error {
+    subtarget.error(format!("\"planish-accumulators\" asks for AGPRs, but {reason}"))
 }

@@ -6,73 +6,39 @@
 use planish_amdgpu_isa::{Family, Feature, Flags, Format, Gpu, Opcode, Unit};
 use planish_machine::{Bank, Behavior, Hint, Policy, Pressure};
 
+use crate::budget::RegisterBudget;
 use crate::mir::{self, Amdgpu, Function, Inst, Op, SGPR, VGPR};
 
 /// Kept back from a budget, for the gaps that tuples leave, the copies that constraints need, and the lane masks that
 /// linearisation adds.
 const SPARE_SGPRS: u32 = 20;
 
-/// The same for VGPRs. Wide tuples leave wide gaps, and hold their units before all the members have arrived.
-pub fn spare_vgprs(func: &Function) -> u32 {
-    let operands = func.blocks.values().flat_map(|data| &data.insts).map(|inst| u32::from(inst.defs + inst.uses));
-    (2 + operands.max().unwrap_or(0) / 4).min(14)
-}
-
-/// What a function may use.
-pub struct Limits {
-    pub gpu: Gpu,
-    pub vgprs: u32,
-    /// Those that hold accumulators, in the same file.
-    pub agprs: u32,
-    pub spare_vgprs: u32,
-    pub sgprs: u32,
-    /// The most waves on a SIMD that it could have, or has any use for, whatever its registers.
-    pub waves: u32,
-    /// Whether spilled VGPRs would go to scratch, for want of AGPRs.
-    pub spills_to_memory: bool,
-}
-
-impl Limits {
-    /// The most VGPRs that give the same occupancy as these do.
-    pub fn vgpr_target(&self, need: u32) -> u32 {
-        self.vgprs_for(self.waves_with(need))
-    }
-
-    fn waves_with(&self, vgprs: u32) -> u32 {
-        self.gpu.waves_by_vgprs(self.gpu.total_vgprs(vgprs, self.agprs)).min(self.waves)
-    }
-
-    fn vgprs_for(&self, waves: u32) -> u32 {
-        self.gpu.vgpr_budget(waves).saturating_sub(self.agprs.next_multiple_of(4)).min(self.vgprs)
-    }
-
-    /// Times are in the issue slots of one wave, which are four cycles on CDNA. Those of memory allow for a few other
-    /// waves on the same port.
-    #[inline]
-    fn timing(&self, opcode: Opcode, inst: &Inst) -> Behavior {
-        let is_cdna = self.gpu.has(Feature::Agprs);
-        let either = |cdna: u16, rdna: u16| if is_cdna { cdna } else { rdna };
-        let plain = |cycles, latency| Behavior { cycles, latency, ..Behavior::default() };
-        let access = |pipe, latency, busy| match inst.defs {
-            0 => plain(1, 0),
-            _ => Behavior { is_load: true, pipe, busy, ..plain(1, latency) },
-        };
-        match opcode.unit() {
-            Unit::Valu if opcode.is(Flags::MATRIX) => match self.gpu.passes(opcode) as u16 {
-                0 => plain(if self.gpu.family() == Family::Gfx11 { 32 } else { 16 }, 0),
-                passes => Behavior { pipe: MATRIX_PIPE, busy: passes, ..plain(1, passes + 3) },
-            },
-            Unit::Valu if opcode.is(Flags::TRANS) && is_cdna => plain(4, 5),
-            Unit::Valu if opcode.is(Flags::TRANS) => Behavior { pipe: TRANSCENDENTAL_PIPE, busy: 4, ..plain(1, 12) },
-            // Two wait states must pass before a vector instruction reads a mask.
-            Unit::Valu if is_cdna && opcode.format() == Format::Vopc => plain(1, 3),
-            // Longer than it is, which brings independent work together for dual issue and against hazards.
-            Unit::Valu => plain(1, either(2, 8)),
-            Unit::Salu | Unit::Export => plain(1, either(1, 2)),
-            Unit::Smem => access(0, either(16, 100), 0),
-            Unit::Lds => access(LDS_PIPE, either(24, 48), 2 * inst.defs),
-            Unit::Vmem | Unit::Flat => access(MEMORY_PIPE, either(160, 400), 1),
-        }
+/// Times are in the issue slots of one wave, which are four cycles on CDNA. Those of memory allow for a few other
+/// waves on the same port.
+#[inline]
+fn timing(gpu: Gpu, opcode: Opcode, inst: &Inst) -> Behavior {
+    let is_cdna = gpu.has(Feature::Agprs);
+    let either = |cdna: u16, rdna: u16| if is_cdna { cdna } else { rdna };
+    let plain = |cycles, latency| Behavior { cycles, latency, ..Behavior::default() };
+    let access = |pipe, latency, busy| match inst.defs {
+        0 => plain(1, 0),
+        _ => Behavior { is_load: true, pipe, busy, ..plain(1, latency) },
+    };
+    match opcode.unit() {
+        Unit::Valu if opcode.is(Flags::MATRIX) => match gpu.passes(opcode) as u16 {
+            0 => plain(if gpu.family() == Family::Gfx11 { 32 } else { 16 }, 0),
+            passes => Behavior { pipe: MATRIX_PIPE, busy: passes, ..plain(1, passes + 3) },
+        },
+        Unit::Valu if opcode.is(Flags::TRANS) && is_cdna => plain(4, 5),
+        Unit::Valu if opcode.is(Flags::TRANS) => Behavior { pipe: TRANSCENDENTAL_PIPE, busy: 4, ..plain(1, 12) },
+        // Two wait states must pass before a vector instruction reads a mask.
+        Unit::Valu if is_cdna && opcode.format() == Format::Vopc => plain(1, 3),
+        // Longer than it is, which brings independent work together for dual issue and against hazards.
+        Unit::Valu => plain(1, either(2, 8)),
+        Unit::Salu | Unit::Export => plain(1, either(1, 2)),
+        Unit::Smem => access(0, either(16, 100), 0),
+        Unit::Lds => access(LDS_PIPE, either(24, 48), 2 * inst.defs),
+        Unit::Vmem | Unit::Flat => access(MEMORY_PIPE, either(160, 400), 1),
     }
 }
 
@@ -96,7 +62,7 @@ const TRANSCENDENTAL_PIPE: u8 = 2;
 const LDS_PIPE: u8 = 3;
 const MEMORY_PIPE: u8 = 4;
 
-impl Policy<Amdgpu> for Limits {
+impl Policy<Amdgpu> for RegisterBudget {
     const BANKS: [Bank; 2] = [VGPR, SGPR];
 
     #[inline]
@@ -108,9 +74,11 @@ impl Policy<Amdgpu> for Limits {
             }
             Op::Machine(opcode) | Op::Qualified(opcode, _) => {
                 let is_boundary = opcode.is(Flags::WRITES_MODE | Flags::WRITES_EXEC);
-                Behavior { effects, is_boundary, ..self.timing(opcode, inst) }
+                Behavior { effects, is_boundary, ..timing(self.gpu, opcode, inst) }
             }
-            Op::Copy if self.spills_to_memory && is_reload(func, inst) => self.timing(Opcode::SCRATCH_LOAD_B32, inst),
+            Op::Copy if is_reload(func, inst) && self.spills_to_memory() => {
+                timing(self.gpu, Opcode::SCRATCH_LOAD_B32, inst)
+            }
             Op::Copy | Op::Hint | Op::Address | Op::Drain(_) | Op::ReadIndexed | Op::WriteIndexed => {
                 Behavior { effects, cycles: 1, ..Behavior::default() }
             }
@@ -154,6 +122,6 @@ impl Policy<Amdgpu> for Limits {
 
     /// Not quite in proportion to the waves, since they share units and a launch may not have enough of them.
     fn worth(&self, [vgprs, _]: Pressure) -> f32 {
-        (self.waves_with(vgprs) + 1) as f32
+        (self.occupancy(vgprs) + 1) as f32
     }
 }

@@ -5,7 +5,7 @@ use planish_ir::{Function, Intrinsic, Op, SymbolId, SymbolKind};
 
 use crate::address_space as space;
 use crate::inputs::Inputs;
-use crate::subject::Subject;
+use crate::subtarget::Subtarget;
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -46,7 +46,7 @@ pub const ALL_INPUTS: Inputs = Inputs::all().difference(Inputs::SCRATCH_BASE.uni
 
 impl Usage {
     /// Front ends' `amdgpu-no-*` attributes are often wrong, so only the code counts.
-    pub fn of(subject: &Subject, func: &Function) -> Usage {
+    pub fn of(subtarget: &Subtarget, func: &Function) -> Usage {
         let mut usage = Usage::default();
         for &value in func.blocks.values().flat_map(|block| &block.insts) {
             let mut args = func.args(value);
@@ -58,7 +58,7 @@ impl Usage {
                 Op::AtomicRmw(_) => usage.has_collectives = true,
                 Op::Alloca => usage.has_collectives |= func[args[0]].bits().is_none(),
                 Op::Call if func[args[0]].op != Op::InlineAsm => {
-                    let is_defined = |&symbol: &SymbolId| subject.module.definition(symbol).is_some();
+                    let is_defined = |&symbol: &SymbolId| subtarget.module.definition(symbol).is_some();
                     match func[args[0]].symbol().filter(is_defined) {
                         Some(callee) => {
                             usage.callees.push(callee);
@@ -71,25 +71,27 @@ impl Usage {
             }
             for &arg in args {
                 match func[arg].op {
-                    Op::Param if subject.is_kernel() && !subject.is_shader() => usage.inputs |= Inputs::KERNARG_POINTER,
-                    Op::Global => usage.mention(subject, func[arg].symbol()),
+                    Op::Param if subtarget.is_kernel() && !subtarget.is_shader() => {
+                        usage.inputs |= Inputs::KERNARG_POINTER
+                    }
+                    Op::Global => usage.mention(subtarget, func[arg].symbol()),
                     Op::Aggregate => {
-                        func.args(arg).iter().for_each(|&member| usage.mention(subject, func[member].symbol()))
+                        func.args(arg).iter().for_each(|&member| usage.mention(subtarget, func[member].symbol()))
                     }
                     _ => {}
                 }
             }
         }
-        if subject.is_kernel() && usage.has_calls() && !subject.gpu.has(Feature::ArchitectedScratch) {
+        if subtarget.is_kernel() && usage.has_calls() && !subtarget.gpu.has(Feature::ArchitectedScratch) {
             usage.inputs |= Inputs::SCRATCH_DESCRIPTOR;
         }
         usage.tidy();
         usage
     }
 
-    fn mention(&mut self, subject: &Subject, symbol: Option<SymbolId>) {
+    fn mention(&mut self, subtarget: &Subtarget, symbol: Option<SymbolId>) {
         let Some(symbol) = symbol else { return };
-        let list = match &subject.module.symbols[symbol] {
+        let list = match &subtarget.module.symbols[symbol] {
             data if data.address_space == space::LOCAL => &mut self.lds,
             data if matches!(data.kind, SymbolKind::Function(_)) => &mut self.mentioned,
             _ => return,

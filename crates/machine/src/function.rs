@@ -14,6 +14,8 @@ use crate::{Bank, Operand, VReg};
 pub trait Isa: Sized {
     type Opcode: Copy + Eq + Debug;
     type Modifiers: Copy + Default + Debug;
+    /// What a function declares to the target's passes beside its code.
+    type Properties: Default;
 
     /// A parallel copy: each definition takes the value that the use at the same index had before.
     /// A source may be a register of another bank or a constant, which is built again rather than spilled.
@@ -164,6 +166,7 @@ pub struct Function<I: Isa> {
     pub blocks: PrimaryMap<Block, BlockData<I>>,
     pub operands: Vec<Operand>,
     pub registers: PrimaryMap<VReg, Register>,
+    pub properties: I::Properties,
     /// It calls something like `setjmp`, after which a slot may be read that the graph shows as dead.
     pub returns_twice: bool,
     /// By bank: how many slots are taken.
@@ -177,6 +180,7 @@ impl<I: Isa> Default for Function<I> {
             blocks: PrimaryMap::new(),
             operands: Vec::new(),
             registers: PrimaryMap::new(),
+            properties: Default::default(),
             returns_twice: false,
             slots: [0; Bank::COUNT],
             is_allocated: [false; Bank::COUNT],
@@ -189,7 +193,7 @@ impl<I: Isa> Function<I> {
         self.blocks.clear();
         self.operands.clear();
         self.registers.clear();
-        (self.returns_twice, self.slots, self.is_allocated) = Default::default();
+        (self.properties, self.returns_twice, self.slots, self.is_allocated) = Default::default();
     }
 
     #[inline]
@@ -227,6 +231,10 @@ impl<I: Isa> Function<I> {
     pub fn add_edge(&mut self, from: Block, to: Block) {
         self.blocks[from].succs.push(to);
         self.blocks[to].preds.push(from);
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst<I>> {
+        self.blocks.values().flat_map(|data| &data.insts)
     }
 
     #[inline]

@@ -4,17 +4,16 @@ use planish_amdgpu_isa::Feature;
 use planish_amdgpu_isa::code_object::{
     Access, AddressSpace, Argument, Hidden, KernelDescriptor, KernelMetadata, ValueKind,
 };
-use planish_ir::{Attributes, Error, Kind, Module, Param, ParamFlags, Result};
+use planish_ir::{Attributes, Kind, Module, Param, ParamFlags, Result};
 use planish_object::Object;
 
 use super::opencl;
 use super::totals::Totals;
 use crate::address_space as space;
-use crate::facts::Kernel;
-use crate::finish::Compiled;
+use crate::compiled::{Compiled, Kernel};
 use crate::inputs::{Inputs, Kernarg};
 use crate::parameters;
-use crate::subject::Subject;
+use crate::subtarget::Subtarget;
 
 pub fn describe(
     module: &Module,
@@ -22,19 +21,18 @@ pub fn describe(
     kernel: &Kernel,
     totals: Totals,
 ) -> Result<(KernelDescriptor, KernelMetadata)> {
-    let (gpu, symbol) = (function.facts.gpu, function.facts.symbol);
-    let fail = |message: String| Error::new(module.symbols[symbol].position, message);
-    let subject = Subject::new(module, symbol, gpu)?;
-    let (prototype, attributes) = (subject.prototype, subject.attributes());
+    let (gpu, symbol) = (function.gpu, function.symbol);
+    let subtarget = Subtarget::new(module, symbol, gpu)?;
+    let (prototype, attributes) = (subtarget.prototype, subtarget.attributes());
     let name = String::from_utf8(Object::name_of(module, symbol).into_owned());
-    let name = name.map_err(|_| fail("a kernel's name must be UTF-8".into()))?;
+    let name = name.map_err(|_| subtarget.error("a kernel's name must be UTF-8"))?;
 
     let kernarg = Kernarg::new(module, prototype);
     let end =
         if kernel.hidden_arguments { kernarg.hidden_offset() + u64::from(Hidden::BLOCK_SIZE) } else { kernarg.size };
     // Scalar loads take whole dwords.
     let kernarg_size =
-        u32::try_from(end.next_multiple_of(4)).map_err(|_| fail("the arguments are too large".into()))?;
+        u32::try_from(end.next_multiple_of(4)).map_err(|_| subtarget.error("the arguments are too large"))?;
     let explicit = prototype.params.iter().zip(&kernarg.arguments).zip(&kernel.pointees);
     let explicit = explicit.map(|((param, &(offset, size)), &pointee)| Argument {
         type_name: parameters::type_name(module, param, pointee),
@@ -46,14 +44,15 @@ pub fn describe(
         args.extend(supplied.map(|hidden| hidden.argument(kernarg.hidden_offset() as u32)));
     }
 
-    let descriptor = KernelDescriptor { kernarg_size, ..descriptor(function, kernel, totals) };
+    let descriptor =
+        KernelDescriptor { kernarg_size, ..descriptor(function, kernel, totals, subtarget.denormal_bits()) };
     let (needed, limit) = (totals.stack_bytes, gpu.max_scratch());
     if needed > limit {
-        return Err(fail(format!("this needs {needed} bytes of stack, and a lane has {limit}")));
+        return Err(subtarget.error(format!("this needs {needed} bytes of stack, and a lane has {limit}")));
     }
-    let (needed, limit) = (descriptor.vgprs, gpu.vgpr_budget(gpu.waves_for_group(kernel.max_group_size)));
+    let (needed, limit) = (descriptor.vgprs, gpu.vgpr_budget(gpu.waves_for_group(subtarget.max_group_size)));
     if needed > limit {
-        return Err(fail(format!(
+        return Err(subtarget.error(format!(
             "with its callees this needs {needed} vector registers, and its group size allows {limit}"
         )));
     }
@@ -66,7 +65,7 @@ pub fn describe(
         group_segment_fixed_size: kernel.lds_bytes,
         private_segment_fixed_size: totals.stack_bytes,
         wavefront_size: gpu.wave_size(),
-        max_flat_workgroup_size: kernel.max_group_size,
+        max_flat_workgroup_size: subtarget.max_group_size,
         reqd_workgroup_size: prototype.group_size,
         sgpr_count: descriptor.sgprs,
         vgpr_count: descriptor.vgprs,
@@ -76,21 +75,21 @@ pub fn describe(
         uses_dynamic_stack: totals.stack_is_unbounded,
         uniform_work_group_size: matches!(attributes.get("uniform-work-group-size"), Some("true" | "")),
         workgroup_processor_mode: gpu.has(Feature::Wave32).then_some(!gpu.cumode()),
-        max_num_workgroups: subject.max_groups()?,
+        max_num_workgroups: subtarget.max_groups()?,
         ..KernelMetadata::default()
     };
-    opencl::describe(&subject, &mut entry);
+    opencl::describe(&subtarget, &mut entry);
     let descriptor = KernelDescriptor {
-        vgprs: descriptor.vgprs.max(subject.vgpr_floor()?),
+        vgprs: descriptor.vgprs.max(subtarget.vgpr_floor()?),
         ieee_mode: descriptor.ieee_mode && attributes.get("amdgpu-ieee") != Some("false"),
-        dx10_clamp: descriptor.dx10_clamp && subject.dx10_clamp,
+        dx10_clamp: descriptor.dx10_clamp && subtarget.dx10_clamp,
         ..descriptor
     };
     Ok((descriptor, entry))
 }
 
-fn descriptor(function: &Compiled, kernel: &Kernel, totals: Totals) -> KernelDescriptor {
-    let (gpu, inputs) = (function.facts.gpu, kernel.inputs);
+fn descriptor(function: &Compiled, kernel: &Kernel, totals: Totals, denormals: u8) -> KernelDescriptor {
+    let (gpu, inputs) = (function.gpu, kernel.inputs);
     let sets_up_scratch = inputs.contains(Inputs::SCRATCH_BASE);
     let mut descriptor = KernelDescriptor {
         vgprs: gpu.total_vgprs(totals.vgprs, totals.agprs),
@@ -112,8 +111,8 @@ fn descriptor(function: &Compiled, kernel: &Kernel, totals: Totals) -> KernelDes
         system_sgpr_workgroup_id_y: inputs.contains(Inputs::GROUP_Y),
         system_sgpr_workgroup_id_z: inputs.contains(Inputs::GROUP_Z),
         system_vgpr_workitem_id: inputs.item_ids() - 1,
-        float_denorm_mode_32: kernel.denormals & 3,
-        float_denorm_mode_16_64: kernel.denormals >> 2 & 3,
+        float_denorm_mode_32: denormals & 3,
+        float_denorm_mode_16_64: denormals >> 2 & 3,
         ..KernelDescriptor::new(gpu)
     };
     descriptor.prefetch(gpu, function.bytes.len() as u32);

@@ -13,7 +13,7 @@ use planish_object::{
 };
 
 pub use self::usage::resource_usage;
-use crate::finish::{Compiled, Fixup};
+use crate::compiled::{Compiled, Fixup, relocation_kind};
 use crate::{Options, address_space as space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,36 +25,19 @@ pub enum FileType {
     Shared,
 }
 
-pub fn relocation_kind(kind: RelocationKind) -> code_object::RelocationKind {
-    use code_object::RelocationKind::*;
-    match kind {
-        RelocationKind::Absolute32 => Abs32,
-        RelocationKind::Absolute64 => Abs64,
-        RelocationKind::Relative64 => Rel64,
-        RelocationKind::RelativeLow => Rel32Lo,
-        RelocationKind::RelativeHigh => Rel32Hi,
-        RelocationKind::GotLow => GotPcRel32Lo,
-        RelocationKind::GotHigh => GotPcRel32Hi,
-        RelocationKind::Rebase => Relative64,
-        RelocationKind::Relative32 => Rel32,
-        RelocationKind::Numbered(_) => unreachable!("this target names its relocations"),
-    }
-}
-
 pub fn write(module: &Module, options: &Options, functions: &[Compiled], lines: Option<LineTables>) -> Result<Vec<u8>> {
     let Options { gpu, format, .. } = *options;
     if options.is_for_graphics {
         return write_shaders(module, options, functions, lines);
     }
-    let mut kernels = functions.iter().filter_map(|function| function.facts.kernel.as_ref());
+    let mut kernels = functions.iter().filter_map(|function| function.kernel.as_ref());
     let version = version(module, gpu, kernels.any(|kernel| kernel.hidden_arguments))?;
     let mut metadata = Metadata::new(gpu);
     let mut descriptors = Vec::new();
     for (function, totals) in functions.iter().zip(totals::over_call_graph(module, functions)) {
-        if let Some(facts) = &function.facts.kernel {
-            let (descriptor, entry) = kernel::describe(module, function, facts, totals)?;
-            let text =
-                (format == FileType::Assembly).then(|| descriptor_text(function.facts.gpu, &entry.name, &descriptor));
+        if let Some(kernel) = &function.kernel {
+            let (descriptor, entry) = kernel::describe(module, function, kernel, totals)?;
+            let text = (format == FileType::Assembly).then(|| descriptor_text(function.gpu, &entry.name, &descriptor));
             descriptors.push((function, descriptor, text.unwrap_or_default()));
             metadata.kernels.push(entry);
         }
@@ -98,10 +81,7 @@ fn write_shaders(
 ) -> Result<Vec<u8>> {
     let Options { gpu, format, .. } = *options;
     if let Some(shader) = functions.iter().find(|function| function.resources.frame_bytes > 0) {
-        return Err(Error::unsupported(
-            module.symbols[shader.facts.symbol].position,
-            "a shader that needs scratch memory",
-        ));
+        return Err(Error::unsupported(module.symbols[shader.symbol].position, "a shader that needs scratch memory"));
     }
     let machine = Machine { os_abi: code_object::ELF_OS_ABI_PAL, abi_version: 0, ..machine(gpu, Version::V6) };
     let (mut object, padding_text) = (Object::new(machine, module), padding_text(gpu));
@@ -147,7 +127,7 @@ fn machine(gpu: Gpu, version: Version) -> Machine {
 }
 
 fn append_function<'a>(object: &mut Object<'a>, module: &Module, function: &'a Compiled) -> Result<()> {
-    let symbol = Some(object.symbol(function.facts.symbol));
+    let symbol = Some(object.symbol(function.symbol));
     let relocation = |&Fixup { offset, kind, symbol, addend }| Relocation {
         offset: offset.into(),
         kind,
@@ -155,8 +135,8 @@ fn append_function<'a>(object: &mut Object<'a>, module: &Module, function: &'a C
         addend,
     };
     let relocations = &function.fixups.iter().map(relocation).collect::<Vec<_>>();
-    let least = if function.facts.kernel.is_some() { KERNEL_ALIGN } else { 4 };
-    let align = module.symbols[function.facts.symbol].align.map_or(least, |asked| asked.max(least));
+    let least = if function.kernel.is_some() { KERNEL_ALIGN } else { 4 };
+    let align = module.symbols[function.symbol].align.map_or(least, |asked| asked.max(least));
     let (bytes, spelling) = (&function.bytes, Spelling::Body(&function.listing));
     object.append(SectionKind::Code, Contents { symbol, align, bytes, zeros: 0, relocations, spelling })
 }
@@ -164,7 +144,7 @@ fn append_function<'a>(object: &mut Object<'a>, module: &Module, function: &'a C
 fn append_line_tables(object: &mut Object, functions: &[Compiled], lines: Option<LineTables>) -> Result<()> {
     let Some(mut lines) = lines else { return Ok(()) };
     for function in functions {
-        lines.add(object, function.facts.symbol, function.bytes.len() as u32, &function.positions);
+        lines.add(object, function.symbol, function.bytes.len() as u32, &function.positions);
     }
     lines.finish(object)
 }
@@ -196,12 +176,12 @@ fn append_descriptor<'a>(
     descriptor: &KernelDescriptor,
     text: &'a str,
 ) -> Result<()> {
-    let entry = object.symbol(kernel.facts.symbol);
+    let entry = object.symbol(kernel.symbol);
     let symbol = Some(object.companion(entry, ".kd"));
     object.protect(entry);
     let offset = KernelDescriptor::ENTRY_OFFSET_AT as u64;
     let relocations = &[Relocation { offset, kind: RelocationKind::Relative64, symbol: entry, addend: offset as i64 }];
-    let (align, bytes) = (KernelDescriptor::SIZE as u64, &descriptor.to_bytes(kernel.facts.gpu));
+    let (align, bytes) = (KernelDescriptor::SIZE as u64, &descriptor.to_bytes(kernel.gpu));
     let contents = Contents { symbol, align, bytes, zeros: 0, relocations, spelling: Spelling::Whole(text) };
     object.append(SectionKind::ReadOnly, contents)
 }

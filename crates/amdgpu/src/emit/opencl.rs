@@ -4,9 +4,9 @@ use planish_amdgpu_isa::code_object::{Access, Argument, KernelMetadata, ValueKin
 use planish_ir::{Kind, OpenCl, Type};
 use planish_object::Object;
 
-use crate::subject::Subject;
+use crate::subtarget::Subtarget;
 
-pub fn describe(&Subject { module, symbol, prototype, .. }: &Subject, entry: &mut KernelMetadata) {
+pub fn describe(&Subtarget { module, symbol, prototype, .. }: &Subtarget, entry: &mut KernelMetadata) {
     entry.language_version = module.opencl_version;
     entry.language = module.opencl_version.map(|_| "OpenCL C".into());
     entry.device_enqueue_symbol = match module.symbols[symbol].associated.get() {

@@ -4,8 +4,10 @@ use cranelift_entity::SecondaryMap;
 use planish_amdgpu_isa::Feature;
 use planish_ir::{Module, SymbolId};
 
-use crate::finish::{Compiled, Resources};
+use crate::budget::AGPR_ALIGN;
+use crate::compiled::{Compiled, Resources};
 use crate::mir::FILE_UNITS;
+use crate::subtarget::MAX_GROUP_SIZE;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Totals {
@@ -22,14 +24,14 @@ pub struct Totals {
 impl Totals {
     fn of(function: &Compiled) -> Totals {
         let Resources { sgprs, vgprs, agprs, uses_vcc, frame_bytes, .. } = function.resources;
-        let stack_bytes = frame_bytes.saturating_add(function.facts.argument_bytes);
+        let stack_bytes = frame_bytes.saturating_add(function.stack.argument_bytes);
         Totals {
             sgprs,
             vgprs,
             agprs,
             uses_vcc,
             stack_bytes,
-            stack_is_unbounded: function.facts.calls_unknown || function.facts.has_growing_stack,
+            stack_is_unbounded: function.calls_unknown || function.stack.is_dynamic,
         }
     }
 
@@ -49,17 +51,17 @@ impl Totals {
 /// The totals of each function, in order.
 pub fn over_call_graph(module: &Module, functions: &[Compiled]) -> Vec<Totals> {
     let mut totals: Vec<_> = functions.iter().map(Totals::of).collect();
-    if !functions.iter().any(|function| function.facts.has_calls()) {
+    if functions.iter().all(|function| function.callees.is_empty() && !function.calls_unknown) {
         return totals;
     }
     let mut callers = SecondaryMap::<SymbolId, Vec<usize>>::new();
     for (index, function) in functions.iter().enumerate() {
-        function.facts.callees.iter().for_each(|&callee| callers[callee].push(index));
+        function.callees.iter().for_each(|&callee| callers[callee].push(index));
     }
-    let callers: Vec<_> = functions.iter().map(|function| &callers[function.facts.symbol][..]).collect();
+    let callers: Vec<_> = functions.iter().map(|function| &callers[function.symbol][..]).collect();
 
     let unknown = unknown_callee(module, functions);
-    for (function, totals) in functions.iter().zip(&mut totals).filter(|(function, _)| function.facts.calls_unknown) {
+    for (function, totals) in functions.iter().zip(&mut totals).filter(|(function, _)| function.calls_unknown) {
         *totals = totals.with_registers_of(unknown);
         totals.stack_bytes = totals.stack_bytes.max(function.resources.frame_bytes.saturating_add(unknown.stack_bytes));
     }
@@ -79,7 +81,7 @@ pub fn over_call_graph(module: &Module, functions: &[Compiled]) -> Vec<Totals> {
 /// A call through a pointer may reach any function of the module. One that another module defines may take all the
 /// registers that a group of the default size leaves it.
 fn unknown_callee(module: &Module, functions: &[Compiled]) -> Totals {
-    let callable = functions.iter().filter(|function| function.facts.kernel.is_none()).map(Totals::of);
+    let callable = functions.iter().filter(|function| function.kernel.is_none()).map(Totals::of);
     let any = callable.fold(Totals::default(), |any, next| Totals {
         stack_bytes: any.stack_bytes.max(next.stack_bytes),
         ..any.with_registers_of(next)
@@ -88,17 +90,16 @@ fn unknown_callee(module: &Module, functions: &[Compiled]) -> Totals {
     if !named.any(|symbol| module.prototype(symbol).is_some_and(|prototype| !prototype.is_defined)) {
         return any;
     }
-    const DEFAULT_GROUP_SIZE: u32 = 1024;
-    let gpu = functions[0].facts.gpu;
-    let budget = gpu.vgpr_budget(gpu.waves_for_group(DEFAULT_GROUP_SIZE)).min(FILE_UNITS);
+    let gpu = functions[0].gpu;
+    let budget = gpu.vgpr_budget(gpu.waves_for_group(MAX_GROUP_SIZE)).min(FILE_UNITS);
     let agprs = if gpu.has(Feature::Agprs) { any.agprs } else { 0 };
-    let vgprs = budget.saturating_sub(agprs.next_multiple_of(4));
+    let vgprs = budget.saturating_sub(agprs.next_multiple_of(AGPR_ALIGN));
     any.with_registers_of(Totals { sgprs: gpu.addressable_sgprs(), vgprs, uses_vcc: true, ..any })
 }
 
 /// Goes from the leaves up. What is never reached that way is recursive, or calls something that is.
 fn add_stacks(functions: &[Compiled], callers: &[&[usize]], totals: &mut [Totals]) {
-    let mut unfinished: Vec<_> = functions.iter().map(|function| function.facts.callees.len()).collect();
+    let mut unfinished: Vec<_> = functions.iter().map(|function| function.callees.len()).collect();
     let mut ready: Vec<_> = (0..functions.len()).filter(|&index| unfinished[index] == 0).collect();
     let call = |totals: &mut [Totals], caller: usize, callee_bytes: u32| {
         let depth = functions[caller].resources.frame_bytes.saturating_add(callee_bytes);

@@ -3,15 +3,15 @@
 use planish_ir::{Module, Result};
 
 use super::{kernel, totals};
-use crate::finish::Compiled;
+use crate::compiled::Compiled;
 
 pub fn resource_usage(module: &Module, functions: &[Compiled]) -> Result<Vec<String>> {
     let mut remarks = Vec::new();
     for (function, totals) in functions.iter().zip(totals::over_call_graph(module, functions)) {
-        let Some(facts) = &function.facts.kernel else { continue };
-        let (gpu, (descriptor, entry)) = (function.facts.gpu, kernel::describe(module, function, facts, totals)?);
+        let Some(kernel) = &function.kernel else { continue };
+        let (gpu, (descriptor, entry)) = (function.gpu, kernel::describe(module, function, kernel, totals)?);
         let by_registers = gpu.waves_by_vgprs(descriptor.vgprs).min(gpu.waves_by_sgprs(descriptor.sgprs));
-        let waves = by_registers.min(gpu.waves_by_lds(facts.lds_bytes, facts.max_group_size));
+        let waves = by_registers.min(gpu.waves_by_lds(kernel.lds_bytes, entry.max_flat_workgroup_size));
         let number = |value: u32| Some(value.to_string());
         let figures = [
             ("TotalSGPRs", number(entry.sgpr_count)),
@@ -22,7 +22,7 @@ pub fn resource_usage(module: &Module, functions: &[Compiled]) -> Result<Vec<Str
             ("Occupancy [waves/SIMD]", number(waves)),
             ("SGPRs Spill", number(entry.sgpr_spill_count)),
             ("VGPRs Spill", number(entry.vgpr_spill_count)),
-            ("LDS Size [bytes/block]", number(facts.lds_bytes)),
+            ("LDS Size [bytes/block]", number(kernel.lds_bytes)),
         ];
         remarks.push(format!("Function Name: {}", entry.name.escape_debug()));
         remarks.extend(figures.into_iter().filter_map(|(label, value)| Some(format!("    {label}: {}", value?))));

@@ -18,7 +18,7 @@ use planish_opt::{Builder, Rewriter};
 
 pub use self::divide::ESTIMATE;
 use crate::address_space as space;
-use crate::subject::Subject;
+use crate::subtarget::Subtarget;
 
 const FLAT: Type = Type::pointer(space::FLAT);
 const LOCAL: Type = Type::pointer(space::LOCAL);
@@ -29,10 +29,10 @@ const RESOURCE: Type = Type::pointer(8);
 const STRIDED: Type = Type::pointer(9);
 
 /// Simplifies a function, and expands what the selector does not take.
-pub fn run(rewriter: &mut Rewriter, subject: &Subject, func: &mut Function) -> Result<()> {
-    let rules = Rules { gpu: subject.gpu, denormals: Denormals::of_floats(subject) };
-    call::receive_params(&mut rewriter.verbatim(subject.module, subject, func), subject.prototype)?;
-    expand::run(rewriter, subject.module, subject, &rules, func)
+pub fn run(rewriter: &mut Rewriter, subtarget: &Subtarget, func: &mut Function) -> Result<()> {
+    let rules = Rules { gpu: subtarget.gpu, denormals: Denormals::of_floats(subtarget) };
+    call::receive_params(&mut rewriter.verbatim(subtarget.module, subtarget, func), subtarget.prototype)?;
+    expand::run(rewriter, subtarget.module, subtarget, &rules, func)
 }
 
 /// What a function's `float` arithmetic does with denormal numbers.
@@ -45,10 +45,10 @@ enum Denormals {
 }
 
 impl Denormals {
-    fn of_floats(subject: &Subject) -> Denormals {
-        match subject.denormal_bits() & 3 {
+    fn of_floats(subtarget: &Subtarget) -> Denormals {
+        match subtarget.denormal_bits() & 3 {
             0 => Denormals::Flushed,
-            3 if !subject.float_mode().is_some_and(|mode| mode.contains("dynamic")) => Denormals::Kept,
+            3 if !subtarget.float_mode().is_some_and(|mode| mode.contains("dynamic")) => Denormals::Kept,
             _ => Denormals::Either,
         }
     }

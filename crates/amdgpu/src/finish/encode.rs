@@ -4,27 +4,19 @@ use std::fmt::{self, Write};
 
 use arrayvec::ArrayVec;
 use planish_amdgpu_isa::{self as isa, Depctr, Erratum, Feature, Inst, Opcode, Operand};
-use planish_ir::{Error, Module, Position, Result, SymbolId};
+use planish_ir::{Error, Position, Result};
 use planish_object::{Object, Quoted, RelocationKind};
 
+use super::Input;
 use super::branches::inverse;
 use super::code::{Code, Item, Label, Note};
 use super::copies::constant;
-use super::hazards::Cure;
+use super::frame::Frame;
+use super::hazards::Mitigation;
 use super::hints::Hint;
 use super::preload;
 use super::waits::Wait;
-use crate::emit::relocation_kind;
-use crate::facts::Facts;
-
-/// A relocation against a symbol of the module.
-#[derive(Clone, Copy, Debug)]
-pub struct Fixup {
-    pub offset: u32,
-    pub kind: RelocationKind,
-    pub symbol: SymbolId,
-    pub addend: i64,
-}
+use crate::compiled::{Fixup, relocation_kind};
 
 pub struct Encoded {
     pub bytes: Vec<u8>,
@@ -33,14 +25,13 @@ pub struct Encoded {
 }
 
 /// The code with what goes between its items. The lists of those are empty until their passes have run.
-#[derive(Clone, Copy)]
 pub struct Stream<'a> {
-    pub code: &'a Code,
-    pub waits: &'a [Wait],
-    pub cures: &'a [Cure],
-    pub hints: &'a [Hint],
-    /// The first of the two SGPRs in which a far jump computes its target.
-    pub far_register: u8,
+    pub input: Input<'a>,
+    pub frame: &'a Frame,
+    pub code: Code,
+    pub waits: &'a mut Vec<Wait>,
+    pub mitigations: &'a mut Vec<Mitigation>,
+    pub hints: &'a mut Vec<Hint>,
 }
 
 /// One jump, at its place in the bytes.
@@ -66,8 +57,8 @@ impl Stream<'_> {
         if let Some(wait) = self.waits.get(index).filter(|&&wait| wait != Wait::NONE) {
             wait.instructions(self.code.gpu).iter().for_each(|inst| visit(inst, Note::None));
         }
-        if let Some(cure) = self.cures.get(index).filter(|&&cure| cure != Cure::NONE) {
-            cure.instructions(&item.inst).iter().for_each(|inst| visit(inst, Note::None));
+        if let Some(mitigation) = self.mitigations.get(index).filter(|&&mitigation| mitigation != Mitigation::NONE) {
+            mitigation.instructions(&item.inst).iter().for_each(|inst| visit(inst, Note::None));
         }
         if let Some(hint) = self.hints.get(index).and_then(|hint| hint.instruction()) {
             visit(&hint, Note::None);
@@ -77,21 +68,15 @@ impl Stream<'_> {
         }
     }
 
-    /// How many waits and cures stand in front of an item.
-    #[inline]
-    pub fn count_before(&self, index: usize) -> u32 {
-        let wait = self.waits.get(index).filter(|&&wait| wait != Wait::NONE);
-        let cure = self.cures.get(index).filter(|&&cure| cure != Cure::NONE);
-        let waits = wait.map_or(0, |wait| wait.instructions(self.code.gpu).len());
-        (waits + cure.map_or(0, |cure| cure.instructions(&self.code.items[index].inst).len())) as u32
-    }
-
-    pub fn verify(&self, vgprs: u32) -> Result<()> {
+    pub fn verify(&self) -> Result<()> {
         let (gpu, mut result) = (self.code.gpu, Ok(()));
         for (index, item) in self.code.items.iter().enumerate() {
             self.expand(index, |inst, note| {
-                let erratum =
-                    || gpu.errata_in(inst, vgprs).find(|_| note != Note::Verbatim).map(|erratum| erratum.to_string());
+                let erratum = || {
+                    gpu.errata_in(inst, self.frame.vgprs)
+                        .find(|_| note != Note::Verbatim)
+                        .map(|erratum| erratum.to_string())
+                };
                 if let Some(error) =
                     isa::verify_compiled(gpu, inst).err().map(|error| error.to_string()).or_else(erratum)
                 {
@@ -104,12 +89,12 @@ impl Stream<'_> {
     }
 
     /// `far` lists the items, ascending, that get the room of a far jump.
-    fn draft(&self, facts: &Facts, far: &[usize]) -> Draft {
-        let (code, gpu) = (self.code, self.code.gpu);
+    fn draft(&self, far: &[usize]) -> Draft {
+        let (code, gpu) = (&self.code, self.code.gpu);
         let mut bytes = Vec::with_capacity(8 * code.items.len() + 16);
         let (mut labels, mut jumps, mut fixups) = (Vec::with_capacity(code.starts.len()), Vec::new(), Vec::new());
         let mut program_counter = 0;
-        preload::encode(facts, &mut bytes);
+        preload::encode(self.input, &mut bytes);
         for block in 0..code.starts.len() {
             labels.push(bytes.len() as u32);
             for index in code.block(block) {
@@ -124,7 +109,8 @@ impl Stream<'_> {
                             }
                         }
                         Note::Distance(kind, reference) => {
-                            let (offset, reference) = (offset + 4, facts.references[reference as usize]);
+                            let (offset, reference) =
+                                (offset + 4, self.input.func.properties.references[reference as usize]);
                             let is_direct = matches!(kind, RelocationKind::RelativeLow | RelocationKind::RelativeHigh);
                             let addend = reference.addend * i64::from(is_direct);
                             let addend = addend.wrapping_add((offset - program_counter).into());
@@ -140,17 +126,17 @@ impl Stream<'_> {
     }
 
     /// A draft in which every jump can reach, and the items whose jumps are far.
-    fn relax(&self, facts: &Facts) -> (Draft, Vec<usize>) {
-        let draft = self.draft(facts, &[]);
+    fn relax(&self) -> (Draft, Vec<usize>) {
+        let draft = self.draft(&[]);
         if draft.jumps.iter().all(|jump| near_distance(draft.distance(jump)).is_some()) {
             return (draft, Vec::new());
         }
         // A jump stays near if it would reach even with all others far, so that no second round is needed.
         let all: Vec<_> = draft.jumps.iter().map(|jump| jump.index).collect();
-        let worst = self.draft(facts, &all);
+        let worst = self.draft(&all);
         let far = worst.jumps.iter().filter(|jump| near_distance(worst.distance(jump)).is_none());
         let far: Vec<_> = far.map(|jump| jump.index).collect();
-        (self.draft(facts, &far), far)
+        (self.draft(&far), far)
     }
 
     fn far_size(&self, item: &Item) -> u32 {
@@ -161,27 +147,27 @@ impl Stream<'_> {
     fn far_jump(&self, item: &Item, distance: i32) -> ArrayVec<Inst, 9> {
         use Opcode::*;
         let gpu = self.code.gpu;
-        let [low, high] = [self.far_register, self.far_register + 1].map(Operand::Sgpr);
+        let [low, high] = [self.frame.temporary, self.frame.temporary + 1].map(Operand::Sgpr);
         let skip = inverse(item.inst.opcode);
         let distance = distance - 4 - 4 * i32::from(skip.is_some());
-        let settle =
+        let depctr =
             gpu.has(Feature::SgprReadHazard).then(|| Inst::with_simm16(S_WAITCNT_DEPCTR, Depctr::SaSdst.wait()));
         let steps = [
             Some(Inst::new(S_GETPC_B64, &[low])),
-            settle,
+            depctr,
             gpu.has_erratum(Erratum::GetPcZeroExtends).then(|| Inst::new(S_SEXT_I32_I16, &[high, high])),
             Some(Inst::new(S_ADD_U32, &[low, low, Operand::Literal]).with_literal(distance as u32)),
-            settle,
+            depctr,
             Some(Inst::new(S_ADDC_U32, &[high, high, constant((distance >> 31) as u32)])),
-            settle,
+            depctr,
             Some(Inst::new(S_SETPC_B64, &[low])),
         ];
         let dwords = steps.iter().flatten().map(|inst| inst.size(gpu) as u16 / 4).sum();
         skip.map(|opcode| Inst::with_simm16(opcode, dwords)).into_iter().chain(steps.into_iter().flatten()).collect()
     }
 
-    pub fn encode(&self, facts: &Facts) -> Encoded {
-        let (mut draft, far) = self.relax(facts);
+    pub fn encode(&self) -> Encoded {
+        let (mut draft, far) = self.relax();
         let mut patch = Vec::new();
         for jump in &draft.jumps {
             let (item, distance) = (&self.code.items[jump.index], draft.distance(jump));
@@ -196,8 +182,8 @@ impl Stream<'_> {
     }
 
     /// A wait or a no-op belongs to the instruction that needs it.
-    pub fn positions(&self, facts: &Facts) -> Vec<(u32, Position)> {
-        let (draft, far) = self.relax(facts);
+    pub fn positions(&self) -> Vec<(u32, Position)> {
+        let (draft, far) = self.relax();
         let (mut offset, mut positions) = (draft.labels[0], Vec::new());
         for (index, item) in self.code.items.iter().enumerate() {
             let start = offset;
@@ -211,18 +197,18 @@ impl Stream<'_> {
         positions
     }
 
-    pub fn listing(&self, module: &Module, facts: &Facts) -> String {
-        let (code, gpu) = (self.code, self.code.gpu);
-        let (draft, far) = self.relax(facts);
+    pub fn listing(&self) -> String {
+        let (code, gpu) = (&self.code, self.code.gpu);
+        let (draft, far) = self.relax();
         let mut is_target = vec![false; code.starts.len()];
         draft.jumps.iter().for_each(|jump| is_target[jump.target as usize] = true);
-        let label = |block| fmt::from_fn(move |f| write!(f, ".LBB{}_{block}", facts.symbol.as_u32()));
+        let label = |block| fmt::from_fn(move |f| write!(f, ".LBB{}_{block}", self.input.subtarget.symbol.as_u32()));
         let (mut jumps, mut fixups) = (draft.jumps.iter(), draft.fixups.iter());
         let mut text = String::with_capacity(40 * code.items.len());
         let mut line =
             |indent, line: &dyn fmt::Display| writeln!(text, "{indent}{line}").expect("a string takes any text");
         if draft.labels[0] > 0 {
-            preload::fallback(facts).iter().for_each(|inst| line("\t", &inst.display(gpu)));
+            preload::fallback(self.input).iter().for_each(|inst| line("\t", &inst.display(gpu)));
             line("\t", &format_args!(".p2align {}", preload::LENGTH.ilog2()));
         }
         for (block, &is_target) in is_target.iter().enumerate() {
@@ -240,7 +226,8 @@ impl Stream<'_> {
                     },
                     Note::Distance(..) => {
                         let Fixup { kind, symbol, addend, .. } = *fixups.next().expect("each distance has a fixup");
-                        let (name, suffix) = (Object::name_of(module, symbol), relocation_kind(kind).suffix());
+                        let (name, suffix) =
+                            (Object::name_of(self.input.subtarget.module, symbol), relocation_kind(kind).suffix());
                         line(
                             "\t",
                             &inst.display(gpu).with_symbol(&format_args!("{}{suffix}{addend:+}", Quoted(&name))),

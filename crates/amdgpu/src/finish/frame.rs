@@ -4,34 +4,20 @@
 //! the allocator left free, and when those are full, to lanes of the frame. A kernel that calls nothing spills VGPRs to free AGPRs first.
 
 use planish_amdgpu_isa::{Feature, Gpu, Operand as Reg, Registers};
-use planish_ir::{Error, Module, Result};
+use planish_ir::Result;
 use planish_machine::{Bank, Operand, OperandKind, UnitSet};
 
+use super::Input;
 use super::code::Code;
 use super::copies::Place;
 use crate::abi;
-use crate::facts::Facts;
+use crate::budget::{AGPR_ALIGN, MAX_LANE_VGPRS, RegisterBudget};
+use crate::compiled::Resources;
 use crate::inputs::Inputs;
 use crate::mir::{self, AGPR, FILE_UNITS, Op, SGPR, VGPR};
 
 /// Four SGPRs that hold nothing as a function starts or returns.
 pub const BOUNDARY_SGPRS: u8 = 40;
-
-/// The most VGPRs whose lanes hold SGPRs. If more are needed, the last is the window on those in the frame.
-pub const MAX_LANE_VGPRS: u32 = 16;
-
-/// What a function takes of a wave.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Resources {
-    pub sgprs: u32,
-    pub vgprs: u32,
-    pub agprs: u32,
-    pub uses_vcc: bool,
-    /// Bytes of one lane.
-    pub frame_bytes: u32,
-    pub sgpr_spills: u32,
-    pub vgpr_spills: u32,
-}
 
 /// What the allocated function names, by bank.
 #[derive(Default)]
@@ -39,6 +25,7 @@ struct Census {
     named: [UnitSet; 3],
     written: [UnitSet; 3],
     slots: [u32; 3],
+    whole_wave: UnitSet,
     names_stack_pointer: bool,
     names_frame_pointer: bool,
     may_swap_agprs: bool,
@@ -78,8 +65,8 @@ pub struct Frame {
 
 impl Census {
     fn of(func: &mir::Function) -> Census {
-        let mut census = Census::default();
-        for inst in func.blocks.values().flat_map(|block| &block.insts) {
+        let mut census = Census { whole_wave: func.properties.whole_wave_vgprs, ..Census::default() };
+        for inst in func.insts() {
             let (defs, uses) = (func.defs(inst), func.uses(inst));
             defs.iter().for_each(|&def| census.count(def, inst.opcode != Op::Entry));
             uses.iter().for_each(|&operand| census.count(operand, false));
@@ -123,17 +110,15 @@ impl Census {
 }
 
 impl Frame {
-    pub fn plan(func: &mir::Function, facts: &Facts, module: &Module) -> Result<Frame> {
-        let (gpu, census) = (facts.gpu, Census::of(func));
-        let (is_called, has_calls) = (facts.kernel.is_none(), facts.has_calls());
-        let fail = |message: String| Error::new(module.symbols[facts.symbol].position, message);
-
+    pub fn plan(Input { func, subtarget, module_info, budget, .. }: Input) -> Result<Frame> {
+        let (gpu, census, properties) = (subtarget.gpu, Census::of(func), &func.properties);
+        let (is_called, has_calls) = (!budget.is_kernel, budget.has_calls);
         let reserved = abi::reserved_sgprs(gpu, is_called || has_calls || census.names_stack_pointer);
         let free = UnitSet::range(0..gpu.addressable_sgprs() as u16) - census.named(SGPR) - reserved;
         let unsaved = if is_called { free - abi::preserved(SGPR) } else { free };
         let pair_in = |set: UnitSet| set.iter().find(|&unit| unit % 2 == 0 && set.contains(unit + 1));
         let temporary =
-            pair_in(unsaved).or_else(|| pair_in(free)).ok_or_else(|| fail("no SGPR pair is left".into()))?;
+            pair_in(unsaved).or_else(|| pair_in(free)).ok_or_else(|| subtarget.error("no SGPR pair is left"))?;
 
         let mut frame = Frame {
             gpu,
@@ -149,19 +134,19 @@ impl Frame {
             saved_scalars: Vec::new(),
             saved_vectors: Vec::new(),
             saved_waves: Vec::new(),
-            bytes: facts.stack_bytes.next_multiple_of(4),
+            bytes: properties.stack.bytes.next_multiple_of(4),
             has_frame_pointer: false,
             sets_stack_pointer: has_calls || census.names_stack_pointer,
             inputs: Inputs::empty(),
-            preloaded: facts.kernel.as_ref().map_or(0, |kernel| kernel.preloaded),
+            preloaded: properties.preloaded,
         };
-        let (homes, sgprs_to_save) = frame.scalars_to_save(&census, facts, unsaved);
+        let (homes, sgprs_to_save) =
+            if is_called { frame.scalars_to_save(&census, has_calls, unsaved) } else { Default::default() };
         frame.saved_lanes = sgprs_to_save.len().saturating_sub(homes.len()) as u32;
-        let usable = if has_calls { abi::preserved(VGPR) } else { UnitSet::range(0..FILE_UNITS as u16) };
         let agprs = u32::from(census.named(AGPR).end());
-        let candidates = (usable - census.named(VGPR)).iter();
+        let candidates = (budget.lane_vgprs() - census.named(VGPR)).iter();
         let candidates =
-            candidates.take_while(|&unit| gpu.total_vgprs(u32::from(unit) + 1, agprs) <= facts.vgpr_budget);
+            candidates.take_while(|&unit| gpu.total_vgprs(u32::from(unit) + 1, agprs) <= budget.total_vgprs);
         let rows = (frame.saved_lanes + census.slots[0]).div_ceil(gpu.wave_size());
         if rows > MAX_LANE_VGPRS {
             frame.overflow_offset = Some(frame.bytes);
@@ -170,48 +155,45 @@ impl Frame {
         let needed = rows.min(MAX_LANE_VGPRS) as usize;
         frame.lane_vgprs.extend(candidates.take(needed).map(|unit| unit as u8));
         if frame.lane_vgprs.len() < needed {
-            return Err(fail("this function has too many live scalar values".into()));
+            return Err(subtarget.error("this function has too many live scalar values"));
         }
 
-        frame.place_vector_slots(&census, facts);
+        frame.place_vector_slots(&census, budget);
         if is_called {
-            frame.place_saves(&census, facts.whole_wave_vgprs, homes, sgprs_to_save);
+            frame.place_saves(&census, homes, sgprs_to_save);
         }
         if frame.sets_stack_pointer || is_called {
             frame.bytes = frame.bytes.next_multiple_of(abi::STACK_ALIGN);
         }
-        if let Some(kernel) = &facts.kernel {
+        if !is_called {
             let needs_base = (frame.bytes > 0 || frame.sets_stack_pointer) && !gpu.has(Feature::ArchitectedScratch);
-            frame.inputs = kernel.inputs | if needs_base { Inputs::SCRATCH_BASE } else { Inputs::empty() };
+            frame.inputs = module_info.usage.inputs | if needs_base { Inputs::SCRATCH_BASE } else { Inputs::empty() };
         }
         Ok(frame)
     }
 
     /// The free SGPRs that can keep the caller's, and those to keep.
-    fn scalars_to_save(&mut self, census: &Census, facts: &Facts, unsaved: UnitSet) -> (Vec<u16>, Vec<u16>) {
-        if facts.kernel.is_some() {
-            return Default::default();
-        }
+    fn scalars_to_save(&mut self, census: &Census, has_calls: bool, unsaved: UnitSet) -> (Vec<u16>, Vec<u16>) {
         let temporary = UnitSet::range(self.temporary.into()..u16::from(self.temporary) + 2);
         let mut to_save = census.to_save(SGPR) | temporary & abi::preserved(SGPR);
         let uses_memory = self.bytes > 0
             || census.slots != [0; 3]
             || census.may_swap_agprs
-            || !(to_save | census.to_save(VGPR) | census.to_save(AGPR) | facts.whole_wave_vgprs).is_empty();
+            || !(to_save | census.to_save(VGPR) | census.to_save(AGPR) | census.whole_wave).is_empty();
         self.has_frame_pointer = uses_memory || self.sets_stack_pointer || census.names_frame_pointer;
         if self.has_frame_pointer {
             to_save.insert(abi::FRAME_POINTER.into());
         }
         let boundary = UnitSet::range(BOUNDARY_SGPRS.into()..u16::from(BOUNDARY_SGPRS) + 4);
-        let homes = if facts.has_calls() { UnitSet::EMPTY } else { unsaved - temporary - boundary };
+        let homes = if has_calls { UnitSet::EMPTY } else { unsaved - temporary - boundary };
         (homes.iter().collect(), to_save.iter().collect())
     }
 
-    fn place_vector_slots(&mut self, census: &Census, facts: &Facts) {
+    fn place_vector_slots(&mut self, census: &Census, budget: &RegisterBudget) {
         let vgprs = self.lane_vgprs.last().map_or(0, |&last| u32::from(last) + 1).max(census.named(VGPR).end().into());
         let agprs = u32::from(census.named(AGPR).end());
-        let owns_agprs = self.gpu.has(Feature::Agprs) && facts.kernel.is_some() && !facts.has_calls();
-        let limit = if owns_agprs { facts.vgpr_budget.saturating_sub(vgprs.next_multiple_of(4)) } else { 0 };
+        let limit =
+            if budget.owns_agprs() { budget.total_vgprs.saturating_sub(vgprs.next_multiple_of(AGPR_ALIGN)) } else { 0 };
         let mut free = agprs..limit.min(FILE_UNITS).max(agprs);
         if census.may_swap_agprs {
             self.spare = Some(free.next().map_or_else(|| self.word(), |unit| Place::Register(Reg::Agpr(unit as u8))));
@@ -221,14 +203,14 @@ impl Frame {
         self.bytes += 4 * (self.slots[1] + self.slots[2] - self.slot_agprs.len() as u32);
     }
 
-    fn place_saves(&mut self, census: &Census, whole_wave: UnitSet, homes: Vec<u16>, sgprs: Vec<u16>) {
+    fn place_saves(&mut self, census: &Census, homes: Vec<u16>, sgprs: Vec<u16>) {
         let homes = homes.into_iter().map(|unit| Place::Register(Reg::Sgpr(unit as u8)));
         let places = homes.chain((0..).map(|index| self.lane(index)));
         self.saved_scalars = sgprs.into_iter().map(|unit| Reg::Sgpr(unit as u8)).zip(places).collect();
-        let vgprs = (census.to_save(VGPR) - whole_wave).iter().map(|unit| Reg::Vgpr(unit as u8));
+        let vgprs = (census.to_save(VGPR) - census.whole_wave).iter().map(|unit| Reg::Vgpr(unit as u8));
         let vectors = vgprs.chain(census.to_save(AGPR).iter().map(|unit| Reg::Agpr(unit as u8)));
         self.saved_vectors = vectors.map(|register| (register, self.word())).collect();
-        let waves: Vec<u8> = whole_wave.iter().map(|unit| unit as u8).chain(self.lane_vgprs.clone()).collect();
+        let waves: Vec<u8> = census.whole_wave.iter().map(|unit| unit as u8).chain(self.lane_vgprs.clone()).collect();
         self.saved_waves = waves.into_iter().map(|vgpr| (Reg::Vgpr(vgpr), self.word())).collect();
     }
 

@@ -3,13 +3,14 @@
 //! From gfx11, a vector instruction that reads a fresh result holds up every wave of its SIMD, unless a delay before it
 //! names the instruction to wait for. A clause keeps other waves' accesses from coming between neighbouring loads.
 //!
-//! Needs: the final order of the instructions, with their waits and cures.
+//! Needs: the final order of the instructions, with their waits and mitigations.
 //! Cost: one walk. Jumps are ignored, since one that is taken outlasts any latency.
 
 use planish_amdgpu_isa::{Delay, DelayAlu, Flags, Format, Gpu, Inst, Opcode, OperandType, Registers, Role, Unit};
 
-use super::code::{Item, Note};
-use super::encode::Stream;
+use super::code::{Code, Item, Note};
+use super::hazards::Mitigation;
+use super::waits::Wait;
 
 /// The most that gfx11 and gfx12 allow.
 const LONGEST_CLAUSE: u8 = 32;
@@ -56,9 +57,8 @@ struct Delays {
     open: Option<(usize, u32)>,
 }
 
-pub fn find(stream: &Stream, hints: &mut Vec<Hint>) {
-    let (code, gpu) = (stream.code, stream.code.gpu);
-    hints.clear();
+pub fn find(code: &Code, waits: &[Wait], mitigations: &[Mitigation], hints: &mut Vec<Hint>) {
+    let gpu = code.gpu;
     if !gpu.supports(Opcode::S_CLAUSE) {
         return;
     }
@@ -70,9 +70,12 @@ pub fn find(stream: &Stream, hints: &mut Vec<Hint>) {
         let mut clause: Option<(usize, u8)> = None;
         delays.open = None;
         for index in code.block(block) {
-            let (item, inserted) = (&code.items[index], stream.count_before(index));
+            let (item, wait, mitigation) = (&code.items[index], waits[index], mitigations[index]);
+            let waited = if wait == Wait::NONE { 0 } else { wait.instructions(gpu).len() };
+            let inserted =
+                waited + if mitigation == Mitigation::NONE { 0 } else { mitigation.instructions(&item.inst).len() };
             clause = clause.filter(|_| inserted == 0);
-            delays.pass(inserted);
+            delays.pass(inserted as u32);
             if !item.is_emitted() {
                 continue;
             }

@@ -6,25 +6,24 @@ use planish_amdgpu_isa::{
     Accepts, Erratum, Flags, Format, Inst, Message, Modifiers, Opcode, Operand as Reg, OperandInfo, OperandType,
     Registers, Special, shrink,
 };
-use planish_ir::{Error, Linkage, Module, Result, Visibility};
+use planish_ir::{Error, Linkage, Result, Visibility};
 use planish_machine::{Block, BlockData, Operand, OperandFlags, OperandKind, Sequencer, Step, tuples};
 use planish_object::RelocationKind;
 
 use super::code::{Code, Label, Note};
 use super::copies::{Move, Mover, Place};
 use super::frame::Frame;
-use super::{assembly, prologue};
+use super::{Input, assembly, prologue};
 use crate::abi;
-use crate::assembly::Argument;
-use crate::facts::Facts;
 use crate::mir::{self, Amdgpu, Op, Pending, SGPR, VGPR};
+use crate::subtarget::Subtarget;
+use crate::template::Argument;
 
 use Opcode::*;
 
 struct Lowering<'a> {
     func: &'a mir::Function,
-    facts: &'a Facts,
-    module: &'a Module,
+    subtarget: &'a Subtarget<'a>,
     frame: &'a Frame,
     out: Mover<'a>,
     moves: Vec<Move>,
@@ -33,25 +32,20 @@ struct Lowering<'a> {
     inner_jumps: Vec<(usize, Label)>,
 }
 
-pub fn lower(
-    func: &mir::Function,
-    facts: &Facts,
-    module: &Module,
-    frame: &Frame,
-    sequencer: &mut Sequencer,
-    code: &mut Code,
-) -> Result<()> {
+pub fn lower(input: Input, frame: &Frame, sequencer: &mut Sequencer, code: &mut Code) -> Result<()> {
+    let Input { func, subtarget, module_info, .. } = input;
     code.reserve(func.blocks.values().map(|block| block.insts.len() + 1).sum::<usize>() * 9 / 8 + 16);
     code.start_block();
-    match &facts.kernel {
-        Some(kernel) => prologue::start_kernel(code, frame, kernel.inputs),
-        None => prologue::enter(code, frame),
+    match subtarget.is_kernel() {
+        true => prologue::start_kernel(code, frame, module_info.usage.inputs),
+        false => prologue::enter(code, frame),
     }
-    let out = Mover { code, temporary: frame.temporary, base: facts.kernel.is_none().then_some(abi::FRAME_POINTER) };
+    let out = Mover { code, temporary: frame.temporary, base: (!subtarget.is_kernel()).then_some(abi::FRAME_POINTER) };
     let mut lowering =
-        Lowering { func, facts, module, frame, out, moves: Vec::new(), labels: Vec::new(), inner_jumps: Vec::new() };
+        Lowering { func, subtarget, frame, out, moves: Vec::new(), labels: Vec::new(), inner_jumps: Vec::new() };
     func.blocks.values().try_for_each(|block| lowering.block(block, sequencer))?;
-    if facts.kernel.as_ref().is_some_and(|kernel| kernel.is_shader) {
+    // A shader with results ends by running on into the driver's code.
+    if subtarget.is_shader() {
         lowering.block(&BlockData::default(), sequencer)?;
     }
     if !lowering.inner_jumps.is_empty() {
@@ -98,7 +92,7 @@ fn immediate(tuple: &[Operand], info: &OperandInfo) -> Option<(Reg, Option<u32>)
 
 impl Lowering<'_> {
     fn block(&mut self, block: &BlockData<Amdgpu>, sequencer: &mut Sequencer) -> Result<()> {
-        if !self.facts.templates.is_empty() {
+        if !self.func.properties.templates.is_empty() {
             self.labels.push(self.out.code.starts.len() as Label);
         }
         self.out.code.start_block();
@@ -124,7 +118,7 @@ impl Lowering<'_> {
                 Op::Address => self.address([register(defs[0]), register(defs[1])], uses[0].payload),
                 Op::ReadIndexed | Op::WriteIndexed => self.indexed(defs, uses),
                 Op::Call => self.out.emit(S_SWAPPC_B64, &[Reg::Sgpr(abi::RETURN_ADDRESS as u8), register(uses[0])]),
-                Op::Return if self.facts.kernel.is_some() => {
+                Op::Return if self.subtarget.is_kernel() => {
                     self.out.code.push_drain(Pending::LOADS | Pending::LDS | Pending::SCALAR);
                     self.out.code.push_jump(S_BRANCH, self.func.blocks.len() as Label + 1);
                 }
@@ -144,7 +138,7 @@ impl Lowering<'_> {
     }
 
     fn machine(&mut self, opcode: Opcode, source: &mir::Inst) -> Result<()> {
-        let gpu = self.facts.gpu;
+        let gpu = self.subtarget.gpu;
         let mut inst = Inst::new(opcode, &[]).with_modifiers(source.modifiers);
         let defs = opcode.defs() + usize::from(opcode.is(Flags::SWAPS));
         let mut given = tuples(self.func.defs(source)).take(defs).chain(tuples(self.func.uses(source)));
@@ -198,7 +192,7 @@ impl Lowering<'_> {
     fn assembly(&mut self, inst: &mir::Inst) -> Result<()> {
         let spell =
             |operands, index| tuples(operands).nth(index).map(|tuple| assembly::spell(register(tuple[0]), tuple.len()));
-        let text = self.facts.templates[inst.modifiers.to_bits() as usize].fill(|argument| {
+        let text = self.func.properties.templates[inst.modifiers.to_bits() as usize].fill(|argument| {
             let registers = match argument {
                 Argument::Definition(index) => spell(self.func.defs(inst), index),
                 Argument::Use(index) => spell(self.func.uses(inst), index),
@@ -242,8 +236,8 @@ impl Lowering<'_> {
     }
 
     fn address(&mut self, [low, high]: [Reg; 2], reference: u32) {
-        let mir::Reference { symbol, addend } = self.facts.references[reference as usize];
-        let symbol = &self.module.symbols[symbol];
+        let mir::Reference { symbol, addend } = self.func.properties.references[reference as usize];
+        let symbol = &self.subtarget.module.symbols[symbol];
         let is_fixed = symbol.dso_local || symbol.linkage.is_local() || symbol.visibility != Visibility::Default;
         let is_near = is_fixed && symbol.linkage != Linkage::ExternWeak;
         let kinds = match is_near {
@@ -251,7 +245,7 @@ impl Lowering<'_> {
             false => [RelocationKind::GotLow, RelocationKind::GotHigh],
         };
         self.out.emit(S_GETPC_B64, &[low]);
-        if self.facts.gpu.has_erratum(Erratum::GetPcZeroExtends) {
+        if self.subtarget.gpu.has_erratum(Erratum::GetPcZeroExtends) {
             self.out.emit(S_SEXT_I32_I16, &[high, high]);
         }
         for ((opcode, half), kind) in [(S_ADD_U32, low), (S_ADDC_U32, high)].into_iter().zip(kinds) {
@@ -280,7 +274,7 @@ impl Lowering<'_> {
             (false, true) => S_MOVRELD_B32,
             (false, false) => S_MOVRELS_B32,
         };
-        let has_opcode = self.facts.gpu.supports(opcode);
+        let has_opcode = self.subtarget.gpu.supports(opcode);
         if has_opcode {
             self.out.emit(S_MOV_B32, &[Reg::M0, index]);
         } else {

@@ -1,7 +1,7 @@
 //! Everything after register allocation: from machine IR to the bytes of one function.
 //!
 //! Needs: a unit for every register operand, and blocks in layout order.
-//! Cost: a few walks over a flat list; waits and hazards walk a loop again until its state settles.
+//! Cost: a few walks over a flat list; waits and hazards walk a loop again until its state stops changing.
 
 mod assembly;
 mod branches;
@@ -17,111 +17,64 @@ mod mode;
 mod pair;
 mod preload;
 mod prologue;
+mod stream;
 mod waits;
 
 use planish_driver::Passes;
-use planish_ir::{Module, Position, Result};
+use planish_ir::{Result, Type};
 use planish_machine::Sequencer;
 
 use self::code::{Buffers, Code};
-pub use self::encode::Fixup;
 use self::encode::Stream;
 use self::frame::Frame;
-pub use self::frame::{MAX_LANE_VGPRS, Resources};
-use self::hazards::Cure;
-use self::waits::Wait;
-use crate::facts::Facts;
-use crate::mir;
-
-/// How many SGPRs the allocator must leave free, for swaps, far offsets and long branches.
-pub const RESERVED_SGPRS: u32 = 2;
+use crate::budget::RegisterBudget;
+use crate::compiled::Compiled;
+use crate::module_info::ModuleInfo;
+use crate::subtarget::Subtarget;
+use crate::{Options, mir};
 
 #[derive(Clone, Copy)]
-pub struct Options {
-    pub verify: bool,
-    pub listing: bool,
-    pub positions: bool,
-}
-
-/// A function's final code.
-pub struct Compiled {
-    pub facts: Facts,
-    /// Its own, without those of its callees.
-    pub resources: Resources,
-    pub bytes: Vec<u8>,
-    pub fixups: Vec<Fixup>,
-    /// Empty unless it was asked for.
-    pub listing: String,
-    /// The offsets at which the position changes. Empty unless they were asked for.
-    pub positions: Vec<(u32, Position)>,
+pub struct Input<'a> {
+    pub func: &'a mir::Function,
+    pub subtarget: &'a Subtarget<'a>,
+    pub module_info: ModuleInfo<'a>,
+    pub budget: &'a RegisterBudget,
+    pub pointees: &'a [Option<Type>],
+    pub options: &'a Options,
 }
 
 #[derive(Default)]
 pub struct Finisher {
     buffers: Buffers,
     sequencer: Sequencer,
-    waits: Vec<Wait>,
-    cures: Vec<Cure>,
+    waits: Vec<waits::Wait>,
+    mitigations: Vec<hazards::Mitigation>,
     hints: Vec<hints::Hint>,
 }
 
 impl Finisher {
-    pub fn run(
-        &mut self,
-        func: &mir::Function,
-        mut facts: Facts,
-        module: &Module,
-        options: Options,
-        passes: &mut Passes,
-    ) -> Result<Compiled> {
-        let Finisher { buffers, sequencer, waits, cures, hints } = self;
-        let mut code = Code::new(facts.gpu, std::mem::take(buffers));
-        let is_called = facts.kernel.is_none();
-        let frame = passes.run("frame", || Frame::plan(func, &facts, module))?;
-        passes.run("lower", || lower::lower(func, &facts, module, &frame, sequencer, &mut code))?;
-        code.warnings.drain(..).for_each(|(position, message)| passes.warn(position, message));
-        let stream = Stream { code: &code, waits: &[], cures: &[], hints: &[], far_register: frame.temporary };
-        if passes.has_taken_listing() {
-            // The passes from here on index tables by the registers that an instruction names.
-            passes.run("verify", || stream.verify(frame.vgprs))?;
-        }
-        passes.print("lower", || stream.listing(module, &facts));
+    pub fn run(&mut self, input: Input, passes: &mut Passes) -> Result<Compiled> {
+        let Finisher { buffers, sequencer, waits, mitigations, hints } = self;
+        let is_called = !input.subtarget.is_kernel();
+        let frame = &passes.run("frame", || Frame::plan(input))?;
+        let code = Code::new(input.subtarget.gpu, std::mem::take(buffers));
+        let mut stream = Stream { input, frame, code, waits, mitigations, hints }.cleared();
 
-        if let Some(mode) = facts.mode {
-            passes.run("mode", || mode::run(&mut code, mode, !is_called && !facts.has_calls(), frame.temporary));
-            let stream = Stream { code: &code, waits: &[], cures: &[], hints: &[], far_register: frame.temporary };
-            passes.print("mode", || stream.listing(module, &facts));
+        stream.try_pass(passes, "lower", |s| lower::lower(input, frame, sequencer, &mut s.code))?;
+        if input.func.properties.needs_mode {
+            stream.pass(passes, "mode", |s| mode::run(&mut s.code, input, frame.temporary))?;
         }
-        passes.run("branches", || branches::simplify(&mut code));
+        stream.pass(passes, "branches", |s| branches::simplify(&mut s.code))?;
         if passes.permits("pair") {
-            passes.run("pair", || pair::pair(&mut code));
+            stream.pass(passes, "pair", |s| pair::pair(&mut s.code))?;
         }
-        let stream = Stream { code: &code, waits: &[], cures: &[], hints: &[], far_register: frame.temporary };
-        passes.print("pair", || stream.listing(module, &facts));
-
-        passes.run("waits", || waits::find(&code, is_called, waits));
-        let stream = Stream { waits, ..stream };
-        passes.print("waits", || stream.listing(module, &facts));
+        stream.pass(passes, "waits", |s| waits::find(&s.code, is_called, s.waits))?;
         // Late: an instruction that moved afterwards would change the distances that it counts.
-        passes.run("hazards", || hazards::find(&code, is_called, waits, cures));
-        let stream = Stream { cures, ..stream };
-        passes.print("hazards", || stream.listing(module, &facts));
-        passes.run("hints", || hints::find(&stream, hints));
-        let stream = Stream { hints, ..stream };
-        passes.print("hints", || stream.listing(module, &facts));
+        stream.pass(passes, "hazards", |s| hazards::find(&s.code, is_called, s.waits, s.mitigations))?;
+        stream.pass(passes, "hints", |s| hints::find(&s.code, s.waits, s.mitigations, s.hints))?;
+        let compiled = stream.compile(passes);
 
-        if options.verify {
-            passes.run("verify", || stream.verify(frame.vgprs))?;
-        }
-        let encoded = passes.run("encode", || stream.encode(&facts));
-        let listing =
-            if options.listing { passes.run("listing", || stream.listing(module, &facts)) } else { String::new() };
-        let positions = if options.positions { stream.positions(&facts) } else { Vec::new() };
-        if let Some(kernel) = &mut facts.kernel {
-            kernel.inputs = frame.inputs;
-        }
-        let resources = frame.resources(&code, encoded.has_far_jumps);
-        *buffers = code.into_buffers();
-        Ok(Compiled { facts, resources, bytes: encoded.bytes, fixups: encoded.fixups, listing, positions })
+        *buffers = stream.code.into_buffers();
+        compiled
     }
 }

@@ -9,10 +9,11 @@
 //! Cost: nothing, unless an instruction has a mode of its own or the source writes MODE.
 
 use planish_amdgpu_isa::{Flags, HwReg, Inst, Opcode, Operand, OperandType};
+use planish_ir::FunctionFlags;
 
+use super::Input;
 use super::code::{Code, Item, Note};
 use super::flow::{self, Analysis};
-use crate::facts::ModeFacts;
 use crate::mir::Manner;
 
 /// The fields, of two bits each. Those of `double` serve `half` too.
@@ -45,13 +46,18 @@ struct Writes {
     held: Fields,
 }
 
-/// `temporary` is an SGPR that nothing else uses. `owns_wave` says that no other function runs on the wave.
-pub fn run(code: &mut Code, facts: ModeFacts, owns_wave: bool, temporary: u8) {
+/// `temporary` is an SGPR that nothing else uses.
+pub fn run(code: &mut Code, Input { func, subtarget, budget, .. }: Input, temporary: u8) {
+    // No other function runs on the wave.
+    let owns_wave = budget.is_kernel && !budget.has_calls;
     let is_written_by_hand = |item: &Item| item.note == Note::Verbatim && written(&item.inst).is_some();
-    let follows_source = facts.follows_source || code.items.iter().any(is_written_by_hand);
+    // Plain arithmetic is then meant to round as the source has set MODE, and not always to nearest.
+    let is_strict = subtarget.attributes().flags.contains(FunctionFlags::STRICT_FLOATS);
+    let follows_source = func.properties.sets_rounding || is_strict || code.items.iter().any(is_written_by_hand);
     // Elsewhere a function may take it that it is called, and is returned to, in the default mode.
     let rounding = (owns_wave || !follows_source).then_some(NEAREST);
-    let default = [rounding, rounding, facts.denormals[0], facts.denormals[1]];
+    let [float, double] = subtarget.known_denormals();
+    let default = [rounding, rounding, float, double];
 
     let (mut source, mut writes) = (Vec::new(), Vec::new());
     flow::solve(&mut Source { fields: default, default }, code, &mut source);

@@ -10,11 +10,11 @@
 
 use std::mem::take;
 
-use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use planish_amdgpu_isa::{Flags, Gpu, Opcode, Unit};
 use planish_ir::graph::Loop;
 use planish_ir::{Block, Error, Position, Result};
-use planish_machine::{BlockData, Operand, OperandKind, VReg};
+use planish_machine::{BlockData, Operand, OperandKind};
 use smallvec::SmallVec;
 
 use super::masks::{Mask, MaskWriter, NO_LANES};
@@ -54,18 +54,9 @@ struct OpenLoop {
     exits: SmallVec<[Block; 2]>,
 }
 
-pub struct Input<'a> {
-    pub gpu: Gpu,
-    pub shape: &'a Shape,
-    pub uniformity: &'a Uniformity,
-    /// The first unit of each block parameter that is a lane mask.
-    pub mask_params: &'a EntitySet<VReg>,
-}
-
-pub fn run(func: &mut mir::Function, input: &Input) -> Result<()> {
-    let old = take(&mut func.blocks);
-    let (anchors, loops) = (SecondaryMap::new(), Vec::new());
-    let mut pass = Linearizer { func, input, old, arrivals: Vec::new(), anchors, loops, at: Block::ENTRY };
+pub fn run(func: &mut mir::Function, gpu: Gpu, shape: &Shape, uniformity: &Uniformity) -> Result<()> {
+    let (old, (arrivals, anchors, loops)) = (take(&mut func.blocks), Default::default());
+    let mut pass = Linearizer { func, gpu, shape, uniformity, old, arrivals, anchors, loops, at: Block::ENTRY };
     let block = pass.new_block();
     let mut wave = Wave { block, active: Active::Some, waiting: Waitlist::default() };
     wave.waiting.entry(Block::ENTRY);
@@ -81,7 +72,9 @@ pub fn run(func: &mut mir::Function, input: &Input) -> Result<()> {
 
 struct Linearizer<'a> {
     func: &'a mut mir::Function,
-    input: &'a Input<'a>,
+    gpu: Gpu,
+    shape: &'a Shape,
+    uniformity: &'a Uniformity,
     old: PrimaryMap<Block, BlockData<Amdgpu>>,
     /// The old block that is being written.
     at: Block,
@@ -112,7 +105,7 @@ impl Linearizer<'_> {
             self.writer(&wave).set_exec(MaskOp::Or, &[EXEC, lanes]);
         }
 
-        let ends_uniform_loop = self.input.shape.closed_by(self.at).is_some_and(|id| !self.diverges(id));
+        let ends_uniform_loop = self.shape.closed_by(self.at).is_some_and(|id| !self.diverges(id));
         wave.active = Active::Some;
         if !is_certain && !ends_uniform_loop && wave.waiting.next().is_some() {
             if self.may_run_empty() {
@@ -176,8 +169,8 @@ impl Linearizer<'_> {
     }
 
     fn mask_param(&mut self, block: Block, incoming: impl Iterator<Item = (Block, Mask)>) -> Mask {
-        let width = mir::mask_units(self.input.gpu);
-        let param = MaskWriter { func: self.func, gpu: self.input.gpu, block }.fresh();
+        let width = mir::mask_units(self.gpu);
+        let param = MaskWriter { func: self.func, gpu: self.gpu, block }.fresh();
         self.func.blocks[block].params.extend(&param[..width]);
         incoming.for_each(|(pred, mask)| self.func.blocks[pred].args.extend(&mask[..width]));
         param
@@ -195,8 +188,8 @@ impl Linearizer<'_> {
             _ => false,
         };
         // A scalar argument would replace that of lanes that did come, by another edge.
-        let only_masks = || self.old[next].params.chunks(mir::mask_units(self.input.gpu)).all(|at| self.is_mask(at[0]));
-        let goes_on = next <= self.at || self.input.shape.loops.headed_by(next).is_none() && only_masks();
+        let only_masks = || self.old[next].params.chunks(mir::mask_units(self.gpu)).all(|at| self.is_mask(at[0]));
+        let goes_on = next <= self.at || self.shape.loops.headed_by(next).is_none() && only_masks();
         goes_on && data.insts.len() <= UNSKIPPED_INSTRUCTIONS && data.insts.iter().all(is_harmless)
     }
 }
@@ -204,7 +197,7 @@ impl Linearizer<'_> {
 /// Leaving a block.
 impl Linearizer<'_> {
     fn leave(&mut self, wave: Wave) -> Result<()> {
-        let shape = self.input.shape;
+        let shape = self.shape;
         match self.old[self.at].succs[..] {
             [] => Ok(()),
             [header] if header <= self.at => {
@@ -218,7 +211,7 @@ impl Linearizer<'_> {
                 }
                 None => self.jump(wave, (self.at, next)),
             },
-            [taken, other] if self.input.uniformity.branch_diverges(self.at) => {
+            [taken, other] if self.uniformity.branch_diverges(self.at) => {
                 self.split_lanes(wave, taken, other);
                 Ok(())
             }
@@ -241,7 +234,7 @@ impl Linearizer<'_> {
     /// Where the edge to a side of a branch ends, past a block with nothing to do: the block that holds the
     /// arguments, and the target.
     fn edge_to(&self, side: Block) -> (Block, Block) {
-        let (data, loops) = (&self.old[side], &self.input.shape.loops);
+        let (data, loops) = (&self.old[side], &self.shape.loops);
         let leaves_loop = loops.depth(side) < loops.depth(data.preds[0]);
         match data.succs[..] {
             [next]
@@ -259,8 +252,8 @@ impl Linearizer<'_> {
     fn jump(&mut self, mut wave: Wave, (source, target): (Block, Block)) -> Result<()> {
         self.pass_args(&mut wave, source, target);
         if wave.waiting.next() != Some(target) {
-            let left = self.input.shape.loops.innermost(self.at).filter(|&id| self.input.shape.latch(id) < target);
-            if left.is_some_and(|id| !self.diverges(id) && wave.waiting.next() <= Some(self.input.shape.latch(id))) {
+            let left = self.shape.loops.innermost(self.at).filter(|&id| self.shape.latch(id) < target);
+            if left.is_some_and(|id| !self.diverges(id) && wave.waiting.next() <= Some(self.shape.latch(id))) {
                 return Err(Error::internal(Position::NONE, "lanes wait inside a uniform loop that is left"));
             }
             self.park_unless_covered(&mut wave, target, |_| EXEC);
@@ -276,7 +269,7 @@ impl Linearizer<'_> {
 
     fn split_lanes(&mut self, mut wave: Wave, taken: Block, other: Block) {
         let branch = self.func.blocks[wave.block].insts.pop().expect("a branch ends the block");
-        let condition = MaskWriter::read(self.input.gpu, self.func.uses(&branch));
+        let condition = MaskWriter::read(self.gpu, self.func.uses(&branch));
         let mut sides = [(self.edge_to(taken), MaskOp::And), (self.edge_to(other), MaskOp::AndNot)];
         if sides[0].0.1 == sides[1].0.1 {
             sides[0].0 = (self.at, taken);
@@ -285,7 +278,7 @@ impl Linearizer<'_> {
         sides.iter().for_each(|&((source, target), _)| self.pass_args(&mut wave, source, target));
         let [((_, near), narrow), ((_, far), widen)] = sides;
 
-        let meeting = self.anchor(self.input.shape.meeting(self.at));
+        let meeting = self.anchor(self.shape.meeting(self.at));
         self.park_unless_covered(&mut wave, far, |writer| writer.compute(widen, &[EXEC, condition]));
         if wave.waiting.next() != Some(near) {
             self.park_unless_covered(&mut wave, near, |writer| writer.compute(narrow, &[EXEC, condition]));
@@ -305,7 +298,7 @@ impl Linearizer<'_> {
     }
 
     fn open_loop(&mut self, mut wave: Wave, id: Loop) {
-        let shape = self.input.shape;
+        let shape = self.shape;
         let mut exits = SmallVec::<[Block; 2]>::new();
         if self.diverges(id) {
             exits.extend(shape.exits(id).iter().map(|&exit| self.edge_to(exit).1));
@@ -344,7 +337,7 @@ impl Linearizer<'_> {
         }
         let mut args = take(&mut self.old[self.at].args);
         for exit in exits {
-            args.extend(&wave.waiting.entry(exit).lanes[..mir::mask_units(self.input.gpu)]);
+            args.extend(&wave.waiting.entry(exit).lanes[..mir::mask_units(self.gpu)]);
         }
         self.func.blocks[wave.block].args = args;
         self.func.add_edge(wave.block, header);
@@ -353,7 +346,7 @@ impl Linearizer<'_> {
     /// Records the scalar arguments of an edge. All active lanes may take part: one that goes another way brings its
     /// own argument later.
     fn pass_args(&mut self, wave: &mut Wave, source: Block, target: Block) {
-        let (gpu, block) = (self.input.gpu, wave.block);
+        let (gpu, block) = (self.gpu, wave.block);
         let mut args = SmallVec::<[Operand; 2]>::from_slice(&self.old[source].args);
         let earlier = take(&mut wave.waiting.entry(target).args);
         for index in 0..earlier.len() {
@@ -392,7 +385,7 @@ impl Linearizer<'_> {
 
     /// Decides whether the active lanes, which will all reach `meeting`, are to be entered there now.
     fn anchor(&mut self, meeting: Option<Block>) -> Option<Block> {
-        let loops = &self.input.shape.loops;
+        let loops = &self.shape.loops;
         let is_this_turn = |&meeting: &Block| loops.innermost(meeting) == loops.innermost(self.at);
         let meeting =
             meeting.filter(is_this_turn).filter(|&meeting| self.needs_lanes(meeting) && !self.is_covered(meeting))?;
@@ -402,7 +395,7 @@ impl Linearizer<'_> {
 
     /// Whether the active lanes are in the target's mask already.
     fn is_covered(&self, target: Block) -> bool {
-        self.anchors[target].is_some_and(|anchor| self.input.shape.dominators.dominates(anchor, self.at))
+        self.anchors[target].is_some_and(|anchor| self.shape.dominators.dominates(anchor, self.at))
     }
 
     /// False for the end of a kernel, where it does not matter who arrives.
@@ -411,11 +404,11 @@ impl Linearizer<'_> {
     }
 
     fn is_mask(&self, param: Operand) -> bool {
-        param.vreg().is_some_and(|vreg| self.input.mask_params.contains(vreg))
+        param.vreg().is_some_and(|vreg| self.func.properties.mask_params.contains(vreg))
     }
 
     fn diverges(&self, id: Loop) -> bool {
-        self.input.uniformity.loop_diverges(id)
+        self.uniformity.loop_diverges(id)
     }
 }
 
@@ -439,6 +432,6 @@ impl Linearizer<'_> {
     }
 
     fn writer(&mut self, wave: &Wave) -> MaskWriter<'_> {
-        MaskWriter { func: self.func, gpu: self.input.gpu, block: wave.block }
+        MaskWriter { func: self.func, gpu: self.gpu, block: wave.block }
     }
 }

@@ -7,8 +7,6 @@
 pub mod collective;
 pub mod linearize;
 pub mod masks;
-pub mod quads;
 pub mod shape;
 pub mod uniformity;
 mod waiting;
-pub mod waterfall;

@@ -2,7 +2,7 @@
 //!
 //! Needs: SSA form, with no dead code.
 //! Ensures: the same. A fold that does not succeed, or would meet an erratum, changes nothing.
-//! Cost: two walks, for a function in which the selector left something to fold.
+//! Cost: a look at each opcode, and two walks for a function in which one may be folded.
 
 mod dpp;
 mod lds;
@@ -11,7 +11,7 @@ mod result;
 mod sdwa;
 
 use arrayvec::ArrayVec;
-use planish_amdgpu_isa::{Flags, Gpu, Modifiers, Opcode, Unit};
+use planish_amdgpu_isa::{Feature, Flags, Gpu, Modifiers, Opcode, Unit};
 use planish_ir::Position;
 use planish_machine::{Operand, OperandFlags};
 
@@ -127,9 +127,8 @@ impl Earlier<'_> {
 }
 
 impl Folder {
-    /// `has_candidates` is false if the selector wrote nothing that a vector instruction could absorb.
-    pub fn run(&mut self, func: &mut mir::Function, gpu: Gpu, has_candidates: bool) {
-        if has_candidates {
+    pub fn run(&mut self, func: &mut mir::Function, gpu: Gpu) {
+        if func.insts().any(|inst| is_candidate(func, gpu, inst)) {
             self.count_uses(func);
             self.fold_vector_code(func, gpu);
         }
@@ -205,6 +204,19 @@ impl Folder {
                 erase(producer);
             }
         }
+    }
+}
+
+/// Every fold removes such an instruction, or reads past one.
+#[inline]
+fn is_candidate(func: &mir::Function, gpu: Gpu, inst: &mir::Inst) -> bool {
+    match inst.opcode {
+        Op::Machine(Opcode::V_MOV_B32) => inst.modifiers.is_dpp(),
+        Op::Machine(opcode) if sdwa::extracts(opcode) => {
+            gpu.has(Feature::Sdwa) && sdwa::extracted(opcode, func.uses(inst)).is_some()
+        }
+        Op::Machine(opcode) => result::only_passes_on(opcode, inst.modifiers),
+        _ => false,
     }
 }
 

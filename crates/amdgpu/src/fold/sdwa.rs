@@ -6,10 +6,12 @@ use planish_machine::Operand;
 use super::{Draft, Earlier};
 use crate::mir::{self, Op, VGPR};
 
+use Opcode::*;
+
 /// With more users than this, one extraction is shorter than making them all long.
 const MOST_USERS: u32 = 3;
 
-struct Part {
+pub struct Part {
     register: Operand,
     select: SdwaSelect,
     is_signed: bool,
@@ -35,11 +37,14 @@ pub fn fits(opcode: Opcode, sources: &[Operand], modifiers: Modifiers) -> bool {
         && modifiers.with_neg(0).with_abs(0) == Modifiers::NONE
 }
 
-fn part(earlier: &Earlier, source: Operand) -> Option<Part> {
-    use Opcode::*;
-    let extracts = |opcode| matches!(opcode, V_AND_B32 | V_LSHRREV_B32 | V_ASHRREV_I32 | V_BFE_U32 | V_BFE_I32);
-    let Draft { opcode, modifiers, sources, .. } = earlier.producer(source, extracts)?;
-    let (register, offset, width) = match (opcode, &sources[..]) {
+#[inline]
+pub fn extracts(opcode: Opcode) -> bool {
+    matches!(opcode, V_AND_B32 | V_LSHRREV_B32 | V_ASHRREV_I32 | V_BFE_U32 | V_BFE_I32)
+}
+
+/// What such an instruction gives, if that is a byte or a half.
+pub fn extracted(opcode: Opcode, sources: &[Operand]) -> Option<Part> {
+    let (register, offset, width) = match (opcode, sources) {
         (V_AND_B32, &[register, mask]) => {
             (register, 0, mask.bits().filter(|&mask| mask == 0xff || mask == 0xffff)?.count_ones())
         }
@@ -54,12 +59,13 @@ fn part(earlier: &Earlier, source: Operand) -> Option<Part> {
         (16, 16) => SdwaSelect::Word1,
         _ => return None,
     };
-    let is_worthwhile = register.is_register_of(VGPR) && source.bank() == VGPR && earlier.uses(source) <= MOST_USERS;
-    (is_worthwhile && modifiers == Modifiers::NONE).then_some(Part {
-        register,
-        select,
-        is_signed: matches!(opcode, V_ASHRREV_I32 | V_BFE_I32),
-    })
+    Some(Part { register, select, is_signed: matches!(opcode, V_ASHRREV_I32 | V_BFE_I32) })
+}
+
+fn part(earlier: &Earlier, source: Operand) -> Option<Part> {
+    let Draft { opcode, modifiers, sources, .. } = earlier.producer(source, extracts)?;
+    let is_worthwhile = modifiers == Modifiers::NONE && source.bank() == VGPR && earlier.uses(source) <= MOST_USERS;
+    extracted(opcode, &sources).filter(|part| is_worthwhile && part.register.is_register_of(VGPR))
 }
 
 pub fn fold(earlier: &Earlier, inst: &mir::Inst) -> Option<Draft> {

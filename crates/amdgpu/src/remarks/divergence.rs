@@ -7,7 +7,7 @@ use planish_ir::{Function, Op, Value};
 use super::{Divergence, Parting, Remarks};
 use crate::flow::shape::Shape;
 use crate::flow::uniformity::{Level, Rule, Uniformity};
-use crate::flow::waterfall;
+use crate::select::waterfall;
 
 fn roots(func: &Function, uniformity: &Uniformity, rule: impl Fn(Value) -> Rule) -> SecondaryMap<Value, Option<Value>> {
     let mut roots = SecondaryMap::new();

@@ -12,7 +12,7 @@ use planish_ir::{Position, SymbolId};
 use planish_object::Object;
 
 pub(crate) use self::origins::Origins;
-use crate::subject::Subject;
+use crate::subtarget::Subtarget;
 
 /// The part that a value plays.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,8 +85,8 @@ pub struct Remarks {
 }
 
 impl Remarks {
-    pub(crate) fn new(subject: &Subject) -> Self {
-        let name = String::from_utf8_lossy(&Object::name_of(subject.module, subject.symbol)).into();
-        Remarks { symbol: Some(subject.symbol), name, ..Remarks::default() }
+    pub(crate) fn new(subtarget: &Subtarget) -> Self {
+        let name = String::from_utf8_lossy(&Object::name_of(subtarget.module, subtarget.symbol)).into();
+        Remarks { symbol: Some(subtarget.symbol), name, ..Remarks::default() }
     }
 }

@@ -194,12 +194,12 @@ impl Selector<'_> {
 
     pub fn symbol_address(&mut self, global: Value) -> Src {
         let symbol = self.func[global].symbol().expect("the value is a symbol");
-        if let Some(address) = self.surroundings.lds.address(symbol) {
+        if let Some(address) = self.module_info.lds.address(symbol) {
             return Src::imm(address);
         }
         self.memoized(Recipe::Symbol(symbol), |s| {
-            let reference = Operand::new(OperandKind::Reference, SGPR, s.selected.references.len() as u32);
-            s.selected.references.push(Reference { symbol, addend: 0 });
+            let reference = Operand::new(OperandKind::Reference, SGPR, s.out.properties.references.len() as u32);
+            s.out.properties.references.push(Reference { symbol, addend: 0 });
             let address = s.fresh(SGPR, 2);
             s.emit(mir::Op::Address, &[&[address.low, address.high]], &[&[reference]]);
             address

@@ -5,10 +5,11 @@
 use cranelift_entity::EntityRef;
 use planish_ir::{Access, Effects, Function, Intrinsic, Op, ParamFlags, Scope, Value};
 
-use super::{BufferAccess, assembly};
+use super::assembly;
+use super::buffer::BufferAccess;
 use crate::address_space as space;
 use crate::flow::shape::Shape;
-use crate::subject::Subject;
+use crate::subtarget::Subtarget;
 
 /// A pointer that may be based on anything.
 const UNKNOWN: u16 = 0;
@@ -46,19 +47,19 @@ fn leaves_global_memory(intrinsic: Intrinsic) -> bool {
 }
 
 impl Aliases {
-    pub fn compute(&mut self, subject: &Subject, func: &Function, shape: &Shape) {
+    pub fn compute(&mut self, subtarget: &Subtarget, func: &Function, shape: &Shape) {
         self.values.clear();
         self.values.resize(func.value_count(), Info::default());
         self.first_writes.clear();
         self.first_writes.resize(usize::from(SHARED) + 1, NEVER);
         (self.first_write, self.first_meeting) = (NEVER, NEVER);
         for (value, param) in
-            func.params().zip(&subject.prototype.params).filter(|(value, param)| func[*value].ty == param.ty)
+            func.params().zip(&subtarget.prototype.params).filter(|(value, param)| func[*value].ty == param.ty)
         {
             let is_alone = param.attributes.flags.contains(ParamFlags::NO_ALIAS);
             self.values[value.index()].object = if is_alone { self.new_object() } else { SHARED };
         }
-        if !subject.is_kernel() {
+        if !subtarget.is_kernel() {
             self.write(UNKNOWN, 0);
         }
         let (mut time, mut loop_start) = (0, 0);

@@ -5,11 +5,12 @@ use planish_ir::{Error, Function, InlineAsm, Op, Result, Type, Value};
 use planish_machine::{Bank, Operand, OperandFlags, UnitSet};
 
 use super::Selector;
+use super::constraint::{Constraint, Direction, Place};
 use super::source::Src;
 use super::values::Units;
 use crate::abi;
-use crate::assembly::{Argument, Constraint, Direction, Place, Template};
 use crate::mir::{self, AGPR, SGPR, VGPR};
+use crate::template::{Argument, Template};
 
 /// The statement that a call runs, if it is one.
 pub fn statement_of(func: &Function, call: Value) -> Option<&InlineAsm> {
@@ -68,7 +69,7 @@ impl Selector<'_> {
 
         let Operands { defs, uses, arguments, .. } = operands;
         self.count_agprs(&defs, &uses);
-        let modifiers = Modifiers::from_bits(self.selected.templates.len() as u64);
+        let modifiers = Modifiers::from_bits(self.out.properties.templates.len() as u64);
         let [def_tuples, use_tuples] =
             [&defs, &uses].map(|list| list.iter().map(|tuple| &tuple[..]).collect::<Vec<_>>());
         let inst = self.emit(mir::Op::Assembly, &def_tuples, &use_tuples);
@@ -78,7 +79,10 @@ impl Selector<'_> {
         }
         let results = self.results(&outputs, &types, &defs);
         self.define_units(value, &results);
-        self.selected.templates.push(Template { text: String::from_utf8_lossy(&asm.text).into_owned(), arguments });
+        self.out
+            .properties
+            .templates
+            .push(Template { text: String::from_utf8_lossy(&asm.text).into_owned(), arguments });
         Ok(())
     }
 
@@ -89,8 +93,9 @@ impl Selector<'_> {
             tuples.iter().filter(is_apart).map(|tuple| tuple.len().next_multiple_of(2) as u32).sum::<u32>()
         });
         let fixed = u32::from((fixed_units(defs, AGPR) | fixed_units(uses, AGPR)).end());
-        let (least, total) = &mut self.selected.assembly_agprs;
-        (*least, *total) = ((*least).max(fixed + written + read).min(mir::FILE_UNITS), *total + written);
+        let agprs = &mut self.out.properties.assembly_agprs;
+        agprs.at_once = agprs.at_once.max(fixed + written + read).min(mir::FILE_UNITS);
+        agprs.written += written;
     }
 
     fn unfit(&self, constraint: &Constraint) -> Error {
@@ -125,10 +130,11 @@ impl Selector<'_> {
 
     fn usable_units(&self, bank: Bank) -> Result<UnitSet> {
         if bank != SGPR {
-            let budget = if bank == AGPR && !self.gpu.has(Feature::Agprs) { 0 } else { self.subject.vgpr_budget()? };
+            let budget =
+                if bank == AGPR && !self.gpu.has(Feature::Agprs) { 0 } else { self.subtarget.vgpr_budget()? };
             return Ok(UnitSet::range(0..budget.min(mir::FILE_UNITS) as u16));
         }
-        let has_frame = !self.subject.is_kernel() || self.surroundings.usage.has_calls();
+        let has_frame = !self.subtarget.is_kernel() || self.module_info.usage.has_calls();
         let all =
             UnitSet::range(0..self.gpu.addressable_sgprs() as u16) | UnitSet::range(Registers::VCC..Registers::VCC + 2);
         Ok(all - abi::reserved_sgprs(self.gpu, has_frame))
@@ -193,7 +199,7 @@ impl Selector<'_> {
             units = self.keep_members(ty, &units, 1);
         }
         if bank == AGPR {
-            units.iter_mut().for_each(|unit| *unit = self.selected.agpr_sources.get(unit).copied().unwrap_or(*unit));
+            units.iter_mut().for_each(|unit| *unit = self.agpr_sources.get(unit).copied().unwrap_or(*unit));
         }
         let mut units = self.tuple_in(bank, &units);
         units[0] = first.map_or(units[0], |unit| units[0].fixed(unit));
@@ -279,7 +285,7 @@ impl Selector<'_> {
             return unit;
         }
         let copy = self.copy_unit(VGPR, unit);
-        self.selected.agpr_sources.insert(copy, unit);
+        self.agpr_sources.insert(copy, unit);
         copy
     }
 }

@@ -149,7 +149,7 @@ impl Selector<'_> {
     /// No wider than those who can reach the memory, and no group where that is one wave.
     fn effective_scope(&self, scope: Scope, path: Path) -> Scope {
         match scope.max(if path == Path::Lds { Scope::Workgroup } else { Scope::System }) {
-            Scope::Workgroup if self.subject.is_one_wave() => Scope::Wavefront,
+            Scope::Workgroup if self.subtarget.is_one_wave() => Scope::Wavefront,
             scope => scope,
         }
     }

@@ -80,7 +80,7 @@ impl Selector<'_> {
 
     /// The value that is brought into the range from 0 to 1, with 0 for a NaN.
     pub fn between_zero_and_one(&self, node: &Node) -> Option<Value> {
-        if !self.subject.clamps_nan() {
+        if !self.subtarget.clamps_nan() {
             return None;
         }
         if node.op == Op::Intrinsic(Intrinsic::AmdgcnFmed3) {
@@ -125,7 +125,6 @@ impl Selector<'_> {
             _ => Opcode::V_PK_MAX_F16,
         };
         let source = self.float_src(value);
-        self.selected.has_folds = true;
         self.valu_with(opcode, &[source, source], modify(opcode.default_modifiers()))[0]
     }
 }

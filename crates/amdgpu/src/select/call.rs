@@ -11,7 +11,7 @@ use super::values::Units;
 use crate::inputs::Inputs;
 use crate::mir::{self, Op, SGPR, VGPR, space};
 use crate::usage::ALL_INPUTS;
-use crate::{abi, subject};
+use crate::{abi, subtarget};
 
 pub const STACK_POINTER: Src = Src::word(mir::special(isa::Operand::Sgpr(abi::STACK_POINTER)));
 pub const FRAME_POINTER: Src = Src::word(mir::special(isa::Operand::Sgpr(abi::FRAME_POINTER)));
@@ -58,14 +58,14 @@ impl Places {
 /// The callee's side.
 impl Selector<'_> {
     pub fn enter_function(&mut self) -> Result<()> {
-        self.selected.has_frame = true;
+        self.out.properties.stack.has_pointer = true;
         let mut defs = Vec::new();
         self.entry.return_address = self.receive(&mut defs, SGPR, abi::RETURN_ADDRESS, 2);
         self.receive_inputs(&mut defs);
 
         let mut places = Places::new(self.gpu);
         let mut received = Vec::new();
-        for (value, param) in self.func.params().zip(&self.subject.prototype.params) {
+        for (value, param) in self.func.params().zip(&self.subtarget.prototype.params) {
             let words = match self.copied_object(&param.attributes)? {
                 Some((size, align)) => Err(places.memory(size, align)),
                 None => Ok((0..self.abi_words(self.func[value].ty))
@@ -75,11 +75,11 @@ impl Selector<'_> {
             received.push((value, words));
         }
         // The address of the variable arguments comes after the others.
-        let rest = (0..2 * usize::from(self.subject.prototype.variadic))
+        let rest = (0..2 * usize::from(self.subtarget.prototype.variadic))
             .map(|_| self.receive_word(&mut places, ParamFlags::empty(), &mut defs));
         let rest: Vec<_> = rest.collect();
         self.emit(Op::Entry, &defs.iter().map(|def| &def[..]).collect::<Vec<_>>(), &[]);
-        self.selected.stack_bytes = places.stack_bytes;
+        self.out.properties.stack.bytes = places.stack_bytes;
 
         for (value, words) in received {
             match words {
@@ -122,7 +122,7 @@ impl Selector<'_> {
     }
 
     fn receive_inputs(&mut self, defs: &mut Vec<Units>) {
-        let wanted = self.surroundings.usage.inputs;
+        let wanted = self.module_info.usage.inputs;
         for (input, unit) in abi::SCALAR_INPUTS.into_iter().filter(|row| wanted.contains(row.0)) {
             let location = ALL_INPUTS.locate(self.gpu, input);
             match location.register {
@@ -140,14 +140,14 @@ impl Selector<'_> {
     }
 
     pub fn leave(&mut self, value: Value) -> Result<()> {
-        if self.subject.is_shader() {
+        if self.subtarget.is_shader() {
             return self.leave_shader(value);
         }
-        if self.subject.is_kernel() {
+        if self.subtarget.is_kernel() {
             self.emit_control(Opcode::S_ENDPGM, 0);
             return Ok(());
         }
-        let flags = self.subject.prototype.result.attributes.flags;
+        let flags = self.subtarget.prototype.result.attributes.flags;
         let words: Units = self.func.args(value).iter().flat_map(|&arg| self.words_of_argument(arg, flags)).collect();
         self.check_result_size(words.len())?;
         let mut uses: Vec<Units> = vec![self.pinned(SGPR, self.entry.return_address, abi::RETURN_ADDRESS)];
@@ -164,10 +164,9 @@ impl Selector<'_> {
         if let Some(asm) = super::assembly::statement_of(self.func, value) {
             return self.assembly(value, asm);
         }
-        if !subject::is_callable(info.convention) {
+        if !subtarget::is_callable(info.convention) {
             return Err(self.unsupported(format_args!("a call with calling convention {}", info.convention.0)));
         }
-        self.selected.has_frame = true;
         let target = self.src(args[0]);
         let mut uses: Vec<Units> = vec![self.src_in(SGPR, target).units().collect()];
         let mut places = Places::new(self.gpu);
@@ -175,10 +174,11 @@ impl Selector<'_> {
             let attributes = info.params.iter().find(|param| param.0 == index).map(|param| param.1).unwrap_or_default();
             self.pass_argument(arg, &attributes, &mut places, &mut uses)?;
         }
-        self.selected.argument_bytes = self.selected.argument_bytes.max(places.stack_bytes);
+        let stack = &mut self.out.properties.stack;
+        (stack.has_pointer, stack.argument_bytes) = (true, stack.argument_bytes.max(places.stack_bytes));
         let callee =
-            self.func[args[0]].symbol().filter(|callee| self.surroundings.usage.callees.binary_search(callee).is_ok());
-        self.pass_inputs(callee.map_or(ALL_INPUTS, |callee| self.surroundings.callees[callee].inputs), &mut uses);
+            self.func[args[0]].symbol().filter(|callee| self.module_info.usage.callees.binary_search(callee).is_ok());
+        self.pass_inputs(callee.map_or(ALL_INPUTS, |callee| self.module_info.callees[callee].inputs), &mut uses);
 
         let results = self.fresh_units(VGPR, self.abi_words(node.ty));
         self.check_result_size(results.len())?;
@@ -222,7 +222,7 @@ impl Selector<'_> {
             }
         }
         let items = (0..).zip(ITEMS).filter(|&(_, input)| wanted.contains(input));
-        let is_packed = self.gpu.has(Feature::PackedWorkItemIds) || !self.subject.is_kernel();
+        let is_packed = self.gpu.has(Feature::PackedWorkItemIds) || !self.subtarget.is_kernel();
         let ids = items.fold(None, |ids, (axis, input)| match self.entry.register(input) {
             id if is_packed => Some(id),
             id => Some(self.valu(Opcode::V_LSHL_OR_B32, &[id, Src::imm(10 * axis), ids.unwrap_or(Src::ZERO)])),

@@ -53,7 +53,7 @@ impl Selector<'_> {
         let args = self.func.args(value);
         let first = args.first().map_or(0, |&arg| self.immediate(arg));
         match intrinsic {
-            AmdgcnSBarrier if self.subject.is_one_wave() => self.drain(mir::Pending::empty()),
+            AmdgcnSBarrier if self.subtarget.is_one_wave() => self.drain(mir::Pending::empty()),
             AmdgcnSBarrier if self.gpu.supports(S_BARRIER_SIGNAL) => {
                 self.in_order(S_BARRIER_SIGNAL, &[], &[Src::imm(GROUP_BARRIER as u32)], 0);
                 self.in_order(S_BARRIER_WAIT, &[], &[], GROUP_BARRIER as u16);

@@ -20,7 +20,7 @@ impl Selector<'_> {
         if node.ty.is_vector() && self.gpu.has(Feature::PackedF32) {
             self.pairs.note(&params);
         } else if node.ty == Type::I1 {
-            self.selected.mask_params.extend(params[0].vreg());
+            self.out.properties.mask_params.extend(params[0].vreg());
         }
         self.define_units(value, &params);
         Ok(())

@@ -11,7 +11,7 @@ use planish_machine::{Bank, Memory, Operand, OperandFlags, OperandKind};
 use rustc_hash::FxBuildHasher;
 
 use super::Selector;
-use super::source::{Reading, Src};
+use super::source::{Reading, Src, sign_mask};
 use super::values::Units;
 use crate::mir::{self, MaskOp, Op, SGPR, VGPR};
 
@@ -431,7 +431,7 @@ impl Selector<'_> {
             || src.reading.contains(Reading::NEGATED) && allowed.neg() & bit == 0
         {
             let signs = Reading::NEGATED | Reading::ABSOLUTE;
-            *src = self.change_sign(*src, super::float::sign_mask(info.ty)).with(src.reading - signs);
+            *src = self.change_sign(*src, sign_mask(info.ty)).with(src.reading - signs);
         }
         let bit_if = |reading| if src.reading.contains(reading) { bit } else { 0 };
         let high_bit = if has_two_signs { bit_if(Reading::NEGATED) } else { bit_if(Reading::ABSOLUTE) };
@@ -448,9 +448,6 @@ impl Selector<'_> {
         let Alu(scalar, vector) = op;
         if !a.touches_vgpr() && !b.touches_vgpr() {
             return self.salu(scalar, &[a, b]);
-        }
-        if let (Alu::AND, Some(0xff | 0xffff)) | (Alu::LSHR | Alu::ASHR, Some(16 | 24)) = (op, b.bits()) {
-            self.selected.has_folds |= self.gpu.has(Feature::Sdwa);
         }
         self.valu(vector, &if op.takes_count_first() { [b, a] } else { [a, b] })
     }

@@ -53,8 +53,8 @@ pub fn words_of(input: Inputs) -> u32 {
 
 impl Selector<'_> {
     pub fn enter_kernel(&mut self) {
-        let inputs = self.surroundings.usage.inputs;
-        let layout = Kernarg::new(self.module, self.subject.prototype);
+        let inputs = self.module_info.usage.inputs;
+        let layout = Kernarg::new(self.module, self.subtarget.prototype);
         let (first, preloaded) = (inputs.user_sgprs(self.gpu), self.words_to_preload(&layout));
         let mut defs = Vec::new();
         for input in inputs.iter() {
@@ -71,7 +71,7 @@ impl Selector<'_> {
         }
         let words: Units =
             (first..first + preloaded).map(|unit| self.receive(&mut defs, SGPR, unit.into(), 1).low).collect();
-        self.selected.preloaded = preloaded;
+        self.out.properties.preloaded = preloaded;
         self.emit(mir::Op::Entry, &defs.iter().map(|def| &def[..]).collect::<Vec<_>>(), &[]);
         self.load_arguments(&layout, &words);
     }
@@ -82,10 +82,10 @@ impl Selector<'_> {
         if !self.gpu.has(Feature::KernargPreload) || !self.gpu.has(Feature::ArchitectedScratch) {
             return 0;
         }
-        let room = MAX_USER_SGPRS - self.surroundings.usage.inputs.user_sgprs(self.gpu);
+        let room = MAX_USER_SGPRS - self.module_info.usage.inputs.user_sgprs(self.gpu);
         let kind = ParamFlags::IN_REGISTER | ParamFlags::BY_REFERENCE;
         let asked = self
-            .subject
+            .subtarget
             .prototype
             .params
             .iter()
@@ -125,7 +125,7 @@ impl Selector<'_> {
     pub fn read_input(&mut self, value: Value, intrinsic: Intrinsic, input: Inputs) {
         let src = match intrinsic {
             Intrinsic::AmdgcnImplicitargPtr => self.hidden_pointer(),
-            Intrinsic::AmdgcnKernargSegmentPtr if !self.subject.is_kernel() => Src::imm64(0),
+            Intrinsic::AmdgcnKernargSegmentPtr if !self.subtarget.is_kernel() => Src::imm64(0),
             _ => self.input(input),
         };
         self.define(value, src);
@@ -134,7 +134,7 @@ impl Selector<'_> {
     /// Loads the arguments that are used and not preloaded, in as few pieces as can be.
     fn load_arguments(&mut self, layout: &Kernarg, preloaded: &[Operand]) {
         self.entry.hidden_offset = layout.hidden_offset();
-        let arguments = self.func.params().zip(&self.subject.prototype.params).zip(&layout.arguments);
+        let arguments = self.func.params().zip(&self.subtarget.prototype.params).zip(&layout.arguments);
         let (by_reference, by_value): (Vec<_>, Vec<_>) = arguments
             .filter(|&((value, _), _)| self.uses(value) > 0)
             .partition(|((_, param), _)| param.attributes.flags.contains(ParamFlags::BY_REFERENCE));

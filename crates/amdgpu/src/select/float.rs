@@ -5,7 +5,7 @@ use planish_ir::{Intrinsic, Kind, Node, Op, Result, Type, Value};
 
 use super::Selector;
 use super::emit::{Alu, is_inline};
-use super::source::{Reading, Src};
+use super::source::{Reading, Src, sign_mask};
 use crate::mir::{SGPR, VGPR};
 
 /// An operation's vector opcodes for `half`, `float` and `double`, its packed ones for the first two, and its scalar
@@ -46,16 +46,6 @@ pub fn precision(ty: Type) -> Option<usize> {
 
 pub fn has_scalar_form(node: &Node) -> bool {
     matches!(node.ty, Type::F16 | Type::F32) && forms(node.op).is_some_and(|forms| forms.scalar.is_some())
-}
-
-/// The sign bits of a source, in whichever half a narrow value may be.
-pub fn sign_mask(ty: OperandType) -> u64 {
-    match ty {
-        OperandType::F64 | OperandType::I64 => 1 << 63,
-        OperandType::PackedF32 => 1 << 63 | 1 << 31,
-        OperandType::F32 | OperandType::I32 => 1 << 31,
-        _ => 1 << 31 | 1 << 15,
-    }
 }
 
 fn operand_type(ty: Type) -> OperandType {

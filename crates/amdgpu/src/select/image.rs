@@ -129,9 +129,9 @@ impl Selector<'_> {
         inst.modifiers = modifiers;
         inst.memory =
             Memory { reads: space::GLOBAL, writes: if data.is_empty() { 0 } else { space::GLOBAL }, object: 0 };
-        if image.intrinsic() == Intrinsic::AmdgcnImageReadInQuads && self.subject.is_pixel_shader() {
+        if image.intrinsic() == Intrinsic::AmdgcnImageReadInQuads && self.subtarget.is_pixel_shader() {
             self.qualify_last(opcode, Manner::InQuads);
-            self.selected.has_whole_quad_mode = true;
+            self.out.properties.has_whole_quad_mode = true;
         }
         let status = if has_status { result.pop() } else { None };
         result.resize(self.unit_count(ty), Operand::undefined(VGPR));

@@ -18,7 +18,8 @@ impl Selector<'_> {
     pub fn index(&mut self, value: Value, node: &Node) -> Result<()> {
         let (words, index) = (self.units(node.arg(0)), node.arg(self.func.args(value).len() - 1));
         let new = (node.op == Op::InsertElement).then(|| self.src(node.arg(1)));
-        let has_room = |bank: Bank| words.len() as u32 <= self.analyses.registers[usize::from(bank.0)] / 2;
+        let has_room =
+            |bank| words.len() as u32 <= if bank == SGPR { self.budget.sgprs } else { self.budget.vgprs() } / 2;
         let bank = if self.is_scalar(value) && has_room(SGPR) { SGPR } else { VGPR };
         let mut units = match new {
             _ if self.is_uniform(index) && has_room(bank) => self.address_registers(bank, &words, index, new),

@@ -161,7 +161,6 @@ impl Selector<'_> {
         } else if offset == 0 && !signed {
             self.alu(Alu::AND, source, Src::imm((1 << width) - 1))
         } else if source.touches_vgpr() {
-            self.selected.has_folds |= self.gpu.has(Feature::Sdwa) && (offset | width).is_multiple_of(8);
             self.valu(if signed { V_BFE_I32 } else { V_BFE_U32 }, &[source, Src::imm(offset), Src::imm(width)])
         } else {
             self.salu(if signed { S_BFE_I32 } else { S_BFE_U32 }, &[source, Src::imm(width << 16 | offset)])

@@ -45,7 +45,7 @@ impl Selector<'_> {
             AmdgcnSBitreplicate | AmdgcnSQuadmask | AmdgcnSWqm => self.lane_operation(value, node, intrinsic),
             Pinned => {
                 let units = self.units(node.arg(0));
-                self.selected.sets_rounding = true;
+                self.out.properties.sets_rounding = true;
                 self.define_units(value, &units);
                 Ok(())
             }
@@ -92,7 +92,7 @@ impl Selector<'_> {
         use Intrinsic::*;
         let result = match intrinsic {
             AmdgcnWavefrontsize => Src::imm(self.gpu.wave_size()),
-            AmdgcnGroupstaticsize => Src::imm(self.surroundings.lds.bytes()),
+            AmdgcnGroupstaticsize => Src::imm(self.module_info.lds.bytes()),
             AmdgcnIsShared | AmdgcnIsPrivate => {
                 let aperture = self.aperture(if intrinsic == AmdgcnIsShared { space::LOCAL } else { space::PRIVATE });
                 let high = self.src(node.arg(0)).halves().1;
@@ -107,7 +107,7 @@ impl Selector<'_> {
                 let is_short = self.gpu.has_erratum(Erratum::GetPcZeroExtends);
                 Src::pair(low, if is_short { self.salu(Opcode::S_SEXT_I32_I16, &[high]) } else { high })
             }
-            Returnaddress if self.subject.is_kernel() || self.immediate(node.arg(0)) != 0 => Src::imm64(0),
+            Returnaddress if self.subtarget.is_kernel() || self.immediate(node.arg(0)) != 0 => Src::imm64(0),
             Returnaddress => self.entry.return_address,
             ReadRegister | ReadVolatileRegister => {
                 let (low, high) = Src::from_units(&mir::EXEC).halves();

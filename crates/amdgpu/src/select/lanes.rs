@@ -93,10 +93,10 @@ impl Selector<'_> {
 
     /// `llvm.amdgcn.wqm`: a copy that marks how far whole quads must run.
     pub fn in_whole_quads(&mut self, value: Value, node: &Node) -> Result<()> {
-        if !self.subject.is_kernel() || node.ty == Type::I1 || node.ty.is_compound() {
+        if !self.subtarget.is_kernel() || node.ty == Type::I1 || node.ty.is_compound() {
             return Err(self.refuse(node));
         }
-        self.selected.has_whole_quad_mode = true;
+        self.out.properties.has_whole_quad_mode = true;
         let units = self.each_word(node.arg(0), |s, _, word| {
             let copy = s.valu(Opcode::V_MOV_B32, &[word]);
             s.qualify_last(Opcode::V_MOV_B32, mir::Manner::InQuads);
@@ -115,7 +115,7 @@ impl Selector<'_> {
     }
 
     fn whole_wave(&mut self, op: mir::Op, words: &[Src], mask: &[Operand]) -> Src {
-        self.selected.has_whole_wave_mode = true;
+        self.out.properties.has_whole_wave_mode = true;
         // What was read from a lane stays scalar.
         let bank = if op == mir::Op::WholeWave && words[0].is_in(SGPR) { SGPR } else { VGPR };
         let words: Units = words.iter().map(|&word| self.src_in(bank, word).low).collect();
@@ -170,7 +170,6 @@ impl Selector<'_> {
             return Err(self.refuse(node));
         }
         let old = self.units(args[0]);
-        self.selected.has_folds = true;
         Ok(self.each_word(args[source], |s, index, word| {
             let old = if keeps_old { old[index] } else { Operand::undefined(VGPR) };
             s.valu_over(Opcode::V_MOV_B32, &[word], Src::word(old), modifiers)

@@ -6,22 +6,22 @@ use planish_ir::{Function, Intrinsic, Op, ParamFlags, Type, Value};
 use super::{Aliases, assembly, convert, float};
 use crate::address_space as space;
 use crate::flow::uniformity::{Level, Rule};
-use crate::subject::Subject;
+use crate::subtarget::Subtarget;
 
 const SCALAR: Rule = Rule::AtLeast(Level::Scalar);
 const VECTOR: Rule = Rule::AtLeast(Level::Vector);
 const DIVERGENT: Rule = Rule::AtLeast(Level::Divergent);
 
 #[inline]
-pub fn rule(subject: &Subject, func: &Function, aliases: &Aliases, value: Value) -> Rule {
+pub fn rule(subtarget: &Subtarget, func: &Function, aliases: &Aliases, value: Value) -> Rule {
     let node = &func[value];
     let scalar_float_if =
-        |has_form: bool| if has_form && subject.gpu.has(Feature::ScalarFloat) { SCALAR } else { VECTOR };
+        |has_form: bool| if has_form && subtarget.gpu.has(Feature::ScalarFloat) { SCALAR } else { VECTOR };
     match node.op {
         Op::Param => {
             let in_register =
-                subject.prototype.params[node.data as usize].attributes.flags.contains(ParamFlags::IN_REGISTER);
-            if subject.is_kernel() && !subject.is_shader() || in_register { SCALAR } else { DIVERGENT }
+                subtarget.prototype.params[node.data as usize].attributes.flags.contains(ParamFlags::IN_REGISTER);
+            if subtarget.is_kernel() && !subtarget.is_shader() || in_register { SCALAR } else { DIVERGENT }
         }
         Op::Load => match func[node.arg(0)].ty.address_space() {
             space::FLAT | space::PRIVATE => DIVERGENT,
@@ -29,7 +29,7 @@ pub fn rule(subject: &Subject, func: &Function, aliases: &Aliases, value: Value)
             _ => VECTOR,
         },
         Op::Call if assembly::statement_of(func, value).is_some_and(assembly::has_only_scalar_outputs) => {
-            if subject.holds_condition(node.ty) { DIVERGENT } else { Rule::AlwaysScalar }
+            if subtarget.holds_condition(node.ty) { DIVERGENT } else { Rule::AlwaysScalar }
         }
         Op::AtomicRmw(_) | Op::CmpXchg | Op::Call => DIVERGENT,
         Op::FDiv => VECTOR,
@@ -40,22 +40,21 @@ pub fn rule(subject: &Subject, func: &Function, aliases: &Aliases, value: Value)
         }
         Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::AShr if node.ty.is_vector() => VECTOR,
         Op::FAdd | Op::FSub | Op::FMul => scalar_float_if(float::has_scalar_form(node)),
-        Op::Intrinsic(intrinsic) => {
-            intrinsic_rule(subject, intrinsic, node.ty).unwrap_or_else(|| scalar_float_if(float::has_scalar_form(node)))
-        }
+        Op::Intrinsic(intrinsic) => intrinsic_rule(subtarget, intrinsic, node.ty)
+            .unwrap_or_else(|| scalar_float_if(float::has_scalar_form(node))),
         _ => SCALAR,
     }
 }
 
 /// Nothing for plain arithmetic of the vector unit.
-fn intrinsic_rule(subject: &Subject, intrinsic: Intrinsic, ty: Type) -> Option<Rule> {
+fn intrinsic_rule(subtarget: &Subtarget, intrinsic: Intrinsic, ty: Type) -> Option<Rule> {
     use Intrinsic::*;
     use planish_ir::Effects;
     Some(match intrinsic {
         AmdgcnWorkitemIdX => DIVERGENT,
         AmdgcnWorkitemIdY | AmdgcnWorkitemIdZ => {
             let axis = if intrinsic == AmdgcnWorkitemIdY { 1 } else { 2 };
-            if subject.wave_shares_item_id(axis) { VECTOR } else { DIVERGENT }
+            if subtarget.wave_shares_item_id(axis) { VECTOR } else { DIVERGENT }
         }
         AmdgcnMbcntLo | AmdgcnMbcntHi => DIVERGENT,
         AmdgcnReadfirstlane | AmdgcnReadlane | AmdgcnBallot | AmdgcnIcmp | AmdgcnFcmp => Rule::AlwaysScalar,

@@ -17,6 +17,7 @@ mod buffer;
 mod call;
 mod command;
 mod compare;
+mod constraint;
 mod control;
 mod convert;
 mod direct;
@@ -40,24 +41,22 @@ mod source;
 mod stack;
 mod transfer;
 mod values;
+pub mod waterfall;
 mod wide;
 
-use cranelift_entity::EntitySet;
 use planish_amdgpu_isa::Gpu;
 use planish_ir::{Block, Error, Function, Module, Node, Op, Position, Result, Value};
-use planish_machine::{BlockData, Operand, VReg};
+use planish_machine::{BlockData, Operand};
 use rustc_hash::FxHashMap;
 
-use crate::assembly::Template;
+use crate::budget::RegisterBudget;
 use crate::flow::shape::Shape;
 use crate::flow::uniformity::{Level, Uniformity};
-use crate::mir::{self, Reference};
-use crate::program::Surroundings;
-use crate::subject::Subject;
+use crate::mir;
+use crate::module_info::ModuleInfo;
+use crate::subtarget::Subtarget;
 
 pub use alias::Aliases;
-pub use buffer::BufferAccess;
-pub use image::scalar_args as scalar_args_of_image;
 pub use levels::rule;
 
 /// What the analyses found out about the function.
@@ -67,39 +66,6 @@ pub struct Analyses<'a> {
     pub shape: &'a Shape,
     pub uniformity: &'a Uniformity,
     pub aliases: &'a Aliases,
-    /// How many SGPRs and VGPRs the allocator has.
-    pub registers: [u32; 2],
-}
-
-/// What selection learns beside the instructions.
-#[derive(Default)]
-pub struct Selected {
-    /// Whether the function calls or is called, and so keeps a stack pointer.
-    pub has_frame: bool,
-    pub has_whole_wave_mode: bool,
-    /// The AGPRs that inline assembly needs: for its most demanding statement, and for the outputs of all.
-    pub assembly_agprs: (u32, u32),
-    pub has_whole_quad_mode: bool,
-    pub has_growing_stack: bool,
-    /// How many words of a kernel's arguments arrive in SGPRs.
-    pub preloaded: u8,
-    /// Whether an instruction has a MODE of its own, or the source writes that register; and whether it does so by
-    /// LLVM's intrinsics for the rounding mode, or for constrained arithmetic.
-    pub needs_mode: bool,
-    pub sets_rounding: bool,
-    /// The text of each `Op::Assembly`.
-    pub templates: Vec<Template>,
-    /// For a VGPR that is a copy of an AGPR, that AGPR.
-    agpr_sources: FxHashMap<Operand, Operand>,
-    /// Whether it wrote an instruction that [`crate::fold`] may join with another.
-    pub has_folds: bool,
-    /// Its own stack arguments, then its stack objects.
-    pub stack_bytes: u32,
-    /// The most stack arguments that it passes.
-    pub argument_bytes: u32,
-    pub references: Vec<Reference>,
-    /// The first unit of each block parameter that is a lane mask.
-    pub mask_params: EntitySet<VReg>,
 }
 
 /// Memory that is kept from one function to the next.
@@ -115,8 +81,9 @@ struct Selector<'a> {
     /// Whether `float` arithmetic flushes denormal operands and results.
     flushes_floats: bool,
     module: &'a Module,
-    subject: &'a Subject<'a>,
-    surroundings: Surroundings<'a>,
+    subtarget: &'a Subtarget<'a>,
+    module_info: ModuleInfo<'a>,
+    budget: &'a RegisterBudget,
     func: &'a Function,
     analyses: Analyses<'a>,
     values: &'a mut values::Values,
@@ -124,7 +91,8 @@ struct Selector<'a> {
     pairs: &'a mut pairs::Pairs,
     hoisted: emit::Hoisted,
     out: &'a mut mir::Function,
-    selected: Selected,
+    /// For a VGPR that is a copy of an AGPR, that AGPR.
+    agpr_sources: FxHashMap<Operand, Operand>,
     entry: entry::Entry,
     block: Block,
     /// The instruction that was selected last.
@@ -134,12 +102,13 @@ struct Selector<'a> {
 
 pub fn run(
     scratch: &mut Scratch,
-    subject: &Subject,
-    surroundings: Surroundings,
+    subtarget: &Subtarget,
+    module_info: ModuleInfo,
+    budget: &RegisterBudget,
     func: &Function,
     analyses: Analyses,
     out: &mut mir::Function,
-) -> Result<Selected> {
+) -> Result<()> {
     out.clear();
     for block in func.blocks.keys() {
         out.blocks.push(BlockData { loop_depth: analyses.shape.loops.depth(block), ..BlockData::default() });
@@ -147,11 +116,12 @@ pub fn run(
     scratch.memo.clear();
     scratch.pairs.clear();
     let mut selector = Selector {
-        gpu: subject.gpu,
-        flushes_floats: subject.denormal_bits() & 3 == 0,
-        module: subject.module,
-        subject,
-        surroundings,
+        gpu: subtarget.gpu,
+        flushes_floats: subtarget.denormal_bits() & 3 == 0,
+        module: subtarget.module,
+        subtarget,
+        module_info,
+        budget,
         func,
         analyses,
         values: &mut scratch.values,
@@ -159,16 +129,16 @@ pub fn run(
         pairs: &mut scratch.pairs,
         hoisted: emit::Hoisted::default(),
         out,
-        selected: Selected::default(),
+        agpr_sources: FxHashMap::default(),
         entry: entry::Entry::default(),
         block: Block::ENTRY,
         previous: None,
-        position: subject.position(),
+        position: subtarget.position(),
     };
     selector.count_uses();
-    if subject.is_shader() {
+    if subtarget.is_shader() {
         selector.enter_shader()?;
-    } else if subject.is_kernel() {
+    } else if subtarget.is_kernel() {
         selector.enter_kernel();
     } else {
         selector.enter_function()?;
@@ -183,7 +153,7 @@ pub fn run(
             selector.previous = Some(value);
         }
     }
-    Ok(selector.selected)
+    Ok(())
 }
 
 impl Selector<'_> {

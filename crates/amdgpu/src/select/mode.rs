@@ -44,7 +44,7 @@ impl Selector<'_> {
     fn valu_in(&mut self, manner: Manner, opcode: Opcode, sources: &[Src]) -> Src {
         let result = self.valu(opcode, sources);
         self.qualify_last(opcode, manner);
-        self.selected.needs_mode = true;
+        self.out.properties.needs_mode = true;
         result
     }
 
@@ -107,7 +107,7 @@ impl Selector<'_> {
             None => (S_SETREG_B32, self.src_in(SGPR, bits)),
         };
         self.in_order(opcode, &[], &[bits], register);
-        self.selected.needs_mode |= HwReg::decode(register).id == HwReg::MODE;
+        self.out.properties.needs_mode |= HwReg::decode(register).id == HwReg::MODE;
     }
 
     /// LLVM's own intrinsics for the floating-point environment.
@@ -142,7 +142,7 @@ impl Selector<'_> {
             }
             _ => return Err(self.refuse(node)),
         };
-        self.selected.sets_rounding |= result.is_absent();
+        self.out.properties.sets_rounding |= result.is_absent();
         self.define(value, result);
         Ok(())
     }

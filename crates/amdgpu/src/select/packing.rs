@@ -1,6 +1,6 @@
 //! Moving data about: casts that keep the bits, and building vectors and taking them apart.
 
-use planish_amdgpu_isa::{Feature, Opcode};
+use planish_amdgpu_isa::Opcode;
 use planish_ir::{Function, Node, Op, Result, Type, Value};
 use planish_machine::{Operand, OperandKind};
 
@@ -8,7 +8,7 @@ use super::Selector;
 use super::emit::{Alu, Recipe};
 use super::source::Src;
 use super::values::{Padding, Units};
-use crate::mir::{self, VGPR};
+use crate::mir::VGPR;
 
 /// Where one byte of a unit is to come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -181,7 +181,6 @@ impl Selector<'_> {
         }
         let (low, high) = (Src::word(low), Src::word(high));
         let bits = u32::from_le_bytes(selector.map(|byte| byte.unwrap_or(Z)));
-        self.selected.has_folds |= self.gpu.has(Feature::Sdwa) || bits == mir::JOIN_LOW_HALVES;
         let packed = self.memoized(Recipe::Permute(Src::pair(low, high), bits), |s| {
             const SHIFTS: [([u8; 4], Alu, u32); 8] = [
                 ([1, 2, 3, Z], Alu::LSHR, 8),

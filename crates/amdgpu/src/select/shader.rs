@@ -12,12 +12,12 @@ use crate::mir::{Op, SGPR, VGPR};
 
 impl Selector<'_> {
     pub fn enter_shader(&mut self) -> Result<()> {
-        let usage = self.surroundings.usage;
+        let usage = self.module_info.usage;
         if usage.has_calls() || !usage.inputs.is_empty() {
             return Err(self.unsupported("a shader that makes a call or reads a kernel's inputs"));
         }
         let (mut defs, mut next, mut received) = (Vec::new(), [0; 2], Vec::new());
-        for (value, param) in self.func.params().zip(&self.subject.prototype.params) {
+        for (value, param) in self.func.params().zip(&self.subtarget.prototype.params) {
             let bank = if param.attributes.flags.contains(ParamFlags::IN_REGISTER) { SGPR } else { VGPR };
             let mut words = Units::new();
             for _ in 0..self.abi_words(self.func[value].ty) {
@@ -35,7 +35,7 @@ impl Selector<'_> {
     pub fn leave_shader(&mut self, value: Value) -> Result<()> {
         let (mut uses, mut next) = (Vec::new(), [0; 2]);
         for &arg in self.func.args(value) {
-            let mut words = self.words_of_argument(arg, self.subject.prototype.result.attributes.flags).into_iter();
+            let mut words = self.words_of_argument(arg, self.subtarget.prototype.result.attributes.flags).into_iter();
             for member in self.members(self.func[arg].ty) {
                 let bank = if member.is_float() { VGPR } else { SGPR };
                 for word in words.by_ref().take(self.abi_words(member)) {

@@ -1,5 +1,6 @@
 //! An operand of an ALU instruction: one or two units, and how they are to be read.
 
+use planish_amdgpu_isa::OperandType;
 use planish_machine::{Bank, Operand, OperandFlags, OperandKind};
 
 use crate::mir::{self, SGPR, VGPR};
@@ -128,5 +129,15 @@ impl Src {
     #[inline]
     pub fn as_stored(self) -> Src {
         Src { reading: Reading::empty(), ..self }
+    }
+}
+
+/// The sign bits of a source, in whichever half a narrow value may be.
+pub fn sign_mask(ty: OperandType) -> u64 {
+    match ty {
+        OperandType::F64 | OperandType::I64 => 1 << 63,
+        OperandType::PackedF32 => 1 << 63 | 1 << 31,
+        OperandType::F32 | OperandType::I32 => 1 << 31,
+        _ => 1 << 31 | 1 << 15,
     }
 }

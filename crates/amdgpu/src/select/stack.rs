@@ -19,12 +19,12 @@ impl Selector<'_> {
         let Some(size) = size else { return self.growing_object(value, node) };
         // A frame is only so well aligned. An object that needs more is given room to move up in.
         let align = node.access().align();
-        let slack = if self.subject.is_kernel() { 0 } else { align.saturating_sub(abi::STACK_ALIGN.into()) };
-        let start = u64::from(self.selected.stack_bytes).next_multiple_of((align - slack).max(4)) + slack;
+        let slack = if self.subtarget.is_kernel() { 0 } else { align.saturating_sub(abi::STACK_ALIGN.into()) };
+        let start = u64::from(self.out.properties.stack.bytes).next_multiple_of((align - slack).max(4)) + slack;
         let end = start.checked_add(size).filter(|&end| end <= self.gpu.max_scratch().into());
         let limit = || self.unsupported(format_args!("a stack of more than {} bytes", self.gpu.max_scratch()));
-        self.selected.stack_bytes = end.ok_or_else(limit)? as u32;
-        let base = if self.subject.is_kernel() { Src::ZERO } else { FRAME_POINTER };
+        self.out.properties.stack.bytes = end.ok_or_else(limit)? as u32;
+        let base = if self.subtarget.is_kernel() { Src::ZERO } else { FRAME_POINTER };
         let address = self.word_op(Alu::ADD, base, Src::imm(start as u32));
         let address = self.word_op(Alu::AND, address, Src::imm(if slack > 0 { !(align as u32 - 1) } else { !0 }));
         self.define(value, address);
@@ -43,7 +43,7 @@ impl Selector<'_> {
         let size = round_up(self, size, abi::STACK_ALIGN);
         let end = self.word_op(Alu::ADD, start, size);
         self.move_stack_top(end);
-        self.selected.has_growing_stack = true;
+        self.out.properties.stack.is_dynamic = true;
         self.define(value, start);
         Ok(())
     }
@@ -69,7 +69,7 @@ impl Selector<'_> {
     fn current_stack_top(&mut self) -> Src {
         let top = self.fresh(SGPR, 1);
         self.in_order(Opcode::S_LSHR_B32, &[top], &[STACK_POINTER, Src::imm(abi::stack_scale(self.gpu))], 0);
-        self.selected.has_frame = true;
+        self.out.properties.stack.has_pointer = true;
         top
     }
 
@@ -79,6 +79,6 @@ impl Selector<'_> {
         self.in_order(Opcode::S_LSHL_B32, &[STACK_POINTER], &[top, Src::imm(abi::stack_scale(self.gpu))], 0);
         self.emit(mir::Op::Boundary, &[], &[]);
         self.memo.clear();
-        self.selected.has_frame = true;
+        self.out.properties.stack.has_pointer = true;
     }
 }

@@ -28,8 +28,7 @@ fn idle_sources(inst: &mir::Inst) -> usize {
     }
 }
 
-/// Returns whether it used the bank.
-pub fn keep(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity) -> bool {
+pub fn keep(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity) {
     let forks = super::last_forks(func, shape, uniformity);
     let has_reader = |block: Block| func.blocks[block].insts.iter().any(|inst| idle_sources(inst) > 0);
     let narrowed: Vec<_> = func
@@ -39,7 +38,7 @@ pub fn keep(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity) ->
         .filter(|&(block, _)| has_reader(block))
         .collect();
     if narrowed.is_empty() {
-        return false;
+        return;
     }
     let mut homes = SecondaryMap::<VReg, Option<Block>>::new();
     for (block, data) in func.blocks.iter() {
@@ -73,7 +72,7 @@ pub fn keep(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity) ->
             }
         }
     }
-    !copies.is_empty()
+    func.properties.uses_wave_bank |= !copies.is_empty();
 }
 
 /// The first block on the way from `home` to `reader` that the wave cannot come back to before it has read.

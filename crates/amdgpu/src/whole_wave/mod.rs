@@ -10,10 +10,12 @@
 //! | [`strict::expand`] | Before scheduling | Recomputes the argument of `strict.wwm` in that bank |
 //! | [`idle::keep`] | Before VGPRs are allocated | Copies to it what will be read from idle lanes |
 //! | [`parked::protect`] | After that | Sends through it a result that would land on waiting lanes' values |
+//! | [`quads::run`] | After that too | Enables the helper lanes that derivatives need |
 //! | [`enable_lanes`] | Once it is allocated | Switches EXEC, and makes its registers plain VGPRs |
 
 pub mod idle;
 pub mod parked;
+pub mod quads;
 pub mod strict;
 
 use cranelift_entity::SecondaryMap;

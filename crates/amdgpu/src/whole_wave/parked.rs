@@ -16,8 +16,8 @@ fn units_of(operands: &[Operand]) -> UnitSet {
     units
 }
 
-/// A called function must assume that its caller's waiting lanes need every register. Returns whether it used the bank.
-pub fn protect(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity, is_kernel: bool) -> bool {
+/// A called function must assume that its caller's waiting lanes need every register.
+pub fn protect(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity, is_kernel: bool) {
     let forks = super::last_forks(func, shape, uniformity);
     let writes_all =
         |func: &mir::Function, inst: &mir::Inst| super::ignores_exec(inst) && func.defs(inst)[0].is_register_of(VGPR);
@@ -26,11 +26,10 @@ pub fn protect(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity,
     };
     let exposed: Vec<Block> = func.blocks.keys().filter(is_exposed).collect();
     if exposed.is_empty() {
-        return false;
+        return;
     }
     let (live, mut waits) = (live_units(func), waits(func, shape, uniformity));
     let mut held_until = [Block::ENTRY; UnitSet::CAPACITY];
-    let mut has_changed = false;
     for block in exposed {
         while let Some((_, target)) = waits.pop_if(|&mut (start, _)| start < block) {
             live[target]
@@ -41,13 +40,12 @@ pub fn protect(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity,
             let is_held = |unit: u16| !is_kernel || held_until[usize::from(unit)] > block;
             if writes_all(func, &inst) && units_of(func.defs(&inst)).iter().any(is_held) {
                 divert(func, block, inst);
-                has_changed = true;
+                func.properties.uses_wave_bank = true;
             } else {
                 func.blocks[block].insts.push(inst);
             }
         }
     }
-    has_changed
 }
 
 /// Each block that lanes may wait for, after the block from which on they may. The earliest is last.

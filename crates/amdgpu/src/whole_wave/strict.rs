@@ -24,6 +24,7 @@ struct Expander<'a> {
 
 /// Removes `Op::WholeWave` and `Op::SetInactive`.
 pub fn expand(func: &mut mir::Function, uniformity: &Uniformity) {
+    func.properties.uses_wave_bank = true;
     let mut expander = Expander {
         func,
         uniformity,

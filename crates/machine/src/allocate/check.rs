@@ -33,7 +33,7 @@ pub(super) fn check<I: Isa>(
     clobbers: impl Fn(&Inst<I>) -> Option<UnitSet>,
 ) -> Result<()> {
     let checker = Checker { func, file };
-    for inst in func.blocks.values().flat_map(|data| &data.insts) {
+    for inst in func.insts() {
         let from = |index: usize| fixed.partition_point(|operand| operand.0 < index);
         let ours = &fixed[from(inst.operand_range().start)..from(inst.operand_range().end)];
         checker.require(ours.iter().all(|&(i, was)| func.operands[i] == was), inst, "a fixed operand has moved")?;

@@ -248,7 +248,7 @@ impl<'a, I: Isa> Pass<'a, I> {
             let (set, offset) = sets.position(column);
             (sets.row(set).len() >= ACCUMULATOR_WIDTH).then(|| (column, (sets.row(set).len(), offset)))
         };
-        for inst in func.blocks.values().flat_map(|data| &data.insts).filter(|inst| matches!(inst.defs, 1 | 2)) {
+        for inst in func.insts().filter(|inst| matches!(inst.defs, 1 | 2)) {
             let Some((def, wanted)) = shape(sets, &func.defs(inst)[0]) else { continue };
             _ = func.uses(inst).iter().any(|operand| {
                 shape(sets, operand).is_some_and(|(source, shape)| shape == wanted && sets.merge(def, source))

@@ -105,22 +105,25 @@ pub struct Scheduler {
 impl Scheduler {
     /// Orders the crowded blocks to need few registers, and returns what the function then needs. One with far too many
     /// values live over far too many blocks stays as it is, and has no answer.
-    pub fn relieve<I: Isa, P: Policy<I>>(&mut self, func: &mut Function<I>, policy: &P) -> Result<Option<Pressure>> {
-        Ok(self.follow(func, policy)?.map(|_| self.relieve_blocks(func, policy)))
+    pub fn reduce_pressure<I: Isa, P: Policy<I>>(
+        &mut self,
+        func: &mut Function<I>,
+        policy: &P,
+    ) -> Result<Option<Pressure>> {
+        Ok(self.measure(func, policy)?.map(|_| self.relieve_blocks(func, policy)))
     }
 
     /// The same, but it leaves the order alone.
-    pub fn follow<I: Isa, P: Policy<I>>(&mut self, func: &Function<I>, policy: &P) -> Result<Option<Pressure>> {
+    pub fn measure<I: Isa, P: Policy<I>>(&mut self, func: &Function<I>, policy: &P) -> Result<Option<Pressure>> {
         for (live, bank) in self.live.iter_mut().zip(P::BANKS) {
             live.compute(func, bank, UnitSet::CAPACITY, |_| None)?;
         }
         self.graph.reset(func.registers.len());
-        self.graph.has_hints =
-            func.blocks.values().flat_map(|data| &data.insts).any(|inst| policy.hint(func, inst).is_some());
+        self.graph.has_hints = func.insts().any(|inst| policy.hint(func, inst).is_some());
         Ok(self.live.iter().all(|live| live.left_over.is_empty()).then(|| self.live.each_ref().map(|live| live.peak)))
     }
 
-    /// Needs: the function as `relieve` or `follow` left it. Returns the budget that it chose.
+    /// Needs: the function as `reduce_pressure` or `measure` left it. Returns the budget that it chose.
     pub fn hide_latency<I: Isa>(
         &mut self,
         func: &mut Function<I>,

@@ -21,7 +21,7 @@ impl<I: Isa> Function<I> {
             check::check(&read, self, listing.position)?;
             // What the target knows of a register by its number stays valid.
             self.registers.values().skip(read.registers.len()).for_each(|&register| _ = read.registers.push(register));
-            *self = read;
+            *self = Function { properties: std::mem::take(&mut self.properties), ..read };
         }
         passes.print(name, || self.to_string());
         Ok(())

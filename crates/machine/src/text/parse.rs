@@ -30,7 +30,7 @@ impl<I: Isa> Function<I> {
     /// Reads another version of this function, from lines with their places in the input.
     pub fn read(&self, lines: &[(Position, String)]) -> Result<Function<I>> {
         let spelled = |inst| (fmt::from_fn(|f| I::write_opcode(inst, f)).to_string(), (inst.opcode, inst.modifiers));
-        let mut opcodes: FxHashMap<_, _> = self.blocks.values().flat_map(|data| &data.insts).map(spelled).collect();
+        let mut opcodes: FxHashMap<_, _> = self.insts().map(spelled).collect();
         opcodes.insert(format!("{:?}", I::COPY), (I::COPY, I::Modifiers::default()));
         let mut parser = Parser { func: Function::default(), is_seen: Vec::new(), opcodes, headings: Vec::new() };
         for (position, line) in lines {

@@ -22,8 +22,7 @@ fn allocate(allocator: &mut Allocator, seed: u32, check: bool) -> (Function<Toy>
     for bank in if seed.is_multiple_of(2) { [A, B] } else { [B, A] } {
         let result = allocator.allocate(&mut func, &RegisterFile { last_resort, ..file(bank, units) }, clobbers, check);
         let allocation = result.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{func}"));
-        let operands =
-            func.blocks.values().flat_map(|data| &data.insts).flat_map(|inst| &func.operands[inst.operand_range()]);
+        let operands = func.insts().flat_map(|inst| &func.operands[inst.operand_range()]);
         assert!(
             operands
                 .filter(|operand| operand.takes_unit_of(bank))

@@ -29,6 +29,7 @@ pub enum Op {
 impl Isa for Toy {
     type Opcode = Op;
     type Modifiers = ();
+    type Properties = ();
 
     const COPY: Op = Op::Copy;
     const BANKS: &[&str] = &["a", "b"];
@@ -68,7 +69,7 @@ impl Policy<Toy> for Budget {
 }
 
 pub fn schedule(scheduler: &mut Scheduler, func: &mut Function<Toy>, budget: u32) {
-    let need = scheduler.relieve(func, &Budget(budget)).unwrap().unwrap();
+    let need = scheduler.reduce_pressure(func, &Budget(budget)).unwrap().unwrap();
     scheduler.hide_latency(func, &Budget(budget), need);
 }
 

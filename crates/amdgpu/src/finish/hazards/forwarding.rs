@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use planish_amdgpu_isa::{Depctr, Feature, Flags, Format, Gpu, Inst, Opcode, OperandType, Registers, Role, Unit};
 use smallvec::SmallVec;
 
-use super::{Cure, Spacer};
+use super::{Mitigation, Spacer};
 use crate::finish::code::{Code, Item, overlap};
 use crate::finish::flow::{self, Analysis};
 
@@ -52,12 +52,12 @@ struct Forwarding {
     state: State,
 }
 
-pub fn find(code: &Code, is_called: bool, cures: &mut Vec<Cure>) {
+pub fn find(code: &Code, is_called: bool, mitigations: &mut Vec<Mitigation>) {
     let mut analysis = Forwarding { gpu: code.gpu, state: State::default() };
     if is_called {
         analysis.assume_unknown_code();
     }
-    flow::solve(&mut analysis, code, cures);
+    flow::solve(&mut analysis, code, mitigations);
 }
 
 fn scalar_bits(list: &[Registers]) -> u128 {
@@ -88,32 +88,32 @@ impl Forwarding {
         self.state.watched = if self.watches_scalars() { SCALARS } else { 0 };
     }
 
-    fn vector_cure(&self, code: &Code, item: &Item, cure: &mut Cure) {
+    fn vector_mitigation(&self, code: &Code, item: &Item, mitigation: &mut Mitigation) {
         let (inst, reads) = (&item.inst, code.reads(item));
         let (mut first_read, mut reads_two, mut exec_between) = (None, false, false);
         for fresh in self.state.fresh.iter().filter(|fresh| overlap(fresh.registers, reads)) {
             match fresh.source {
-                Source::Trans(_) => cure.depctr &= Depctr::VaVdst.wait(),
+                Source::Trans(_) => mitigation.depctr &= Depctr::VaVdst.wait(),
                 Source::Valu { exec_changed } => {
                     reads_two |= *first_read.get_or_insert(fresh.registers) != fresh.registers;
                     exec_between |= exec_changed;
                 }
                 Source::Matrix => {
                     if inst.opcode.is(Flags::MATRIX) && overlap(fresh.registers, &matrix_inputs(self.gpu, inst)) {
-                        cure.spacer = Some(Spacer::NoOp);
+                        mitigation.spacer = Some(Spacer::NoOp);
                     }
                 }
             }
         }
         if reads_two && exec_between {
-            cure.depctr &= Depctr::VaVdst.wait();
+            mitigation.depctr &= Depctr::VaVdst.wait();
         }
         if self.state.after_cmpx && is_permlane(inst.opcode) {
-            cure.spacer = Some(Spacer::Move);
+            mitigation.spacer = Some(Spacer::Move);
         }
     }
 
-    fn scalar_cure(&self, code: &Code, item: &Item, cure: &mut Cure) {
+    fn scalar_mitigation(&self, code: &Code, item: &Item, mitigation: &mut Mitigation) {
         let leaves = item.is_call() || item.is_return();
         let reads = if leaves { SCALARS } else { scalar_bits(code.reads(item)) };
         // On gfx12 a scalar instruction may read what a vector one wrote.
@@ -127,7 +127,7 @@ impl Forwarding {
         fields
             .into_iter()
             .filter(|&(unsafe_reads, _)| unsafe_reads != 0)
-            .for_each(|(_, field)| cure.depctr &= field.wait());
+            .for_each(|(_, field)| mitigation.depctr &= field.wait());
     }
 
     fn wait(&mut self, depctr: u16) {
@@ -213,30 +213,31 @@ impl Forwarding {
 
 impl Analysis for Forwarding {
     type State = State;
-    type Need = Cure;
+    type Need = Mitigation;
 
     fn enter(&mut self, state: &State) {
         self.state.clone_from(state);
     }
 
     #[inline]
-    fn step(&mut self, code: &Code, index: usize) -> Cure {
-        let (item, mut cure) = (&code.items[index], Cure::NONE);
+    fn step(&mut self, code: &Code, index: usize) -> Mitigation {
+        let (item, mut mitigation) = (&code.items[index], Mitigation::NONE);
         let unit = item.inst.opcode.unit();
         if unit == Unit::Valu {
-            self.vector_cure(code, item, &mut cure);
+            self.vector_mitigation(code, item, &mut mitigation);
         }
         let is_exposed = matches!(unit, Unit::Valu | Unit::Salu) || !self.gpu.has(Feature::SgprReadHazard);
         if self.state.salu_written | self.state.valu_written != 0 && is_exposed {
-            self.scalar_cure(code, item, &mut cure);
+            self.scalar_mitigation(code, item, &mut mitigation);
         }
         // The other side of a call cannot know what is fresh.
         if (item.is_call() || item.is_return()) && !self.state.fresh.is_empty() {
-            cure.depctr &= Depctr::VaVdst.wait();
-            cure.spacer = self.state.fresh.iter().any(|fresh| fresh.source == Source::Matrix).then_some(Spacer::NoOp);
+            mitigation.depctr &= Depctr::VaVdst.wait();
+            mitigation.spacer =
+                self.state.fresh.iter().any(|fresh| fresh.source == Source::Matrix).then_some(Spacer::NoOp);
         }
-        if cure.depctr != Depctr::NO_WAIT {
-            self.wait(cure.depctr);
+        if mitigation.depctr != Depctr::NO_WAIT {
+            self.wait(mitigation.depctr);
         }
         match unit {
             Unit::Valu => self.execute_vector(code, item),
@@ -249,7 +250,7 @@ impl Analysis for Forwarding {
             }
             _ => {}
         }
-        cure
+        mitigation
     }
 
     fn current(&self) -> State {

@@ -14,7 +14,7 @@ use super::waits::Wait;
 
 /// What goes in front of an instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Cure {
+pub struct Mitigation {
     /// The immediate of an `s_waitcnt_depctr`.
     depctr: u16,
     wait_states: u8,
@@ -29,14 +29,14 @@ enum Spacer {
     Move,
 }
 
-impl Default for Cure {
+impl Default for Mitigation {
     fn default() -> Self {
-        Cure::NONE
+        Mitigation::NONE
     }
 }
 
-impl Cure {
-    pub const NONE: Cure = Cure { depctr: Depctr::NO_WAIT, wait_states: 0, spacer: None };
+impl Mitigation {
+    pub const NONE: Mitigation = Mitigation { depctr: Depctr::NO_WAIT, wait_states: 0, spacer: None };
     /// The most wait states of one `s_nop`.
     const LONGEST_NO_OP: u8 = 16;
 
@@ -58,9 +58,9 @@ impl Cure {
     }
 }
 
-pub fn find(code: &Code, is_called: bool, waits: &[Wait], cures: &mut Vec<Cure>) {
+pub fn find(code: &Code, is_called: bool, waits: &[Wait], mitigations: &mut Vec<Mitigation>) {
     match code.gpu.family() {
-        Family::Gfx9 | Family::Gfx10 => wait_states::find(code, waits, cures),
-        Family::Gfx11 | Family::Gfx12 => forwarding::find(code, is_called, cures),
+        Family::Gfx9 | Family::Gfx10 => wait_states::find(code, waits, mitigations),
+        Family::Gfx11 | Family::Gfx12 => forwarding::find(code, is_called, mitigations),
     }
 }

@@ -1,9 +1,9 @@
-//! The hazards of CDNA and gfx10, which are cured by distance: so many instructions must lie between two others.
+//! The hazards of CDNA and gfx10, which are avoided by distance: so many instructions must lie between two others.
 
 use planish_amdgpu_isa::{Feature, Flags, Format, Gpu, Inst, Opcode, Registers, Role, SdwaSelect, Unit};
 use smallvec::SmallVec;
 
-use super::{Cure, matrix};
+use super::{Mitigation, matrix};
 use crate::finish::code::{Code, Item, overlap};
 use crate::finish::flow::{self, Analysis};
 use crate::finish::waits::Wait;
@@ -222,13 +222,13 @@ struct WaitStates<'a> {
     state: State,
 }
 
-pub fn find(code: &Code, waits: &[Wait], cures: &mut Vec<Cure>) {
+pub fn find(code: &Code, waits: &[Wait], mitigations: &mut Vec<Mitigation>) {
     let mut rules = [(0, 0); 32];
     for (number, rule) in RULES.iter().enumerate().filter(|(_, rule)| code.gpu.has(rule.chips)) {
         bits(rule.first.bits()).for_each(|bit| rules[bit].0 |= 1 << number);
         bits(rule.then.bits()).for_each(|bit| rules[bit].1 |= 1 << number);
     }
-    flow::solve(&mut WaitStates { waits, rules, state: State::default() }, code, cures);
+    flow::solve(&mut WaitStates { waits, rules, state: State::default() }, code, mitigations);
 }
 
 fn bits(mut set: u32) -> impl Iterator<Item = usize> {
@@ -285,20 +285,20 @@ impl WaitStates<'_> {
 
 impl Analysis for WaitStates<'_> {
     type State = State;
-    type Need = Cure;
+    type Need = Mitigation;
 
     fn enter(&mut self, state: &State) {
         self.state.clone_from(state);
     }
 
-    fn step(&mut self, code: &Code, index: usize) -> Cure {
+    fn step(&mut self, code: &Code, index: usize) -> Mitigation {
         let (item, wait) = (&code.items[index], self.waits[index]);
         if wait != Wait::NONE {
             self.pass(wait.instructions(code.gpu).len() as u8);
             self.state.clause.clear();
         }
         if !item.is_emitted() {
-            return Cure::NONE;
+            return Mitigation::NONE;
         }
         let (class, opcode) = (classify(code, item), item.inst.opcode);
         let (as_first, as_second) =
@@ -314,7 +314,8 @@ impl Analysis for WaitStates<'_> {
         }
         self.state.clause.extend(replays.then_some(index as u32));
 
-        let own = if opcode == Opcode::S_NOP { item.inst.modifiers.simm16() as u8 % Cure::LONGEST_NO_OP } else { 0 };
+        let own =
+            if opcode == Opcode::S_NOP { item.inst.modifiers.simm16() as u8 % Mitigation::LONGEST_NO_OP } else { 0 };
         self.pass(wait_states + own + 1);
         self.state.is_unknown = false;
         let is_matrix = class.contains(Class::MFMA);
@@ -325,7 +326,7 @@ impl Analysis for WaitStates<'_> {
         if horizon > 0 {
             self.state.recent.push(Recent { index: index as u32, rules: as_first, is_matrix, age: 0, horizon });
         }
-        Cure { wait_states, ..Cure::NONE }
+        Mitigation { wait_states, ..Mitigation::NONE }
     }
 
     fn current(&self) -> State {

@@ -16,7 +16,7 @@ pub(in crate::allocate) fn everywhere<I: Isa>(
 ) -> Result<()> {
     let mut homes = vec![None; func.registers.len()];
     values.iter().for_each(|&value| homes[value as usize] = Some(Operand::new(OperandKind::Slot, bank, value)));
-    for copy in func.blocks.values().flat_map(|data| &data.insts).filter(|inst| inst.opcode == I::COPY) {
+    for copy in func.insts().filter(|inst| inst.opcode == I::COPY) {
         for (def, &source) in func.defs(copy).iter().zip(func.uses(copy)) {
             if def.is_register_of(bank) && source.is_constant() {
                 homes[def.index()] = homes[def.index()].and(Some(source));

@@ -1,4 +1,4 @@
-//! The constraints of a statement, by the AMDGPU codes of LLVM's language reference.
+//! The constraints of inline assembly, by the AMDGPU codes of LLVM's language reference.
 
 use planish_amdgpu_isa::{self as isa, OperandType, Registers};
 use planish_ir::InlineAsm;

@@ -5,16 +5,18 @@
 //!
 //! Needs: VGPRs are allocated, and the code is not yet linearised.
 
-use planish_amdgpu_isa::{Flags, Gpu, Unit};
+use planish_amdgpu_isa::{Flags, Unit};
 use planish_ir::Block;
 
-use super::masks::MaskWriter;
-use super::shape::Shape;
-use super::uniformity::Uniformity;
+use crate::flow::masks::MaskWriter;
+use crate::flow::shape::Shape;
+use crate::flow::uniformity::Uniformity;
 use crate::mir::{self, EXEC, Manner, MaskOp, Op};
+use crate::subtarget::Subtarget;
 
-/// Outside a pixel shader a helper has no inputs, so it may not load either.
-pub fn run(func: &mut mir::Function, gpu: Gpu, shape: &Shape, uniformity: &Uniformity, may_load: bool) {
+pub fn run(func: &mut mir::Function, subtarget: &Subtarget, shape: &Shape, uniformity: &Uniformity) {
+    // Outside a pixel shader a helper has no inputs, so it may not load either.
+    let (gpu, may_load) = (subtarget.gpu, subtarget.is_pixel_shader());
     let needs_quads = |inst: &mir::Inst| matches!(inst.opcode, Op::Qualified(_, Manner::InQuads));
     let last_in = |(block, data): (Block, &planish_machine::BlockData<_>)| {
         Some((block, data.insts.iter().rposition(needs_quads)?))
@@ -27,7 +29,7 @@ pub fn run(func: &mut mir::Function, gpu: Gpu, shape: &Shape, uniformity: &Unifo
         Op::Assembly => inst.memory.writes != 0,
         opcode => matches!(opcode, Op::Call | Op::Return),
     };
-    let forks = crate::whole_wave::last_forks(func, shape, uniformity);
+    let forks = super::last_forks(func, shape, uniformity);
     let (mut live, mut ended) = (EXEC, None);
     for block in func.blocks.keys() {
         if ended.is_some_and(|end| shape.dominators.dominates(end, block)) {

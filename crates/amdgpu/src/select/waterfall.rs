@@ -13,8 +13,9 @@
 use planish_ir::{Block, Function, IntPredicate, Intrinsic, Module, Node, Op, ParamFlags, Position, Type, Value};
 use smallvec::SmallVec;
 
-use super::uniformity::{Level, Uniformity};
-use crate::select::{BufferAccess, scalar_args_of_image};
+use super::buffer::BufferAccess;
+use super::image;
+use crate::flow::uniformity::{Level, Uniformity};
 
 #[inline]
 fn may_have_scalar_args(node: &Node) -> bool {
@@ -30,7 +31,7 @@ fn scalar_args(func: &Function, value: Value) -> SmallVec<[usize; 2]> {
             [0].into_iter().chain(in_sgprs.map(|&(index, _)| 1 + index as usize)).collect()
         }
         Op::Intrinsic(intrinsic) if intrinsic.is_image() => {
-            func.image(value).into_iter().flat_map(|(image, _)| scalar_args_of_image(image)).collect()
+            func.image(value).into_iter().flat_map(|(image, _)| image::scalar_args(image)).collect()
         }
         Op::Intrinsic(Intrinsic::AmdgcnSBufferLoad) => SmallVec::from_slice(&[0]),
         Op::Intrinsic(intrinsic) => {

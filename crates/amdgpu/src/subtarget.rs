@@ -1,4 +1,4 @@
-//! The function that is being compiled, and what its attributes say about how it runs.
+//! The processor as one function sees it: how its calling convention and its attributes say that it runs.
 
 use planish_amdgpu_isa::{Feature, Gpu};
 use planish_ir::{Attributes, Convention, Error, Function, Intrinsic, Module, Op, Position, Prototype, Result};
@@ -7,13 +7,14 @@ use planish_opt::{Facts, KnownBits};
 
 use crate::address_space as space;
 
-const MAX_GROUP_SIZE: u32 = 1024;
+/// Also the size that is assumed where none is given.
+pub const MAX_GROUP_SIZE: u32 = 1024;
 const PIXEL_SHADER: Convention = Convention(89);
 /// `amdgpu_vs`, `amdgpu_ps` and `amdgpu_cs`.
 const SHADERS: [Convention; 3] = [Convention(87), PIXEL_SHADER, Convention(90)];
 
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct Subtarget<'a> {
     pub module: &'a Module,
     pub symbol: SymbolId,
     pub prototype: &'a Prototype,
@@ -23,26 +24,31 @@ pub struct Subject<'a> {
     pub dx10_clamp: bool,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Subtarget<'a> {
     pub fn new(module: &'a Module, symbol: SymbolId, gpu: Gpu) -> Result<Self> {
         let position = module.symbols[symbol].position;
         let prototype = module.prototype(symbol).ok_or_else(|| Error::new(position, "this is not a function"))?;
         let dx10_clamp = module.attributes[prototype.attributes].get("amdgpu-dx10-clamp") != Some("false");
-        let mut subject = Subject { module, symbol, prototype, gpu, max_group_size: MAX_GROUP_SIZE, dx10_clamp };
-        if !subject.is_kernel() && !is_callable(prototype.convention) {
+        let mut subtarget = Subtarget { module, symbol, prototype, gpu, max_group_size: MAX_GROUP_SIZE, dx10_clamp };
+        if !subtarget.is_kernel() && !is_callable(prototype.convention) {
             return Err(Error::unsupported(position, format_args!("calling convention {}", prototype.convention.0)));
         }
         let required = prototype.group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
-        let stated = subject.numbers("amdgpu-flat-work-group-size")?.and_then(|(_, most)| most);
-        subject.max_group_size = required.or(stated).unwrap_or(MAX_GROUP_SIZE);
-        if !(1..=MAX_GROUP_SIZE).contains(&subject.max_group_size) {
+        let stated = subtarget.numbers("amdgpu-flat-work-group-size")?.and_then(|(_, most)| most);
+        subtarget.max_group_size = required.or(stated).unwrap_or(MAX_GROUP_SIZE);
+        if !(1..=MAX_GROUP_SIZE).contains(&subtarget.max_group_size) {
             return Err(Error::new(position, format!("a group must have 1 to {MAX_GROUP_SIZE} work-items")));
         }
-        Ok(subject)
+        Ok(subtarget)
     }
 
     pub fn position(&self) -> Position {
         self.module.symbols[self.symbol].position
+    }
+
+    #[cold]
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(self.position(), message)
     }
 
     /// Whether a wave starts in it. That is so of a shader too.
@@ -77,7 +83,7 @@ impl<'a> Subject<'a> {
         let Some(text) = self.attributes().get(key) else { return Ok(None) };
         match text.split(',').map(|number| number.trim().parse().ok()).collect::<Option<Vec<u32>>>().as_deref() {
             Some([first, rest @ ..]) if rest.len() < 2 => Ok(Some((*first, rest.first().copied()))),
-            _ => Err(Error::new(self.position(), format!("\"{key}\" must be one or two numbers, not {text:?}"))),
+            _ => Err(self.error(format!("\"{key}\" must be one or two numbers, not {text:?}"))),
         }
     }
 
@@ -136,7 +142,7 @@ impl<'a> Subject<'a> {
         let counts = text.split(',').map(|count| count.trim().parse().ok()).collect::<Option<Vec<u32>>>();
         match counts.and_then(|counts| <[u32; 3]>::try_from(counts).ok()) {
             Some(counts) => Ok(counts.map(|count| (1..u32::MAX).contains(&count).then_some(count))),
-            None => Err(Error::new(self.position(), format!("\"{KEY}\" must be three numbers, not {text:?}"))),
+            None => Err(self.error(format!("\"{KEY}\" must be three numbers, not {text:?}"))),
         }
     }
 
@@ -177,7 +183,7 @@ fn aligned(known: KnownBits, align: u64) -> KnownBits {
     KnownBits { zeros: known.zeros | (align - 1), ..known }
 }
 
-impl planish_opt::Target for Subject<'_> {
+impl planish_opt::Target for Subtarget<'_> {
     fn known_bits(&self, func: &Function, value: Value, facts: &Facts) -> KnownBits {
         use Intrinsic::*;
         let node = &func[value];

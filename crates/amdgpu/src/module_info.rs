@@ -1,0 +1,42 @@
+//! What a function must know of the rest of its module.
+
+use cranelift_entity::SecondaryMap;
+use planish_ir::SymbolId;
+
+use crate::inputs::Inputs;
+use crate::lds::Lds;
+use crate::subtarget::Subtarget;
+use crate::usage::{ALL_INPUTS, Usage};
+
+#[derive(Clone, Copy)]
+pub struct ModuleInfo<'a> {
+    /// Its own, with the inputs of all that it may call.
+    pub usage: &'a Usage,
+    pub lds: &'a Lds,
+    /// The same for every function that is called.
+    pub callees: &'a SecondaryMap<SymbolId, Usage>,
+}
+
+/// Makes each function ask for the inputs of all that it may call.
+pub fn propagate_inputs(functions: &[Subtarget], usages: &mut SecondaryMap<SymbolId, Usage>) {
+    let mut callers = SecondaryMap::<SymbolId, Vec<SymbolId>>::new();
+    for &Subtarget { symbol, .. } in functions {
+        usages[symbol].callees.iter().for_each(|&callee| callers[callee].push(symbol));
+        if usages[symbol].calls_unknown {
+            usages[symbol].inputs |= ALL_INPUTS;
+            usages[symbol].hidden_arguments = true;
+        }
+    }
+    let mut changed: Vec<SymbolId> = functions.iter().map(|subtarget| subtarget.symbol).collect();
+    while let Some(callee) = changed.pop() {
+        let inputs = usages[callee].inputs;
+        for &caller in &callers[callee] {
+            let usage = &mut usages[caller];
+            usage.hidden_arguments |= inputs.contains(Inputs::KERNARG_POINTER);
+            if !usage.inputs.contains(inputs) {
+                usage.inputs |= inputs;
+                changed.push(caller);
+            }
+        }
+    }
+}
