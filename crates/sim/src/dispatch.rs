@@ -4,7 +4,7 @@ use planish_amdgpu_isa::code_object::{Hidden, ValueKind};
 
 use crate::arguments::{self, Runtime};
 use crate::chip::Chip;
-use crate::execute::address::Descriptor;
+use crate::instruction::Descriptor;
 use crate::kernel::Kernel;
 use crate::memory::{Junk, Memory, PRIVATE_BASE, SCRATCH_BACKING, SHARED_BASE};
 use crate::program::Program;

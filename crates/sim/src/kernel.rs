@@ -6,7 +6,7 @@ use planish_amdgpu_isa::code_object::{self, CodeObject, KERNEL_ALIGN, KernelDesc
 use planish_amdgpu_isa::{Gpu, Opcode, Operand, Special};
 
 use crate::chip::Chip;
-use crate::execute::site::Layout;
+use crate::instruction::Layout;
 use crate::number::Mode;
 
 /// Addresses are offsets into the code object's image.

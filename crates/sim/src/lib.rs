@@ -19,40 +19,37 @@
 mod arguments;
 mod check;
 mod chip;
-mod confirm;
+mod cost;
 mod device;
 mod dispatch;
 mod error;
 mod execute;
 mod host;
 mod inspect;
+mod instruction;
 mod kernel;
 mod launch;
-mod launch_file;
 mod memory;
-mod npy;
 mod number;
 mod program;
 mod rules;
 mod schedule;
 mod simd;
 mod start;
-mod stretch;
 #[cfg(test)]
 mod tests;
 mod timing;
+mod triage;
 mod wave;
 
 use std::ops::ControlFlow;
 
-pub use crate::arguments::Scalar;
 use crate::device::Module;
 pub use crate::device::{Device, KernelInfo, ModuleId, Parameter};
 pub use crate::error::{Error, Fault, Location};
 pub use crate::inspect::{Finding, Severity, check};
-pub use crate::launch::{Argument, Launch};
+pub use crate::launch::{Argument, Array, Launch, Scalar};
 pub use crate::memory::{Change, Mapping, Tensor};
-pub use crate::npy::Array;
 pub use crate::rules::{Level, Rule, Rules};
 pub use crate::timing::{Counts, Timing};
 

@@ -9,7 +9,8 @@ use crate::check::unwritten::Marks;
 use crate::chip::Chip;
 use crate::dispatch::Dispatch;
 use crate::memory::{Junk, SCRATCH_WAVE_OFFSET};
-use crate::wave::{EXEC, Wave, low_bits};
+use crate::number::low_bits;
+use crate::wave::{EXEC, Wave};
 
 /// A wave, and which of its registers nothing has written.
 pub struct Start {

@@ -26,6 +26,9 @@ pub const FLAT_SCRATCH: u8 = Operand::Special(Special::FlatScratchLo).unit().unw
 /// Two registers that no operand names, which take what is written to `null`.
 pub const DISCARD: u8 = 254;
 
+/// The most waves that are under way at once, and so the most that can wait for one another.
+pub const RESIDENT_WAVES: usize = 2048;
+
 pub struct Wave {
     scalars: [u32; 256],
     /// VGPRs, then AGPRs, then a spare pair that holds a source after DPP has moved it.
@@ -239,14 +242,4 @@ pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
         mask &= mask.wrapping_sub(1);
         lane
     })
-}
-
-/// A value with its lowest `count` bits set; all 64 if `count` is larger.
-pub const fn low_bits(count: u32) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
-}
-
-/// The lowest `bits` bits of `value`, 1 to 64, as a signed number.
-pub const fn sign_extend(value: u64, bits: u32) -> i64 {
-    (value << (64 - bits)) as i64 >> (64 - bits)
 }

@@ -1,6 +1,6 @@
 //! Holds each argument to the type of its parameter, where the code object names that.
 
-use super::scalar::{Declared, Scalar};
+use crate::launch::{Declared, Scalar};
 
 /// The bytes of an integer that has no type of its own.
 pub fn integer(number: i128, declared: Declared, size: usize) -> Result<Vec<u8>, String> {

@@ -1,12 +1,10 @@
 //! The kernel's argument segment, laid out as its metadata says.
 
 mod convert;
-mod scalar;
 
 use planish_amdgpu_isa::code_object::{self, Hidden, KernelMetadata, ValueKind};
 
-use self::scalar::Declared;
-pub use self::scalar::Scalar;
+use crate::launch::Declared;
 use crate::memory::{Junk, PRIVATE_BASE, SHARED_BASE};
 use crate::{Argument, Launch};
 

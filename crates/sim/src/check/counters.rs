@@ -8,9 +8,10 @@ use planish_amdgpu_isa::{Flags, Role, Unit};
 use super::Counter::{self, *};
 use super::facts::Half;
 use super::traffic::PerCounter;
-use super::{Broken, Facts, Landmark, Limits, RegisterSet, Traffic};
+use super::{Facts, Landmark, Limits, RegisterSet, Traffic};
 use crate::Rule;
 use crate::chip::Chip;
+use crate::rules::Broken;
 
 /// A load, or an export, whose registers are not yet safe.
 #[derive(Clone, PartialEq)]

@@ -7,10 +7,9 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 use planish_amdgpu_isa::{Flags, Modifiers, Opcode, Operand, OperandType, Registers, Role, Unit};
 
 use crate::chip::Chip;
-use crate::execute::DEALLOC_VGPRS;
-use crate::execute::matrix::Shape;
-use crate::execute::site::{Site, Slot};
-use crate::wave::{lanes_of, low_bits};
+use crate::instruction::{DEALLOC_VGPRS, Shape, Site, Slot};
+use crate::number::low_bits;
+use crate::wave::lanes_of;
 
 /// A set of registers of any file, numbered as [`Registers`] does.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

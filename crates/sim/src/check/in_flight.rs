@@ -7,47 +7,24 @@ use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{Broken, Counter, Counters};
-use crate::Rule;
-use crate::execute::Context;
-use crate::execute::address::{Addresses, Space};
+use super::{Counter, Counters};
+use crate::chip::Chip;
+use crate::instruction::{Addresses, Kind, Space};
+use crate::rules::Broken;
 use crate::wave::lanes_of;
 
 /// A counter holds no more operations than this, so an older one is complete.
 const CAPACITY: usize = 64;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Kind {
-    #[default]
-    Read,
-    /// A coherent load.
-    Poll,
-    /// A write of what is already there.
-    Kept,
-    /// An atomic.
-    Update,
-    Write,
-    /// The write of a load into LDS.
-    DirectToLds,
-}
-
-impl Kind {
-    /// Whether the order of two accesses to one byte matters.
-    pub fn conflicts_with(self, other: Self) -> bool {
-        let both = |kinds: &[Self]| kinds.contains(&self) && kinds.contains(&other);
-        !both(&[Self::Read, Self::Poll, Self::Kept]) && !both(&[Self::Poll, Self::Update])
-    }
-}
-
 #[derive(Clone)]
-struct Access {
-    instruction: u64,
-    wave: u32,
-    kind: Kind,
-    counter: Counter,
-    ticket: u64,
-    size: u64,
-    addresses: Addresses,
+pub struct Access {
+    pub instruction: u64,
+    pub wave: u32,
+    pub kind: Kind,
+    pub counter: Counter,
+    pub ticket: u64,
+    pub size: u64,
+    pub addresses: Addresses,
 }
 
 /// The accesses that one wave has in flight.
@@ -86,7 +63,7 @@ impl Unsettled {
     }
 
     /// What another wave took into the last barrier, and this access depends on.
-    fn conflict(&self, wave: u32, all: &Addresses, size: u64, kind: Kind) -> Option<&Access> {
+    pub fn conflict(&self, wave: u32, all: &Addresses, size: u64, kind: Kind) -> Option<&Access> {
         let span = LazyCell::new(|| span(all, size));
         let conflicts = |earlier: &&Footprint| {
             let Access { wave: owner, kind: earlier_kind, .. } = earlier.access;
@@ -117,6 +94,12 @@ fn starts(all: &Addresses) -> impl Iterator<Item = u64> {
 }
 
 impl Access {
+    pub fn crossed_barrier(&self, chip: Chip) -> Broken {
+        let cause = format!("wave {} entered the barrier with an access to the same bytes in flight", self.wave);
+        let fix = format!("wait for {} before the barrier", self.counter.name(chip));
+        Broken::after(self.instruction, format!("missing wait: {cause}"), fix)
+    }
+
     fn is_in_lds(&self) -> bool {
         self.counter == Counter::Lds || self.kind == Kind::DirectToLds
     }
@@ -147,7 +130,7 @@ impl Footprint {
 
 impl InFlight {
     #[inline(always)]
-    fn add(&mut self, access: Access, counters: &Counters) {
+    pub fn add(&mut self, access: Access, counters: &Counters) {
         if access.kind == Kind::DirectToLds {
             self.direct_to_lds.drain(..self.direct_to_lds.len().saturating_sub(CAPACITY - 1));
             return self.direct_to_lds.push(access.footprint());
@@ -159,43 +142,11 @@ impl InFlight {
         queue.push_back(access);
     }
 
-    fn check_lds(&mut self, all: &Addresses, size: u64, counters: &Counters) -> Result<(), Broken> {
+    pub fn check_lds(&mut self, all: &Addresses, size: u64, counters: &Counters) -> Result<(), Broken> {
         const RULE: &str = "missing wait: a load is still writing these bytes of LDS";
         self.direct_to_lds.retain(|load| !load.access.is_complete(counters));
         let span = LazyCell::new(|| span(all, size));
         let load = self.direct_to_lds.iter().find(|load| load.overlaps(all, size, &span));
         load.map_or(Ok(()), |load| Err(Broken::after(load.access.instruction, RULE, "wait for vmcnt")))
-    }
-}
-
-impl Context<'_, '_, '_> {
-    /// Checks an access against those in flight, and adds it to them.
-    pub(crate) fn track(&mut self, all: &Addresses, size: usize, kind: Kind) -> Result<(), Broken> {
-        let (chip, size, wave) = (self.counters.chip, size as u64, self.wave.index);
-        let Some(first) = lanes_of(all.lanes).next() else { return Ok(()) };
-        if let Some(transfer) = &mut self.core.transfer {
-            transfer.add(chip, all, size as usize, kind);
-        }
-        if let Some(earlier) = self.group.unsettled.conflict(wave, all, size, kind) {
-            let (owner, counter) = (earlier.wave, earlier.counter.name(chip));
-            let cause = format!("wave {owner} entered the barrier with an access to the same bytes in flight");
-            let (rule, fix) = (format!("missing wait: {cause}"), format!("wait for {counter} before the barrier"));
-            let broken = Broken::after(earlier.instruction, rule, fix);
-            self.report(if earlier.kind == Kind::DirectToLds { Rule::MissingWait } else { Rule::BarrierWait }, || {
-                broken
-            })?;
-        }
-        let counter = match (all.space.resolve(all.at[first]).0, kind) {
-            (_, Kind::DirectToLds) => Counter::Load,
-            (Space::Lds, _) => {
-                let outcome = self.in_flight.check_lds(all, size, self.counters);
-                outcome.or_else(|broken| self.report(Rule::MissingWait, || broken)).map(|()| Counter::Lds)?
-            }
-            (Space::Global, Kind::Write) if self.core.groups_span_caches => Counter::of_stores(chip),
-            _ => return Ok(()),
-        };
-        let (instruction, ticket, addresses) = (self.address, self.counters.last_ticket(counter), all.clone());
-        self.in_flight.add(Access { instruction, wave, kind, counter, ticket, size, addresses }, self.counters);
-        Ok(())
     }
 }

@@ -1,20 +1,19 @@
 //! Follows values that were never written, lane by lane, to the stores and branches that they may reach.
 //!
-//! This errs on the side of suspicion: a result is marked if any source is. [`crate::confirm`] has the last word.
+//! This errs on the side of suspicion: a result is marked if any source is. [`crate::triage`] has the last word.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 
 use planish_amdgpu_isa::{Flags, Inst, Opcode, Operand, OperandType, Registers, Role, Unit};
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::Broken;
 use crate::Rule;
-use crate::execute::Context;
-use crate::execute::address::{Addresses, Space};
-use crate::execute::site::{Scalar, Site};
+use crate::instruction::{Addresses, Scalar, Site, Space};
 use crate::memory::nearest_address;
-use crate::wave::{MAX_LANES, Wave, lanes_of, low_bits};
+use crate::number::low_bits;
+use crate::rules::Broken;
+use crate::wave::{MAX_LANES, Wave, lanes_of};
 
 /// Whether this register is a part of EXEC. In wave32 the high half is a register like any other.
 fn is_exec(unit: u16, lanes: usize) -> bool {
@@ -35,6 +34,10 @@ pub struct Suspect {
 }
 
 impl Suspect {
+    pub fn new(address: u64, origin: u64, is_store: bool, effect: impl Hash) -> Self {
+        Self { group: [0; 3], wave: 0, address, origin, is_store, digest: FxBuildHasher.hash_one(effect) }
+    }
+
     pub fn by(self, group: [u32; 3], wave: u32) -> Self {
         Self { group, wave, ..self }
     }
@@ -318,68 +321,53 @@ impl Marks {
             low => nearest_address(reader, low & !1),
         }
     }
-}
-
-impl Context<'_, '_, '_> {
-    fn suspect(&mut self, origin: u64, is_store: bool, digest: impl Hash) {
-        let mut hasher = FxHasher::default();
-        digest.hash(&mut hasher);
-        let (address, digest) = (self.address, hasher.finish());
-        self.core.suspects.push(Suspect { group: [0; 3], wave: 0, address, origin, is_store, digest });
-    }
-
-    pub(crate) fn suspect_steering(&mut self, origin: u64) {
-        self.suspect(origin, false, (self.wave.pc, self.wave.exec()));
-    }
 
     /// The marked lanes of these registers, and the origin of one.
-    fn marked(&self, units: impl Iterator<Item = u16>, active: u64) -> (u64, u64) {
-        units.fold((0, 0), |(lanes, origin), unit| match self.marks.lanes[usize::from(unit)] & active {
+    fn marked(&self, units: &[u16], active: u64, reader: u64) -> (u64, u64) {
+        units.iter().fold((0, 0), |(lanes, origin), &unit| match self.lanes[usize::from(unit)] & active {
             0 => (lanes, origin),
-            more => (lanes | more, self.marks.origin(unit, self.address)),
+            more => (lanes | more, self.origin(unit, reader)),
         })
     }
 
-    /// Marks the registers from `first` that a load has filled. `marked` has the lanes of each that found no value.
+    /// Follows the load at `address` into the registers from `first`. `marked` has the lanes of each that found no value.
     #[inline]
-    pub(crate) fn mark_load(&mut self, all: &Addresses, first: u16, marked: &[u64], addresses: &[u16]) {
-        let (astray, origin) = self.marked(addresses.iter().copied(), all.lanes);
-        for (unit, marked) in (usize::from(first)..).zip(marked.iter().map(|marked| marked | astray)) {
-            self.marks.lanes[unit] = self.marks.lanes[unit] & !all.lanes | marked;
+    pub fn load(&mut self, address: u64, all: &Addresses, first: u16, marked: &[u64], pointers: &[u16]) {
+        let (wild, origin) = self.marked(pointers, all.lanes, address);
+        for (unit, marked) in (usize::from(first)..).zip(marked.iter().map(|marked| marked | wild)) {
+            self.lanes[unit] = self.lanes[unit] & !all.lanes | marked;
             if marked != 0 {
-                self.marks.origins[unit] = if astray == 0 { self.address } else { origin } as u32 | 1;
+                self.origins[unit] = if wild == 0 { address } else { origin } as u32 | 1;
             }
         }
     }
 
-    /// Takes these registers to be written in the active lanes.
-    pub(crate) fn mark_written(&mut self, first: u16, count: usize) {
-        let exec = self.wave.exec();
-        self.marks.lanes[usize::from(first)..][..count].iter_mut().for_each(|lanes| *lanes &= !exec);
+    /// Takes these lanes of so many registers to be written.
+    pub fn clear_tuple(&mut self, first: u16, count: usize, lanes: u64) {
+        (first..).take(count).for_each(|unit| self.clear(unit, lanes));
     }
 
-    /// Notes a store or an atomic whose address, or whose data if it goes to global memory, is marked.
-    pub(crate) fn check_store(
-        &mut self,
+    /// The store or atomic at `address` is a sink if its pointers are marked, or its data if that goes to global memory.
+    pub fn store(
+        &self,
+        address: u64,
         all: &Addresses,
-        data: &[u16],
-        addresses: &[u16],
+        [data, pointers]: [&[u16]; 2],
         values: impl Fn(usize) -> u128,
-    ) {
-        let (astray, origin) = self.marked(addresses.iter().copied(), all.lanes);
-        let (marked, data_origin) = self.marked(data.iter().copied(), all.lanes);
-        let is_global =
-            |&lane: &usize| all.space.resolve(all.at[lane]).0 == Space::Global && all.whole >> lane & 1 == 1;
+    ) -> Option<Suspect> {
+        let (wild, origin) = self.marked(pointers, all.lanes, address);
+        let (marked, data_origin) = self.marked(data, all.lanes, address);
+        let is_whole = |lane: usize| all.whole >> lane & 1 == 1;
+        let is_global = |&lane: &usize| all.space.resolve(all.at[lane]).0 == Space::Global && is_whole(lane);
         let leaked: Vec<_> = lanes_of(marked).filter(is_global).map(values).collect();
-        if astray != 0 || !leaked.is_empty() {
-            let places: Vec<_> =
-                lanes_of(astray).map(|lane| (all.whole >> lane & 1 == 1).then_some(all.at[lane])).collect();
-            self.suspect(if astray == 0 { data_origin } else { origin }, true, (places, leaked));
-        }
+        (wild != 0 || !leaked.is_empty()).then(|| {
+            let places: Vec<_> = lanes_of(wild).map(|lane| is_whole(lane).then_some(all.at[lane])).collect();
+            Suspect::new(address, if wild == 0 { data_origin } else { origin }, true, (places, leaked))
+        })
     }
 
     /// The marked lanes of each of these registers.
-    pub(crate) fn marks_of(&self, units: &[u16]) -> [u64; 4] {
-        std::array::from_fn(|at| units.get(at).map_or(0, |&unit| self.marks.lanes[usize::from(unit)]))
+    pub fn of(&self, units: &[u16]) -> [u64; 4] {
+        std::array::from_fn(|at| units.get(at).map_or(0, |&unit| self.lanes[usize::from(unit)]))
     }
 }

@@ -7,12 +7,12 @@ use planish_amdgpu_isa::code_object::{self, CodeObject, LineTable};
 use rustc_hash::FxHashMap;
 
 use super::KernelInfo;
-use crate::confirm::verdict;
 use crate::dispatch::Dispatch;
 use crate::kernel::Kernel;
 use crate::memory::{Block, Mapping, Memory, Others};
 use crate::program::{Program, Text};
 use crate::schedule::{self, Outcome, Tally, Variation};
+use crate::triage::verdict;
 use crate::{Error, Launch, Observer, Statistics};
 
 const NAME: &str = "the code object";

@@ -1,8 +1,6 @@
 //! The read-modify-write operations, which LDS and global memory share.
 
-use super::vector::Type;
-use crate::number::{Format, Nans, Round, extreme, sum_to_odd};
-use crate::wave::sign_extend;
+use crate::number::{Format, Nans, Round, Type, extreme, sign_extend, sum_to_odd};
 
 /// The operands of one lane's update.
 #[derive(Clone, Copy)]

@@ -2,12 +2,12 @@
 
 use planish_amdgpu_isa::{Flags, Role};
 
-use super::site::{Scalar, Site};
 use super::{Action, Flow, nothing, on_wave};
 use crate::chip::Chip;
+use crate::instruction::{DEALLOC_VGPRS, Scalar, Site};
 use crate::memory::{PRIVATE_BASE, SHARED_BASE};
-use crate::number::Mode;
-use crate::wave::{FLAT_SCRATCH, M0, VCC, Wave, low_bits};
+use crate::number::{Mode, low_bits};
+use crate::wave::{FLAT_SCRATCH, M0, VCC, Wave};
 
 /// Instructions that matter only to speed, to caches or to the checks. A name here also covers those that it begins.
 const WITHOUT_EFFECT: [&str; 24] = [
@@ -36,9 +36,6 @@ const WITHOUT_EFFECT: [&str; 24] = [
     "global_inv",
     "global_wb",
 ];
-
-/// The message that frees a wave's VGPRs.
-pub const DEALLOC_VGPRS: u16 = 3;
 
 pub fn action(site: &Site) -> Option<Action> {
     if let Some(action) = fence(site) {

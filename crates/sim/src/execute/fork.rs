@@ -5,10 +5,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::check::Broken;
-use crate::check::in_flight::Kind;
 use crate::check::races::global::{Accessor, Shadow};
+use crate::instruction::Kind;
 use crate::memory::{LINE, Line, Memory, Patch};
+use crate::rules::Broken;
+use crate::wave::lanes_of;
 
 /// How a run that was given up must start again.
 #[derive(Clone, Copy)]
@@ -51,7 +52,7 @@ impl Log {
         self.merged = (self.accesses.len(), self.patches.len());
         for (line, bytes) in Line::covering(region, offset, into.len()) {
             let Some(patch) = self.overlay.get(&line) else { continue };
-            for at in crate::wave::lanes_of(bytes & patch.bytes) {
+            for at in lanes_of(bytes & patch.bytes) {
                 into[line.offset() + at - offset] = patch.data[at % LINE];
             }
         }

@@ -2,16 +2,17 @@
 
 use planish_amdgpu_isa::Flags;
 
-use super::access::{Data, get_lane, set_lane};
-use super::address::{Addresses, in_lane};
-use super::{Broken, Context, Global, Rerun};
+use super::data::{Data, get_lane, set_lane};
+use super::{Context, Global, Rerun};
 use crate::Rule;
-use crate::check::in_flight::Kind;
 use crate::check::races::global::Accessor;
 use crate::check::races::{Race, Side};
 use crate::check::{Counter, Facts};
+use crate::instruction::{Addresses, Kind, in_lane};
 use crate::memory::{LINE, Line, Patch, Window};
-use crate::wave::{MAX_LANES, lanes_of, low_bits};
+use crate::number::low_bits;
+use crate::rules::Broken;
+use crate::wave::{MAX_LANES, lanes_of};
 
 /// What a load finds outside every buffer.
 pub const OUTSIDE: u8 = 0xdb;

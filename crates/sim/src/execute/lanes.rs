@@ -2,11 +2,13 @@
 
 use planish_amdgpu_isa::{Extension, Modifiers, Registers, Role};
 
-use super::site::{Layout, Scalar, Site};
-use super::{Action, Broken, Context, nothing, on_wave};
+use super::{Action, Context, nothing, on_wave};
 use crate::chip::Chip;
+use crate::instruction::{Layout, Scalar, Site};
+use crate::number::low_bits;
+use crate::rules::Broken;
 use crate::simd::{Simd, vectorised};
-use crate::wave::{Lanes, M0, MAX_LANES, ROW, Wave, has_lane, lanes_of, low_bits, map_lanes, row_of};
+use crate::wave::{Lanes, M0, MAX_LANES, ROW, Wave, has_lane, lanes_of, map_lanes, row_of};
 
 /// The lane that each lane reads. One at or past [`MAX_LANES`] is no lane.
 type Pattern = [u8; MAX_LANES];

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use super::access::{Data, get_lane, set_lane};
-use super::address::{Addresses, in_lane};
-use super::{Broken, Context, Rerun, Shared};
+use super::data::{Data, get_lane, set_lane};
+use super::{Context, Rerun, Shared};
 use crate::Rule;
-use crate::check::in_flight::Kind;
 use crate::check::races::lds::Accessor;
+use crate::instruction::{Addresses, Kind, in_lane};
 use crate::memory::{Line, out_of_bounds};
-use crate::wave::{lanes_of, low_bits};
+use crate::number::low_bits;
+use crate::rules::Broken;
+use crate::wave::lanes_of;
 
 impl Context<'_, '_, '_> {
     /// Those of the lanes that stay inside LDS, and the bytes that they span. The others break `rule`.

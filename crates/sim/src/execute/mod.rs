@@ -3,41 +3,39 @@
 //! An instruction is turned, once, into an [`Action`]: a closure that has its operands and modifiers resolved.
 //! Semantics are found by mnemonic, and follow the pseudo-code of AMD's instruction set manuals.
 
-pub mod access;
-pub mod address;
+mod access;
 mod atomic;
 mod control;
+mod data;
 mod fork;
 mod global;
 mod lanes;
 mod lds;
-pub mod matrix;
+mod load_store;
+mod matrix;
 mod scalar;
 mod scratch;
-pub mod site;
 mod typed;
 mod update;
 mod vector;
 
-use planish_amdgpu_isa::{Flags, Unit};
+use planish_amdgpu_isa::{Flags, Gpu, Unit};
 
-pub use self::control::DEALLOC_VGPRS;
 pub use self::fork::{Global, Log, Rerun};
 pub use self::scratch::Scratch;
-use self::site::Site;
-pub use self::vector::Type;
+use crate::check::Counters;
 use crate::check::in_flight::{InFlight, Unsettled};
 use crate::check::races::global::{GroupClock, WaveClock};
 use crate::check::races::lds::Watch;
 use crate::check::races::{Findings, Spoiler, WaveId};
 use crate::check::unwritten::{Marks, Suspect, Written};
-use crate::check::{Broken, Counters};
-use crate::dispatch::Dispatch;
+use crate::chip::Chip;
+use crate::cost::Transfer;
 use crate::host::Host;
+use crate::instruction::Site;
 use crate::memory::Junk;
-use crate::rules::Levels;
+use crate::rules::{Broken, Levels};
 use crate::simd::Simd;
-use crate::timing::Transfer;
 use crate::wave::Wave;
 use crate::{Level, Observer, Rule};
 
@@ -73,8 +71,8 @@ pub struct Core<'r, 'm> {
     pub findings: Findings,
     /// Why the last instruction gave the run up.
     pub rerun: Option<Rerun>,
-    spoiler: Option<&'r Spoiler>,
-    host: Option<Host>,
+    pub spoiler: Option<&'r Spoiler>,
+    pub host: Option<Host>,
     /// That of the current instruction, if the launch is being timed.
     pub transfer: Option<Transfer>,
     simd: Simd,
@@ -84,19 +82,19 @@ pub struct Core<'r, 'm> {
 }
 
 impl<'r, 'm> Core<'r, 'm> {
-    pub fn new(global: Global<'r, 'm>, dispatch: &Dispatch, levels: Levels, spoiler: Option<&'r Spoiler>) -> Self {
+    pub fn new(global: Global<'r, 'm>, gpu: Gpu, scratch_size: usize, levels: Levels) -> Self {
         Self {
             global,
             junk: Junk::default(),
-            scratch_size: dispatch.scratch_size() as usize,
-            groups_span_caches: !dispatch.chip.is_cdna() || dispatch.kernel.gpu.tgsplit(),
+            scratch_size,
+            groups_span_caches: !Chip::of(gpu).is_cdna() || gpu.tgsplit(),
             levels,
             warnings: Vec::new(),
             suspects: Vec::new(),
             findings: Findings::default(),
             rerun: None,
-            spoiler,
-            host: dispatch.host_buffer.map(Host::new),
+            spoiler: None,
+            host: None,
             transfer: None,
             simd: Simd::best(),
             touched: global::Touched::default(),
@@ -196,8 +194,8 @@ pub fn action(site: &Site, partner: Option<&Site>) -> Result<Action, Broken> {
         Unit::Salu => control::action(site).or_else(|| scalar::action(site)).or_else(|| vector::action(site, None)),
         Unit::Valu if site.opcode.is(Flags::MATRIX) => matrix::action(site),
         Unit::Valu => lanes::action(site).or_else(|| vector::action(site, partner)),
-        Unit::Lds => lanes::action(site).or_else(|| access::action(site)),
-        Unit::Smem | Unit::Vmem | Unit::Flat => control::action(site).or_else(|| access::action(site)),
+        Unit::Lds => lanes::action(site).or_else(|| load_store::action(site)),
+        Unit::Smem | Unit::Vmem | Unit::Flat => control::action(site).or_else(|| load_store::action(site)),
         Unit::Export => None,
     };
     action.ok_or_else(|| format!("the simulator does not model this form of {}", site.gpu.mnemonic(site.opcode)).into())

@@ -2,10 +2,11 @@
 
 use planish_amdgpu_isa::{Flags, Format, Role};
 
-use super::site::{Scalar, ScalarTarget, Site};
 use super::vector::outcome;
 use super::{Action, Flow, on_wave};
-use crate::wave::{EXEC, M0, Wave, low_bits, sign_extend};
+use crate::instruction::{Scalar, ScalarTarget, Site};
+use crate::number::{low_bits, sign_extend};
+use crate::wave::{EXEC, M0, Wave};
 
 /// Operands of a scalar instruction. The sources are extended to 64 bits as the type of the instruction asks.
 #[derive(Clone, Copy)]

@@ -1,11 +1,13 @@
 //! A wave's private memory. As in hardware the lanes are interleaved dword by dword, so a spill moves whole rows.
 
-use super::access::{Data, get_lane, set_lane};
-use super::address::{Addresses, in_lane};
+use super::Context;
+use super::data::{Data, get_lane, set_lane};
 use super::global::OUTSIDE;
-use super::{Broken, Context};
 use crate::Rule;
+use crate::instruction::{Addresses, in_lane};
 use crate::memory::{Junk, out_of_bounds};
+use crate::number::low_bits;
+use crate::rules::Broken;
 use crate::wave::{Lanes, lanes_of};
 
 /// One dword of every lane.
@@ -110,7 +112,7 @@ impl Context<'_, '_, '_> {
     ) -> Result<(), Broken> {
         if let Some(first) = self.common_row(all, lanes, N, Rule::OutOfBoundsWrite)? {
             for (dword, row) in self.scratch.0[first..][..N / 4].iter_mut().enumerate() {
-                match lanes == crate::wave::low_bits(self.wave.lanes() as u32) {
+                match lanes == low_bits(self.wave.lanes() as u32) {
                     true => row.values = data[dword],
                     false => lanes_of(lanes).for_each(|lane| row.values[lane] = data[dword][lane]),
                 }

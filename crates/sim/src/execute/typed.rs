@@ -2,14 +2,13 @@
 
 use planish_amdgpu_isa::{Flags, Format as Encoding, Gpu, Role};
 
-use super::access::{self, NO_DATA, set_lane, whole_lane};
-use super::address::{Addresses, Addressing, Descriptor};
-use super::site::Site;
-use super::{Action, Broken, Context, Flow};
-use crate::check::in_flight::Kind;
+use super::data::{NO_DATA, set_lane, whole_lane};
+use super::{Action, Context, Flow, access};
 use crate::chip::Chip;
-use crate::number::{Format, Round};
-use crate::wave::{lanes_of, low_bits, sign_extend};
+use crate::instruction::{Addresses, Addressing, Descriptor, Kind, Site};
+use crate::number::{Format, Round, low_bits, sign_extend};
+use crate::rules::Broken;
+use crate::wave::lanes_of;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Number {
@@ -176,7 +175,7 @@ impl Typed {
                 register[lane] = register[lane] & !(mask << shift) | (value & mask) << shift;
             }
         }
-        cx.mark_written(self.unit, self.registers());
+        cx.marks.clear_tuple(self.unit, self.registers(), cx.wave.exec());
         Ok(())
     }
 
@@ -199,7 +198,8 @@ impl Typed {
         let all = access::addresses(cx, &self.addressing, element.bytes(), &mut room)?;
         all.drop_partial_lanes();
         let units: Vec<_> = (self.unit..).take(self.registers()).collect();
-        cx.check_store(all, &units, &[], |lane| whole_lane(&data, lane));
+        let values = |lane| whole_lane(&data, lane);
+        cx.core.suspects.extend(cx.marks.store(cx.address, all, [&units, &[]], values));
         access::write(cx, all, element.bytes(), &data, Kind::Write, &[])
     }
 }

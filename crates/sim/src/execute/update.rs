@@ -2,16 +2,16 @@
 
 use planish_amdgpu_isa::{Role, Unit};
 
-use super::access::{ADDRESS, NO_DATA, Width, addresses, deliver, each_address, set_lane, units};
-use super::address::{Addresses, Addressing, Space, in_lane};
+use super::access::{ADDRESS, addresses, deliver, each_address, track, units};
 use super::atomic::{self, Update};
-use super::site::Site;
-use super::vector::Type;
-use super::{Action, Broken, Context, Flow};
+use super::data::{NO_DATA, Width, set_lane};
+use super::{Action, Context, Flow};
 use crate::Rule;
-use crate::check::in_flight::Kind;
 use crate::chip::Chip;
-use crate::wave::{M0, MAX_LANES, lanes_of, low_bits};
+use crate::instruction::{Addresses, Addressing, Kind, Site, Space, in_lane};
+use crate::number::{Type, low_bits};
+use crate::rules::Broken;
+use crate::wave::{M0, MAX_LANES, lanes_of};
 
 pub fn action(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action> {
     let (ty, stem) = words[1..].split_last()?;
@@ -33,14 +33,15 @@ pub fn action(site: &Site, words: &[&str], addressing: Addressing) -> Option<Act
         for ((addressing, data), result) in each.iter().zip(sources).zip(&mut results) {
             let mut room = Addresses::NONE;
             let all = addresses(cx, addressing, width.bytes, &mut room)?;
-            cx.track(all, width.bytes, Kind::Update)?;
+            track(cx, all, width.bytes, Kind::Update)?;
             let value = |cx: &Context, first: u16, lane: usize| {
                 (0..width.dwords()).map(|at| u64::from(cx.wave.tuple(first + at as u16, 1)[lane]) << (32 * at)).sum()
             };
             let mut operands = [[0u64; 2]; MAX_LANES];
             lanes_of(all.lanes)
                 .for_each(|lane| operands[lane] = [data, sources[1]].map(|first| value(cx, first, lane)));
-            cx.check_store(all, &data_units, &pointers, |lane| operands[lane][0].into());
+            let values = |lane: usize| operands[lane][0].into();
+            cx.core.suspects.extend(cx.marks.store(cx.address, all, [&data_units, &pointers], values));
             let ([global, lds, _], mut marked) = (all.by_space(), [0; 4]);
             match width.bytes {
                 _ if lds == 0 => {}
@@ -60,7 +61,7 @@ pub fn action(site: &Site, words: &[&str], addressing: Addressing) -> Option<Act
                 cx.note_updates(returns, compares)?;
             }
             if let Some(units) = result_units.next() {
-                cx.mark_load(all, units[0], &marked[..width.dwords()], &pointers);
+                cx.marks.load(cx.address, all, units[0], &marked[..width.dwords()], &pointers);
             }
         }
         let Some(target) = target else { return Ok(Flow::Continue) };
@@ -115,7 +116,7 @@ pub fn count_lanes(site: &Site, direction: i64) -> Option<Action> {
         cx.watch_lds_update::<4>(&all, 1, true, &mut [0; 4])?;
         let old = update_lane(cx, &all, 0, 4, count)?;
         cx.wave.set_vector(target, exec, &[old as u32; MAX_LANES]);
-        cx.mark_written(unit, 1);
+        cx.marks.clear_tuple(unit, 1, cx.wave.exec());
         Ok(Flow::Continue)
     }))
 }

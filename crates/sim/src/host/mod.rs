@@ -11,8 +11,7 @@ use planish_headroom::Shortage;
 
 use crate::Observer;
 use crate::memory::{Block, Memory};
-use crate::schedule::RESIDENT_WAVES;
-use crate::wave::{MAX_LANES, lanes_of};
+use crate::wave::{MAX_LANES, RESIDENT_WAVES, lanes_of};
 
 /// A wave holds at most one.
 const PACKETS: u64 = RESIDENT_WAVES as u64;

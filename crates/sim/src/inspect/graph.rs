@@ -7,8 +7,9 @@ use std::sync::Arc;
 use planish_amdgpu_isa::code_object::{CodeObject, Decoded, Function};
 use planish_amdgpu_isa::{Flags, Inst, Opcode, Operand, Role, verify};
 
-use crate::check::{Broken, Facts, Traffic};
-use crate::execute::site::{Layout, Site};
+use crate::check::{Facts, Traffic};
+use crate::instruction::{Layout, Site};
+use crate::rules::Broken;
 
 /// One instruction.
 pub struct Node {

@@ -13,9 +13,10 @@ use planish_amdgpu_isa::{Format, Operand, Registers, Role, Special, Standing};
 use self::graph::{Graph, Node};
 use self::paths::{Found, Paths, Solution};
 use self::slack::Trial;
-use crate::check::{Broken, RegisterSet};
-use crate::execute::site::Site;
+use crate::check::RegisterSet;
+use crate::instruction::Site;
 use crate::kernel::Kernel;
+use crate::rules::Broken;
 use crate::{Error, Location};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

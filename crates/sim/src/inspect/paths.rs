@@ -6,9 +6,9 @@ use std::sync::Arc;
 use planish_amdgpu_isa::{Gpu, Role, Unit};
 
 use super::graph::{Block, Graph, Node};
-use crate::check::hazards;
-use crate::check::{Broken, Counter, Counters, Facts, Landmark, RegisterSet, Traffic};
+use crate::check::{Counter, Counters, Facts, Landmark, RegisterSet, Traffic, hazards};
 use crate::chip::Chip;
+use crate::rules::Broken;
 
 /// The most ways to reach one block that may differ in their latest few instructions.
 const MAX_HISTORIES: usize = 1024;

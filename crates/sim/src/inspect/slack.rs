@@ -8,8 +8,9 @@ use planish_amdgpu_isa::Opcode;
 
 use super::graph::{Block, Graph};
 use super::paths::{Found, Paths, Solution};
-use crate::check::{Broken, Counter, Facts, Landmark, Limits, Traffic};
+use crate::check::{Counter, Facts, Landmark, Limits, Traffic};
 use crate::chip::Chip;
+use crate::rules::Broken;
 
 /// How many instructions the weaker code has to catch up in.
 const HORIZON: usize = 200;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::wave::low_bits;
+use crate::number::low_bits;
 
 pub const LINE: usize = 64;
 

@@ -3,17 +3,16 @@
 //! A region is memory of the host's, used in place. A window shows it to the kernel at some address: the host's own, or
 //! one that the simulator picks.
 
-mod journal;
 mod junk;
 mod lines;
 mod mapping;
 mod reach;
 mod report;
+mod undo_log;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use self::journal::{Change, Journal};
 pub use self::junk::Junk;
 pub use self::lines::{LINE, Line, Lines, Patch, each_byte, nonzero_bytes};
 use self::mapping::HostBytes;
@@ -21,7 +20,9 @@ pub use self::mapping::{Block, Mapping, Tensor};
 pub use self::reach::Others;
 use self::reach::Outside;
 pub use self::report::out_of_bounds;
+pub use self::undo_log::{Change, Journal};
 use crate::Error;
+use crate::number::low_bits;
 
 /// A flat address in LDS or scratch is one of these plus a 32-bit offset.
 pub const SHARED_BASE: u64 = 1 << 48;
@@ -247,8 +248,7 @@ impl<'a> Memory<'a> {
     /// The same for a write of an aligned word, to memory that is known to be writable.
     pub fn write(&mut self, address: u64, from: &[u8]) -> Result<(), String> {
         let (region, offset) = self.find(address, from.len())?;
-        let mut patch =
-            Patch { bytes: crate::wave::low_bits(from.len() as u32) << (offset % LINE), ..Patch::default() };
+        let mut patch = Patch { bytes: low_bits(from.len() as u32) << (offset % LINE), ..Patch::default() };
         patch.data[offset % LINE..][..from.len()].copy_from_slice(from);
         self.store(Line::at(region, offset), &patch);
         Ok(())

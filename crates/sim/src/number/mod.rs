@@ -6,12 +6,14 @@
 mod elementary;
 mod format;
 mod single;
+mod ty;
 
 pub use elementary::{exp2, log2, rsqrt_f64};
 pub use format::{Format, power_of_two};
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::{Double, Quad};
 pub use single::{Narrowing, Overflow, Widening};
+pub use ty::Type;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Round {
@@ -175,6 +177,16 @@ pub fn extreme(a: f64, b: f64, larger: bool, nans: Nans) -> f64 {
         _ if b.is_nan() => quiet(a),
         _ => b,
     }
+}
+
+/// A value with its lowest `count` bits set; all 64 if `count` is larger.
+pub const fn low_bits(count: u32) -> u64 {
+    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}
+
+/// The lowest `bits` bits of `value`, 1 to 64, as a signed number.
+pub const fn sign_extend(value: u64, bits: u32) -> i64 {
+    (value << (64 - bits)) as i64 >> (64 - bits)
 }
 
 #[cfg(test)]

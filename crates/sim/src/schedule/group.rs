@@ -5,14 +5,17 @@ use crate::check::hazards::{Automaton, StateId};
 use crate::check::in_flight::InFlight;
 use crate::check::races::global::WaveClock;
 use crate::check::races::lds::Watch;
-use crate::check::unwritten::Marks;
-use crate::check::{Broken, Counters, Traffic};
+use crate::check::unwritten::{Marks, Suspect};
+use crate::check::{Counters, Traffic};
+use crate::cost::{Trace, Transfer};
 use crate::dispatch::Dispatch;
 use crate::execute::{Context, Core, Flow, Scratch, Shared};
+use crate::host::Host;
+use crate::number::low_bits;
 use crate::program::{Program, Step};
+use crate::rules::Broken;
 use crate::start::Start;
-use crate::timing::{Trace, Transfer};
-use crate::wave::{Wave, lanes_of, low_bits};
+use crate::wave::{Wave, lanes_of};
 use crate::{Fault, Rule};
 
 /// Instructions in a turn. It goes on to the end of a stretch, so that it does not depend on how that is run.
@@ -65,9 +68,17 @@ pub struct Runner<'r, 'm> {
 
 impl<'r, 'm> Runner<'r, 'm> {
     pub fn new(dispatch: &'r Dispatch, global: Global<'r, 'm>, variation: Variation<'r>) -> Self {
-        let (mut core, tally) = (Core::new(global, dispatch, variation.levels, variation.spoiler), Tally::default());
+        let mut core = Core::new(global, dispatch.kernel.gpu, dispatch.scratch_size() as usize, variation.levels);
+        (core.spoiler, core.host) = (variation.spoiler, dispatch.host_buffer.map(Host::new));
         core.transfer = variation.timed.then(Transfer::default);
-        Self { dispatch, program: dispatch.program, variation, core, tally, steps_left: variation.step_limit }
+        Self {
+            dispatch,
+            program: dispatch.program,
+            variation,
+            core,
+            tally: Tally::default(),
+            steps_left: variation.step_limit,
+        }
     }
 
     pub fn start(&mut self, index: u64) -> Group {
@@ -210,7 +221,7 @@ impl<'r, 'm> Runner<'r, 'm> {
             }
             let flow = flow?;
             if let Some(origin) = steering {
-                cx.suspect_steering(origin);
+                cx.core.suspects.push(Suspect::new(cx.address, origin, false, (cx.wave.pc, cx.wave.exec())));
             }
             if let Some(transfer) = &mut cx.core.transfer {
                 self.program.cost(step).record(trace, cx.wave.pc, transfer);

@@ -14,15 +14,15 @@ use self::group::{Group, Runner};
 pub use self::tally::Tally;
 use crate::check::races::global::Shadow;
 use crate::check::races::{Findings, Spoiler};
+use crate::cost::Trace;
 use crate::dispatch::Dispatch;
 use crate::execute::{Global, Rerun};
 use crate::memory::{Junk, Memory};
 use crate::rules::Levels;
-use crate::timing::{Model, Trace};
+use crate::timing::Model;
+use crate::wave::RESIDENT_WAVES;
 use crate::{Error, Fault, Launch, Observer, Rule, Timing};
 
-/// The most waves that are under way at once, and so the most that can wait for one another.
-pub const RESIDENT_WAVES: usize = 2048;
 /// The timing model gives up if it would have to keep traces of more words than this.
 const MAX_TRACE_WORDS: usize = 32 << 20;
 const TRACE_WORD_BYTES: usize = 4;

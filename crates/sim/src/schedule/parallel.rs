@@ -14,10 +14,10 @@ use super::{Global, MAX_TRACE_WORDS, Scheduler, Stop, TRACE_WORD_BYTES, Tally, V
 use crate::Error;
 use crate::check::races::Findings;
 use crate::check::races::global::Shadow;
+use crate::cost::Trace;
 use crate::dispatch::Dispatch;
 use crate::execute::Log;
 use crate::memory::Memory;
-use crate::timing::Trace;
 
 /// The instructions that are worth a batch. The tests are small.
 const STEPS_IN_BATCH: u64 = if cfg!(test) { 1 << 7 } else { 1 << 13 };

@@ -1,9 +1,9 @@
 //! What some groups have done.
 
 use crate::Fault;
-use crate::check::Broken;
 use crate::check::unwritten::Suspects;
 use crate::program::Program;
+use crate::rules::Broken;
 
 #[derive(Default)]
 pub struct Tally {

@@ -16,7 +16,7 @@ use planish_amdgpu_isa::code_object::{self, KernelDescriptor, KernelMetadata, Va
 use planish_amdgpu_isa::{Flags, Format, Gpu, Inst, Opcode, Operand, OperandInfo, parse, verify};
 
 use crate::chip::Chip;
-use crate::execute::site::{Layout, Site};
+use crate::instruction::{Layout, Site};
 use crate::kernel::Kernel;
 use crate::memory::{Block, CODE_BASE};
 use crate::{Argument, Buffer, Error, Launch, Level, Module, Rule, Statistics, execute, mapped};

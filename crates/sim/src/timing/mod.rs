@@ -4,37 +4,17 @@
 //! issues in order, and of the waves that are ready for a pipe the oldest goes first. Nothing here knows who compiled
 //! the code, and all the numbers are in [`figures`].
 
-mod cost;
-mod figures;
 mod profile;
 mod replay;
-mod transfer;
 
-pub use self::cost::Cost;
-use self::cost::{Effect, Pipe};
 pub use self::profile::{Counts, Timing};
 use self::replay::Replay;
-pub use self::transfer::Transfer;
 use crate::check::Counter;
 use crate::chip::Chip;
+use crate::cost::{Cost, Effect, Pipe, Trace, Transfer, figures};
 use crate::dispatch::Dispatch;
 use crate::memory::nearest_address;
 use crate::program::{Program, Step};
-
-/// What the code alone does not say of a wave's run: where each jump led, and each access's [`Transfer`].
-pub type Trace = Vec<u32>;
-
-impl Cost {
-    /// Adds to the trace of a wave that has run this instruction, and goes on at `pc`.
-    #[inline]
-    pub fn record(&self, trace: &mut Trace, pc: u64, transfer: &mut Transfer) {
-        match self.effect {
-            Effect::Jump => trace.push(pc as u32),
-            Effect::Access { .. } => trace.extend(std::mem::take(transfer).to_words()),
-            _ => {}
-        }
-    }
-}
 
 /// Later than anything, with room to be shifted.
 const NEVER: u64 = u64::MAX >> 8;

@@ -2,10 +2,9 @@
 
 use planish_amdgpu_isa::{Delay, Depctr, Registers};
 
-use super::cost::Effect;
-use super::{Trace, figures};
 use crate::check::Counter;
 use crate::chip::Chip;
+use crate::cost::{Effect, Trace, figures};
 use crate::program::Step;
 
 /// The times at which the latest operations of one kind complete.

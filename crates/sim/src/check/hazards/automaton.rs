@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::State;
 use crate::Rule;
-use crate::check::{Broken, Facts};
+use crate::check::Facts;
+use crate::rules::Broken;
 
 /// A state's number. The default is the one in which a kernel starts.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use planish_amdgpu_isa::{Flags, Format, Opcode, Role, SdwaSelect, Unit};
 
 use super::{broken, mfma, too_close};
-use crate::check::{Broken, Facts, RegisterSet as Set};
+use crate::check::{Facts, RegisterSet as Set};
 use crate::chip::Chip;
+use crate::rules::Broken;
 
 struct Rule {
     what: &'static str,

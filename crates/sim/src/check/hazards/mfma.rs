@@ -4,8 +4,8 @@ use planish_amdgpu_isa::Role;
 
 use crate::check::{Facts, RegisterSet};
 use crate::chip::Chip;
-use crate::execute::Type;
-use crate::execute::matrix::Shape;
+use crate::instruction::Shape;
+use crate::number::Type;
 
 /// The most wait states that any instruction needs after an MFMA.
 pub const REACH: u8 = 20;

@@ -13,8 +13,9 @@ use std::sync::Arc;
 use planish_amdgpu_isa::Gpu;
 
 pub use self::automaton::{Automaton, StateId, Transitions};
-use super::{Broken, Facts};
+use super::Facts;
 use crate::chip::Chip;
+use crate::rules::Broken;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum State {

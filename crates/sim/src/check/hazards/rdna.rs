@@ -5,9 +5,10 @@ use std::sync::Arc;
 use planish_amdgpu_isa::{Flags, Opcode, Role, Unit};
 
 use super::{broken, too_close};
-use crate::check::{Broken, Facts, RegisterSet as Set};
+use crate::check::{Facts, RegisterSet as Set};
 use crate::chip::Chip;
-use crate::execute::DEALLOC_VGPRS;
+use crate::instruction::DEALLOC_VGPRS;
+use crate::rules::Broken;
 
 /// The fields of `s_waitcnt_depctr`, which gfx12 calls `s_wait_alu`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

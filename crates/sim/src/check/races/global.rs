@@ -18,8 +18,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Cause, Findings, Race, Side, WaveId};
-use crate::check::in_flight::Kind;
 use crate::chip::Chip;
+use crate::instruction::Kind;
 use crate::memory::{LINE, Line, Lines, nearest_address};
 use crate::wave::lanes_of;
 

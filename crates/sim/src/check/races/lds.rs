@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::owners::Owners;
 use super::{Cause, Findings, Race, Side, WaveId};
-use crate::check::in_flight::Kind;
+use crate::instruction::Kind;
 use crate::memory::{LINE, Line, nearest_address};
 
 /// How a group's LDS is watched.

@@ -1,7 +1,7 @@
 //! Races: two waves touch the same byte, one of them changes it, and nothing orders the two.
 //!
 //! Two stores that race are a mistake at once. A load that races may be harmless, since compilers load values that they
-//! then throw away. It is only noted, and [`crate::confirm`] tries whether its value matters.
+//! then throw away. It is only noted, and [`crate::triage`] tries whether its value matters.
 
 pub mod global;
 pub mod lds;
@@ -10,11 +10,10 @@ mod owners;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Broken;
-use super::in_flight::Kind;
 use crate::Rule;
-use crate::dispatch::Dispatch;
+use crate::instruction::Kind;
 use crate::memory::{Line, Memory};
+use crate::rules::Broken;
 
 /// A group's number, and a wave's place in it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -69,7 +68,8 @@ impl Race {
         self.earlier.is_some_and(|(earlier, _)| earlier.by.group == self.later.by.group)
     }
 
-    pub fn to_broken(self, dispatch: &Dispatch, memory: &Memory) -> Broken {
+    /// `group_id` gives the place in the grid of the group with a number.
+    pub fn to_broken(self, group_id: impl Fn(u64) -> [u32; 3], memory: &Memory) -> Broken {
         let verb = |side: Side| match side.kind {
             Kind::Read | Kind::Poll => "reads",
             Kind::Update => "updates",
@@ -85,7 +85,7 @@ impl Race {
                 format!("it loads {place}, which this launch has changed, and the scalar cache does not see stores");
             return Broken::new(rule, "load it as volatile or atomic, or keep it in a register").named(self.rule());
         };
-        let ([x, y, z], wave) = (dispatch.group_id(earlier.by.group.into()), earlier.by.wave);
+        let ([x, y, z], wave) = (group_id(earlier.by.group.into()), earlier.by.wave);
         let is_own_group = self.is_within_group();
         let other = if is_own_group { format!("wave {wave}") } else { format!("wave {wave} of group ({x}, {y}, {z})") };
         let fix = match cause {

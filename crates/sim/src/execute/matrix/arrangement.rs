@@ -5,11 +5,10 @@
 
 use planish_amdgpu_isa::Modifiers;
 
-use super::Shape;
 use super::operand::Packing;
 use crate::chip::Chip;
-use crate::execute::Type;
-use crate::execute::site::Site;
+use crate::instruction::{Shape, Site};
+use crate::number::Type;
 use crate::wave::MAX_LANES;
 
 /// Where, among the planes of each matrix, a row of A and of D starts, and the first row of their block's B.

@@ -5,20 +5,19 @@
 mod arrangement;
 mod multiply;
 mod operand;
-mod shape;
 
 use planish_amdgpu_isa::Role;
 
 use self::arrangement::{Arrangement, Places};
 use self::multiply::Singles;
 use self::operand::{Operand, Packing, Planes, Store};
-pub use self::shape::Shape;
-use super::site::Site;
-use super::vector::{Type, scale_factor};
+use super::vector::scale_factor;
 use super::{Action, Flow};
 use crate::chip::Chip;
+use crate::instruction::{Shape, Site};
+use crate::number::{Type, low_bits};
 use crate::simd::{Simd, vectorised};
-use crate::wave::{MAX_LANES, Wave, low_bits, map_lanes};
+use crate::wave::{MAX_LANES, Wave, map_lanes};
 
 struct Product {
     simd: Simd,

@@ -4,8 +4,8 @@
 
 use super::arrangement::Places;
 use super::operand::{Planes, SPAN, single};
-use super::shape::Shape;
-use crate::execute::Type;
+use crate::instruction::Shape;
+use crate::number::Type;
 use crate::simd::Simd;
 use crate::wave::MAX_LANES;
 

@@ -4,11 +4,11 @@
 
 use std::hint::black_box;
 
-use crate::execute::site::Scalar;
-use crate::execute::vector::{Type, join};
-use crate::number::{Format, INVALID, Narrowing, Overflow, Widening, single_to_odd, wrap_to_u32};
+use crate::execute::vector::join;
+use crate::instruction::Scalar;
+use crate::number::{Format, INVALID, Narrowing, Overflow, Type, Widening, low_bits, single_to_odd, wrap_to_u32};
 use crate::simd::{Simd, vectorised};
-use crate::wave::{Column, MAX_LANES, ROW, Row, Wave, low_bits, map_lanes};
+use crate::wave::{Column, MAX_LANES, ROW, Row, Wave, map_lanes};
 
 /// No lane holds more elements of one matrix.
 const MAX_PLANES: usize = 32;

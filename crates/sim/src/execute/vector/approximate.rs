@@ -5,21 +5,9 @@
 
 use std::f64::consts::TAU;
 
-use super::element::Type;
 use super::kernel::{Kernel, real_fn, single_fn};
-use super::operation::{Denormals, Operation};
-use crate::number::{Format, Round, exp2, log2, power_of_two, rsqrt_f64};
-use crate::wave::low_bits;
-
-/// How far from the exact result the guides let an instruction be.
-#[derive(Clone, Copy)]
-pub enum Error {
-    /// One unit in the last place of an `f32`.
-    Unit,
-    UnitOfReciprocal,
-    /// 2^29 units of an `f64`.
-    SinglePrecision,
-}
+use super::operation::{Denormals, ErrorBound, Operation};
+use crate::number::{Format, Round, Type, exp2, log2, low_bits, power_of_two, rsqrt_f64};
 
 pub fn operation(stem: &str, plain: Operation) -> Option<Operation> {
     let ty = plain.result;
@@ -53,9 +41,9 @@ pub fn operation(stem: &str, plain: Operation) -> Option<Operation> {
     let error = match (stem, ty) {
         // The guides state no error for these. Older ones give `f16` 0.51 units, which compilers take as the nearest.
         ("sin" | "cos" | "rcp_iflag", _) | (_, Type::F16) => None,
-        (_, Type::Double) => Some(Error::SinglePrecision),
-        ("rcp", _) => Some(Error::UnitOfReciprocal),
-        _ => Some(Error::Unit),
+        (_, Type::Double) => Some(ErrorBound::SinglePrecision),
+        ("rcp", _) => Some(ErrorBound::UnitOfReciprocal),
+        _ => Some(ErrorBound::Unit),
     };
     Some(Operation { kernel, error, ..plain }.denormals(denormals).rounding(Round::Nearest))
 }
@@ -72,22 +60,20 @@ fn sine_of_turns(turns: f64) -> f64 {
     if halves % 2.0 == 0.0 { sine } else { 0.0 - sine }
 }
 
-impl Error {
-    /// Moves each exact result within the error. Zeros, infinities and denormals stay.
-    pub fn perturb(self, operands: &[f64], results: &mut [f64]) {
-        for (&operand, exact) in operands.iter().zip(results).filter(|(_, exact)| exact.is_normal()) {
-            *exact = match self {
-                // The last bit is kept for the reason that `other_neighbour` gives.
-                Self::SinglePrecision => f64::from_bits(exact.to_bits() & (!low_bits(29) | 1)),
-                // Compilers divide integers by their reciprocals, and count on more than the guides promise: LLVM's narrow
-                // division fails if one is a whole unit low, and that of 32 bits if one of a rounded divisor is so high.
-                Self::UnitOfReciprocal if operand.fract() == 0.0 => {
-                    let other = other_neighbour(*exact);
-                    if other.abs() > exact.abs() && operand.abs() < power_of_two(24) { other } else { *exact }
-                }
-                Self::Unit | Self::UnitOfReciprocal => other_neighbour(*exact),
-            };
-        }
+/// Moves each exact result within the error. Zeros, infinities and denormals stay.
+pub fn perturb(error: ErrorBound, operands: &[f64], results: &mut [f64]) {
+    for (&operand, exact) in operands.iter().zip(results).filter(|(_, exact)| exact.is_normal()) {
+        *exact = match error {
+            // The last bit is kept for the reason that `other_neighbour` gives.
+            ErrorBound::SinglePrecision => f64::from_bits(exact.to_bits() & (!low_bits(29) | 1)),
+            // Compilers divide integers by their reciprocals, and count on more than the guides promise: LLVM's narrow
+            // division fails if one is a whole unit low, and that of 32 bits if one of a rounded divisor is so high.
+            ErrorBound::UnitOfReciprocal if operand.fract() == 0.0 => {
+                let other = other_neighbour(*exact);
+                if other.abs() > exact.abs() && operand.abs() < power_of_two(24) { other } else { *exact }
+            }
+            ErrorBound::Unit | ErrorBound::UnitOfReciprocal => other_neighbour(*exact),
+        };
     }
 }
 

@@ -3,15 +3,15 @@
 use planish_amdgpu_isa::{Role, SdwaSelect};
 use smallvec::smallvec;
 
-use super::element::Type;
 use super::field::{Place, Source};
 use super::integer::COPY;
 use super::kernel::{Kernel, real_fn, scale_factor};
 use super::lanewise::{Part, Sources};
-use super::operation::{Denormals, Operation, split_types};
+use super::mnemonic::{self, split_types};
+use super::operation::{Denormals, Operation};
 use crate::chip::Chip;
-use crate::execute::site::{Scalar, Site, Slot};
-use crate::number::Round;
+use crate::instruction::{Scalar, Site, Slot};
+use crate::number::{Round, Type};
 
 pub fn parts(site: &Site, name: &str) -> Option<Vec<Part>> {
     let first = site.slot(Role::Src0)?;
@@ -66,7 +66,7 @@ impl<'a> Elements<'a> {
             "pack" if site.chip == Chip::Rdna4 => Operation::conversion(source, source),
             "pack" => Operation::on(source, COPY),
             "ashr_pk" => real(real_fn!(|_, a, shift| (a as i32 >> (shift as i32 & 31)).into())),
-            "cvt_pk_rtz" | "cvt_pk_norm" => Operation::named(&name.replace("_pk", ""), false)?,
+            "cvt_pk_rtz" | "cvt_pk_norm" => mnemonic::operation(&name.replace("_pk", ""), false)?,
             _ if !has("cvt") => return None,
             _ if scaled && source.bits() < result.bits() => real(real_fn!(|_, a, scale| a * scale_factor(scale))),
             _ if scaled => real(real_fn!(|_, a, scale| a / scale_factor(scale))),

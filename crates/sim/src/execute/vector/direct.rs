@@ -3,14 +3,14 @@
 //! It has the kernels of [`super::lanewise`], and gives the same results. Sources that need no change are read in place,
 //! and what MODE would ask is worked out beforehand. Whatever is out of the ordinary is handed to the [`Part`].
 
-use super::element::{Type, Value, Words, has_nan};
+use super::element::{Value, Words, has_nan};
 use super::field::{Field, Place, Source, Target, mask_of};
 use super::kernel::{self, BitsFn, Kernel, WideFn};
 use super::lanewise::{Part, Pass, Room, Workspace};
-use crate::execute::site::Scalar;
-use crate::number::{Format, Mode, Round, Widening};
+use crate::instruction::Scalar;
+use crate::number::{Format, Mode, Round, Type, Widening, low_bits};
 use crate::simd::Simd;
-use crate::wave::{EXEC, ROW, Wave, has_lane, low_bits, map_lanes, row_of};
+use crate::wave::{EXEC, ROW, Wave, has_lane, map_lanes, row_of};
 
 /// A set of the ways in which a wave is unusual: the bits of MODE that round otherwise than to nearest or that flush
 /// denormals, and these two.

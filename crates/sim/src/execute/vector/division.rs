@@ -6,10 +6,9 @@
 //! The guides' pseudo-code for the first two is not what silicon does. The rules here are those that AMD's emulator,
 //! rocjitsu, states as checked on gfx1100 and gfx1201, and that tinygrad's tests of gfx1100 record.
 
-use super::element::Type;
 use super::kernel::{Kernel, bits_fn, real_fn, single_fn};
 use super::operation::{Denormals, Operation};
-use crate::number::{INVALID, Round, fma_f64, power_of_two, quiet, scaled_fma_f64, sum_to_odd};
+use crate::number::{INVALID, Round, Type, fma_f64, power_of_two, quiet, scaled_fma_f64, sum_to_odd};
 
 pub fn operation(stem: &str, plain: Operation) -> Option<Operation> {
     let (with, ty) = (|kernel| Operation { kernel, ..plain }, plain.result);

@@ -1,8 +1,8 @@
-//! The types of a lane's value, and conversions of whole columns between their codes and numbers.
+//! Columns of values, and their conversions between codes and numbers.
 
-use crate::number::{Format, Narrowing, Overflow, Precision, Round, Widening, single_to_odd, wrap_to_u32};
+use crate::number::{Format, Narrowing, Overflow, Round, Type, Widening, low_bits, single_to_odd, wrap_to_u32};
 use crate::simd::{Simd, vectorised};
-use crate::wave::{Column, ROW, Row, any_lane, low_bits, map_lanes};
+use crate::wave::{Column, ROW, Row, any_lane, map_lanes};
 
 /// A value in each lane. Only 64-bit types use `high`. Narrow integers are extended to 32 bits.
 #[derive(Clone, Copy, Default)]
@@ -42,69 +42,7 @@ pub struct Rounding {
     pub overflow: Overflow,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Type {
-    Int {
-        bits: u8,
-        signed: bool,
-    },
-    Float(Format),
-    Double,
-    /// One bit of a scalar lane mask, seen as 0 or 1.
-    Mask,
-}
-
 impl Type {
-    pub const U8: Self = Self::unsigned(8);
-    pub const U16: Self = Self::unsigned(16);
-    pub const U32: Self = Self::unsigned(32);
-    pub const U64: Self = Self::unsigned(64);
-    pub const I16: Self = Self::Int { bits: 16, signed: true };
-    pub const I32: Self = Self::Int { bits: 32, signed: true };
-    pub const F16: Self = Self::Float(Format::F16);
-    pub const F32: Self = Self::Float(Format::F32);
-
-    pub const fn unsigned(bits: u8) -> Self {
-        Self::Int { bits, signed: false }
-    }
-
-    /// The type that a word of a mnemonic names.
-    pub fn named(name: &str, fnuz: bool) -> Option<Self> {
-        if name == "f64" {
-            return Some(Self::Double);
-        }
-        Format::named(name, fnuz).map(Self::Float).or_else(|| {
-            let bits = name.strip_prefix(['b', 'u', 'i'])?.parse().ok()?;
-            Some(Self::Int { bits, signed: name.starts_with('i') })
-        })
-    }
-
-    pub fn bits(self) -> u32 {
-        match self {
-            Self::Int { bits, .. } => bits.into(),
-            Self::Float(format) => format.bits(),
-            Self::Double => 64,
-            Self::Mask => 1,
-        }
-    }
-
-    pub fn is_signed(self) -> bool {
-        matches!(self, Self::Int { signed: true, .. })
-    }
-
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::Float(_) | Self::Double)
-    }
-
-    /// The fields of MODE that govern this type, if any do.
-    pub fn precision(self) -> Option<Precision> {
-        match self {
-            Self::F32 => Some(Precision::Single),
-            Self::F16 | Self::Double => Some(Precision::HalfOrDouble),
-            _ => None,
-        }
-    }
-
     /// Turns each denormal into a zero of its sign.
     pub fn flush(self, simd: Simd, value: &mut Value, rows: usize) {
         let Self::Float(format) = self else {

@@ -1,9 +1,10 @@
 //! Reads a part's sources from fields of registers, and writes its result to one.
 
-use super::element::{Type, Value};
-use crate::execute::site::Scalar;
+use super::element::Value;
+use crate::instruction::Scalar;
+use crate::number::{Type, low_bits};
 use crate::simd::{Simd, vectorised};
-use crate::wave::{Column, EXEC, ROW, Wave, has_lane, low_bits, map_lanes, row_of};
+use crate::wave::{Column, EXEC, ROW, Wave, has_lane, map_lanes, row_of};
 
 #[derive(Clone, Copy)]
 pub enum Place {

@@ -1,11 +1,10 @@
 //! The floating-point operations of the vector unit, by the stem of their mnemonics.
 
-use super::element::Type;
 use super::kernel::{BitsFn, Env, Kernel, RealFn, bits_fn, real_fn, single_fn, wide_fn};
 use super::operation::{Denormals, Operation};
 use super::{approximate, division};
 use crate::number::{
-    Format, Mode, Nans, Round, extreme, fma_f64, ldexp_f64, mul_f64, power_of_two, sum_to_odd, wrap_to_u32,
+    Format, Mode, Nans, Round, Type, extreme, fma_f64, ldexp_f64, mul_f64, power_of_two, sum_to_odd, wrap_to_u32,
 };
 
 /// `plain` has the types that the mnemonic's suffixes name, and converts its first source.

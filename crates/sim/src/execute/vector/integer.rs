@@ -1,8 +1,9 @@
 //! The integer and bit operations of the vector unit, by the stem of their mnemonics.
 
-use super::element::{Type, join};
+use super::element::join;
 use super::kernel::{Kernel, bits_fn, next_random, real_fn, select_bits, wide_fn};
 use super::operation::Operation;
+use crate::number::Type;
 
 macro_rules! bits {
     ($($closure:tt)*) => { Kernel::Bits(bits_fn!($($closure)*)) };

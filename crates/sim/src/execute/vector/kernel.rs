@@ -3,8 +3,8 @@
 //! A kernel is written as an expression in one lane's values. The macros here make it a loop over the wave, compiled
 //! for each of the host's vector units.
 
-use super::element::{Rounding, Type, Value, Words, join};
-use crate::number::{Format, Mode, Round, power_of_two, wrap_to_u32};
+use super::element::{Rounding, Value, Words, join};
+use crate::number::{Format, Mode, Round, Type, power_of_two, wrap_to_u32};
 use crate::simd::{Simd, vectorised};
 use crate::wave::{Column, ROW, Row, map_lanes};
 

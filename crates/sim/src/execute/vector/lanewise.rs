@@ -6,11 +6,11 @@
 use smallvec::SmallVec;
 
 use super::approximate;
-use super::element::{Rounding, Type, Value, Words, narrow, widen};
+use super::element::{Rounding, Value, Words, narrow, widen};
 use super::field::{Source, Target};
 use super::kernel::{self, Env, Inputs, Kernel, RealFn, Reals};
-use super::operation::{Denormals, Nan};
-use crate::number::{Format, INVALID, Mode, Overflow, Precision, Round, quiet};
+use super::operation::{Denormals, ErrorBound, Nan};
+use crate::number::{Format, INVALID, Mode, Overflow, Precision, Round, Type, quiet};
 use crate::simd::{Simd, vectorised};
 use crate::wave::{Column, ROW, Wave, any_lane, map_lanes};
 
@@ -25,7 +25,7 @@ pub struct Part {
     pub denormals: Denormals,
     pub nan: Nan,
     pub round: Option<Round>,
-    pub error: Option<approximate::Error>,
+    pub error: Option<ErrorBound>,
     pub clamp: bool,
     pub omod: u8,
     /// On gfx12 `omod` applies in every mode.
@@ -179,7 +179,7 @@ impl Part {
             choose_nans(simd, &reals[..count], numbers);
         }
         if let Some(error) = self.error.filter(|_| wave.perturbs) {
-            error.perturb(reals[0].as_flattened(), numbers.as_flattened_mut());
+            approximate::perturb(error, reals[0].as_flattened(), numbers.as_flattened_mut());
         }
         self.result.encode(simd, numbers, rounding, result);
     }

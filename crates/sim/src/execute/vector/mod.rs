@@ -10,6 +10,7 @@ mod float;
 mod integer;
 mod kernel;
 mod lanewise;
+mod mnemonic;
 mod operands;
 mod operation;
 mod packed;
@@ -24,7 +25,7 @@ use planish_amdgpu_isa::{Flags, Role};
 use smallvec::smallvec;
 
 use self::direct::Direct;
-pub use self::element::{Type, join};
+pub use self::element::join;
 use self::field::{Field, Place, Source, Target};
 use self::kernel::Kernel;
 pub use self::kernel::{outcome, scale_factor};
@@ -32,9 +33,10 @@ pub use self::lanewise::Workspace;
 use self::lanewise::{Part, Sources};
 use self::operation::{Denormals, Operation};
 use super::lanes::{Dpp, gpr_index_offsets, indexed_vgpr, relative_offsets};
-use super::site::{Layout, Scalar, Site};
-use super::{Action, Broken, Context, Flow};
-use crate::number::Mode;
+use super::{Action, Context, Flow};
+use crate::instruction::{Layout, Scalar, Site};
+use crate::number::{Mode, Type};
+use crate::rules::Broken;
 use crate::simd::Simd;
 use crate::wave::{DISCARD, M0, SCC, VCC, Wave};
 
@@ -115,7 +117,7 @@ fn index_registers(part: &mut Part, offsets: [u32; 4], layout: Layout, cx: &Cont
 
 fn parts(site: &Site) -> Option<Vec<Part>> {
     let name = site.name.strip_prefix("v_s_").or_else(|| site.name.get(2..))?;
-    let named = || plain(site, Operation::named(name, site.chip.has_fnuz())?);
+    let named = || plain(site, mnemonic::operation(name, site.chip.has_fnuz())?);
     match name.split('_').next()? {
         "cmp" | "cmpx" => comparison(site, name).map(|part| vec![part]),
         "swap" | "swaprel" => swap(site, Type::named(name.rsplit('_').next()?, false)?),

@@ -2,14 +2,12 @@
 
 use planish_amdgpu_isa::{Flags, OperandType, Role, SdwaSelect, SdwaUnused};
 
-use super::element::Type;
 use super::field::{Field, Place, Source, Target};
 use super::lanewise::{Part, Sources};
 use super::operation::Operation;
 use crate::chip::Chip;
-use crate::execute::site::{Site, Slot};
-use crate::number::Overflow;
-use crate::wave::low_bits;
+use crate::instruction::{Site, Slot};
+use crate::number::{Overflow, Type, low_bits};
 
 impl Source {
     /// The value of type `ty` that starts `shift` bits into `place`.

@@ -1,12 +1,8 @@
-//! From a mnemonic to the computation that it names.
-//!
-//! A mnemonic is a stem and one or two types: `mul_hi_i32_i24` is `mul_hi`, from `i24` to `i32`. A third source has the
-//! type of the result. One stem covers every width, so each operation is defined once.
+//! A computation on lanes: its kernel, its types, and how it treats denormals, NaNs and rounding.
 
-use super::element::{Type, to_integer};
+use super::element::to_integer;
 use super::kernel::{Kernel, RealFn, bits_fn, real_fn, single_fn};
-use super::{approximate, float, integer};
-use crate::number::Round;
+use crate::number::{Round, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Denormals {
@@ -24,6 +20,16 @@ pub enum Nan {
     Own,
 }
 
+/// How far from the exact result the guides let an instruction be.
+#[derive(Clone, Copy)]
+pub enum ErrorBound {
+    /// One unit in the last place of an `f32`.
+    Unit,
+    UnitOfReciprocal,
+    /// 2^29 units of an `f64`.
+    SinglePrecision,
+}
+
 #[derive(Clone, Copy)]
 pub struct Operation {
     pub kernel: Kernel,
@@ -35,7 +41,7 @@ pub struct Operation {
     pub clamped: Option<Kernel>,
     pub denormals: Denormals,
     pub nan: Nan,
-    pub error: Option<approximate::Error>,
+    pub error: Option<ErrorBound>,
     /// A rounding that ignores MODE.
     pub round: Option<Round>,
 }
@@ -66,17 +72,6 @@ impl Operation {
         Self { sources: [source, source, result], ..Self::on(result, kernel) }
     }
 
-    /// The operation with this mnemonic, less its `v_`.
-    pub fn named(name: &str, fnuz: bool) -> Option<Self> {
-        let (stem, result, source) = split_types(name, fnuz)?;
-        let plain = Self::conversion(result, source);
-        if stem == "cvt" || result.is_float() || source.is_float() {
-            float::operation(stem, plain)
-        } else {
-            integer::operation(stem, plain)
-        }
-    }
-
     pub fn flag(self, kernel: Kernel) -> Self {
         Self { flag: Some(kernel), ..self }
     }
@@ -101,15 +96,4 @@ impl Operation {
     pub fn rounding(self, round: Round) -> Self {
         Self { round: Some(round), ..self }
     }
-}
-
-/// A mnemonic's stem, the type of its result and the type of its sources.
-pub fn split_types(name: &str, fnuz: bool) -> Option<(&str, Type, Type)> {
-    fn last_type(name: &str, fnuz: bool) -> Option<(&str, Type)> {
-        let (rest, word) = name.rsplit_once('_')?;
-        Some((rest, Type::named(word, fnuz)?))
-    }
-    let (rest, source) = last_type(name, fnuz)?;
-    let (stem, result) = last_type(rest, fnuz).unwrap_or((rest, source));
-    Some((stem, result, source))
 }

@@ -4,18 +4,18 @@
 use planish_amdgpu_isa::{Format as Encoding, Operand, Role};
 use smallvec::smallvec;
 
-use super::element::Type;
 use super::field::{Place, Source};
 use super::float::SINGLE_FMA;
 use super::integer::COPY;
 use super::kernel::{Env, Kernel, Reals, real_fn};
 use super::lanewise::Part;
+use super::mnemonic;
 use super::operation::{Denormals, Operation};
 use crate::chip::Chip;
-use crate::execute::site::{Site, Slot};
-use crate::number::{Format, Precision, Round, sum_to_odd, wrap_to_u32};
+use crate::instruction::{Site, Slot};
+use crate::number::{Format, Precision, Round, Type, low_bits, sum_to_odd, wrap_to_u32};
 use crate::simd::vectorised;
-use crate::wave::{ROW, low_bits, map_lanes};
+use crate::wave::{ROW, map_lanes};
 
 pub fn parts(site: &Site, name: &str) -> Option<Vec<Part>> {
     let (first, rest) = name.split_once('_')?;
@@ -48,7 +48,7 @@ fn repeats_constant(site: &Site, slot: &Slot) -> bool {
 }
 
 fn pair(site: &Site, name: &str) -> Option<Vec<Part>> {
-    let operation = Operation::named(name, false)?;
+    let operation = mnemonic::operation(name, false)?;
     let ty = operation.result;
     let part = |high: bool| {
         let target = site.target_field(ty, if high { ty.bits() } else { 0 })?;

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use planish_amdgpu_isa::{Flags, Gpu, Inst, Opcode, Operand, OperandInfo, Unit, verify};
 
-use crate::execute::site::{Layout, Site};
+use crate::instruction::{Layout, Site};
 use crate::memory::Junk;
 use crate::number::Mode;
 use crate::wave::{EXEC, Wave};

@@ -4,7 +4,7 @@ use planish_amdgpu_isa::{Flags, Gpu, Inst, parse};
 
 use super::samples::{self, LAYOUT};
 use super::{Direct, Part, Workspace, lanewise, parts};
-use crate::execute::site::Site;
+use crate::instruction::Site;
 use crate::simd::Simd;
 use crate::wave::{ROW, Wave};
 

@@ -1,10 +1,10 @@
 //! How long an access keeps LDS or the vector cache busy, given the addresses of its lanes.
 
 use super::figures;
-use crate::check::in_flight::Kind;
 use crate::chip::Chip;
-use crate::execute::address::{Addresses, Space};
-use crate::wave::{MAX_LANES, lanes_of, low_bits};
+use crate::instruction::{Addresses, Kind, Space};
+use crate::number::low_bits;
+use crate::wave::{MAX_LANES, lanes_of};
 
 /// The cycles that one instruction needs, and those that it would need with the best addresses.
 #[derive(Clone, Copy, Default)]

@@ -6,7 +6,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::check::races::{Race, Spoiler};
+use crate::check::races::{Race, Side, Spoiler};
 use crate::check::unwritten::Suspect;
 use crate::dispatch::Dispatch;
 use crate::memory::{Journal, Junk, Memory};
@@ -83,9 +83,9 @@ impl Retrial<'_, '_> {
     }
 
     fn describe(&self, race: Race) -> Fault {
-        let (group, broken) =
-            (self.dispatch.group_id(race.later.by.group.into()), race.to_broken(self.dispatch, self.memory));
-        self.dispatch.program.fault(group, race.later.by.wave.into(), race.later.address, broken)
+        let (group_id, Side { by, address, .. }) = (|index| self.dispatch.group_id(index), race.later);
+        let broken = race.to_broken(group_id, self.memory);
+        self.dispatch.program.fault(group_id(by.group.into()), by.wave.into(), address, broken)
     }
 
     /// The race to report under a rule. Unless it `must_matter`, any will do.

@@ -1,6 +1,12 @@
 //! What to run: a kernel's name, a grid and arguments.
 
-use crate::{Rules, Scalar};
+mod file;
+mod npy;
+mod scalar;
+
+pub use self::npy::Array;
+pub use self::scalar::{Declared, Scalar};
+use crate::Rules;
 
 /// One explicit argument of a kernel.
 #[derive(Clone, PartialEq, Debug)]

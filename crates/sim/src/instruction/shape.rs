@@ -2,9 +2,8 @@
 
 use planish_amdgpu_isa::Role;
 
-use crate::execute::Type;
-use crate::execute::site::Site;
-use crate::number::Format;
+use super::site::Site;
+use crate::number::{Format, Type};
 
 /// What a mnemonic says about a matrix instruction. It computes `blocks` products of m×k by k×n.
 #[derive(Clone, Copy)]

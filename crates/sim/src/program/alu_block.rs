@@ -6,11 +6,12 @@
 
 use smallvec::SmallVec;
 
+use super::{Program, SharedAction, Step};
+use crate::check::RegisterSet;
 use crate::check::hazards::{Automaton, StateId, Transitions};
 use crate::check::unwritten::Summary;
-use crate::check::{Broken, RegisterSet};
 use crate::execute::Context;
-use crate::program::{Program, SharedAction, Step};
+use crate::rules::Broken;
 use crate::simd::prefetch;
 
 /// Its fields are in the order in which a wave reads them.

@@ -1,7 +1,8 @@
 //! NumPy's `.npy` files: a short header, then the array's bytes.
 
+use super::Scalar;
+use crate::Tensor;
 use crate::number::Format;
-use crate::{Scalar, Tensor};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 

@@ -1,13 +1,16 @@
 //! What one instruction asks of the compute unit.
 
+pub mod figures;
+mod transfer;
+
 use planish_amdgpu_isa::{DelayAlu, Flags, Format, Inst, Opcode, OperandType, RegisterList, Registers, Unit};
 
-use super::figures::{self, Class, Speed};
+use self::figures::{Class, Speed};
+pub use self::transfer::Transfer;
 use crate::check::hazards::mfma;
 use crate::check::{Counter, Facts, Limits, RegisterSet, Traffic};
 use crate::chip::Chip;
-use crate::execute::DEALLOC_VGPRS;
-use crate::execute::site::Site;
+use crate::instruction::{DEALLOC_VGPRS, Site};
 
 /// What an instruction must find free on its SIMD. Different waves may enter different pipes in one cycle.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,6 +59,9 @@ pub enum Effect {
     End,
 }
 
+/// What the code alone does not say of a wave's run: where each jump led, and each access's [`Transfer`].
+pub type Trace = Vec<u32>;
+
 pub struct Cost {
     pub pipe: Pipe,
     /// Cycles until the wave may issue again.
@@ -97,6 +103,16 @@ impl Cost {
         let (stalling, awaited): (Vec<_>, Vec<_>) = units(inst.reads(site.gpu)).map(|n| n as u16).partition(stalls);
         let results = units(inst.writes(site.gpu)).map(|unit| unit as u16).collect();
         Self { pipe, issue, speed, effect, awaited: awaited.into(), stalling: stalling.into(), results }
+    }
+
+    /// Adds to the trace of a wave that has run this instruction, and goes on at `pc`.
+    #[inline]
+    pub fn record(&self, trace: &mut Trace, pc: u64, transfer: &mut Transfer) {
+        match self.effect {
+            Effect::Jump => trace.push(pc as u32),
+            Effect::Access { .. } => trace.extend(std::mem::take(transfer).to_words()),
+            _ => {}
+        }
     }
 }
 

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use planish_amdgpu_isa::{Format, Role};
 
-use super::Broken;
 use super::site::{Scalar, Site};
 use crate::chip::Chip;
 use crate::memory::{PRIVATE_BASE, SCRATCH_BACKING, SCRATCH_WAVE_OFFSET, SHARED_BASE};
-use crate::wave::{FLAT_SCRATCH, M0, MAX_LANES, ROW, Wave, lanes_of, low_bits};
+use crate::number::low_bits;
+use crate::rules::Broken;
+use crate::wave::{FLAT_SCRATCH, M0, MAX_LANES, ROW, Wave, lanes_of};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Space {
@@ -38,6 +39,30 @@ impl Space {
             Self::Scratch => PRIVATE_BASE | address,
             Self::Global | Self::Flat => address,
         }
+    }
+}
+
+/// What an access does to its bytes.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    Read,
+    /// A coherent load.
+    Poll,
+    /// A write of what is already there.
+    Kept,
+    /// An atomic.
+    Update,
+    Write,
+    /// The write of a load into LDS.
+    DirectToLds,
+}
+
+impl Kind {
+    /// Whether the order of two accesses to one byte matters.
+    pub fn conflicts_with(self, other: Self) -> bool {
+        let both = |kinds: &[Self]| kinds.contains(&self) && kinds.contains(&other);
+        !both(&[Self::Read, Self::Poll, Self::Kept]) && !both(&[Self::Poll, Self::Update])
     }
 }
 

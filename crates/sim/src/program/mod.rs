@@ -1,19 +1,22 @@
 //! A kernel's instructions, each decoded when a wave first reaches it. All threads and launches share them.
 
+mod alu_block;
+
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use planish_amdgpu_isa::code_object::LineTable;
 use planish_amdgpu_isa::{Flags, Inst, verify};
 
+use self::alu_block::Stretch;
 use crate::check::hazards::{Automaton, Transitions};
 use crate::check::unwritten::Dependence;
-use crate::check::{Broken, Facts, RegisterSet, Traffic};
-use crate::execute::site::Site;
+use crate::check::{Facts, RegisterSet, Traffic};
+use crate::cost::Cost;
 use crate::execute::{self, Context, Flow};
+use crate::instruction::Site;
 use crate::kernel::Kernel;
-use crate::stretch::Stretch;
-use crate::timing::Cost;
+use crate::rules::Broken;
 use crate::{Fault, Location};
 
 /// The code of a loaded code object.

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Argument, Error, Launch, Scalar};
+use super::{Argument, Launch, Scalar};
+use crate::Error;
 
 /// The keys. A derived reader refuses one that is unknown, missing or repeated, and says where.
 #[derive(Deserialize)]

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use crate::number::{Format, Round};
-use crate::wave::{low_bits, sign_extend};
+use crate::number::{Format, Round, low_bits, sign_extend};
 
 /// The type of a number. An integer has so many bits.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -2,11 +2,14 @@
 
 use planish_amdgpu_isa::{Gpu, Inst, Modifiers, Opcode, Operand, OperandType, Registers, Role, Special};
 
-use super::{Broken, Type};
 use crate::chip::Chip;
 use crate::memory::{PRIVATE_BASE, SHARED_BASE};
-use crate::number::Format;
-use crate::wave::{DISCARD, EXEC, VCC, Wave, low_bits};
+use crate::number::{Format, Type, low_bits};
+use crate::rules::Broken;
+use crate::wave::{DISCARD, EXEC, VCC, Wave};
+
+/// The message that frees a wave's VGPRs.
+pub const DEALLOC_VGPRS: u16 = 3;
 
 /// The registers that the kernel descriptor gives each wave.
 #[derive(Clone, Copy)]
