@@ -43,7 +43,7 @@ impl<'a> Dispatch<'a> {
         let mut dispatch =
             Self { program, kernel, launch, chip, host_buffer, packet: 0, user_sgprs: Vec::new(), doubts: Vec::new() };
         let queue = memory.add_constant("the queue", &queue())?;
-        let runtime = Runtime { queue, host_buffer: host_buffer.map_or(0, host::Buffer::address) };
+        let runtime = Runtime { queue, host_buffer: host_buffer.map_or(0, |buffer| buffer.base) };
         let (segment, doubts) =
             arguments::segment(&kernel.metadata, launch, buffers, runtime).map_err(Error::Launch)?;
         dispatch.doubts = doubts;

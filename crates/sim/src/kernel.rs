@@ -5,6 +5,7 @@ use std::ops::Range;
 use planish_amdgpu_isa::code_object::{self, CodeObject, KERNEL_ALIGN, KernelDescriptor, KernelMetadata};
 use planish_amdgpu_isa::{Gpu, Opcode, Operand, Special};
 
+use crate::Error;
 use crate::chip::Chip;
 use crate::instruction::Layout;
 use crate::number::Mode;
@@ -24,7 +25,14 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn new(object: &CodeObject, kernel: code_object::Kernel) -> Self {
+    /// Parses a code object, and gives its kernels.
+    pub fn read_all(file: &[u8]) -> Result<(CodeObject, Vec<Self>), Error> {
+        let object = CodeObject::parse(file).map_err(|error| Error::Code(error.to_string()))?;
+        let kernels = object.kernels.iter().map(|kernel| Self::new(&object, kernel.clone())).collect();
+        Ok((object, kernels))
+    }
+
+    fn new(object: &CodeObject, kernel: code_object::Kernel) -> Self {
         let span = |range: &Range<u64>| range.start as usize..range.end as usize;
         let code = object.code.iter().map(span).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
         Self {

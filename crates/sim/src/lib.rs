@@ -5,6 +5,10 @@
 //! is junk, and a missing wait, a hazard, an access out of bounds or a register that the kernel did not ask for stops the
 //! run with a [`Fault`]. The same inputs always give the same result.
 //!
+//! Its layers, from the lowest: the state (`wave`, `memory`), a decoded `instruction`, the rules (`check`) and the
+//! `cost` of one, its semantics (`execute`, which calls both), a `program`, the `timing` model, the `schedule`,
+//! `triage` and the `device`.
+//!
 //! ```no_run
 //! use planish_sim::{Argument, Buffer, Launch, run};
 //!

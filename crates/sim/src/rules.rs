@@ -122,8 +122,8 @@ impl Levels {
         self.of(rule) != Level::Off
     }
 
-    /// Those of a run that behaves the same, and looks only for what would make it go astray.
-    pub fn for_retrial(mut self) -> Self {
+    /// Those of a run that behaves the same, and looks only for what would derail it.
+    pub fn for_triage(mut self) -> Self {
         for &rule in Rule::ALL {
             let matters =
                 matches!(rule, Rule::OutOfBoundsRead | Rule::OutOfBoundsWrite | Rule::ReadOnly | Rule::StrayPointer);
@@ -137,7 +137,7 @@ impl Levels {
 
 /// A broken rule, the address of the earlier instruction that it involves, and what would mend it.
 #[derive(Clone, Debug)]
-pub struct Broken {
+pub struct Violation {
     pub rule: String,
     /// `None` if no launch can go on past it.
     pub name: Option<Rule>,
@@ -145,7 +145,7 @@ pub struct Broken {
     pub fix: Option<String>,
 }
 
-impl Broken {
+impl Violation {
     pub fn after(earlier: u64, rule: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { earlier: Some(earlier), ..Self::new(rule, fix) }
     }
@@ -159,19 +159,19 @@ impl Broken {
     }
 }
 
-impl From<Erratum> for Broken {
+impl From<Erratum> for Violation {
     fn from(erratum: Erratum) -> Self {
         Self::new(erratum.to_string(), erratum.workaround())
     }
 }
 
-impl From<String> for Broken {
+impl From<String> for Violation {
     fn from(rule: String) -> Self {
         Self { rule, name: None, earlier: None, fix: None }
     }
 }
 
-impl From<&str> for Broken {
+impl From<&str> for Violation {
     fn from(rule: &str) -> Self {
         rule.to_string().into()
     }

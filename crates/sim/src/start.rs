@@ -1,11 +1,11 @@
-//! A wave's registers at its first instruction. What no document promises stays junk.
+//! A wave's registers at its first instruction. What no document defines stays junk.
 //!
 //! The sources are "Initial Kernel Execution State" in LLVM 22's AMDGPUUsage, and the table "CS SGPR Load" in each of
 //! AMD's instruction set guides.
 
 use planish_amdgpu_isa::{Operand, Registers};
 
-use crate::check::unwritten::Marks;
+use crate::check::Taint;
 use crate::chip::Chip;
 use crate::dispatch::Dispatch;
 use crate::memory::{Junk, SCRATCH_WAVE_OFFSET};
@@ -15,10 +15,10 @@ use crate::wave::{EXEC, Wave};
 /// A wave, and which of its registers nothing has written.
 pub struct Start {
     pub wave: Wave,
-    pub marks: Marks,
+    pub taint: Taint,
 }
 
-/// A register's value, and the bits of it that are promised.
+/// A register's value, and the bits of it that are defined.
 type Partial = (u32, u32);
 
 const fn whole(value: u32) -> Partial {
@@ -35,7 +35,7 @@ impl Start {
         let kernel = dispatch.kernel;
         let mut wave = Wave::new(kernel.gpu.wave_size() as usize, kernel.layout().spare(), index, junk);
         (wave.pc, wave.mode) = (dispatch.entry(), kernel.first_mode());
-        let mut start = Self { wave, marks: Marks::default() };
+        let mut start = Self { wave, taint: Taint::default() };
         start.give(0, dispatch.user_sgprs.iter().copied().map(whole));
         start.give_system_sgprs(dispatch, group);
         start.give_trap_registers(dispatch, group);
@@ -45,9 +45,9 @@ impl Start {
 
     /// Sets the scalar registers from `first` on.
     fn give(&mut self, first: u8, values: impl IntoIterator<Item = Partial>) {
-        for (register, (value, promised)) in (first..).zip(values) {
-            self.wave.set_scalar(register, self.wave.scalar(register) & !promised | value & promised);
-            self.marks.clear(register.into(), u64::MAX);
+        for (register, (value, defined)) in (first..).zip(values) {
+            self.wave.set_scalar(register, self.wave.scalar(register) & !defined | value & defined);
+            self.taint.clear(register.into(), u64::MAX);
         }
     }
 
@@ -107,7 +107,7 @@ impl Start {
                 let id = [item % width, item / width % height, item / width / height][usize::from(axis)];
                 *value = if shift == 0 { id } else { *value | id << shift };
             }
-            self.marks.clear(Registers::FIRST_VGPR + register, exec);
+            self.taint.clear(Registers::FIRST_VGPR + register, exec);
         }
     }
 }

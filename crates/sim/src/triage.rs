@@ -6,11 +6,10 @@
 
 use std::ops::ControlFlow;
 
-use crate::check::races::{Race, Side, Spoiler};
-use crate::check::unwritten::Suspect;
+use crate::check::{Injector, Race, Side, Sink};
 use crate::dispatch::Dispatch;
-use crate::memory::{Journal, Junk, Memory};
-use crate::schedule::{self, Outcome, Variation};
+use crate::memory::{Junk, Memory, UndoLog};
+use crate::schedule::{self, Config, Outcome};
 use crate::{Error, Fault, Level, Observer, Rule};
 
 /// Zero hides in a sum and shows in a test; all ones is a NaN, which shows even in a product with zero.
@@ -18,12 +17,12 @@ const OTHER_BYTES: [u8; 2] = [0, u8::MAX];
 /// If several instructions' loads race, so many are tried alone to find the one that matters.
 const LOADS_TRIED: usize = 4;
 
-pub struct Retrial<'a, 'm> {
+pub struct Triage<'a, 'm> {
     dispatch: &'a Dispatch<'a>,
     memory: &'a mut Memory<'m>,
     first: &'a Outcome,
     /// The first run's stores, once they have been undone.
-    stores: Option<Journal>,
+    stores: Option<UndoLog>,
     observer: Quiet<'a>,
 }
 
@@ -37,25 +36,25 @@ impl Observer for Quiet<'_> {
 }
 
 /// The warnings of the launch that left `memory` as it is, or the fault that ends it.
-pub fn verdict(
+pub fn classify(
     dispatch: &Dispatch,
     memory: &mut Memory,
     first: &Outcome,
     observer: &mut dyn Observer,
 ) -> Result<Vec<Fault>, Error> {
-    let mut retrial = Retrial { dispatch, memory, first, stores: None, observer: Quiet(observer) };
+    let mut triage = Triage { dispatch, memory, first, stores: None, observer: Quiet(observer) };
     let (launch, mut warnings) = (dispatch.launch, first.tally.warnings.clone());
     let (levels, mut fault) = (launch.rules.levels(launch.strict), first.fault.as_deref().cloned());
     for rule in [Rule::LdsRace, Rule::GlobalRace, Rule::StaleScalarLoad, Rule::UnwrittenValue] {
         let found = match rule {
             _ if !levels.is_on(rule) => None,
-            Rule::UnwrittenValue => retrial.unwritten_value()?,
-            _ => retrial.race(rule, fault.is_none())?.map(|race| retrial.describe(race)),
+            Rule::UnwrittenValue => triage.unwritten_value()?,
+            _ => triage.race(rule, fault.is_none())?.map(|race| triage.describe(race)),
         };
         let Some(found) = found else { continue };
         // A relaxed atomic access of LDS is the same instruction as a plain one, so by default that race needs more proof.
         let may_be_meant = rule == Rule::LdsRace && !launch.rules.is_chosen(rule);
-        if fault.is_none() && (levels.of(rule) == Level::Error || (may_be_meant && retrial.depends_on_order()?)) {
+        if fault.is_none() && (levels.of(rule) == Level::Error || (may_be_meant && triage.depends_on_order()?)) {
             fault = Some(found);
         } else {
             warnings.push(found);
@@ -64,17 +63,17 @@ pub fn verdict(
     if let Some(fault) = fault {
         return Err(Error::Fault(Box::new(Fault { warnings, ..fault })));
     }
-    retrial.stores.into_iter().for_each(|stores| memory.redo(stores));
+    triage.stores.into_iter().for_each(|stores| memory.redo(stores));
     Ok(warnings)
 }
 
-impl Retrial<'_, '_> {
+impl Triage<'_, '_> {
     /// Also says whether the run ended as the first did.
-    fn run<'v>(&mut self, change: impl FnOnce(Variation<'v>) -> Variation<'v>) -> Result<(Outcome, bool), Error> {
-        let usual = Variation::of(self.dispatch.launch);
+    fn run<'v>(&mut self, change: impl FnOnce(Config<'v>) -> Config<'v>) -> Result<(Outcome, bool), Error> {
+        let usual = Config::of(self.dispatch.launch);
         let step_limit = usual.step_limit.min(self.first.tally.steps.saturating_mul(4) + (1 << 16));
-        let levels = usual.levels.for_retrial();
-        let quiet = Variation { step_limit, levels, threads: 1, timed: false, watched: None, ..usual };
+        let levels = usual.levels.for_triage();
+        let quiet = Config { step_limit, levels, threads: 1, timed: false, watched: None, ..usual };
         let stores = self.stores.get_or_insert_with(|| self.memory.undo());
         let again = schedule::run(self.dispatch, self.memory, change(quiet), &mut self.observer)?;
         let agrees = again.fault.is_none() && self.memory.agrees_with(stores);
@@ -84,8 +83,8 @@ impl Retrial<'_, '_> {
 
     fn describe(&self, race: Race) -> Fault {
         let (group_id, Side { by, address, .. }) = (|index| self.dispatch.group_id(index), race.later);
-        let broken = race.to_broken(group_id, self.memory);
-        self.dispatch.program.fault(group_id(by.group.into()), by.wave.into(), address, broken)
+        let violation = race.to_violation(group_id, self.memory);
+        self.dispatch.program.fault(group_id(by.group.into()), by.wave.into(), address, violation)
     }
 
     /// The race to report under a rule. Unless it `must_matter`, any will do.
@@ -113,8 +112,8 @@ impl Retrial<'_, '_> {
     /// Whether other values for these loads change the result.
     fn matter(&mut self, loads: &[Race]) -> Result<bool, Error> {
         for byte in OTHER_BYTES {
-            let spoiler = Spoiler::new(loads, byte);
-            if !self.run(|usual| Variation { spoiler: Some(&spoiler), ..usual })?.1 {
+            let injector = Injector::new(loads, byte);
+            if !self.run(|usual| Config { injector: Some(&injector), ..usual })?.1 {
                 return Ok(true);
             }
         }
@@ -123,27 +122,27 @@ impl Retrial<'_, '_> {
 
     /// The first store or branch that depends on a value that was never written.
     fn unwritten_value(&mut self) -> Result<Option<Fault>, Error> {
-        let suspects = &self.first.tally.suspects.list;
-        for byte in OTHER_BYTES.into_iter().filter(|_| !suspects.is_empty()) {
+        let sinks = &self.first.tally.sinks.list;
+        for byte in OTHER_BYTES.into_iter().filter(|_| !sinks.is_empty()) {
             let junk = Junk::Constant(u32::from_le_bytes([byte; 4]));
-            let (again, _) = self.run(|usual| Variation { junk, suspects_wanted: suspects.len(), ..usual })?;
-            let change = suspects.iter().zip(&again.tally.suspects.list).find(|(first, second)| first != second);
+            let (again, _) = self.run(|usual| Config { junk, sinks_wanted: sinks.len(), ..usual })?;
+            let change = sinks.iter().zip(&again.tally.sinks.list).find(|(first, second)| first != second);
             if let Some((first, second)) = change
-                && (Suspect { digest: first.digest, ..*second }) == *first
+                && (Sink { digest: first.digest, ..*second }) == *first
             {
                 return Ok(Some(self.dispatch.program.fault(
                     first.group,
                     first.wave,
                     first.address,
-                    first.to_broken(),
+                    first.to_violation(),
                 )));
             }
         }
         Ok(None)
     }
 
-    /// Whether the results depend on the order in which waves take their turns.
+    /// Whether the results depend on the order in which waves are scheduled.
     fn depends_on_order(&mut self) -> Result<bool, Error> {
-        Ok(!self.run(|usual| Variation { is_reversed: true, ..usual })?.1)
+        Ok(!self.run(|usual| Config { is_reversed: true, ..usual })?.1)
     }
 }

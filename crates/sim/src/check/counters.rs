@@ -8,10 +8,10 @@ use planish_amdgpu_isa::{Flags, Role, Unit};
 use super::Counter::{self, *};
 use super::facts::Half;
 use super::traffic::PerCounter;
-use super::{Facts, Landmark, Limits, RegisterSet, Traffic};
+use super::{Event, Facts, Found, Limits, RegisterSet, Traffic};
 use crate::Rule;
 use crate::chip::Chip;
-use crate::rules::Broken;
+use crate::rules::Violation;
 
 /// A load, or an export, whose registers are not yet safe.
 #[derive(Clone, PartialEq)]
@@ -34,6 +34,12 @@ impl Outstanding {
     }
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Issued {
+    ticket: u64,
+    address: u64,
+}
+
 /// The counters of one wave.
 #[derive(Clone, PartialEq)]
 pub struct Counters {
@@ -41,8 +47,8 @@ pub struct Counters {
     issued: PerCounter<u64>,
     completed: PerCounter<u64>,
     last_flat: PerCounter<u64>,
-    /// The ticket and the address of the latest operation of each kind.
-    landmarks: [(u64, u64); Landmark::ALL.len()],
+    /// The latest operation of each kind.
+    events: [Issued; Event::ALL.len()],
     /// In no order, but for a normal form.
     loads: Vec<Outstanding>,
     /// The registers of all `loads`.
@@ -53,8 +59,8 @@ pub struct Counters {
 
 impl Counters {
     pub fn new(chip: Chip) -> Self {
-        let (issued, completed, last_flat, landmarks, loads, busy) = Default::default();
-        Self { chip, issued, completed, last_flat, landmarks, loads, busy, may_overlap: false }
+        let (issued, completed, last_flat, events, loads, busy) = Default::default();
+        Self { chip, issued, completed, last_flat, events, loads, busy, may_overlap: false }
     }
 
     /// Whether an instruction touches a register that is not yet safe. One that uses no counter needs no other check.
@@ -64,7 +70,11 @@ impl Counters {
     }
 
     /// Checks one instruction, and counts it.
-    pub fn step(&mut self, facts: &Facts, traffic: Traffic, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
+    pub fn step(&mut self, facts: &Facts, traffic: Traffic, found: &mut Found) {
+        found.recover(self, |counters, warnings| counters.try_step(facts, traffic, warnings), Self::forget);
+    }
+
+    fn try_step(&mut self, facts: &Facts, traffic: Traffic, warnings: &mut Vec<Violation>) -> Result<(), Violation> {
         if let Traffic::Wait(limits) = traffic {
             self.wait(limits);
         }
@@ -74,18 +84,18 @@ impl Counters {
         if facts.orders_memory {
             self.check_order(facts, warnings)?;
         }
-        if let Traffic::Issue(counter, landmark) = traffic {
-            self.issue(facts, counter, landmark);
+        if let Traffic::Issue(counter, event) = traffic {
+            self.issue(facts, counter, event);
         }
         Ok(())
     }
 
     /// Checks registers that an instruction chooses as it runs.
-    pub fn check_unit(&self, first: u16, count: u16) -> Result<(), Broken> {
+    pub fn check_unit(&self, first: u16, count: u16) -> Result<(), Violation> {
         self.check(RegisterSet::of(first, count), "uses", |_| true)
     }
 
-    fn check_overlap(&mut self, facts: &Facts) -> Result<(), Broken> {
+    fn check_overlap(&mut self, facts: &Facts) -> Result<(), Violation> {
         let (queue, address) = (Counter::ordering_result(facts, self.chip), facts.operand(Role::Vaddr));
         let is_spared = |load: &Outstanding| load.spares_half_of(facts) && !load.registers.meets(&address);
         self.check(facts.reads, "reads", |load| !load.is_export && !is_spared(load))?;
@@ -99,7 +109,12 @@ impl Counters {
         Ok(())
     }
 
-    fn check(&self, registers: RegisterSet, verb: &str, matters: impl Fn(&Outstanding) -> bool) -> Result<(), Broken> {
+    fn check(
+        &self,
+        registers: RegisterSet,
+        verb: &str,
+        matters: impl Fn(&Outstanding) -> bool,
+    ) -> Result<(), Violation> {
         let overlapping = self.loads.iter().filter(|load| load.registers.meets(&registers) && matters(load));
         let Some(load) = overlapping.max_by_key(|load| load.tickets) else { return Ok(()) };
         let needed = |&counter: &Counter| {
@@ -111,43 +126,44 @@ impl Counters {
             (load.registers & registers, Counter::ALL.iter().filter_map(needed).collect::<Vec<_>>());
         let cause = if load.is_export { "an export is still reading it" } else { "a load is still writing it" };
         let rule = format!("missing wait: it {verb} {register} while {cause}");
-        Err(Broken::after(load.address, rule, format!("wait for {}", needed.join(" and "))))
+        Err(Violation::after(load.address, rule, format!("wait for {}", needed.join(" and "))))
     }
 
     /// The waits that are part of a fence, and that before the VGPRs are freed.
-    fn check_order(&self, facts: &Facts, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
+    fn check_order(&self, facts: &Facts, warnings: &mut Vec<Violation>) -> Result<(), Violation> {
         if facts.opcode.is(Flags::STORE) {
             let rule = "it releases while the cache is still being written back";
-            warnings.extend(self.require(Landmark::WriteBack, rule).err());
+            warnings.extend(self.require(Event::WriteBack, rule).err());
             Ok(())
         } else if facts.is_salu() {
             let rule = "the VGPRs are freed with a store to scratch outstanding";
-            self.require(Landmark::ScratchStore, rule).map_err(|broken| broken.named(Rule::DeallocWait))
+            self.require(Event::ScratchStore, rule).map_err(|violation| violation.named(Rule::DeallocWait))
         } else {
-            self.require(Landmark::Acquire, "the cache is invalidated before the load that acquires has returned")
+            self.require(Event::Acquire, "the cache is invalidated before the load that acquires has returned")
         }
     }
 
     /// The address of an operation of this kind that is not known to be complete.
-    pub fn outstanding(&self, landmark: Landmark) -> Option<u64> {
-        let (ticket, address) = self.landmarks[landmark as usize];
-        (!self.is_complete(landmark.counter(self.chip), ticket)).then_some(address)
+    pub fn outstanding(&self, event: Event) -> Option<u64> {
+        let Issued { ticket, address } = self.events[event as usize];
+        (!self.is_complete(event.counter(self.chip), ticket)).then_some(address)
     }
 
     /// Checks that all operations of this kind are complete.
-    pub fn require(&self, landmark: Landmark, otherwise: &str) -> Result<(), Broken> {
-        let Some(address) = self.outstanding(landmark) else { return Ok(()) };
-        let fix = format!("wait for {}(0)", landmark.counter(self.chip).name(self.chip));
-        Err(Broken::after(address, format!("missing wait: {otherwise}"), fix))
+    pub fn require(&self, event: Event, otherwise: &str) -> Result<(), Violation> {
+        let Some(address) = self.outstanding(event) else { return Ok(()) };
+        let fix = format!("wait for {}(0)", event.counter(self.chip).name(self.chip));
+        Err(Violation::after(address, format!("missing wait: {otherwise}"), fix))
     }
 
-    fn issue(&mut self, facts: &Facts, counter: Counter, landmark: Option<Landmark>) {
+    fn issue(&mut self, facts: &Facts, counter: Counter, event: Option<Event>) {
         // A full counter holds an instruction back (RDNA4 ISA guide, "Memory Dependency Counters"), and each guide gives
         // that of vector memory six bits.
         let room = counter.largest(self.chip) - 1;
         if counter == Load && self.issued[Load as usize] - self.completed[Load as usize] > room.into() {
             self.wait(Counter::ALL.map(|other| (other == Load).then_some(room)));
         }
+        let (&Facts { address, half, .. }, is_export) = (facts, facts.unit == Unit::Export);
         let mut tickets = PerCounter::default();
         for counter in [counter].into_iter().chain((facts.unit == Unit::Flat).then_some(Lds)) {
             self.issued[counter as usize] += 1;
@@ -156,13 +172,12 @@ impl Counters {
         if facts.unit == Unit::Flat {
             self.last_flat = tickets;
             if facts.opcode.is(Flags::STORE) {
-                self.landmarks[Landmark::LdsWrite as usize] = (tickets[Lds as usize], facts.address);
+                self.events[Event::LdsWrite as usize] = Issued { ticket: tickets[Lds as usize], address };
             }
         }
-        if let Some(landmark) = landmark {
-            self.landmarks[landmark as usize] = (tickets[counter as usize], facts.address);
+        if let Some(event) = event {
+            self.events[event as usize] = Issued { ticket: tickets[counter as usize], address };
         }
-        let (&Facts { address, half, .. }, is_export) = (facts, facts.unit == Unit::Export);
         if is_export {
             self.loads.retain(|earlier| earlier.address != address);
         }
@@ -181,7 +196,7 @@ impl Counters {
             Scalar => false,
             _ if self.chip.is_cdna() && !self.are_complete(&self.last_flat) => false,
             Lds => self.chip == Chip::Rdna4 || self.is_complete(Scalar, self.last_ticket(Scalar)),
-            Export => Landmark::ON_EXPORT_COUNTER.into_iter().filter_map(|kind| self.outstanding(kind)).count() <= 1,
+            Export => Event::ON_EXPORT_COUNTER.into_iter().filter_map(|kind| self.outstanding(kind)).count() <= 1,
             Load | Store | Sample | Ray => true,
         }
     }
@@ -237,23 +252,23 @@ impl Counters {
         Self { issued: tickets, loads, busy: registers, ..Self::new(chip) }
     }
 
-    pub fn check_return(&self) -> Result<(), Broken> {
+    pub fn check_return(&self) -> Result<(), Violation> {
         const RULE: &str = "it returns with a store in flight, on a counter that its caller takes to be zero";
         self.check(self.busy, "returns to a caller that may use", |_| true)?;
-        let stores = [Landmark::LdsWrite, Landmark::GlobalStore, Landmark::ScratchStore, Landmark::LoadIntoLds];
-        let mut awaited = stores.into_iter().filter(|landmark| landmark.counter(self.chip) != Store);
-        awaited.try_for_each(|landmark| self.require(landmark, RULE))
+        let stores = [Event::LdsWrite, Event::GlobalStore, Event::ScratchStore, Event::LoadIntoLds];
+        let mut awaited = stores.into_iter().filter(|event| event.counter(self.chip) != Store);
+        awaited.try_for_each(|event| self.require(event, RULE))
     }
 
     /// Takes the operation at this address to be complete.
-    pub fn forget(&mut self, address: u64) {
+    fn forget(&mut self, address: u64) {
         self.loads.retain(|load| load.address != address);
         self.may_overlap = true;
-        self.landmarks.iter_mut().filter(|mark| mark.1 == address).for_each(|mark| *mark = (0, 0));
+        self.events.iter_mut().filter(|last| last.address == address).for_each(|last| *last = Issued::default());
     }
 
-    pub fn forget_landmark(&mut self, landmark: Landmark) {
-        self.landmarks[landmark as usize] = (0, 0);
+    pub fn forget_event(&mut self, event: Event) {
+        self.events[event as usize] = Issued::default();
     }
 
     /// Renumbers the tickets, so that counters which allow the same things are equal.
@@ -264,9 +279,9 @@ impl Counters {
         for tickets in self.loads.iter_mut().map(|load| &mut load.tickets).chain([&mut self.last_flat]) {
             *tickets = std::array::from_fn(|at| renumbered(at, tickets[at]));
         }
-        for (mark, landmark) in self.landmarks.iter_mut().zip(Landmark::ALL) {
-            let ticket = renumbered(landmark.counter(chip) as usize, mark.0);
-            *mark = (ticket, if ticket == 0 { 0 } else { mark.1 });
+        for (last, event) in self.events.iter_mut().zip(Event::ALL) {
+            let ticket = renumbered(event.counter(chip) as usize, last.ticket);
+            *last = if ticket == 0 { Issued::default() } else { Issued { ticket, ..*last } };
         }
         // A complete ticket is now 0, so the rest matters only in that a scalar load spoils the order.
         let is_idle = completed[Scalar as usize] == issued[Scalar as usize];
@@ -283,9 +298,9 @@ impl Counters {
         *own = new.min(*own);
         let mut raise = |own: &mut u64, new: u64| (grew, *own) = (grew || new > *own, new.max(*own));
         self.last_flat.iter_mut().zip(other.last_flat).for_each(|(own, new)| raise(own, new));
-        for (own, &new) in self.landmarks.iter_mut().zip(&other.landmarks).filter(|(own, new)| new.0 > own.0) {
-            raise(&mut own.0, new.0);
-            own.1 = new.1;
+        for (own, &new) in self.events.iter_mut().zip(&other.events).filter(|(own, new)| new.ticket > own.ticket) {
+            raise(&mut own.ticket, new.ticket);
+            own.address = new.address;
         }
         for load in &other.loads {
             let at = self.loads.binary_search_by_key(&load.address, |own| own.address).unwrap_or_else(|at| {

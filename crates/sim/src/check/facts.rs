@@ -181,7 +181,7 @@ fn registers(slot: &Slot) -> RegisterSet {
 }
 
 impl Facts {
-    pub fn of(site: &Site, partner: Option<&Site>) -> Self {
+    pub fn of(site: &Site) -> Self {
         let Site { address, opcode, modifiers, .. } = *site;
         let unit = opcode.unit();
         let is_transcendental = unit == Unit::Valu
@@ -210,7 +210,7 @@ impl Facts {
             matrix,
             slots,
         };
-        [site].into_iter().chain(partner).for_each(|site| facts.add_registers(site));
+        [site].into_iter().chain(site.partner.as_deref()).for_each(|site| facts.add_registers(site));
         Self { touched: facts.reads | facts.writes, ..facts }
     }
 

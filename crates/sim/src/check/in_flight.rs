@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::{Counter, Counters};
 use crate::chip::Chip;
 use crate::instruction::{Addresses, Kind, Space};
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::wave::lanes_of;
 
 /// A counter holds no more operations than this, so an older one is complete.
@@ -43,13 +43,13 @@ struct Footprint {
 
 /// The accesses that a group's waves took into a barrier.
 #[derive(Default)]
-pub struct Unsettled {
+pub struct AcrossBarrier {
     arriving: Vec<Footprint>,
     /// Those that reach LDS, and those that do not.
     passed: [Vec<Footprint>; 2],
 }
 
-impl Unsettled {
+impl AcrossBarrier {
     pub fn arrive(&mut self, wave: &InFlight, counters: &Counters) {
         let all = wave.direct_to_lds.iter().map(|load| &load.access).chain(&wave.lds).chain(&wave.global_stores);
         self.arriving.extend(all.filter(|access| !access.is_complete(counters)).map(Access::footprint));
@@ -94,10 +94,10 @@ fn starts(all: &Addresses) -> impl Iterator<Item = u64> {
 }
 
 impl Access {
-    pub fn crossed_barrier(&self, chip: Chip) -> Broken {
+    pub fn crossed_barrier(&self, chip: Chip) -> Violation {
         let cause = format!("wave {} entered the barrier with an access to the same bytes in flight", self.wave);
         let fix = format!("wait for {} before the barrier", self.counter.name(chip));
-        Broken::after(self.instruction, format!("missing wait: {cause}"), fix)
+        Violation::after(self.instruction, format!("missing wait: {cause}"), fix)
     }
 
     fn is_in_lds(&self) -> bool {
@@ -142,11 +142,11 @@ impl InFlight {
         queue.push_back(access);
     }
 
-    pub fn check_lds(&mut self, all: &Addresses, size: u64, counters: &Counters) -> Result<(), Broken> {
+    pub fn check_lds(&mut self, all: &Addresses, size: u64, counters: &Counters) -> Result<(), Violation> {
         const RULE: &str = "missing wait: a load is still writing these bytes of LDS";
         self.direct_to_lds.retain(|load| !load.access.is_complete(counters));
         let span = LazyCell::new(|| span(all, size));
         let load = self.direct_to_lds.iter().find(|load| load.overlaps(all, size, &span));
-        load.map_or(Ok(()), |load| Err(Broken::after(load.access.instruction, RULE, "wait for vmcnt")))
+        load.map_or(Ok(()), |load| Err(Violation::after(load.access.instruction, RULE, "wait for vmcnt")))
     }
 }

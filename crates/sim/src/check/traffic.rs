@@ -78,7 +78,7 @@ impl Counter {
 pub enum Traffic {
     None,
     /// It draws a ticket from one counter; a flat access draws one from `Lds` as well.
-    Issue(Counter, Option<Landmark>),
+    Issue(Counter, Option<Event>),
     /// It waits before it does anything else.
     Wait(Limits),
 }
@@ -100,7 +100,7 @@ impl Traffic {
             Unit::Salu | Unit::Valu => return limits(facts, chip).map_or(Self::None, Self::Wait),
             _ => return Self::None,
         };
-        Self::Issue(counter, Landmark::of(facts, counter))
+        Self::Issue(counter, Event::of(facts, counter))
     }
 }
 
@@ -142,7 +142,7 @@ fn limits(facts: &Facts, chip: Chip) -> Option<Limits> {
 
 /// The kinds of operation whose latest one is remembered, for the rules of ordering.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Landmark {
+pub enum Event {
     LdsRead,
     LdsWrite,
     GlobalStore,
@@ -157,9 +157,9 @@ pub enum Landmark {
     OtherExport,
 }
 
-impl Landmark {
+impl Event {
     pub const ALL: [Self; 11] = {
-        use Landmark::*;
+        use Event::*;
         let [a, b, c, d] = Self::ON_EXPORT_COUNTER;
         [LdsRead, LdsWrite, GlobalStore, ScratchStore, Acquire, WriteBack, LoadIntoLds, a, b, c, d]
     };

@@ -1,6 +1,6 @@
-//! Follows values that were never written, lane by lane, to the stores and branches that they may reach.
+//! Taint analysis: follows values that were never written, lane by lane, to the stores and branches that they reach.
 //!
-//! This errs on the side of suspicion: a result is marked if any source is. [`crate::triage`] has the last word.
+//! It is conservative: a result is tainted if any source is. [`crate::triage`] has the last word.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -12,17 +12,20 @@ use crate::Rule;
 use crate::instruction::{Addresses, Scalar, Site, Space};
 use crate::memory::nearest_address;
 use crate::number::low_bits;
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::wave::{MAX_LANES, Wave, lanes_of};
+
+/// For each dword that an access moves, the lanes whose value was never written.
+pub type DataTaint = [u64; 4];
 
 /// Whether this register is a part of EXEC. In wave32 the high half is a register like any other.
 fn is_exec(unit: u16, lanes: usize) -> bool {
     unit == Registers::EXEC || (unit == Registers::EXEC + 1 && lanes == MAX_LANES)
 }
 
-/// A store to global memory, a branch or a change of EXEC, that a marked value has reached.
+/// A store to global memory, a branch or a change of EXEC, that a tainted value has reached.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Suspect {
+pub struct Sink {
     pub group: [u32; 3],
     pub wave: u32,
     pub address: u64,
@@ -33,7 +36,7 @@ pub struct Suspect {
     pub digest: u64,
 }
 
-impl Suspect {
+impl Sink {
     pub fn new(address: u64, origin: u64, is_store: bool, effect: impl Hash) -> Self {
         Self { group: [0; 3], wave: 0, address, origin, is_store, digest: FxBuildHasher.hash_one(effect) }
     }
@@ -42,29 +45,29 @@ impl Suspect {
         Self { group, wave, ..self }
     }
 
-    pub fn to_broken(self) -> Broken {
+    pub fn to_violation(self) -> Violation {
         let what = if self.is_store { "what it stores, or where," } else { "the way that the wave takes" };
         let rule = format!("{what} depends on a value that was never written");
-        Broken { earlier: Some(self.origin).filter(|&origin| origin != self.address), ..rule.into() }
+        Violation { earlier: Some(self.origin).filter(|&origin| origin != self.address), ..rule.into() }
             .named(Rule::UnwrittenValue)
     }
 }
 
-/// The first suspects at each instruction, in the order in which they ran.
+/// The first sinks at each instruction, in the order in which they ran.
 #[derive(Default)]
-pub struct Suspects {
-    pub list: Vec<Suspect>,
+pub struct Sinks {
+    pub list: Vec<Sink>,
     counts: FxHashMap<u64, u32>,
 }
 
-impl Suspects {
+impl Sinks {
     const FOR_EACH_INSTRUCTION: u32 = 256;
 
-    pub fn add(&mut self, suspect: Suspect) {
-        let count = self.counts.entry(suspect.address).or_default();
+    pub fn add(&mut self, sink: Sink) {
+        let count = self.counts.entry(sink.address).or_default();
         if *count < Self::FOR_EACH_INSTRUCTION {
             *count += 1;
-            self.list.push(suspect);
+            self.list.push(sink);
         }
     }
 }
@@ -74,7 +77,7 @@ impl Suspects {
 enum Reach {
     /// The same lane, if it is active.
     Active,
-    /// The same lane. In a scalar register that is not a mask, every lane is marked alike.
+    /// The same lane. In a scalar register that is not a mask, every lane is tainted alike.
     Every,
     Inactive,
     AnyActive,
@@ -90,7 +93,7 @@ pub struct Dependence {
     results: SmallVec<[(u16, u64); 2]>,
     reach: Reach,
     /// It is a branch.
-    steers: bool,
+    branches: bool,
 }
 
 impl Dependence {
@@ -117,12 +120,13 @@ impl Dependence {
             let units = half.writes(site.gpu).into_iter().flat_map(Registers::units).enumerate();
             results.extend(units.map(|(index, unit)| (unit as u16, if is_carried && index == 0 { low } else { all })));
         }
-        let steers = site.opcode.is(Flags::BRANCH) || matches!(site.opcode, Opcode::S_SETPC_B64 | Opcode::S_SWAPPC_B64);
-        Self { sources, results, reach: reach(site), steers }
+        let branches =
+            site.opcode.is(Flags::BRANCH) || matches!(site.opcode, Opcode::S_SETPC_B64 | Opcode::S_SWAPPC_B64);
+        Self { sources, results, reach: reach(site), branches }
     }
 }
 
-/// What a stretch of instructions does to the marks, if none of its inputs is marked.
+/// What an ALU block does to the taint, if none of its inputs is tainted.
 #[derive(Default)]
 pub struct Summary {
     /// The registers that it reads before it writes them, and those that it writes.
@@ -189,38 +193,38 @@ fn reach(site: &Site) -> Reach {
 pub struct Written(Vec<u8>);
 
 impl Written {
-    /// Follows a store by these lanes. `marked` has, for each dword, the lanes whose value was never written.
+    /// Follows a store by these lanes.
     #[inline(always)]
-    pub fn store<const N: usize>(&mut self, all: &Addresses, lanes: u64, marked: &[u64; 4]) {
+    pub fn store<const N: usize>(&mut self, all: &Addresses, lanes: u64, tainted: &DataTaint) {
         for start in lanes_of(lanes).map(|lane| all.lds(lane)) {
             if self.0.len() < start + N {
                 self.0.resize((start + N).next_multiple_of(1024), 0);
             }
             self.0[start..start + N].copy_from_slice(&[u8::MAX; N]);
         }
-        for (dword, marked) in marked.iter().enumerate().take(N.div_ceil(4)) {
-            lanes_of(lanes & marked).for_each(|lane| self.0[all.lds(lane) + 4 * dword..][..N.min(4)].fill(0));
+        for (dword, tainted) in tainted.iter().enumerate().take(N.div_ceil(4)) {
+            lanes_of(lanes & tainted).for_each(|lane| self.0[all.lds(lane) + 4 * dword..][..N.min(4)].fill(0));
         }
     }
 
     /// The same the other way, for a load.
     #[inline(always)]
-    pub fn mark<const N: usize>(&self, all: &Addresses, lanes: u64, marked: &mut [u64; 4]) {
+    pub fn load<const N: usize>(&self, all: &Addresses, lanes: u64, tainted: &mut DataTaint) {
         for lane in lanes_of(lanes) {
             if self.0.get(all.lds(lane)..all.lds(lane) + N).is_none_or(|bytes| *bytes != [u8::MAX; N]) {
-                self.mark_lane(lane, all.lds(lane), N, marked);
+                self.load_lane(lane, all.lds(lane), N, tainted);
             }
         }
     }
 
     #[cold]
-    fn mark_lane(&self, lane: usize, start: usize, size: usize, marked: &mut [u64; 4]) {
-        (0..size).for_each(|at| marked[at / 4] |= u64::from(self.0.get(start + at) != Some(&u8::MAX)) << lane);
+    fn load_lane(&self, lane: usize, start: usize, size: usize, tainted: &mut DataTaint) {
+        (0..size).for_each(|at| tainted[at / 4] |= u64::from(self.0.get(start + at) != Some(&u8::MAX)) << lane);
     }
 }
 
 /// The unwritten values in one wave's registers.
-pub struct Marks {
+pub struct Taint {
     /// For each register, numbered as [`Registers`] does.
     lanes: Box<[u64; Registers::UNITS]>,
     /// The low bits of the address of the instruction that first read the value, plus one; 0 if none has.
@@ -228,24 +232,24 @@ pub struct Marks {
 }
 
 /// Nothing has been written.
-impl Default for Marks {
+impl Default for Taint {
     fn default() -> Self {
         let (lanes, origins) = (Box::new([u64::MAX; Registers::UNITS]), Box::new([0; Registers::UNITS]));
         Self { lanes, origins }
     }
 }
 
-impl Marks {
+impl Taint {
     /// Takes these lanes of a register to be written.
     pub fn clear(&mut self, unit: u16, lanes: u64) {
         self.lanes[usize::from(unit)] &= !lanes;
     }
 
-    /// Marks the results of the instruction at `address`, which is about to run. If a marked value is to steer the wave,
+    /// Taints the results of the instruction at `address`, which is about to run. If a tainted value decides a branch or EXEC,
     /// returns its origin.
     #[inline(always)]
     pub fn step(&mut self, dependence: &Dependence, wave: &Wave, address: u64) -> Option<u64> {
-        let marked = dependence.sources.iter().fold(0, |marked, &unit| marked | self.lanes[usize::from(unit)]);
+        let tainted = dependence.sources.iter().fold(0, |tainted, &unit| tainted | self.lanes[usize::from(unit)]);
         let exec = wave.exec();
         let (relevant, written) = match dependence.reach {
             Reach::Active | Reach::AnyActive => (exec, exec),
@@ -253,7 +257,7 @@ impl Marks {
             Reach::Any => (low_bits(wave.lanes() as u32), u64::MAX),
             _ => (u64::MAX, u64::MAX),
         };
-        if marked & relevant != 0 {
+        if tainted & relevant != 0 {
             return self.spread(dependence, wave, address);
         }
         for &(unit, _) in &dependence.results {
@@ -262,14 +266,14 @@ impl Marks {
         None
     }
 
-    /// The same for a stretch that leaves EXEC alone. If an input is marked, it does nothing and returns false.
+    /// The same for an ALU block that leaves EXEC alone. If an input is tainted, it does nothing and returns false.
     #[inline(always)]
     pub fn skip(&mut self, summary: &Summary, wave: &Wave) -> bool {
         let exec = wave.exec();
         let lanes = |unit: u16| if unit >= Registers::FIRST_VGPR { exec } else { u64::MAX };
-        let marked =
-            summary.inputs.iter().fold(0, |marked, &unit| marked | self.lanes[usize::from(unit)] & lanes(unit));
-        if marked != 0 || (summary.needs_every_lane && exec != low_bits(wave.lanes() as u32)) {
+        let tainted =
+            summary.inputs.iter().fold(0, |tainted, &unit| tainted | self.lanes[usize::from(unit)] & lanes(unit));
+        if tainted != 0 || (summary.needs_every_lane && exec != low_bits(wave.lanes() as u32)) {
             return false;
         }
         summary.results.iter().for_each(|&unit| self.clear(unit, lanes(unit)));
@@ -278,7 +282,7 @@ impl Marks {
 
     #[cold]
     fn spread(&mut self, dependence: &Dependence, wave: &Wave, address: u64) -> Option<u64> {
-        let (exec, all) = (wave.exec(), |marked: u64| if marked == 0 { 0 } else { u64::MAX });
+        let (exec, all) = (wave.exec(), |tainted: u64| if tainted == 0 { 0 } else { u64::MAX });
         let bit = |lane: Scalar| 1 << (lane.read(wave) as usize % wave.lanes());
         let (relevant, written, is_spread) = match dependence.reach {
             Reach::Active => (exec, exec, false),
@@ -289,17 +293,17 @@ impl Marks {
             Reach::ReadLane(lane) => (lane.map_or(exec & exec.wrapping_neg(), bit), u64::MAX, true),
             Reach::WriteLane(lane) => (u64::MAX, bit(lane), true),
         };
-        let mut marked = [0; 64];
-        let (mut origin, mut steers) = (None, false);
-        for (marked, &unit) in marked.iter_mut().zip(&dependence.sources) {
-            *marked = self.lanes[usize::from(unit)] & relevant;
-            origin = origin.or((*marked != 0).then(|| self.origin(unit, address)));
+        let mut tainted = [0; 64];
+        let (mut origin, mut branches) = (None, false);
+        for (tainted, &unit) in tainted.iter_mut().zip(&dependence.sources) {
+            *tainted = self.lanes[usize::from(unit)] & relevant;
+            origin = origin.or((*tainted != 0).then(|| self.origin(unit, address)));
         }
         for &(unit, sources) in &dependence.results {
-            let lanes = lanes_of(sources).fold(0, |lanes, source| lanes | marked[source]);
+            let lanes = lanes_of(sources).fold(0, |lanes, source| lanes | tainted[source]);
             let (lanes, own) = (if is_spread { all(lanes) } else { lanes }, &mut self.lanes[usize::from(unit)]);
             match unit {
-                _ if is_exec(unit, wave.lanes()) => steers |= lanes != 0,
+                _ if is_exec(unit, wave.lanes()) => branches |= lanes != 0,
                 _ if unit >= Registers::FIRST_VGPR => *own = *own & !written | lanes & written,
                 _ => *own = lanes,
             }
@@ -307,12 +311,12 @@ impl Marks {
                 self.origins[usize::from(unit)] = origin.map_or(0, |origin| origin as u32 | 1);
             }
         }
-        if steers {
+        if branches {
             // What `saveexec` saves is the old EXEC, and the new one is judged here.
             let scalars = dependence.results.iter().filter(|&&(unit, _)| unit < Registers::FIRST_VGPR);
             scalars.for_each(|&(unit, _)| self.lanes[usize::from(unit)] = 0);
         }
-        origin.filter(|_| steers || dependence.steers)
+        origin.filter(|_| branches || dependence.branches)
     }
 
     fn origin(&self, unit: u16, reader: u64) -> u64 {
@@ -322,21 +326,21 @@ impl Marks {
         }
     }
 
-    /// The marked lanes of these registers, and the origin of one.
-    fn marked(&self, units: &[u16], active: u64, reader: u64) -> (u64, u64) {
+    /// The tainted lanes of these registers, and the origin of one.
+    fn tainted(&self, units: &[u16], active: u64, reader: u64) -> (u64, u64) {
         units.iter().fold((0, 0), |(lanes, origin), &unit| match self.lanes[usize::from(unit)] & active {
             0 => (lanes, origin),
             more => (lanes | more, self.origin(unit, reader)),
         })
     }
 
-    /// Follows the load at `address` into the registers from `first`. `marked` has the lanes of each that found no value.
+    /// Follows the load at `address` into the registers from `first`. `tainted` has the lanes of each that found no value.
     #[inline]
-    pub fn load(&mut self, address: u64, all: &Addresses, first: u16, marked: &[u64], pointers: &[u16]) {
-        let (wild, origin) = self.marked(pointers, all.lanes, address);
-        for (unit, marked) in (usize::from(first)..).zip(marked.iter().map(|marked| marked | wild)) {
-            self.lanes[unit] = self.lanes[unit] & !all.lanes | marked;
-            if marked != 0 {
+    pub fn load(&mut self, address: u64, all: &Addresses, first: u16, tainted: &[u64], pointers: &[u16]) {
+        let (wild, origin) = self.tainted(pointers, all.lanes, address);
+        for (unit, tainted) in (usize::from(first)..).zip(tainted.iter().map(|tainted| tainted | wild)) {
+            self.lanes[unit] = self.lanes[unit] & !all.lanes | tainted;
+            if tainted != 0 {
                 self.origins[unit] = if wild == 0 { address } else { origin } as u32 | 1;
             }
         }
@@ -347,27 +351,27 @@ impl Marks {
         (first..).take(count).for_each(|unit| self.clear(unit, lanes));
     }
 
-    /// The store or atomic at `address` is a sink if its pointers are marked, or its data if that goes to global memory.
+    /// The store or atomic at `address` is a sink if its pointers are tainted, or its data if that goes to global memory.
     pub fn store(
         &self,
         address: u64,
         all: &Addresses,
         [data, pointers]: [&[u16]; 2],
         values: impl Fn(usize) -> u128,
-    ) -> Option<Suspect> {
-        let (wild, origin) = self.marked(pointers, all.lanes, address);
-        let (marked, data_origin) = self.marked(data, all.lanes, address);
+    ) -> Option<Sink> {
+        let (wild, origin) = self.tainted(pointers, all.lanes, address);
+        let (tainted, data_origin) = self.tainted(data, all.lanes, address);
         let is_whole = |lane: usize| all.whole >> lane & 1 == 1;
         let is_global = |&lane: &usize| all.space.resolve(all.at[lane]).0 == Space::Global && is_whole(lane);
-        let leaked: Vec<_> = lanes_of(marked).filter(is_global).map(values).collect();
+        let leaked: Vec<_> = lanes_of(tainted).filter(is_global).map(values).collect();
         (wild != 0 || !leaked.is_empty()).then(|| {
             let places: Vec<_> = lanes_of(wild).map(|lane| is_whole(lane).then_some(all.at[lane])).collect();
-            Suspect::new(address, if wild == 0 { data_origin } else { origin }, true, (places, leaked))
+            Sink::new(address, if wild == 0 { data_origin } else { origin }, true, (places, leaked))
         })
     }
 
-    /// The marked lanes of each of these registers.
-    pub fn of(&self, units: &[u16]) -> [u64; 4] {
+    /// The tainted lanes of each of these registers.
+    pub fn of(&self, units: &[u16]) -> DataTaint {
         std::array::from_fn(|at| units.get(at).map_or(0, |&unit| self.lanes[usize::from(unit)]))
     }
 }

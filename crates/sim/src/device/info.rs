@@ -1,7 +1,7 @@
 //! What a runtime can ask about a kernel.
 
 use planish_amdgpu_isa::Gpu;
-use planish_amdgpu_isa::code_object::{CodeObject, ValueKind};
+use planish_amdgpu_isa::code_object::ValueKind;
 
 use crate::Error;
 use crate::kernel::Kernel;
@@ -44,8 +44,7 @@ pub struct KernelInfo {
 impl KernelInfo {
     /// Those of a code object, which need not be loaded.
     pub fn read(code: &[u8]) -> Result<Vec<Self>, Error> {
-        let object = CodeObject::parse(code).map_err(|error| Error::Code(error.to_string()))?;
-        Ok(object.kernels.iter().map(|kernel| Self::of(&Kernel::new(&object, kernel.clone()))).collect())
+        Ok(Kernel::read_all(code)?.1.iter().map(Self::of).collect())
     }
 
     pub(super) fn of(Kernel { gpu, metadata, .. }: &Kernel) -> Self {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use planish_amdgpu_isa::code_object::{self, CodeObject, LineTable};
+use planish_amdgpu_isa::code_object::LineTable;
 use rustc_hash::FxHashMap;
 
 use super::KernelInfo;
@@ -11,8 +11,8 @@ use crate::dispatch::Dispatch;
 use crate::kernel::Kernel;
 use crate::memory::{Block, Mapping, Memory, Others};
 use crate::program::{Program, Text};
-use crate::schedule::{self, Outcome, Tally, Variation};
-use crate::triage::verdict;
+use crate::schedule::{self, Config, Outcome, Tally};
+use crate::triage::classify;
 use crate::{Error, Launch, Observer, Statistics};
 
 const NAME: &str = "the code object";
@@ -30,12 +30,10 @@ pub struct Module {
 impl Module {
     /// Kernels see the image at `base`, or else where it lies in the host's memory.
     pub fn load(file: &[u8], base: Option<u64>) -> Result<Self, Error> {
-        let damaged = |error: code_object::Error| Error::Code(error.to_string());
-        let object = CodeObject::parse(file).map_err(damaged)?;
+        let (object, kernels) = Kernel::read_all(file)?;
         let mut image = Block::new(object.image_size())?;
         let base = base.unwrap_or(image.address());
-        image.fill(&object.load(base).map_err(damaged)?);
-        let kernels = object.kernels.iter().map(|kernel| Kernel::new(&object, kernel.clone())).collect();
+        image.fill(&object.load(base).map_err(|error| Error::Code(error.to_string()))?);
         let mut module = Self::new(image, base, kernels, object.line_table())?;
         let writable = object.regions.iter().filter(|region| region.writable);
         module.writable.extend(writable.map(|region| region.range.start as usize..region.range.end as usize));
@@ -98,8 +96,8 @@ impl Module {
         let addresses = memory.add_buffers(buffers)?;
         let dispatch = Dispatch::new(program, launch, &addresses, &mut memory)?;
 
-        let outcome = schedule::run(&dispatch, &mut memory, Variation::of(launch), observer)?;
-        let warnings = verdict(&dispatch, &mut memory, &outcome, observer)?;
+        let outcome = schedule::run(&dispatch, &mut memory, Config::of(launch), observer)?;
+        let warnings = classify(&dispatch, &mut memory, &outcome, observer)?;
         let changes = if launch.records { memory.changes()? } else { Vec::new() };
         if !launch.is_rehearsal {
             memory.commit();

@@ -5,11 +5,10 @@ use planish_amdgpu_isa::{Flags, Role};
 use super::Context;
 use super::data::{Data, Width};
 use crate::Rule;
-use crate::check::Counter;
-use crate::check::in_flight::Access;
+use crate::check::{Access, Counter, DataTaint};
 use crate::instruction::{Addresses, Addressing, Kind, Site, Space};
 use crate::number::low_bits;
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::wave::lanes_of;
 
 /// The addressing of each element: one, or two for a `2addr` instruction.
@@ -41,21 +40,21 @@ fn read_lanes<const N: usize>(
     all: &Addresses,
     kind: Kind,
     data: &mut Data,
-) -> Result<[u64; 4], Broken> {
+) -> Result<DataTaint, Violation> {
     cx.core.simd.run(
         #[inline(always)]
         |_| {
-            let ([global, lds, scratch], mut marked) = (all.by_space(), [0; 4]);
+            let ([global, lds, scratch], mut tainted) = (all.by_space(), [0; 4]);
             if global != 0 {
                 cx.load_global::<N>(all, global, kind, data)?;
             }
             if lds != 0 {
-                cx.load_lds::<N>(all, lds, data, &mut marked)?;
+                cx.load_lds::<N>(all, lds, data, &mut tainted)?;
             }
             if scratch != 0 {
-                cx.load_scratch::<N>(all, scratch, data, &mut marked)?;
+                cx.load_scratch::<N>(all, scratch, data, &mut tainted)?;
             }
-            Ok(marked)
+            Ok(tainted)
         },
     )
 }
@@ -65,8 +64,8 @@ fn write_lanes<const N: usize>(
     all: &Addresses,
     kind: Kind,
     data: &Data,
-    marked: &[u64; 4],
-) -> Result<(), Broken> {
+    tainted: &DataTaint,
+) -> Result<(), Violation> {
     cx.core.simd.run(
         #[inline(always)]
         |_| {
@@ -75,21 +74,21 @@ fn write_lanes<const N: usize>(
                 cx.store_global::<N>(all, global, kind, data)?;
             }
             if lds != 0 {
-                cx.store_lds::<N>(all, lds, data, marked)?;
+                cx.store_lds::<N>(all, lds, data, tainted)?;
             }
-            if scratch == 0 { Ok(()) } else { cx.store_scratch::<N>(all, scratch, data, marked) }
+            if scratch == 0 { Ok(()) } else { cx.store_scratch::<N>(all, scratch, data, tainted) }
         },
     )
 }
 
 /// Checks an access against those in flight, and adds it to them.
-pub fn track(cx: &mut Context, all: &Addresses, size: usize, kind: Kind) -> Result<(), Broken> {
+pub fn track(cx: &mut Context, all: &Addresses, size: usize, kind: Kind) -> Result<(), Violation> {
     let (chip, size, wave) = (cx.counters.chip, size as u64, cx.wave.index);
     let Some(first) = lanes_of(all.lanes).next() else { return Ok(()) };
     if let Some(transfer) = &mut cx.core.transfer {
         transfer.add(chip, all, size as usize, kind);
     }
-    if let Some(earlier) = cx.group.unsettled.conflict(wave, all, size, kind) {
+    if let Some(earlier) = cx.group.across_barrier.conflict(wave, all, size, kind) {
         let rule = if earlier.kind == Kind::DirectToLds { Rule::MissingWait } else { Rule::BarrierWait };
         cx.core.report(rule, || earlier.crossed_barrier(chip))?;
     }
@@ -97,7 +96,7 @@ pub fn track(cx: &mut Context, all: &Addresses, size: usize, kind: Kind) -> Resu
         (_, Kind::DirectToLds) => Counter::Load,
         (Space::Lds, _) => {
             let outcome = cx.in_flight.check_lds(all, size, cx.counters);
-            outcome.or_else(|broken| cx.report(Rule::MissingWait, || broken)).map(|()| Counter::Lds)?
+            outcome.or_else(|violation| cx.report(Rule::MissingWait, || violation)).map(|()| Counter::Lds)?
         }
         (Space::Global, Kind::Write) if cx.core.groups_span_caches => Counter::of_stores(chip),
         _ => return Ok(()),
@@ -113,7 +112,7 @@ pub fn addresses<'a>(
     addressing: &Addressing,
     bytes: usize,
     room: &'a mut Addresses,
-) -> Result<&'a mut Addresses, Broken> {
+) -> Result<&'a mut Addresses, Violation> {
     cx.core.simd.run(
         #[inline(always)]
         |_| addressing.fill(room, cx.wave, bytes),
@@ -122,9 +121,13 @@ pub fn addresses<'a>(
 }
 
 /// `kind` is `Read`, or `Poll` for a coherent load. Lanes that get nothing keep their `data`.
-///
-/// Returns, for each dword, the lanes that got a value that was never written.
-pub fn read(cx: &mut Context, all: &Addresses, bytes: usize, kind: Kind, data: &mut Data) -> Result<[u64; 4], Broken> {
+pub fn read(
+    cx: &mut Context,
+    all: &Addresses,
+    bytes: usize,
+    kind: Kind,
+    data: &mut Data,
+) -> Result<DataTaint, Violation> {
     track(cx, all, bytes, Kind::Read)?;
     by_size!(bytes, read_lanes(cx, all, kind, data))
 }
@@ -137,10 +140,10 @@ pub fn write(
     data: &Data,
     kind: Kind,
     sources: &[u16],
-) -> Result<(), Broken> {
+) -> Result<(), Violation> {
     track(cx, all, bytes, if kind == Kind::Update { Kind::Write } else { kind })?;
-    let marked = cx.marks.of(sources);
-    by_size!(bytes, write_lanes(cx, all, kind, data, &marked))
+    let tainted = cx.taint.of(sources);
+    by_size!(bytes, write_lanes(cx, all, kind, data, &tainted))
 }
 
 /// The registers of the operands in these roles, as the checks number them.

@@ -47,7 +47,7 @@ pub fn action(site: &Site) -> Option<Action> {
 }
 
 /// Whether a scalar instruction may do more than compute registers from registers.
-pub fn steers(site: &Site) -> bool {
+pub fn is_control(site: &Site) -> bool {
     !WITHOUT_EFFECT.iter().any(|prefix| site.name.starts_with(prefix)) && action(site).is_some()
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::check::races::global::{Accessor, Shadow};
 use crate::instruction::Kind;
 use crate::memory::{LINE, Line, Memory, Patch};
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::wave::lanes_of;
 
 /// How a run that was given up must start again.
@@ -69,7 +69,7 @@ impl<'m> Global<'_, 'm> {
     }
 
     /// For what a fork cannot do. Its groups then run again on the memory itself.
-    pub fn own(&mut self) -> Result<&mut Memory<'m>, Broken> {
+    pub fn own(&mut self) -> Result<&mut Memory<'m>, Violation> {
         match self {
             Self::Own(memory, _) => Ok(memory),
             Self::Fork(..) => Err("this cannot run in parallel".into()),
@@ -95,7 +95,7 @@ impl<'m> Global<'_, 'm> {
 
     /// The bytes of a line that are not what they were at the launch. A fork counts only its own stores: any other that
     /// it loads is a race.
-    pub fn changed_bytes(&mut self, line: Line) -> Result<u64, Broken> {
+    pub fn changed_bytes(&mut self, line: Line) -> Result<u64, Violation> {
         match self.is_current(line.region()) {
             true if matches!(self, Self::Fork(..)) => Ok(0),
             _ => self.own().map(|memory| memory.changed_bytes(line)),
@@ -172,7 +172,7 @@ impl<'m> Global<'_, 'm> {
     /// The host memory that the launch's records take.
     pub fn size(&self) -> usize {
         match self {
-            Self::Own(memory, shadow) => memory.journal_size() + shadow.as_ref().map_or(0, |shadow| shadow.size()),
+            Self::Own(memory, shadow) => memory.undo_log_size() + shadow.as_ref().map_or(0, |shadow| shadow.size()),
             Self::Fork(.., log) => log.size(),
         }
     }

@@ -6,12 +6,11 @@ use super::data::{Data, get_lane, set_lane};
 use super::{Context, Global, Rerun};
 use crate::Rule;
 use crate::check::races::global::Accessor;
-use crate::check::races::{Race, Side};
-use crate::check::{Counter, Facts};
+use crate::check::{Counter, Facts, Race, Side};
 use crate::instruction::{Addresses, Kind, in_lane};
 use crate::memory::{LINE, Line, Patch, Window};
 use crate::number::low_bits;
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::wave::{MAX_LANES, lanes_of};
 
 /// What a load finds outside every buffer.
@@ -106,7 +105,7 @@ impl Context<'_, '_, '_> {
         size: usize,
         may_overhang: bool,
         rule: Rule,
-    ) -> Result<Option<Piece>, Broken> {
+    ) -> Result<Option<Piece>, Violation> {
         let address = all.at[lane];
         let overhangs = may_overhang && address.is_multiple_of(size.next_power_of_two() as u64);
         let find = |global: &Global| {
@@ -137,7 +136,7 @@ impl Context<'_, '_, '_> {
         Ok(piece)
     }
 
-    fn is_writable(&mut self, lane: usize, piece: Piece) -> Result<bool, Broken> {
+    fn is_writable(&mut self, lane: usize, piece: Piece) -> Result<bool, Violation> {
         let region = &self.core.global.memory().regions[piece.region];
         if region.is_writable(piece.offset..piece.offset + piece.size) {
             return Ok(true);
@@ -147,13 +146,13 @@ impl Context<'_, '_, '_> {
     }
 
     /// The way for one lane at a time, which any load may take.
-    fn load_lane(&mut self, all: &Addresses, lane: usize, into: &mut [u8]) -> Result<Option<Piece>, Broken> {
+    fn load_lane(&mut self, all: &Addresses, lane: usize, into: &mut [u8]) -> Result<Option<Piece>, Violation> {
         into.fill(OUTSIDE);
         let found = self.locate((all, lane), into.len(), true, Rule::OutOfBoundsRead)?;
         let Some(Piece { region, offset, skipped, size }) = found else { return Ok(None) };
         let (into, id, core) = (&mut into[skipped..][..size], self.id(), &mut *self.core);
         core.global.read(region, offset, into);
-        core.spoiler.inspect(|spoiler| spoiler.spoil(id, self.address, region, offset, into));
+        core.injector.inspect(|injector| injector.inject(id, self.address, region, offset, into));
         if core.global.notes_loads(region) {
             core.touched.load(region, offset, size);
         }
@@ -168,15 +167,15 @@ impl Context<'_, '_, '_> {
         lanes: u64,
         kind: Kind,
         data: &mut Data,
-    ) -> Result<(), Broken> {
-        let is_spoiled = self.core.spoiler.is_some_and(|spoiler| spoiler.spoils(self.address));
+    ) -> Result<(), Violation> {
+        let is_injected = self.core.injector.is_some_and(|injector| injector.targets(self.address));
         let (mut left, mut singly) = (lanes & all.whole, lanes & all.partial);
         while left != 0 {
             let (global, touched) = (&self.core.global, &mut self.core.touched);
             let found = first_window(global, all, left, N);
             let inside = found.map_or(left & left.wrapping_neg(), |(_, inside)| inside);
             left &= !inside;
-            let Some((window, _)) = found.filter(|(window, _)| !is_spoiled && global.is_current(window.region)) else {
+            let Some((window, _)) = found.filter(|(window, _)| !is_injected && global.is_current(window.region)) else {
                 singly |= inside;
                 continue;
             };
@@ -226,7 +225,7 @@ impl Context<'_, '_, '_> {
         into: &mut [u8],
         kind: Kind,
         is_cached: bool,
-    ) -> Result<(), Broken> {
+    ) -> Result<(), Violation> {
         let memory = self.core.global.memory();
         if let Some(window) = memory.window(address).filter(|window| window.holds(address, into.len()))
             && memory.regions[window.region].is_constant()
@@ -263,7 +262,7 @@ impl Context<'_, '_, '_> {
         lanes: u64,
         kind: Kind,
         data: &Data,
-    ) -> Result<(), Broken> {
+    ) -> Result<(), Violation> {
         let mut left = lanes & (all.whole | all.partial);
         while left != 0 {
             let (global, lane) = (&self.core.global, left.trailing_zeros() as usize);
@@ -302,7 +301,7 @@ impl Context<'_, '_, '_> {
         }
     }
 
-    fn commit_stores(&mut self, kind: Kind) -> Result<(), Broken> {
+    fn commit_stores(&mut self, kind: Kind) -> Result<(), Violation> {
         if kind == Kind::Update {
             self.apply_updates()?;
             return self.note_updates(false, false);
@@ -315,7 +314,7 @@ impl Context<'_, '_, '_> {
         outcome.map_err(|rerun| core.abandon(rerun))
     }
 
-    fn apply_updates(&mut self) -> Result<(), Broken> {
+    fn apply_updates(&mut self) -> Result<(), Violation> {
         let (memory, touched) = (self.core.global.own()?, &mut self.core.touched);
         let mut patches = std::mem::take(&mut touched.patches);
         for (line, patch) in patches.drain(..) {
@@ -334,7 +333,7 @@ impl Context<'_, '_, '_> {
         (all, lane): (&Addresses, usize),
         size: usize,
         update: impl FnOnce(u64) -> u64,
-    ) -> Result<u64, Broken> {
+    ) -> Result<u64, Violation> {
         let mut old = [OUTSIDE; 8];
         let Some(piece) = self.locate((all, lane), size, true, Rule::OutOfBoundsWrite)? else { return Ok(0) };
         let inside = piece.skipped..piece.skipped + piece.size;
@@ -351,7 +350,7 @@ impl Context<'_, '_, '_> {
         Ok(value)
     }
 
-    pub(super) fn note_updates(&mut self, returns: bool, compares: bool) -> Result<(), Broken> {
+    pub(super) fn note_updates(&mut self, returns: bool, compares: bool) -> Result<(), Violation> {
         self.date_stores();
         let (mut by, core) = (self.accessor(), &mut *self.core);
         let (lines, mut dropped) = (&mut core.touched.lines, None);
@@ -378,13 +377,13 @@ impl Context<'_, '_, '_> {
     }
 
     /// Precedes an atomic or a coherent access, through which waves may order their other accesses.
-    pub(crate) fn synchronise(&mut self, facts: &Facts) -> Result<(), Broken> {
+    pub(crate) fn synchronise(&mut self, facts: &Facts) -> Result<(), Violation> {
         match facts.is_vmem() {
             true => _ = self.core.global.own()?,
             false if !facts.writes.is_empty() => self.group.clock.meet_in_lds(self.clock),
             false => self.group.clock.signal_barrier(self.clock),
         }
-        self.group.watch.synchronise(self.wave.index, facts.opcode.is(Flags::STORE), !facts.writes.is_empty());
+        self.group.detector.synchronise(self.wave.index, facts.opcode.is(Flags::STORE), !facts.writes.is_empty());
         Ok(())
     }
 }

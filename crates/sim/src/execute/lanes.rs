@@ -6,7 +6,7 @@ use super::{Action, Context, nothing, on_wave};
 use crate::chip::Chip;
 use crate::instruction::{Layout, Scalar, Site};
 use crate::number::low_bits;
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::simd::{Simd, vectorised};
 use crate::wave::{Lanes, M0, MAX_LANES, ROW, Wave, has_lane, lanes_of, map_lanes, row_of};
 
@@ -298,7 +298,7 @@ pub fn gpr_index_offsets(wave: &Wave) -> [u32; 4] {
 }
 
 /// The VGPR `offset` after `register`, if the wave has it and no load is still writing it.
-pub fn indexed_vgpr(cx: &Context, layout: Layout, register: u16, offset: u32) -> Result<u16, Broken> {
+pub fn indexed_vgpr(cx: &Context, layout: Layout, register: u16, offset: u32) -> Result<u16, Violation> {
     match u32::from(register).saturating_add(offset) {
         _ if offset == 0 => Ok(register),
         indexed if indexed < layout.vgprs.into() => {

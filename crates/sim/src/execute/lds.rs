@@ -5,11 +5,12 @@ use std::ops::Range;
 use super::data::{Data, get_lane, set_lane};
 use super::{Context, Rerun, Shared};
 use crate::Rule;
+use crate::check::DataTaint;
 use crate::check::races::lds::Accessor;
 use crate::instruction::{Addresses, Kind, in_lane};
 use crate::memory::{Line, out_of_bounds};
 use crate::number::low_bits;
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::wave::lanes_of;
 
 impl Context<'_, '_, '_> {
@@ -21,7 +22,7 @@ impl Context<'_, '_, '_> {
         lanes: u64,
         size: usize,
         rule: Rule,
-    ) -> Result<(u64, Range<usize>), Broken> {
+    ) -> Result<(u64, Range<usize>), Violation> {
         let (span, length) = (all.lds_span(lanes, size), self.group.lds.len());
         if span.end <= length {
             return Ok((lanes, span));
@@ -34,17 +35,17 @@ impl Context<'_, '_, '_> {
 
     /// `changes` gives the bits at a lane's address that it is about to change.
     #[inline(always)]
-    fn watch_lds<const N: usize>(
+    fn check_lds_races<const N: usize>(
         &mut self,
         all: &Addresses,
         (lanes, span): (u64, Range<usize>),
         (kind, returns): (Kind, bool),
         changes: impl Fn(usize, &[u8]) -> u128,
-    ) -> Result<(), Broken> {
+    ) -> Result<(), Violation> {
         let by = Accessor { id: self.id(), address: self.address, kind, returns };
-        let Shared { lds, watch, .. } = &mut *self.group;
+        let Shared { lds, detector, .. } = &mut *self.group;
         let each = lanes_of(lanes).map(|lane| (all.lds(lane), changes(lane, lds)));
-        match watch.access::<N>(by, span, each, &mut self.core.findings) {
+        match detector.access::<N>(by, span, each, &mut self.core.findings) {
             true => Ok(()),
             false => Err(self.core.abandon(Rerun::WithLdsHistory)),
         }
@@ -56,20 +57,20 @@ impl Context<'_, '_, '_> {
         all: &Addresses,
         lanes: u64,
         data: &mut Data,
-        marked: &mut [u64; 4],
-    ) -> Result<(), Broken> {
+        tainted: &mut DataTaint,
+    ) -> Result<(), Violation> {
         let (lanes, span) = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsRead)?;
         let lds = &self.group.lds[..];
         lanes_of(lanes).for_each(|lane| set_lane::<N>(data, lane, &lds[all.lds(lane)..]));
-        self.group.written.mark::<N>(all, lanes, marked);
-        if let Some(spoiler) = self.core.spoiler.filter(|spoiler| spoiler.spoils(self.address)) {
+        self.group.written.load::<N>(all, lanes, tainted);
+        if let Some(injector) = self.core.injector.filter(|injector| injector.targets(self.address)) {
             for lane in lanes_of(lanes) {
                 let mut bytes = get_lane::<N>(data, lane);
-                spoiler.spoil(self.id(), self.address, Line::LDS, all.lds(lane), &mut bytes);
+                injector.inject(self.id(), self.address, Line::LDS, all.lds(lane), &mut bytes);
                 set_lane::<N>(data, lane, &bytes);
             }
         }
-        self.watch_lds::<N>(all, (lanes, span), (Kind::Read, false), |_, _| 0)
+        self.check_lds_races::<N>(all, (lanes, span), (Kind::Read, false), |_, _| 0)
     }
 
     #[inline(always)]
@@ -78,10 +79,10 @@ impl Context<'_, '_, '_> {
         all: &Addresses,
         lanes: u64,
         data: &Data,
-        marked: &[u64; 4],
-    ) -> Result<(), Broken> {
+        tainted: &DataTaint,
+    ) -> Result<(), Violation> {
         let (lanes, span) = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsWrite)?;
-        self.watch_lds::<N>(
+        self.check_lds_races::<N>(
             all,
             (lanes, span),
             (Kind::Write, false),
@@ -95,20 +96,20 @@ impl Context<'_, '_, '_> {
         )?;
         let lds = &mut self.group.lds[..];
         lanes_of(lanes).for_each(|lane| lds[all.lds(lane)..][..N].copy_from_slice(&get_lane::<N>(data, lane)));
-        self.group.written.store::<N>(all, lanes, marked);
+        self.group.written.store::<N>(all, lanes, tainted);
         Ok(())
     }
 
-    /// Precedes the lanes of an atomic. `marked` is as for a load.
-    pub(super) fn watch_lds_update<const N: usize>(
+    /// Precedes the lanes of an atomic.
+    pub(super) fn check_lds_update<const N: usize>(
         &mut self,
         all: &Addresses,
         lanes: u64,
         returns: bool,
-        marked: &mut [u64; 4],
-    ) -> Result<(), Broken> {
+        tainted: &mut DataTaint,
+    ) -> Result<(), Violation> {
         let inside = self.lds_bounds(all, lanes, N, Rule::OutOfBoundsWrite)?;
-        self.group.written.mark::<N>(all, inside.0, marked);
-        self.watch_lds::<N>(all, inside, (Kind::Update, returns), |_, _| low_bits(8 * N as u32).into())
+        self.group.written.load::<N>(all, inside.0, tainted);
+        self.check_lds_races::<N>(all, inside, (Kind::Update, returns), |_, _| low_bits(8 * N as u32).into())
     }
 }

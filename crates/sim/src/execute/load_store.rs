@@ -57,15 +57,15 @@ fn load(site: &Site, each: Vec<Addressing>, width: Width) -> Option<Action> {
     Some(Box::new(move |cx| {
         let (mut data, mut room) = (NO_DATA, Addresses::NONE);
         let all = addresses(cx, &each[0], width.bytes, &mut room)?;
-        let marked = read(cx, all, width.bytes, kind, &mut data)?;
+        let tainted = read(cx, all, width.bytes, kind, &mut data)?;
         if let Some(second) = each.get(1) {
             let (mut more, mut room) = (NO_DATA, Addresses::NONE);
             let all = addresses(cx, second, width.bytes, &mut room)?;
-            let marked = read(cx, all, width.bytes, kind, &mut more)?;
-            cx.marks.load(cx.address, all, unit + width.dwords() as u16, &marked[..width.dwords()], &sources);
+            let tainted = read(cx, all, width.bytes, kind, &mut more)?;
+            cx.taint.load(cx.address, all, unit + width.dwords() as u16, &tainted[..width.dwords()], &sources);
             deliver(cx, target + width.dwords() as u16, width, &more);
         }
-        cx.marks.load(cx.address, all, unit, &marked[..width.dwords()], &sources);
+        cx.taint.load(cx.address, all, unit, &tainted[..width.dwords()], &sources);
         let Some(shift) = width.half else {
             deliver(cx, target, width, &data);
             return Ok(flow);
@@ -92,7 +92,7 @@ fn store(site: &Site, each: Vec<Addressing>, width: Width) -> Option<Action> {
             }
             let all = addresses(cx, addressing, width.bytes, &mut room)?;
             let values = |lane| whole_lane(&data, lane) << (128 - 8 * width.bytes);
-            cx.core.suspects.extend(cx.marks.store(cx.address, all, [units, &pointers], values));
+            cx.core.sinks.extend(cx.taint.store(cx.address, all, [units, &pointers], values));
             write(cx, all, width.bytes, &data, kind, units)?;
         }
         Ok(Flow::Continue)
@@ -151,7 +151,7 @@ fn load_transposed(site: &Site, words: &[&str], addressing: Addressing, width: W
             }
         }
         deliver(cx, target, received, &columns);
-        cx.marks.clear_tuple(unit, received.dwords(), cx.wave.exec());
+        cx.taint.clear_tuple(unit, received.dwords(), cx.wave.exec());
         Ok(Flow::Continue)
     }))
 }

@@ -23,18 +23,16 @@ use planish_amdgpu_isa::{Flags, Gpu, Unit};
 
 pub use self::fork::{Global, Log, Rerun};
 pub use self::scratch::Scratch;
-use crate::check::Counters;
-use crate::check::in_flight::{InFlight, Unsettled};
-use crate::check::races::global::{GroupClock, WaveClock};
-use crate::check::races::lds::Watch;
-use crate::check::races::{Findings, Spoiler, WaveId};
-use crate::check::unwritten::{Marks, Suspect, Written};
+use crate::check::{
+    AcrossBarrier, Counters, Findings, GroupClock, InFlight, Injector, LdsDetector, Sink, Taint, WaveClock, WaveId,
+    Written,
+};
 use crate::chip::Chip;
 use crate::cost::Transfer;
 use crate::host::Host;
 use crate::instruction::Site;
 use crate::memory::Junk;
-use crate::rules::{Broken, Levels};
+use crate::rules::{Levels, Violation};
 use crate::simd::Simd;
 use crate::wave::Wave;
 use crate::{Level, Observer, Rule};
@@ -52,7 +50,7 @@ pub enum Flow {
     End,
 }
 
-pub type Action = Box<dyn Fn(&mut Context) -> Result<Flow, Broken> + Send + Sync>;
+pub type Action = Box<dyn Fn(&mut Context) -> Result<Flow, Violation> + Send + Sync>;
 
 /// What one thread keeps for a whole run of a launch.
 pub struct Core<'r, 'm> {
@@ -64,14 +62,14 @@ pub struct Core<'r, 'm> {
     pub groups_span_caches: bool,
     pub levels: Levels,
     /// Those of the current instruction.
-    pub warnings: Vec<Broken>,
-    /// Those of the current turn.
-    pub suspects: Vec<Suspect>,
+    pub warnings: Vec<Violation>,
+    /// Those of the current time slice.
+    pub sinks: Vec<Sink>,
     /// Races in LDS, and stale scalar loads.
     pub findings: Findings,
     /// Why the last instruction gave the run up.
     pub rerun: Option<Rerun>,
-    pub spoiler: Option<&'r Spoiler>,
+    pub injector: Option<&'r Injector>,
     pub host: Option<Host>,
     /// That of the current instruction, if the launch is being timed.
     pub transfer: Option<Transfer>,
@@ -90,10 +88,10 @@ impl<'r, 'm> Core<'r, 'm> {
             groups_span_caches: !Chip::of(gpu).is_cdna() || gpu.tgsplit(),
             levels,
             warnings: Vec::new(),
-            suspects: Vec::new(),
+            sinks: Vec::new(),
             findings: Findings::default(),
             rerun: None,
-            spoiler: None,
+            injector: None,
             host: None,
             transfer: None,
             simd: Simd::best(),
@@ -104,24 +102,24 @@ impl<'r, 'm> Core<'r, 'm> {
     }
 
     /// Answers the calls that waves have made to the host.
-    pub fn serve_host(&mut self, observer: &mut dyn Observer) -> Result<(), Broken> {
+    pub fn serve_host(&mut self, observer: &mut dyn Observer) -> Result<(), Violation> {
         let Some(host) = &mut self.host else { return Ok(()) };
         Ok(host.serve(self.global.own()?, observer)?)
     }
 
     /// Does what the level of a broken rule asks.
     #[cold]
-    pub fn report(&mut self, rule: Rule, broken: impl FnOnce() -> Broken) -> Result<(), Broken> {
+    pub fn report(&mut self, rule: Rule, violation: impl FnOnce() -> Violation) -> Result<(), Violation> {
         match self.levels.of(rule) {
-            Level::Error => return Err(broken().named(rule)),
-            Level::Warn => self.warnings.push(broken().named(rule)),
+            Level::Error => return Err(violation().named(rule)),
+            Level::Warn => self.warnings.push(violation().named(rule)),
             Level::Off => {}
         }
         Ok(())
     }
 
     #[cold]
-    fn abandon(&mut self, rerun: Rerun) -> Broken {
+    fn abandon(&mut self, rerun: Rerun) -> Violation {
         self.rerun = Some(rerun);
         "the launch must run again".into()
     }
@@ -135,15 +133,15 @@ pub struct Shared {
     pub written: Written,
     /// A bit for each wave that has signalled the barrier.
     pub arrived: u32,
-    pub unsettled: Unsettled,
-    pub watch: Watch,
+    pub across_barrier: AcrossBarrier,
+    pub detector: LdsDetector,
     pub clock: GroupClock,
 }
 
 impl Shared {
-    pub fn new(index: u32, watch: Watch) -> Self {
-        let (lds, written, unsettled, clock) = Default::default();
-        Self { index, lds, written, arrived: 0, unsettled, watch, clock }
+    pub fn new(index: u32, detector: LdsDetector) -> Self {
+        let (lds, written, across_barrier, clock) = Default::default();
+        Self { index, lds, written, arrived: 0, across_barrier, detector, clock }
     }
 }
 
@@ -155,7 +153,7 @@ pub struct Context<'a, 'r, 'm> {
     pub scratch: &'a mut Scratch,
     pub counters: &'a mut Counters,
     pub in_flight: &'a mut InFlight,
-    pub marks: &'a mut Marks,
+    pub taint: &'a mut Taint,
     pub clock: &'a mut WaveClock,
     pub group: &'a mut Shared,
     pub core: &'a mut Core<'r, 'm>,
@@ -166,8 +164,8 @@ impl Context<'_, '_, '_> {
         WaveId { group: self.group.index, wave: self.wave.index as u8 }
     }
 
-    pub fn report(&mut self, rule: Rule, broken: impl FnOnce() -> Broken) -> Result<(), Broken> {
-        self.core.report(rule, broken)
+    pub fn report(&mut self, rule: Rule, violation: impl FnOnce() -> Violation) -> Result<(), Violation> {
+        self.core.report(rule, violation)
     }
 }
 
@@ -185,15 +183,15 @@ fn nothing() -> Action {
 
 /// Whether an instruction's action only computes registers, and goes on to the next.
 pub fn is_arithmetic(site: &Site) -> bool {
-    site.opcode.unit() == Unit::Valu || (site.opcode.unit() == Unit::Salu && !control::steers(site))
+    site.opcode.unit() == Unit::Valu || (site.opcode.unit() == Unit::Salu && !control::is_control(site))
 }
 
 /// The action of an instruction, or of a dual-issue pair.
-pub fn action(site: &Site, partner: Option<&Site>) -> Result<Action, Broken> {
+pub fn action(site: &Site) -> Result<Action, Violation> {
     let action = match site.opcode.unit() {
-        Unit::Salu => control::action(site).or_else(|| scalar::action(site)).or_else(|| vector::action(site, None)),
+        Unit::Salu => control::action(site).or_else(|| scalar::action(site)).or_else(|| vector::action(site)),
         Unit::Valu if site.opcode.is(Flags::MATRIX) => matrix::action(site),
-        Unit::Valu => lanes::action(site).or_else(|| vector::action(site, partner)),
+        Unit::Valu => lanes::action(site).or_else(|| vector::action(site)),
         Unit::Lds => lanes::action(site).or_else(|| load_store::action(site)),
         Unit::Smem | Unit::Vmem | Unit::Flat => control::action(site).or_else(|| load_store::action(site)),
         Unit::Export => None,

@@ -7,7 +7,7 @@ use super::{Action, Context, Flow, access};
 use crate::chip::Chip;
 use crate::instruction::{Addresses, Addressing, Descriptor, Kind, Site};
 use crate::number::{Format, Round, low_bits, sign_extend};
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::wave::lanes_of;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,7 +155,7 @@ impl Typed {
         usize::from(self.place(self.components - 1).0) + 1
     }
 
-    fn load(&self, cx: &mut Context) -> Result<(), Broken> {
+    fn load(&self, cx: &mut Context) -> Result<(), Violation> {
         let ((element, selects), mut data) = (self.layout(cx), NO_DATA);
         if let Some(element) = &element {
             let mut room = Addresses::NONE;
@@ -175,11 +175,11 @@ impl Typed {
                 register[lane] = register[lane] & !(mask << shift) | (value & mask) << shift;
             }
         }
-        cx.marks.clear_tuple(self.unit, self.registers(), cx.wave.exec());
+        cx.taint.clear_tuple(self.unit, self.registers(), cx.wave.exec());
         Ok(())
     }
 
-    fn store(&self, cx: &mut Context) -> Result<(), Broken> {
+    fn store(&self, cx: &mut Context) -> Result<(), Violation> {
         let (Some(element), selects) = self.layout(cx) else { return Ok(()) };
         // What the instruction lacks of the format is zero, or on gfx12 its first component again.
         let spare = (Chip::of(self.gpu) == Chip::Rdna4).then_some(0);
@@ -199,7 +199,7 @@ impl Typed {
         all.drop_partial_lanes();
         let units: Vec<_> = (self.unit..).take(self.registers()).collect();
         let values = |lane| whole_lane(&data, lane);
-        cx.core.suspects.extend(cx.marks.store(cx.address, all, [&units, &[]], values));
+        cx.core.sinks.extend(cx.taint.store(cx.address, all, [&units, &[]], values));
         access::write(cx, all, element.bytes(), &data, Kind::Write, &[])
     }
 }

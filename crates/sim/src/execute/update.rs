@@ -1,4 +1,4 @@
-//! Atomic instructions. The lanes take their turns in order.
+//! Atomic instructions. The lanes go in order.
 
 use planish_amdgpu_isa::{Role, Unit};
 
@@ -10,7 +10,7 @@ use crate::Rule;
 use crate::chip::Chip;
 use crate::instruction::{Addresses, Addressing, Kind, Site, Space, in_lane};
 use crate::number::{Type, low_bits};
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::wave::{M0, MAX_LANES, lanes_of};
 
 pub fn action(site: &Site, words: &[&str], addressing: Addressing) -> Option<Action> {
@@ -41,12 +41,12 @@ pub fn action(site: &Site, words: &[&str], addressing: Addressing) -> Option<Act
             lanes_of(all.lanes)
                 .for_each(|lane| operands[lane] = [data, sources[1]].map(|first| value(cx, first, lane)));
             let values = |lane: usize| operands[lane][0].into();
-            cx.core.suspects.extend(cx.marks.store(cx.address, all, [&data_units, &pointers], values));
-            let ([global, lds, _], mut marked) = (all.by_space(), [0; 4]);
+            cx.core.sinks.extend(cx.taint.store(cx.address, all, [&data_units, &pointers], values));
+            let ([global, lds, _], mut tainted) = (all.by_space(), [0; 4]);
             match width.bytes {
                 _ if lds == 0 => {}
-                4 => cx.watch_lds_update::<4>(all, lds, returns, &mut marked)?,
-                _ => cx.watch_lds_update::<8>(all, lds, returns, &mut marked)?,
+                4 => cx.check_lds_update::<4>(all, lds, returns, &mut tainted)?,
+                _ => cx.check_lds_update::<8>(all, lds, returns, &mut tainted)?,
             }
             for lane in lanes_of(all.whole) {
                 let [data, second] = operands[lane];
@@ -61,7 +61,7 @@ pub fn action(site: &Site, words: &[&str], addressing: Addressing) -> Option<Act
                 cx.note_updates(returns, compares)?;
             }
             if let Some(units) = result_units.next() {
-                cx.marks.load(cx.address, all, units[0], &marked[..width.dwords()], &pointers);
+                cx.taint.load(cx.address, all, units[0], &tainted[..width.dwords()], &pointers);
             }
         }
         let Some(target) = target else { return Ok(Flow::Continue) };
@@ -80,7 +80,7 @@ fn update_lane(
     lane: usize,
     size: usize,
     update: impl FnOnce(u64) -> u64,
-) -> Result<u64, Broken> {
+) -> Result<u64, Violation> {
     match all.space.resolve(all.at[lane]) {
         // RDNA3 and RDNA4 ISA guides, on flat instructions: those of 4 bytes work there.
         (Space::Scratch, _) if size > 4 => Err(in_lane(lane, "hardware has no 64-bit atomics on scratch".into())),
@@ -97,9 +97,9 @@ fn update_lane(
         }
         _ => {
             let Some(start) = cx.scratch_offset(all, lane, size, Rule::OutOfBoundsWrite)? else { return Ok(0) };
-            let (mut old, mut marked) = ([0; 8], [0; 4]);
-            cx.scratch.read(lane, start, &mut old[..size], &mut marked);
-            cx.scratch.write(lane, start, &update(u64::from_le_bytes(old)).to_le_bytes()[..size], &marked);
+            let (mut old, mut tainted) = ([0; 8], [0; 4]);
+            cx.scratch.read(lane, start, &mut old[..size], &mut tainted);
+            cx.scratch.write(lane, start, &update(u64::from_le_bytes(old)).to_le_bytes()[..size], &tainted);
             Ok(u64::from_le_bytes(old))
         }
     }
@@ -113,10 +113,10 @@ pub fn count_lanes(site: &Site, direction: i64) -> Option<Action> {
         let (exec, at) = (cx.wave.exec(), [u64::from(cx.wave.scalar(M0) & 0xffff) + offset; MAX_LANES]);
         let count = |old: u64| old.wrapping_add_signed(direction * i64::from(exec.count_ones()));
         let all = Addresses::new(Space::Lds, 1, at);
-        cx.watch_lds_update::<4>(&all, 1, true, &mut [0; 4])?;
+        cx.check_lds_update::<4>(&all, 1, true, &mut [0; 4])?;
         let old = update_lane(cx, &all, 0, 4, count)?;
         cx.wave.set_vector(target, exec, &[old as u32; MAX_LANES]);
-        cx.marks.clear_tuple(unit, 1, cx.wave.exec());
+        cx.taint.clear_tuple(unit, 1, cx.wave.exec());
         Ok(Flow::Continue)
     }))
 }

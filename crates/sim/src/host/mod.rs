@@ -29,9 +29,11 @@ const BEGIN: u64 = 1;
 const END: u64 = 2;
 const MAX_MESSAGE: usize = 1 << 20;
 
-/// The addresses of the buffer and of its payloads.
 #[derive(Clone, Copy)]
-pub struct Buffer([u64; 2]);
+pub struct Buffer {
+    pub base: u64,
+    payloads: u64,
+}
 
 impl Buffer {
     pub fn add(memory: &mut Memory) -> Result<Self, Shortage> {
@@ -49,11 +51,7 @@ impl Buffer {
         words.extend((0..PACKETS).flat_map(|packet| [packet.checked_sub(1).map_or(0, pointer), 0, 0]));
         let bytes: Vec<_> = words.into_iter().flat_map(u64::to_le_bytes).collect();
         memory.add_runtime("the buffer for calls to the host", base, Block::holding(&bytes)?, true);
-        Ok(Self([base, payloads]))
-    }
-
-    pub fn address(self) -> u64 {
-        self.0[0]
+        Ok(Self { base, payloads })
     }
 }
 
@@ -75,7 +73,7 @@ impl Host {
 
     /// Answers the packets that are ready.
     pub fn serve(&mut self, memory: &mut Memory, observer: &mut dyn Observer) -> Result<(), String> {
-        let [base, payloads] = self.buffer.0;
+        let Buffer { base, payloads } = self.buffer;
         let (mut pointer, mut ready) = (word(memory, base + READY_STACK)?, Vec::new());
         while pointer != 0 && ready.len() < RESIDENT_WAVES {
             ready.push(pointer % PACKETS);

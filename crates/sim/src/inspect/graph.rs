@@ -9,7 +9,11 @@ use planish_amdgpu_isa::{Flags, Inst, Opcode, Operand, Role, verify};
 
 use crate::check::{Facts, Traffic};
 use crate::instruction::{Layout, Site};
-use crate::rules::Broken;
+use crate::rules::Violation;
+
+/// The trap that aborts, and the register pair of the return address, as AMDGPUUsage gives them.
+const ABORT_TRAP: u16 = 2;
+const RETURN_ADDRESS: Operand = Operand::Sgpr(30);
 
 /// One instruction.
 pub struct Node {
@@ -19,7 +23,7 @@ pub struct Node {
     pub inst: Option<Inst>,
     /// `None` unless it is legal.
     pub rules: Option<(Arc<Facts>, Traffic)>,
-    pub problem: Option<Broken>,
+    pub problem: Option<Violation>,
     /// It calls what may lie outside the object, and is trusted to keep the calling convention.
     pub calls_out: bool,
     pub returns: bool,
@@ -59,8 +63,8 @@ impl Node {
         };
         let rules = legal.as_ref().ok().map(|inst| {
             let layout = Layout { sgprs: 106, vgprs: 256, agprs: 256 };
-            let (site, partner) = Site::of(inst, function.gpu, layout, range.start, range.end);
-            let facts = Facts::of(&site, partner.as_ref());
+            let site = Site::new(inst, function.gpu, layout, range.start, range.end);
+            let facts = Facts::of(&site);
             let traffic = Traffic::of(&facts, site.chip);
             (Arc::new(facts), traffic)
         });
@@ -77,7 +81,7 @@ impl Node {
     }
 
     pub fn falls_through(&self) -> bool {
-        let traps = |inst: Inst| inst.opcode == Opcode::S_TRAP && inst.modifiers.simm16() == 2;
+        let traps = |inst: Inst| inst.opcode == Opcode::S_TRAP && inst.modifiers.simm16() == ABORT_TRAP;
         !self.is_call() && self.inst.is_some_and(|inst| !inst.opcode.is(Flags::ENDS_FLOW) && !traps(inst))
     }
 
@@ -238,7 +242,7 @@ impl<'a> Graph<'a> {
                 }
                 None if node.is(&[Opcode::S_SETPC_B64]) => {
                     edges.push((block, exit));
-                    self.nodes[last].returns = node.operand(Role::Src0) == Operand::Sgpr(30);
+                    self.nodes[last].returns = node.operand(Role::Src0) == RETURN_ADDRESS;
                 }
                 None if !is_call => {}
                 _ => {
@@ -256,8 +260,6 @@ impl<'a> Graph<'a> {
 fn relocated(object: &CodeObject, place: u64) -> Option<(Option<u64>, bool)> {
     let relocation = object.relocation_at(place)?;
     let (symbol, is_indirect) = (object.symbols[relocation.symbol?].offset, relocation.kind.uses_got());
-    Some((
-        symbol.map(|symbol| symbol.wrapping_add_signed(if is_indirect { 0 } else { relocation.addend })),
-        is_indirect,
-    ))
+    let addend = if is_indirect { 0 } else { relocation.addend };
+    Some((symbol.map(|symbol| symbol.wrapping_add_signed(addend)), is_indirect))
 }

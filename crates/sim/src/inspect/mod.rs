@@ -11,12 +11,12 @@ use planish_amdgpu_isa::code_object::{CodeObject, LineTable};
 use planish_amdgpu_isa::{Format, Operand, Registers, Role, Special, Standing};
 
 use self::graph::{Graph, Node};
-use self::paths::{Found, Paths, Solution};
+use self::paths::{Paths, Solution};
 use self::slack::Trial;
-use crate::check::RegisterSet;
+use crate::check::{Found, RegisterSet};
 use crate::instruction::Site;
 use crate::kernel::Kernel;
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::{Error, Location};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -79,11 +79,10 @@ impl fmt::Display for Finding {
 /// Checks every path through the code object `code`, and returns the findings in the order of the code. With `slack`,
 /// they include the waits and no-ops that are stronger than needed.
 pub fn check(code: &[u8], slack: bool) -> Result<Vec<Finding>, Error> {
-    let object = CodeObject::parse(code).map_err(|error| Error::Code(error.to_string()))?;
+    let (object, kernels) = Kernel::read_all(code)?;
     let graph = Graph::new(&object);
     let mut inspection =
         Inspection { object: &object, graph: &graph, lines: object.line_table(), findings: Vec::new() };
-    let kernels: Vec<_> = object.kernels.iter().map(|kernel| Kernel::new(&object, kernel.clone())).collect();
     let solution = solve(&graph, &kernels).map_err(Error::Code)?;
     inspection.check_paths(&solution, slack);
     (0..graph.functions.len()).for_each(|function| inspection.check_errata(function));
@@ -133,7 +132,7 @@ struct Inspection<'a> {
 }
 
 impl Inspection<'_> {
-    fn report(&mut self, node: usize, Broken { rule, earlier, fix, .. }: Broken, severity: Severity) {
+    fn report(&mut self, node: usize, Violation { rule, earlier, fix, .. }: Violation, severity: Severity) {
         let function = &self.graph.functions[self.graph.nodes[node].function];
         let locate = |at: u64| Location::new(function.gpu, at, &self.object.contents()[at as usize..], &self.lines);
         let (instruction, earlier) = (locate(self.graph.nodes[node].range.start), earlier.map(locate));
@@ -155,8 +154,8 @@ impl Inspection<'_> {
                     found.errors.extend(paths.counters.check_return().err());
                 }
                 found.errors.extend(node.problem.clone());
-                found.errors.drain(..).for_each(|broken| self.report(index, broken, Severity::Error));
-                found.warnings.drain(..).for_each(|broken| self.report(index, broken, Severity::Warning));
+                found.errors.drain(..).for_each(|violation| self.report(index, violation, Severity::Error));
+                found.warnings.drain(..).for_each(|violation| self.report(index, violation, Severity::Warning));
             }
         }
     }
@@ -186,12 +185,12 @@ impl Inspection<'_> {
         if !nodes.iter().any(|node| !node.falls_through()) {
             self.report(
                 entry + nodes.len() - 1,
-                Broken::new("the kernel runs past its end", "add s_endpgm"),
+                Violation::new("the kernel runs past its end", "add s_endpgm"),
                 Severity::Error,
             );
         }
         let (mut functions, mut seen) = (vec![own], BTreeSet::from([own]));
-        let (mut highest, mut scratch) = (None::<(_, _, Broken)>, None);
+        let (mut highest, mut scratch) = (None::<(_, _, Violation)>, None);
         while let Some(function) = functions.pop() {
             functions.extend(graph.mentions[function].iter().filter(|&&callee| seen.insert(callee)));
             let may_be_guarded = may_guard_scratch(graph.nodes_of(function), function == own);
@@ -201,10 +200,10 @@ impl Inspection<'_> {
                 if solution.0[graph.block_of(index)].is_none() {
                     continue;
                 }
-                let (site, partner) = Site::of(inst, kernel.gpu, layout, node.range.start, node.range.end);
-                if let Err(broken) = [&site].into_iter().chain(&partner).try_for_each(Site::check_registers) {
+                let site = Site::new(inst, kernel.gpu, layout, node.range.start, node.range.end);
+                if let Err(violation) = site.check_registers() {
                     let last = facts.touched.last();
-                    highest = highest.filter(|&(known, ..)| known >= last).or(Some((last, index, broken)));
+                    highest = highest.filter(|&(known, ..)| known >= last).or(Some((last, index, violation)));
                 }
                 let lacks_scratch =
                     inst.opcode.format() == Format::Scratch && !kernel.descriptor.enable_private_segment;
@@ -212,12 +211,12 @@ impl Inspection<'_> {
                 scratch = scratch.or((lacks_scratch && !(may_be_guarded && follows_pointer)).then_some(index));
             }
         }
-        if let Some((_, index, broken)) = highest {
-            self.report(index, broken, Severity::Error);
+        if let Some((_, index, violation)) = highest {
+            self.report(index, violation, Severity::Error);
         }
         if let Some(index) = scratch {
             let rule = format!("it uses scratch, but the descriptor of {:?} does not enable any", kernel.metadata.name);
-            self.report(index, Broken::new(rule, "enable the private segment, and give its size"), Severity::Error);
+            self.report(index, Violation::new(rule, "enable the private segment, and give its size"), Severity::Error);
         }
     }
 }

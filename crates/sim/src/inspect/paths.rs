@@ -6,16 +6,16 @@ use std::sync::Arc;
 use planish_amdgpu_isa::{Gpu, Role, Unit};
 
 use super::graph::{Block, Graph, Node};
-use crate::check::{Counter, Counters, Facts, Landmark, RegisterSet, Traffic, hazards};
+use crate::check::{Counter, Counters, Event, Facts, Found, RegisterSet, Traffic, hazards};
 use crate::chip::Chip;
-use crate::rules::Broken;
+use crate::rules::Violation;
 
 /// The most ways to reach one block that may differ in their latest few instructions.
 const MAX_HISTORIES: usize = 1024;
 
-const LDS_ACCESSES: [(Landmark, &str); 2] = [
-    (Landmark::LdsWrite, "the wave enters the barrier while it is still writing LDS"),
-    (Landmark::LdsRead, "the wave enters the barrier while it is still reading LDS"),
+const LDS_ACCESSES: [(Event, &str); 2] = [
+    (Event::LdsWrite, "the wave enters the barrier while it is still writing LDS"),
+    (Event::LdsRead, "the wave enters the barrier while it is still reading LDS"),
 ];
 
 /// What any of the paths to one point may have left open.
@@ -25,21 +25,8 @@ pub struct Paths {
     hazards: Vec<hazards::State>,
     /// The registers that some path has given a value.
     written: RegisterSet,
-    /// Whether LDS may be in flight that was accessed in this turn of the loop.
+    /// Whether LDS may be in flight that was accessed in this iteration of the loop.
     has_recent_lds: bool,
-}
-
-/// The rules that an instruction breaks.
-#[derive(Default)]
-pub struct Found {
-    pub errors: Vec<Broken>,
-    pub warnings: Vec<Broken>,
-}
-
-impl Found {
-    pub fn is_empty(&self) -> bool {
-        self.errors.is_empty() && self.warnings.is_empty()
-    }
 }
 
 impl Paths {
@@ -62,27 +49,12 @@ impl Paths {
         }
     }
 
-    /// Goes on after a broken rule as if it had been mended, so that one mistake is one finding.
     pub fn step(&mut self, facts: &Arc<Facts>, traffic: Traffic, found: &mut Found) {
         if facts.is_salu() && facts.is(&["s_barrier"]) && !facts.is(&["s_barrier_wait"]) {
             self.check_barrier(found);
         }
-        let Found { errors, warnings } = found;
-        let mut earlier = |broken: Broken| {
-            let earlier = broken.earlier;
-            errors.push(broken);
-            earlier
-        };
-        while let Err(broken) = self.counters.step(facts, traffic, warnings) {
-            let Some(address) = earlier(broken) else { break };
-            self.counters.forget(address);
-        }
-        for state in &mut self.hazards {
-            while let Err(broken) = state.step(facts, warnings) {
-                let Some(address) = earlier(broken) else { break };
-                state.forget(address);
-            }
-        }
+        self.counters.step(facts, traffic, found);
+        self.hazards.iter_mut().for_each(|state| state.step(facts, found));
         let is_in_flight = LDS_ACCESSES.iter().any(|&(kind, _)| self.counters.outstanding(kind).is_some());
         self.has_recent_lds = is_in_flight && (self.has_recent_lds || matches!(facts.unit, Unit::Lds | Unit::Flat));
         if self.hazards.len() > 1 {
@@ -92,7 +64,7 @@ impl Paths {
         let unset = (facts.operand(Role::Sbase) | facts.operand(Role::Saddr)) - self.written;
         if !unset.is_empty() {
             let rule = format!("its address is in {unset}, which neither the code nor the kernel descriptor sets");
-            errors.push(Broken::new(rule, "enable the input that belongs there"));
+            found.errors.push(Violation::new(rule, "enable the input that belongs there"));
         }
         self.written |= if facts.is(&["s_movreld"]) { RegisterSet::SCALARS } else { facts.writes | unset };
     }
@@ -103,7 +75,7 @@ impl Paths {
         let list = if self.has_recent_lds { &mut found.errors } else { &mut found.warnings };
         list.extend(LDS_ACCESSES.iter().find_map(|&(kind, rule)| self.counters.require(kind, rule).err()));
         for (kind, _) in LDS_ACCESSES {
-            self.counters.forget_landmark(kind);
+            self.counters.forget_event(kind);
         }
     }
 
@@ -144,7 +116,7 @@ impl Solution {
         for (block, paths) in starts {
             self.reach(block, &paths.normal(), &mut pending)?;
         }
-        // Sweeps in the order of the code settle in a few rounds, where always taking the first block might not.
+        // Sweeps in the order of the code converge in a few rounds, where always taking the first block might not.
         while let Some(&block) = pending.range(cursor..).next().or(pending.first()) {
             pending.remove(&block);
             cursor = block + 1;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use planish_amdgpu_isa::Opcode;
 
 use super::graph::{Block, Graph};
-use super::paths::{Found, Paths, Solution};
-use crate::check::{Counter, Facts, Landmark, Limits, Traffic};
+use super::paths::{Paths, Solution};
+use crate::check::{Counter, Event, Facts, Found, Limits, Traffic};
 use crate::chip::Chip;
-use crate::rules::Broken;
+use crate::rules::Violation;
 
 /// How many instructions the weaker code has to catch up in.
 const HORIZON: usize = 200;
@@ -25,7 +25,7 @@ pub struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    pub fn slack(&self) -> Option<Broken> {
+    pub fn slack(&self) -> Option<Violation> {
         let (facts, traffic) = self.graph.nodes[self.node].rules.as_ref()?;
         let fix = match (*traffic, facts.opcode) {
             (Traffic::Wait(limits), _) => self.weaker_wait(facts, limits)?,
@@ -43,7 +43,7 @@ impl Trial<'_> {
             }
             _ => return None,
         };
-        Some(Broken::new("it is stronger than needed", fix))
+        Some(Violation::new("it is stronger than needed", fix))
     }
 
     fn weaker_wait(&self, facts: &Arc<Facts>, limits: Limits) -> Option<String> {
@@ -57,7 +57,7 @@ impl Trial<'_> {
             return None;
         }
         // These waits are for memory and not for a register, so what depends on them does not show in the code.
-        let ordered = [Landmark::Acquire, Landmark::LoadIntoLds, Landmark::WriteBack];
+        let ordered = [Event::Acquire, Event::LoadIntoLds, Event::WriteBack];
         if limits[Counter::Store as usize].is_some() || ordered.iter().any(|&kind| counters.outstanding(kind).is_some())
         {
             return None;

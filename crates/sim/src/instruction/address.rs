@@ -8,7 +8,7 @@ use super::site::{Scalar, Site};
 use crate::chip::Chip;
 use crate::memory::{PRIVATE_BASE, SCRATCH_BACKING, SCRATCH_WAVE_OFFSET, SHARED_BASE};
 use crate::number::low_bits;
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::wave::{FLAT_SCRATCH, M0, MAX_LANES, ROW, Wave, lanes_of};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -174,7 +174,7 @@ impl Addresses {
         least as usize..most as usize + size
     }
 
-    pub fn blame(&self, lane: usize, cause: String) -> Broken {
+    pub fn blame(&self, lane: usize, cause: String) -> Violation {
         if self.lanes == 0 { cause.into() } else { in_lane(lane, cause) }
     }
 }
@@ -218,7 +218,7 @@ impl Addressing {
 
     /// Fills in the addresses of an access of `size` bytes in each lane. They are too large to return.
     #[inline(always)]
-    pub fn fill(&self, all: &mut Addresses, wave: &Wave, size: usize) -> Result<(), Broken> {
+    pub fn fill(&self, all: &mut Addresses, wave: &Wave, size: usize) -> Result<(), Violation> {
         *all = Addresses::new(Space::Global, wave.exec(), [0; MAX_LANES]);
         let (at, scalar) = (&mut all.at[..wave.lanes()], self.scalar.map_or(0, |scalar| scalar.read(wave)));
         match self.vector {
@@ -246,7 +246,7 @@ impl Addressing {
         Ok(())
     }
 
-    fn check_flat(&self, wave: &Wave, bases: &Addresses) -> Result<(), Broken> {
+    fn check_flat(&self, wave: &Wave, bases: &Addresses) -> Result<(), Violation> {
         for base in lanes_of(bases.lanes).map(|lane| bases.at[lane]) {
             let space = Space::Flat.resolve(base).0;
             if space != Space::Flat.resolve(base.wrapping_add_signed(self.offset)).0 {
@@ -260,7 +260,7 @@ impl Addressing {
         Ok(())
     }
 
-    fn check_scratch(&self, wave: &Wave, vectors: &Addresses, scalar: u64) -> Result<(), Broken> {
+    fn check_scratch(&self, wave: &Wave, vectors: &Addresses, scalar: u64) -> Result<(), Violation> {
         let carries = |lane: usize| (vectors.at[lane] & 3) + (scalar.wrapping_add_signed(self.offset) & 3) > 3;
         if self.chip.is_gfx11() && self.scalar.is_some() && lanes_of(vectors.lanes).any(carries) {
             return Err("on gfx11 the SGPR and VGPR of a scratch address may not carry from bit 1 to bit 2".into());
@@ -268,7 +268,7 @@ impl Addressing {
         self.check_flat_scratch(wave)
     }
 
-    fn check_flat_scratch(&self, wave: &Wave) -> Result<(), Broken> {
+    fn check_flat_scratch(&self, wave: &Wave) -> Result<(), Violation> {
         match self.chip.has_architected_scratch() || wave.pair(FLAT_SCRATCH) == WAVE_SCRATCH {
             true => Ok(()),
             false => Err("it reaches scratch, but flat_scratch does not hold this wave's scratch address".into()),
@@ -276,7 +276,7 @@ impl Addressing {
     }
 
     #[inline(always)]
-    fn through_descriptor(&self, wave: &Wave, all: &mut Addresses, scalar: u64, size: u64) -> Result<(), Broken> {
+    fn through_descriptor(&self, wave: &Wave, all: &mut Addresses, scalar: u64, size: u64) -> Result<(), Violation> {
         let buffer = Descriptor::read(wave, self.descriptor);
         let offsets =
             self.vector.filter(|_| self.has_offset).map(|first| wave.tuple(first + u16::from(self.indexed), 1));
@@ -291,7 +291,7 @@ impl Addressing {
             return Ok(());
         }
         all.base = buffer.base();
-        let (start, mut doubtful) = (buffer.base() + scalar, all.lanes);
+        let (start, mut unchecked) = (buffer.base() + scalar, all.lanes);
         if !self.indexed && !buffer.adds_lane() {
             let (records, keeps) = (buffer.record_size(self.chip, false, 0), u32::from(self.has_offset).wrapping_neg());
             all.at
@@ -299,9 +299,9 @@ impl Addressing {
                 .for_each(|at| *at = start + u64::from((*at as u32 & keeps).wrapping_add(self.offset as u32)));
             let end = start.saturating_add(records);
             all.whole = all.those(all.lanes, |address| address + size <= end);
-            doubtful = all.those(all.lanes & !all.whole, |address| address + 4 <= end);
+            unchecked = all.those(all.lanes & !all.whole, |address| address + 4 <= end);
         }
-        for lane in lanes_of(doubtful) {
+        for lane in lanes_of(unchecked) {
             let index = if self.indexed { all.at[lane] } else { 0 } + if buffer.adds_lane() { lane as u64 } else { 0 };
             let offset = offset_of(lane);
             let room = buffer.record_size(self.chip, self.indexed, index).saturating_sub(offset);
@@ -385,6 +385,6 @@ impl Descriptor {
 }
 
 #[cold]
-pub fn in_lane(lane: usize, cause: String) -> Broken {
+pub fn in_lane(lane: usize, cause: String) -> Violation {
     format!("{cause} (lane {lane})").into()
 }

@@ -5,7 +5,7 @@ use planish_amdgpu_isa::{Gpu, Inst, Modifiers, Opcode, Operand, OperandType, Reg
 use crate::chip::Chip;
 use crate::memory::{PRIVATE_BASE, SHARED_BASE};
 use crate::number::{Format, Type, low_bits};
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::wave::{DISCARD, EXEC, VCC, Wave};
 
 /// The message that frees a wave's VGPRs.
@@ -42,7 +42,7 @@ impl Layout {
     }
 
     /// Checks that the wave has every register of an operand.
-    fn check(self, slot: &Slot) -> Result<(), Broken> {
+    fn check(self, slot: &Slot) -> Result<(), Violation> {
         let (letter, first, count, kind) = match slot.operand {
             Operand::Sgpr(first) => ('s', first, self.sgprs, "SGPRs"),
             Operand::Vgpr(first) => ('v', first, self.vgprs, "VGPRs"),
@@ -51,7 +51,7 @@ impl Layout {
         };
         match u16::from(first) + slot.dwords {
             end if end <= count => Ok(()),
-            end => Err(Broken::new(
+            end => Err(Violation::new(
                 format!("it uses {letter}{}, but the kernel descriptor gives the wave {count} {kind}", end - 1),
                 format!("ask for {end} {kind}"),
             )),
@@ -126,6 +126,8 @@ pub struct Site {
     pub modifiers: Modifiers,
     /// Definitions, then uses.
     pub slots: Vec<Slot>,
+    /// The second half, if this is the first of a dual-issue pair.
+    pub partner: Option<Box<Site>>,
     literal: u32,
 }
 
@@ -143,8 +145,12 @@ fn modern_name(opcode: Opcode) -> &'static str {
 }
 
 impl Site {
-    /// `inst` is not a dual-issue pair. It takes the bytes `address..next`.
+    /// `inst` takes the bytes `address..next`.
     pub fn new(inst: &Inst, gpu: Gpu, layout: Layout, address: u64, next: u64) -> Self {
+        if let Some(halves) = inst.halves() {
+            let [first, second] = halves.map(|half| Self::new(&half, gpu, layout, address, next));
+            return Self { partner: Some(Box::new(second)), ..first };
+        }
         let Inst { opcode, modifiers, literal, .. } = *inst;
         let operands = opcode.operands().iter().zip(inst.operands).enumerate();
         let slots = operands.filter(|(_, (_, operand))| !operand.is_none()).map(|(index, (info, operand))| {
@@ -152,25 +158,19 @@ impl Site {
             Slot { role: info.role, operand, ty: info.ty, dwords, is_def, bit: info.modifier_bit() }
         });
         let (chip, name, slots) = (Chip::of(gpu), modern_name(opcode), slots.collect());
-        Self { gpu, chip, layout, address, next, opcode, name, modifiers, slots, literal }
-    }
-
-    /// That of an instruction, or those of the two halves of a pair.
-    pub fn of(inst: &Inst, gpu: Gpu, layout: Layout, address: u64, next: u64) -> (Self, Option<Self>) {
-        let site = |inst: &Inst| Self::new(inst, gpu, layout, address, next);
-        inst.halves().map_or_else(|| (site(inst), None), |[x, y]| (site(&x), Some(site(&y))))
+        Self { gpu, chip, layout, address, next, opcode, name, modifiers, slots, partner: None, literal }
     }
 
     /// Checks that the wave has the registers that the instruction uses.
-    pub fn check_registers(&self) -> Result<(), Broken> {
+    pub fn check_registers(&self) -> Result<(), Violation> {
         self.slots.iter().try_for_each(|slot| self.layout.check(slot))?;
         // gfx90a reads one register past the amount of a 64-bit shift.
         let is_shift = matches!(self.opcode, Opcode::V_LSHLREV_B64 | Opcode::V_LSHRREV_B64 | Opcode::V_ASHRREV_I64);
         if is_shift && self.chip == Chip::Cdna2 && self.vector(Role::Src0) == Some(self.layout.spare() - 1) {
             let rule = "on this chip a 64-bit shift may not take its amount from the wave's last VGPR";
-            return Err(Broken::new(rule, "keep the amount in another register"));
+            return Err(Violation::new(rule, "keep the amount in another register"));
         }
-        Ok(())
+        self.partner.as_deref().map_or(Ok(()), Self::check_registers)
     }
 
     /// Whether a memory instruction goes past the nearest cache.

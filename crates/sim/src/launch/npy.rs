@@ -2,7 +2,7 @@
 
 use super::Scalar;
 use crate::Tensor;
-use crate::number::Format;
+use crate::number::{Format, sign_extend};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -84,7 +84,7 @@ impl Array {
                 ('f', 2) => format!("{:?}", Format::F16.decode(bits as u32) as f32),
                 ('f', 4) => format!("{:?}", f32::from_bits(bits as u32)),
                 ('f', 8) => format!("{:?}", f64::from_bits(bits)),
-                ('i', size @ ..=8) => ((bits as i64) << (64 - 8 * size) >> (64 - 8 * size)).to_string(),
+                ('i', size @ ..=8) => sign_extend(bits, 8 * size as u32).to_string(),
                 ('u' | 'b', ..=8) => bits.to_string(),
                 _ => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
             }

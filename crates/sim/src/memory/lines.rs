@@ -122,12 +122,12 @@ impl<T: Default> Lines<T> {
     #[inline]
     pub fn entry(&mut self, line: Line) -> &mut T {
         if self.pages.get(self.recent).is_none_or(|&(page, _)| page != line.0 / PAGE) {
-            self.turn_to(line.0 / PAGE);
+            self.seek(line.0 / PAGE);
         }
         &mut self.pages[self.recent].1[(line.0 % PAGE) as usize]
     }
 
-    fn turn_to(&mut self, page: u64) {
+    fn seek(&mut self, page: u64) {
         self.recent = *self.numbers.entry(page).or_insert_with(|| {
             self.pages.push((page, Box::default()));
             self.pages.len() as u32 - 1

@@ -20,7 +20,7 @@ pub use self::mapping::{Block, Mapping, Tensor};
 pub use self::reach::Others;
 use self::reach::Outside;
 pub use self::report::out_of_bounds;
-pub use self::undo_log::{Change, Journal};
+pub use self::undo_log::{Change, UndoLog};
 use crate::Error;
 use crate::number::low_bits;
 
@@ -118,7 +118,7 @@ pub struct Memory<'a> {
     pub regions: Vec<Region>,
     /// Sorted, and disjoint.
     windows: Vec<Window>,
-    journal: Journal,
+    undo_log: UndoLog,
     /// The first slot that is free.
     slot: u64,
     blocks: Vec<Block>,
@@ -128,8 +128,8 @@ pub struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     pub fn new(others: Others<'a>) -> Self {
-        let (regions, windows, journal, blocks) = Default::default();
-        Self { regions, windows, journal, slot: 2, blocks, others, outside: None }
+        let (regions, windows, undo_log, blocks) = Default::default();
+        Self { regions, windows, undo_log, slot: 2, blocks, others, outside: None }
     }
 
     fn add(&mut self, region: Region) -> usize {
@@ -254,8 +254,8 @@ impl<'a> Memory<'a> {
         Ok(())
     }
 
-    /// The host memory that the journal takes.
-    pub fn journal_size(&self) -> usize {
-        self.journal.size()
+    /// The host memory that the undo log takes.
+    pub fn undo_log_size(&self) -> usize {
+        self.undo_log.size()
     }
 }

@@ -1,4 +1,4 @@
-//! Kernels store in place, and the journal keeps what they overwrote. So a launch can be undone, or run again.
+//! Kernels store in place, and the undo log keeps what they overwrote. So a launch can be undone, or run again.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use super::lines::{LINE, Line, Lines, Patch, whole_line};
 use super::{Memory, Region};
 
 /// For each line, the bytes that were stored to, and their other value: the old one, or after an undo the new one.
-pub type Journal = Lines<Patch>;
+pub type UndoLog = Lines<Patch>;
 
 /// What a launch did to one buffer, from the first byte that it stored to the last.
 #[derive(Clone, Debug)]
@@ -24,9 +24,9 @@ fn contents(regions: &[Region], line: Line) -> [u8; LINE] {
     whole_line(&regions[line.region()].bytes.get()[line.offset()..])
 }
 
-/// Trades the journal's values for those in memory.
-fn exchange(regions: &mut [Region], journal: &mut Journal) {
-    for (line, patch) in journal.iter_mut().filter(|(_, patch)| patch.bytes != 0) {
+/// Trades the log's values for those in memory.
+fn exchange(regions: &mut [Region], undo_log: &mut UndoLog) {
+    for (line, patch) in undo_log.iter_mut().filter(|(_, patch)| patch.bytes != 0) {
         let now = contents(regions, line);
         patch.apply(&mut regions[line.region()].bytes.get_mut()[line.offset()..]);
         patch.data = now;
@@ -38,7 +38,7 @@ impl Memory<'_> {
     #[inline]
     pub fn store(&mut self, line: Line, patch: &Patch) -> u64 {
         let bytes = &mut self.regions[line.region()].bytes.get_mut()[line.offset()..];
-        let (old, saved) = (whole_line(bytes), self.journal.entry(line));
+        let (old, saved) = (whole_line(bytes), self.undo_log.entry(line));
         if saved.bytes == 0 {
             saved.data = old;
         }
@@ -49,29 +49,29 @@ impl Memory<'_> {
 
     /// The bytes of a line that are not what they were at the launch.
     pub fn changed_bytes(&self, line: Line) -> u64 {
-        let saved = self.journal.get(line).filter(|saved| saved.bytes != 0);
+        let saved = self.undo_log.get(line).filter(|saved| saved.bytes != 0);
         saved.map_or(0, |saved| saved.differences(&contents(&self.regions, line)))
     }
 
     /// Takes back every store, and returns them.
-    pub fn undo(&mut self) -> Journal {
-        exchange(&mut self.regions, &mut self.journal);
-        std::mem::take(&mut self.journal)
+    pub fn undo(&mut self) -> UndoLog {
+        exchange(&mut self.regions, &mut self.undo_log);
+        std::mem::take(&mut self.undo_log)
     }
 
     /// Makes the stores of `undo` again, on the memory of the launch.
-    pub fn redo(&mut self, stores: Journal) {
-        self.journal = stores;
-        exchange(&mut self.regions, &mut self.journal);
+    pub fn redo(&mut self, stores: UndoLog) {
+        self.undo_log = stores;
+        exchange(&mut self.regions, &mut self.undo_log);
     }
 
     /// Lets the stores stand. Without this, dropping the memory takes them back.
     pub fn commit(&mut self) {
-        self.journal = Journal::default();
+        self.undo_log = UndoLog::default();
     }
 
     /// Whether the caller's memory is as these undone stores had left it.
-    pub fn agrees_with(&self, stores: &Journal) -> bool {
+    pub fn agrees_with(&self, stores: &UndoLog) -> bool {
         let differs = |line: Line, patch: Patch| {
             patch.bytes != 0
                 && !self.regions[line.region()].is_runtime
@@ -82,11 +82,11 @@ impl Memory<'_> {
             ..*saved
         };
         !stores.iter().any(|(line, &patch)| differs(line, patch))
-            && !self.journal.iter().any(|(line, saved)| differs(line, only_now(line, saved)))
+            && !self.undo_log.iter().any(|(line, saved)| differs(line, only_now(line, saved)))
     }
 
     pub fn changes(&self) -> Result<Vec<Change>, Shortage> {
-        let stored = || self.journal.iter().filter(|(_, saved)| saved.bytes != 0);
+        let stored = || self.undo_log.iter().filter(|(_, saved)| saved.bytes != 0);
         let mut spans = BTreeMap::<usize, Range<usize>>::new();
         for (line, saved) in stored().filter(|(line, _)| !self.regions[line.region()].is_runtime) {
             let [start, end] =

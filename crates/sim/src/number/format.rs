@@ -197,10 +197,9 @@ mod tests {
 
     #[test]
     fn single_precision_rounds_as_the_host_does() {
-        let mut bits = 1u64;
+        let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..100_000 {
-            bits = bits.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            let value = (bits as i64 >> (bits % 40)) as f64 * power_of_two((bits >> 20) as i32 % 220);
+            let value = (random.i64(..) >> random.u32(..40)) as f64 * power_of_two(random.i32(-219..220));
             assert_eq!(F::F32.encode(value, Round::Nearest, false), (value as f32).to_bits(), "{value:e}");
         }
     }

@@ -63,7 +63,7 @@ impl Mode {
     }
 }
 
-/// `a + b`, rounded to odd. `round` only settles the sign of an exact zero.
+/// `a + b`, rounded to odd. `round` only decides the sign of an exact zero.
 #[inline(always)]
 pub fn sum_to_odd(a: f64, b: f64, round: Round) -> f64 {
     let sum = if round == Round::Down { -(-a - b) } else { a + b };

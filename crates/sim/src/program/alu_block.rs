@@ -1,4 +1,4 @@
-//! A stretch of arithmetic, whose checks are made once for all of it.
+//! An ALU block: straight-line arithmetic, whose checks are made once for all of it.
 //!
 //! Most instructions only change registers, and go on to the next. Between two others, what the checks would do is known
 //! beforehand, provided that no register is awaited or unwritten. A wave for which that fails takes the instructions one
@@ -7,16 +7,14 @@
 use smallvec::SmallVec;
 
 use super::{Program, SharedAction, Step};
-use crate::check::RegisterSet;
-use crate::check::hazards::{Automaton, StateId, Transitions};
-use crate::check::unwritten::Summary;
+use crate::check::{Automaton, RegisterSet, StateId, Summary, Transitions};
 use crate::execute::Context;
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::simd::prefetch;
 
 /// Its fields are in the order in which a wave reads them.
 #[repr(C)]
-pub struct Stretch {
+pub struct AluBlock {
     /// The address of its last instruction, and of the one after that.
     pub last: u64,
     pub next: u64,
@@ -27,43 +25,43 @@ pub struct Stretch {
     actions: SmallVec<[(SharedAction, u64); 4]>,
     transitions: Transitions,
     touched: RegisterSet,
-    marks: Summary,
+    taint: Summary,
     start: u64,
 }
 
-impl Stretch {
-    /// A wave that cannot take a stretch whole is slow until its end.
+impl AluBlock {
+    /// A wave that cannot take a block whole is slow until its end.
     const LONGEST: usize = 64;
     /// The data of so many actions ahead is asked for, since large kernels do not fit the host's nearest caches.
     const AHEAD: usize = 3;
 
     fn members(program: &Program, start: u64) -> impl Iterator<Item = &Step> {
-        let step = |address| program.step(address, &mut 0).ok().filter(|step| step.is_straight);
+        let step = |address| program.step(address, &mut 0).ok().filter(|step| step.is_alu);
         std::iter::successors(step(start), move |before| step(before.next)).take(Self::LONGEST)
     }
 
     pub fn new(program: &Program, start: u64) -> Self {
-        let (actions, transitions, touched, marks) = Default::default();
-        let mut stretch =
-            Self { actions, transitions, touched, marks, start, last: start, next: start, steps: 0, instructions: 0 };
+        let (actions, transitions, touched, taint) = Default::default();
+        let mut block =
+            Self { actions, transitions, touched, taint, start, last: start, next: start, steps: 0, instructions: 0 };
         for step in Self::members(program, start) {
-            stretch.actions.extend(step.does_work.then(|| (step.action.clone(), step.address)));
-            stretch.touched |= step.touched;
-            stretch.marks.add(&step.dependence);
-            (stretch.last, stretch.next) = (step.address, step.next);
-            stretch.steps += 1;
-            stretch.instructions += u64::from(step.does_work);
+            block.actions.extend(step.does_work.then(|| (step.action.clone(), step.address)));
+            block.touched |= step.touched;
+            block.taint.add(&step.dependence);
+            (block.last, block.next) = (step.address, step.next);
+            block.steps += 1;
+            block.instructions += u64::from(step.does_work);
         }
-        stretch
+        block
     }
 
     /// Runs all of it, or else nothing and returns false.
     #[inline(always)]
-    pub fn run(&self, program: &Program, cx: &mut Context, hazards: &mut StateId) -> Result<bool, Broken> {
+    pub fn run(&self, program: &Program, cx: &mut Context, hazards: &mut StateId) -> Result<bool, Violation> {
         prefetch(&self.touched);
         self.actions.iter().take(Self::AHEAD).for_each(|(action, _)| prefetch(&**action));
         let known = Automaton::known(&self.transitions, *hazards).or_else(|| self.learn(program, *hazards));
-        let Some(after) = known.filter(|_| !cx.counters.is_busy(&self.touched) && cx.marks.skip(&self.marks, cx.wave))
+        let Some(after) = known.filter(|_| !cx.counters.is_busy(&self.touched) && cx.taint.skip(&self.taint, cx.wave))
         else {
             return Ok(false);
         };

@@ -8,15 +8,13 @@ use std::sync::{Arc, OnceLock};
 use planish_amdgpu_isa::code_object::LineTable;
 use planish_amdgpu_isa::{Flags, Inst, verify};
 
-use self::alu_block::Stretch;
-use crate::check::hazards::{Automaton, Transitions};
-use crate::check::unwritten::Dependence;
-use crate::check::{Facts, RegisterSet, Traffic};
+use self::alu_block::AluBlock;
+use crate::check::{Automaton, Dependence, Facts, RegisterSet, Traffic, Transitions};
 use crate::cost::Cost;
 use crate::execute::{self, Context, Flow};
 use crate::instruction::Site;
 use crate::kernel::Kernel;
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::{Fault, Location};
 
 /// The code of a loaded code object.
@@ -28,7 +26,7 @@ pub struct Text {
     pub lines: LineTable,
 }
 
-pub type SharedAction = Arc<dyn Fn(&mut Context) -> Result<Flow, Broken> + Send + Sync>;
+pub type SharedAction = Arc<dyn Fn(&mut Context) -> Result<Flow, Violation> + Send + Sync>;
 
 /// One instruction, ready to be checked and run. What every run of it reads comes first, and so shares cache lines.
 #[repr(C)]
@@ -42,10 +40,10 @@ pub struct Step {
     pub synchronises: bool,
     /// It counts, waits or fences.
     pub uses_counters: bool,
-    /// It can be part of a [`Stretch`].
-    pub is_straight: bool,
+    /// It can be part of an [`AluBlock`].
+    pub is_alu: bool,
     /// The one that starts here, once a wave has come to it from another kind of instruction.
-    stretch: OnceLock<Box<Stretch>>,
+    alu_block: OnceLock<Box<AluBlock>>,
     pub dependence: Dependence,
     pub touched: RegisterSet,
     pub address: u64,
@@ -91,7 +89,7 @@ impl Program {
 
     /// The instruction at `pc`. `blamed` becomes `pc` too, unless that is no instruction's address.
     #[inline(always)]
-    pub fn step(&self, pc: u64, blamed: &mut u64) -> Result<&Step, Broken> {
+    pub fn step(&self, pc: u64, blamed: &mut u64) -> Result<&Step, Violation> {
         // The rotation sends a misaligned address out of range.
         let Some(cell) = self.steps.get(pc.wrapping_sub(self.start).rotate_right(2) as usize) else {
             return Err(format!("it leads to {:#x}, which is not in the code", pc.wrapping_sub(self.text.base)).into());
@@ -111,10 +109,10 @@ impl Program {
         step
     }
 
-    /// The stretch that starts with a straight instruction.
+    /// The block that starts with an instruction that [`Step::is_alu`].
     #[inline(always)]
-    pub fn stretch<'p>(&self, step: &'p Step) -> &'p Stretch {
-        step.stretch.get_or_init(|| Box::new(Stretch::new(self, step.address)))
+    pub fn alu_block<'p>(&self, step: &'p Step) -> &'p AluBlock {
+        step.alu_block.get_or_init(|| Box::new(AluBlock::new(self, step.address)))
     }
 
     #[inline]
@@ -122,7 +120,7 @@ impl Program {
         step.cost.get_or_init(|| {
             let (gpu, layout) = (self.kernel.gpu, self.kernel.layout());
             let (inst, _) = Inst::decode(gpu, self.bytes(step.address)).expect("it was decoded before");
-            let (site, _) = Site::of(&inst, gpu, layout, step.address, step.next);
+            let site = Site::new(&inst, gpu, layout, step.address, step.next);
             Box::new(Cost::of(&inst, &site, &step.facts, step.traffic))
         })
     }
@@ -140,26 +138,26 @@ impl Program {
     }
 
     #[cold]
-    fn prepare(&self, address: u64) -> Result<Box<Step>, Broken> {
+    fn prepare(&self, address: u64) -> Result<Box<Step>, Violation> {
         let gpu = self.kernel.gpu;
         let (inst, size) = Inst::decode(gpu, self.bytes(address)).map_err(|error| error.to_string())?;
         verify(gpu, &inst).map_err(|error| format!("illegal instruction: {error}"))?;
         let (layout, next) = (self.kernel.layout(), address + size as u64);
-        let (site, partner) = Site::of(&inst, gpu, layout, address, next);
-        [&site].into_iter().chain(&partner).try_for_each(Site::check_registers)?;
-        let facts = Arc::new(Facts::of(&site, partner.as_ref()));
-        let (traffic, action) = (Traffic::of(&facts, site.chip), execute::action(&site, partner.as_ref())?);
+        let site = Site::new(&inst, gpu, layout, address, next);
+        site.check_registers()?;
+        let facts = Arc::new(Facts::of(&site));
+        let (traffic, action) = (Traffic::of(&facts, site.chip), execute::action(&site)?);
         let does_work = !inst.opcode.is(Flags::PADDING);
         let (cost, transitions) = (OnceLock::new(), Transitions::default());
         let is_coherent = facts.is_vmem() && facts.is_coherent && inst.opcode.is(Flags::LOAD | Flags::STORE);
         let (synchronises, dependence) = (is_coherent || inst.opcode.is(Flags::ATOMIC), Dependence::of(&inst, &site));
         let (uses_counters, touched) = (traffic != Traffic::None || facts.orders_memory, facts.touched);
         let keeps_lanes = !facts.writes.meets(&RegisterSet::EXEC) && dependence.can_be_summarised();
-        let is_straight = !uses_counters && keeps_lanes && execute::is_arithmetic(&site);
+        let is_alu = !uses_counters && keeps_lanes && execute::is_arithmetic(&site);
         Ok(Box::new(Step {
             action: action.into(),
-            is_straight,
-            stretch: OnceLock::new(),
+            is_alu,
+            alu_block: OnceLock::new(),
             transitions,
             next,
             does_work,
@@ -179,7 +177,7 @@ impl Program {
         group: [u32; 3],
         wave: u32,
         address: u64,
-        Broken { rule, name, earlier, fix }: Broken,
+        Violation { rule, name, earlier, fix }: Violation,
     ) -> Fault {
         let (instruction, earlier) = (self.locate(address), earlier.map(|address| self.locate(address)));
         let kernel = self.kernel.metadata.name.clone();

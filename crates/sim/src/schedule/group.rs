@@ -1,25 +1,20 @@
-//! Runs a group: its waves take turns until all have ended or one breaks a rule.
+//! Runs a group: its waves get time slices, round robin, until all have ended or one breaks a rule.
 
-use super::{Global, Observer, Tally, Variation, watch};
-use crate::check::hazards::{Automaton, StateId};
-use crate::check::in_flight::InFlight;
-use crate::check::races::global::WaveClock;
-use crate::check::races::lds::Watch;
-use crate::check::unwritten::{Marks, Suspect};
-use crate::check::{Counters, Traffic};
+use super::{Config, Global, Observer, Tally, watch};
+use crate::check::{Automaton, Counters, Found, InFlight, LdsDetector, Sink, StateId, Taint, Traffic, WaveClock};
 use crate::cost::{Trace, Transfer};
 use crate::dispatch::Dispatch;
 use crate::execute::{Context, Core, Flow, Scratch, Shared};
 use crate::host::Host;
 use crate::number::low_bits;
 use crate::program::{Program, Step};
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::start::Start;
 use crate::wave::{Wave, lanes_of};
 use crate::{Fault, Rule};
 
-/// Instructions in a turn. It goes on to the end of a stretch, so that it does not depend on how that is run.
-const TURN: u64 = 1024;
+/// In instructions. A slice goes on to the end of an ALU block, so that it does not depend on how that is run.
+const TIME_SLICE: u64 = 1024;
 
 /// A wave, with what the checks and the scheduler know of it.
 struct Task {
@@ -27,7 +22,7 @@ struct Task {
     scratch: Scratch,
     counters: Counters,
     in_flight: InFlight,
-    marks: Marks,
+    taint: Taint,
     clock: WaveClock,
     hazards: StateId,
     /// The address of the last instruction that it began.
@@ -59,7 +54,7 @@ impl Group {
 pub struct Runner<'r, 'm> {
     dispatch: &'r Dispatch<'r>,
     program: &'r Program,
-    variation: Variation<'r>,
+    config: Config<'r>,
     pub core: Core<'r, 'm>,
     pub tally: Tally,
     /// Instructions that may still run before a group must finish.
@@ -67,31 +62,33 @@ pub struct Runner<'r, 'm> {
 }
 
 impl<'r, 'm> Runner<'r, 'm> {
-    pub fn new(dispatch: &'r Dispatch, global: Global<'r, 'm>, variation: Variation<'r>) -> Self {
-        let mut core = Core::new(global, dispatch.kernel.gpu, dispatch.scratch_size() as usize, variation.levels);
-        (core.spoiler, core.host) = (variation.spoiler, dispatch.host_buffer.map(Host::new));
-        core.transfer = variation.timed.then(Transfer::default);
+    pub fn new(dispatch: &'r Dispatch, global: Global<'r, 'm>, config: Config<'r>) -> Self {
+        let mut core = Core::new(global, dispatch.kernel.gpu, dispatch.scratch_size() as usize, config.levels);
+        (core.injector, core.host) = (config.injector, dispatch.host_buffer.map(Host::new));
+        core.transfer = config.timed.then(Transfer::default);
         Self {
             dispatch,
             program: dispatch.program,
-            variation,
+            config,
             core,
             tally: Tally::default(),
-            steps_left: variation.step_limit,
+            steps_left: config.step_limit,
         }
     }
 
     pub fn start(&mut self, index: u64) -> Group {
-        let (id, waves, levels) =
-            (self.dispatch.group_id(index), self.dispatch.waves_per_group(), self.variation.levels);
-        let watch =
-            if levels.is_on(Rule::LdsRace) { Watch::new(waves, self.variation.has_lds_history) } else { Watch::None };
-        let mut shared = Shared::new(index as u32, watch);
-        self.core.junk = self.variation.junk.for_group(index);
+        let (id, waves, levels) = (self.dispatch.group_id(index), self.dispatch.waves_per_group(), self.config.levels);
+        let detector = if levels.is_on(Rule::LdsRace) {
+            LdsDetector::new(waves, self.config.has_lds_history)
+        } else {
+            LdsDetector::None
+        };
+        let mut shared = Shared::new(index as u32, detector);
+        self.core.junk = self.config.junk.for_group(index);
         self.core.junk.extend(&mut shared.lds, self.dispatch.lds_size() as usize);
         self.tally.waves += u64::from(waves);
         let task = |index| {
-            let Start { mut wave, marks } = Start::new(self.dispatch, id, index, &mut self.core.junk);
+            let Start { mut wave, taint } = Start::new(self.dispatch, id, index, &mut self.core.junk);
             wave.perturbs = levels.is_on(Rule::Approximation);
             Task {
                 address: wave.pc,
@@ -99,7 +96,7 @@ impl<'r, 'm> Runner<'r, 'm> {
                 scratch: Scratch::default(),
                 counters: Counters::new(self.dispatch.chip),
                 in_flight: InFlight::default(),
-                marks,
+                taint,
                 clock: WaveClock::default(),
                 hazards: StateId::default(),
                 awaited_barriers: 0,
@@ -107,13 +104,13 @@ impl<'r, 'm> Runner<'r, 'm> {
             }
         };
         let (mut tasks, traces): (Vec<_>, _) = ((0..waves).map(task).collect(), vec![Trace::new(); waves as usize]);
-        if self.variation.is_reversed {
+        if self.config.is_reversed {
             tasks.reverse();
         }
         Group { id, tasks, shared, live: low_bits(waves) as u32, passed_barriers: 0, traces }
     }
 
-    /// Gives a turn to each wave that is not at a barrier, and says whether any seemed to wait for another.
+    /// Gives a time slice to each wave that is not at a barrier, and says whether any seemed to wait for another.
     pub fn round(&mut self, group: &mut Group, observer: &mut dyn Observer) -> Result<bool, Box<Fault>> {
         let mut yielded = false;
         if let Some(task) = group.tasks.first()
@@ -128,76 +125,73 @@ impl<'r, 'm> Runner<'r, 'm> {
             if task.awaited_barriers > *passed_barriers {
                 continue;
             } else if std::mem::take(&mut task.is_at_barrier) {
-                shared.watch.leave_barrier(task.wave.index);
+                shared.detector.leave_barrier(task.wave.index);
                 shared.clock.leave_barrier(&mut task.clock);
             }
             let trace = &mut traces[task.wave.index as usize];
-            let flow = match self.variation.watched == Some((*id, task.wave.index)) {
-                true => self.turn::<true>(task, shared, trace, observer),
-                false => self.turn::<false>(task, shared, trace, observer),
+            let flow = match self.config.watched == Some((*id, task.wave.index)) {
+                true => self.run_slice::<true>(task, shared, trace, observer),
+                false => self.run_slice::<false>(task, shared, trace, observer),
             };
             self.collect(*id, task);
-            let flow = flow.map_err(|broken| self.fault(*id, task, broken))?;
+            let flow = flow.map_err(|violation| self.fault(*id, task, violation))?;
             if flow == Flow::Yield {
                 yielded = true;
-                self.core.serve_host(observer).map_err(|broken| self.fault(*id, task, broken))?;
+                self.core.serve_host(observer).map_err(|violation| self.fault(*id, task, violation))?;
             }
             self.synchronise(group, index, flow)?;
         }
         group.tasks.retain(|task| group.live >> task.wave.index & 1 == 1);
         if group.has_ended() {
-            self.steps_left = self.variation.step_limit;
+            self.steps_left = self.config.step_limit;
         }
         Ok(yielded)
     }
 
-    fn turn<const IS_WATCHED: bool>(
+    fn run_slice<const IS_WATCHED: bool>(
         &mut self,
         task: &mut Task,
         group: &mut Shared,
         trace: &mut Trace,
         observer: &mut dyn Observer,
-    ) -> Result<Flow, Broken> {
-        let Task { wave, scratch, counters, in_flight, marks, clock, hazards, address, .. } = task;
+    ) -> Result<Flow, Violation> {
+        let Task { wave, scratch, counters, in_flight, taint, clock, hazards, address, .. } = task;
         let mut cx = Context {
             address: *address,
             wave,
             scratch,
             counters,
             in_flight,
-            marks,
+            taint,
             clock,
             group,
             core: &mut self.core,
         };
-        // Up to this address, the wave takes the instructions of a stretch one by one.
-        let (last_step, mut slow_until) = (cx.wave.steps + TURN, 0);
+        // Up to this address, the wave takes the instructions of an ALU block one by one.
+        let (last_step, mut slow_until) = (cx.wave.steps + TIME_SLICE, 0);
         loop {
             let step = self.program.step(cx.wave.pc, address)?;
-            if step.is_straight && !IS_WATCHED && cx.wave.pc >= slow_until {
-                let stretch = self.program.stretch(step);
-                self.program.prefetch(stretch.next);
-                let outcome = if stretch.steps > self.steps_left {
-                    Ok(false)
-                } else {
-                    stretch.run(self.program, &mut cx, hazards)
-                };
+            if step.is_alu && !IS_WATCHED && cx.wave.pc >= slow_until {
+                let block = self.program.alu_block(step);
+                self.program.prefetch(block.next);
+                let outcome =
+                    if block.steps > self.steps_left { Ok(false) } else { block.run(self.program, &mut cx, hazards) };
                 if outcome.inspect_err(|_| *address = cx.address)? {
-                    (*address, self.steps_left) = (stretch.last, self.steps_left - stretch.steps);
-                    self.tally.steps += stretch.steps;
-                    self.tally.instructions += stretch.instructions;
+                    (*address, self.steps_left) = (block.last, self.steps_left - block.steps);
+                    self.tally.steps += block.steps;
+                    self.tally.instructions += block.instructions;
                     continue;
                 }
-                slow_until = stretch.next;
+                slow_until = block.next;
             }
             self.program.prefetch(step.next);
             if self.steps_left == 0 {
-                let rule = format!("step limit: no group has finished in {} instructions", self.variation.step_limit);
+                let rule = format!("step limit: no group has finished in {} instructions", self.config.step_limit);
                 let fix = match self.tally.has_communicated {
                     true => "its waves may wait for a lock or a flag that never comes; if not, raise the limit",
                     false => "if the loop does end, raise the limit",
                 };
-                return Err(Broken::new(rule, fix));
+                return Err(Violation::new(rule, fix));
             }
             self.steps_left -= 1;
             self.tally.steps += 1;
@@ -214,23 +208,26 @@ impl<'r, 'm> Runner<'r, 'm> {
                 self.tally.has_communicated |= step.facts.is_vmem();
                 cx.synchronise(&step.facts)?;
             }
-            let steering = cx.marks.step(&step.dependence, cx.wave, *address);
+            let tainted_branch = cx.taint.step(&step.dependence, cx.wave, *address);
             let flow = (step.action)(&mut cx);
             if IS_WATCHED {
                 observer.watched(&watch::describe(self.program, &step.facts, cx.wave));
             }
             let flow = flow?;
-            if let Some(origin) = steering {
-                cx.core.suspects.push(Suspect::new(cx.address, origin, false, (cx.wave.pc, cx.wave.exec())));
+            if let Some(origin) = tainted_branch {
+                cx.core.sinks.push(Sink::new(cx.address, origin, false, (cx.wave.pc, cx.wave.exec())));
             }
             if let Some(transfer) = &mut cx.core.transfer {
                 self.program.cost(step).record(trace, cx.wave.pc, transfer);
             }
             if !cx.core.warnings.is_empty() {
                 let (id, wave) = (self.dispatch.group_id(cx.group.index.into()), cx.wave.index);
-                cx.core.warnings.drain(..).for_each(|broken| self.tally.warn(self.program, id, wave, *address, broken));
+                cx.core
+                    .warnings
+                    .drain(..)
+                    .for_each(|violation| self.tally.warn(self.program, id, wave, *address, violation));
             }
-            if !step.is_straight {
+            if !step.is_alu {
                 slow_until = 0;
                 if flow != Flow::Continue || cx.wave.steps >= last_step {
                     return Ok(flow);
@@ -239,7 +236,7 @@ impl<'r, 'm> Runner<'r, 'm> {
         }
     }
 
-    /// Follows a turn that ended with `flow`.
+    /// Follows a time slice that ended with `flow`.
     fn synchronise(&mut self, group: &mut Group, index: usize, flow: Flow) -> Result<(), Box<Fault>> {
         let Group { id, tasks, shared, live, passed_barriers, traces } = group;
         let task = &mut tasks[index];
@@ -248,13 +245,13 @@ impl<'r, 'm> Runner<'r, 'm> {
             Flow::Continue | Flow::Yield => return Ok(()),
             Flow::End => {
                 *live &= !bit;
-                shared.watch.signal_barrier(wave);
+                shared.detector.signal_barrier(wave);
             }
             Flow::Barrier { signal, wait } => {
                 if signal {
                     shared.arrived |= bit;
-                    shared.unsettled.arrive(&task.in_flight, &task.counters);
-                    shared.watch.signal_barrier(wave);
+                    shared.across_barrier.arrive(&task.in_flight, &task.counters);
+                    shared.detector.signal_barrier(wave);
                     shared.clock.signal_barrier(&task.clock);
                 }
                 (task.awaited_barriers, task.is_at_barrier) = (task.awaited_barriers + u64::from(wait), wait);
@@ -266,12 +263,14 @@ impl<'r, 'm> Runner<'r, 'm> {
         let absent = lanes_of(low_bits(traces.len() as u32) & !u64::from(shared.arrived)).next();
         let waiting = tasks.iter().find(|task| task.is_at_barrier).unwrap_or(&tasks[index]);
         if let Some(absent) = absent.filter(|_| shared.arrived != 0) {
-            let broken = || format!("wave {absent} has ended without reaching this barrier").into();
-            self.core.report(Rule::SkippedBarrier, broken).map_err(|broken| self.fault(*id, waiting, broken))?;
+            let violation = || format!("wave {absent} has ended without reaching this barrier").into();
+            self.core
+                .report(Rule::SkippedBarrier, violation)
+                .map_err(|violation| self.fault(*id, waiting, violation))?;
         }
         (shared.arrived, *passed_barriers) = (0, *passed_barriers + 1);
-        shared.unsettled.release();
-        shared.watch.open_barrier();
+        shared.across_barrier.release();
+        shared.detector.open_barrier();
         shared.clock.open_barrier();
         self.collect(*id, waiting);
         Ok(())
@@ -279,40 +278,38 @@ impl<'r, 'm> Runner<'r, 'm> {
 
     /// Moves what the checks have noted into the tally.
     fn collect(&mut self, group: [u32; 3], task: &Task) {
-        for suspect in self.core.suspects.drain(..) {
-            self.tally.suspects.add(suspect.by(group, task.wave.index));
+        for sink in self.core.sinks.drain(..) {
+            self.tally.sinks.add(sink.by(group, task.wave.index));
         }
-        for broken in self.core.warnings.drain(..) {
-            self.tally.warn(self.program, group, task.wave.index, task.address, broken);
+        for violation in self.core.warnings.drain(..) {
+            self.tally.warn(self.program, group, task.wave.index, task.address, violation);
         }
     }
 
-    fn fault(&self, group: [u32; 3], task: &Task, broken: Broken) -> Box<Fault> {
-        Box::new(self.program.fault(group, task.wave.index, task.address, broken))
+    fn fault(&self, group: [u32; 3], task: &Task, violation: Violation) -> Box<Fault> {
+        Box::new(self.program.fault(group, task.wave.index, task.address, violation))
     }
 }
 
 /// Goes on past each missing wait that is no error, as if it were there.
 #[inline(never)]
-fn count(cx: &mut Context, step: &Step) -> Result<(), Broken> {
+fn count(cx: &mut Context, step: &Step) -> Result<(), Violation> {
     if let Traffic::Wait(limits) = step.traffic
         && step.touched.is_empty()
     {
         cx.counters.wait(limits);
         return Ok(());
     }
-    let mut doubts = Vec::new();
-    while let Err(broken) = cx.counters.step(&step.facts, step.traffic, &mut doubts) {
-        let earlier = broken.earlier;
-        cx.report(broken.name.unwrap_or(Rule::MissingWait), || broken)?;
-        let Some(address) = earlier else { break };
-        cx.counters.forget(address);
-    }
-    doubts.into_iter().try_for_each(|broken| cx.report(Rule::WriteBackWait, || broken))
+    let mut found = Found::default();
+    cx.counters.step(&step.facts, step.traffic, &mut found);
+    found.errors.into_iter().try_for_each(|error| cx.report(error.name.unwrap_or(Rule::MissingWait), || error))?;
+    found.warnings.into_iter().try_for_each(|warning| cx.report(Rule::WriteBackWait, || warning))
 }
 
 #[cold]
-fn report_hazards(cx: &mut Context, automaton: &Automaton, step: &Step, from: StateId) -> Result<StateId, Broken> {
+fn report_hazards(cx: &mut Context, automaton: &Automaton, step: &Step, from: StateId) -> Result<StateId, Violation> {
     let (to, all) = automaton.step(&step.transitions, from, &step.facts);
-    all.into_iter().try_for_each(|broken| cx.report(broken.name.unwrap_or(Rule::Hazard), || broken)).map(|()| to)
+    all.into_iter()
+        .try_for_each(|violation| cx.report(violation.name.unwrap_or(Rule::Hazard), || violation))
+        .map(|()| to)
 }

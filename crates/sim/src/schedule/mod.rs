@@ -12,8 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use self::group::{Group, Runner};
 pub use self::tally::Tally;
-use crate::check::races::global::Shadow;
-use crate::check::races::{Findings, Spoiler};
+use crate::check::{Findings, Injector, Shadow};
 use crate::cost::Trace;
 use crate::dispatch::Dispatch;
 use crate::execute::{Global, Rerun};
@@ -27,19 +26,19 @@ use crate::{Error, Fault, Launch, Observer, Rule, Timing};
 const MAX_TRACE_WORDS: usize = 32 << 20;
 const TRACE_WORD_BYTES: usize = 4;
 /// The rounds for which a group may seem to wait before another starts.
-const PATIENCE: u64 = 32;
+const SPIN_ROUNDS: u64 = 32;
 /// After so many reruns for single regions, the loads of all are noted.
 const MOST_NOTED_REGIONS: usize = 3;
 
 /// What may differ between two runs of one launch.
 #[derive(Clone, Copy)]
-pub struct Variation<'a> {
+pub struct Config<'a> {
     pub junk: Junk,
-    /// The last wave of a group has the first turn.
+    /// The last wave of a group runs first.
     pub is_reversed: bool,
-    pub spoiler: Option<&'a Spoiler>,
-    /// The run ends once it has noted so many suspects.
-    pub suspects_wanted: usize,
+    pub injector: Option<&'a Injector>,
+    /// The run ends once it has noted so many sinks.
+    pub sinks_wanted: usize,
     pub step_limit: u64,
     pub levels: Levels,
     pub has_lds_history: bool,
@@ -48,14 +47,14 @@ pub struct Variation<'a> {
     pub watched: Option<([u32; 3], u32)>,
 }
 
-impl Variation<'_> {
+impl Config<'_> {
     pub fn of(launch: &Launch) -> Self {
         let Launch { step_limit, timed, watched, threads, .. } = *launch;
         Self {
             junk: Junk::default(),
             is_reversed: false,
-            spoiler: None,
-            suspects_wanted: usize::MAX,
+            injector: None,
+            sinks_wanted: usize::MAX,
             step_limit,
             levels: launch.rules.levels(launch.strict),
             has_lds_history: false,
@@ -102,7 +101,7 @@ impl Clock<'_> {
 
 struct Scheduler<'r, 'm> {
     dispatch: &'r Dispatch<'r>,
-    variation: Variation<'r>,
+    config: Config<'r>,
     runner: Runner<'r, 'm>,
     clock: Clock<'r>,
     observer: &'r mut dyn Observer,
@@ -118,25 +117,25 @@ struct Scheduler<'r, 'm> {
 pub fn run(
     dispatch: &Dispatch,
     memory: &mut Memory,
-    mut variation: Variation,
+    mut config: Config,
     observer: &mut dyn Observer,
 ) -> Result<Outcome, Error> {
     // What the observer has been shown cannot be taken back.
-    let runs_once = dispatch.host_buffer.is_some() || variation.watched.is_some();
+    let runs_once = dispatch.host_buffer.is_some() || config.watched.is_some();
     let mut noted = (!runs_once).then(Vec::new);
-    variation.has_lds_history = runs_once || dispatch.program.needs_lds_history.load(Relaxed);
+    config.has_lds_history = runs_once || dispatch.program.needs_lds_history.load(Relaxed);
     if runs_once || dispatch.group_count() < 3 {
-        variation.threads = 1;
+        config.threads = 1;
     }
     loop {
         // Without the shadow, nothing would show that a fork has missed another's store.
-        let has_shadow = variation.threads != 1
-            || [Rule::GlobalRace, Rule::StaleScalarLoad].iter().any(|&rule| variation.levels.is_on(rule));
+        let has_shadow = config.threads != 1
+            || [Rule::GlobalRace, Rule::StaleScalarLoad].iter().any(|&rule| config.levels.is_on(rule));
         let shadow = has_shadow.then(|| Box::new(Shadow::new(dispatch.chip, noted.as_deref())));
-        let runner = Runner::new(dispatch, Global::Own(memory, shadow), variation);
-        let clock = Clock(variation.timed.then(|| Model::new(dispatch)));
+        let runner = Runner::new(dispatch, Global::Own(memory, shadow), config);
+        let clock = Clock(config.timed.then(|| Model::new(dispatch)));
         let mut scheduler =
-            Scheduler { dispatch, variation, runner, clock, observer, started: 0, next_parallel: 1, ensured_bytes: 0 };
+            Scheduler { dispatch, config, runner, clock, observer, started: 0, next_parallel: 1, ensured_bytes: 0 };
         let stop = scheduler.run().err();
         let rerun = match (scheduler.runner.core.rerun, stop) {
             (Some(rerun), _) | (_, Some(Stop::Rerun(rerun))) => rerun,
@@ -152,10 +151,10 @@ pub fn run(
                 noted.iter_mut().for_each(|regions| regions.push(region));
             }
             Rerun::WithLdsHistory => {
-                variation.has_lds_history = true;
+                config.has_lds_history = true;
                 dispatch.program.needs_lds_history.store(true, Relaxed);
             }
-            Rerun::OnOneThread => variation.threads = 1,
+            Rerun::OnOneThread => config.threads = 1,
         }
     }
 }
@@ -165,16 +164,16 @@ impl Scheduler<'_, '_> {
     fn run(&mut self) -> Result<(), Stop> {
         let (groups, waves) = (self.dispatch.group_count(), self.dispatch.waves_per_group() as usize);
         let (mut resident, mut rounds, mut yielded) = (Vec::<Group>::new(), 0u64, false);
-        while self.runner.tally.suspects.list.len() < self.variation.suspects_wanted {
+        while self.runner.tally.sinks.list.len() < self.config.sinks_wanted {
             if resident.is_empty() {
                 self.run_in_parallel()?;
             }
             let is_slow = rounds >= 256 && rounds.is_power_of_two();
-            // Once groups have shown that they can end, more company would mostly lengthen the queue for a lock.
-            let has_waited = rounds >= PATIENCE || self.started == resident.len() as u64;
-            let wants_company = self.runner.tally.has_communicated && ((yielded && has_waited) || is_slow);
+            // Once groups have shown that they can end, more of them would mostly lengthen the queue for a lock.
+            let has_waited = rounds >= SPIN_ROUNDS || self.started == resident.len() as u64;
+            let wants_another = self.runner.tally.has_communicated && ((yielded && has_waited) || is_slow);
             let has_room = (resident.len() + 1) * waves <= RESIDENT_WAVES;
-            if self.started < groups && (resident.is_empty() || (wants_company && has_room)) {
+            if self.started < groups && (resident.is_empty() || (wants_another && has_room)) {
                 if self.started == 0 || !resident.is_empty() {
                     planish_headroom::ensure(self.dispatch.group_bytes())?;
                 }

@@ -10,10 +10,9 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use super::group::Runner;
-use super::{Global, MAX_TRACE_WORDS, Scheduler, Stop, TRACE_WORD_BYTES, Tally, Variation};
+use super::{Config, Global, MAX_TRACE_WORDS, Scheduler, Stop, TRACE_WORD_BYTES, Tally};
 use crate::Error;
-use crate::check::races::Findings;
-use crate::check::races::global::Shadow;
+use crate::check::{Findings, Shadow};
 use crate::cost::Trace;
 use crate::dispatch::Dispatch;
 use crate::execute::Log;
@@ -42,7 +41,7 @@ struct Work<'r, 'm> {
     dispatch: &'r Dispatch<'r>,
     memory: &'r Memory<'m>,
     shadow: &'r Shadow,
-    variation: Variation<'r>,
+    config: Config<'r>,
     batches: Batches,
     next: AtomicUsize,
     /// The first batch that has failed. Later ones are of no use.
@@ -67,7 +66,7 @@ impl Work<'_, '_> {
     fn run_batch(&self, index: usize, after_round: &mut dyn FnMut()) -> Option<Batch> {
         let is_wanted = || index < self.failed.load(Relaxed) && !self.is_interrupted.load(Relaxed);
         let global = is_wanted().then(|| Global::Fork(self.memory, self.shadow, Log::default()))?;
-        let (mut runner, mut traces) = (Runner::new(self.dispatch, global, self.variation), Vec::new());
+        let (mut runner, mut traces) = (Runner::new(self.dispatch, global, self.config), Vec::new());
         for number in self.batches[index].0.clone() {
             let mut group = runner.start(number);
             while !group.has_ended() {
@@ -91,7 +90,7 @@ impl Work<'_, '_> {
 impl Scheduler<'_, '_> {
     /// Runs as many of the remaining groups as it can, if that is worth the threads.
     pub(super) fn run_in_parallel(&mut self) -> Result<(), Stop> {
-        if self.variation.threads == 1 || self.runner.tally.has_communicated || self.started < self.next_parallel {
+        if self.config.threads == 1 || self.runner.tally.has_communicated || self.started < self.next_parallel {
             return Ok(());
         }
         let (groups, mut untimed) = (self.dispatch.group_count(), Vec::new());
@@ -127,7 +126,7 @@ impl Scheduler<'_, '_> {
     fn threads(&self) -> usize {
         // Asking reads files of the system's.
         static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-        MAX_THREADS.min(if self.variation.threads == 0 { *CORES } else { self.variation.threads })
+        MAX_THREADS.min(if self.config.threads == 0 { *CORES } else { self.config.threads })
     }
 
     /// What the batches between two replays may take. Without it, the launch goes on on one thread.
@@ -147,7 +146,7 @@ impl Scheduler<'_, '_> {
             dispatch: self.dispatch,
             memory,
             shadow,
-            variation: Variation { timed: self.clock.0.is_some(), ..self.variation },
+            config: Config { timed: self.clock.0.is_some(), ..self.config },
             batches,
             next: 0.into(),
             failed: usize::MAX.into(),

@@ -1,9 +1,9 @@
 //! What some groups have done.
 
 use crate::Fault;
-use crate::check::unwritten::Suspects;
+use crate::check::Sinks;
 use crate::program::Program;
-use crate::rules::Broken;
+use crate::rules::Violation;
 
 #[derive(Default)]
 pub struct Tally {
@@ -13,7 +13,7 @@ pub struct Tally {
     pub steps: u64,
     /// The first few for each rule, each at an instruction of its own.
     pub warnings: Vec<Fault>,
-    pub suspects: Suspects,
+    pub sinks: Sinks,
     /// Whether a wave has used an atomic or a coherent access, through which groups can depend on one another.
     pub has_communicated: bool,
 }
@@ -27,9 +27,9 @@ impl Tally {
         alike.clone().count() < Self::WARNINGS_FOR_RULE && alike.all(|known| known.instruction.address != offset)
     }
 
-    pub fn warn(&mut self, program: &Program, group: [u32; 3], wave: u32, address: u64, broken: Broken) {
-        if self.has_room(broken.name, address - program.text.base) {
-            self.warnings.push(program.fault(group, wave, address, broken));
+    pub fn warn(&mut self, program: &Program, group: [u32; 3], wave: u32, address: u64, violation: Violation) {
+        if self.has_room(violation.name, address - program.text.base) {
+            self.warnings.push(program.fault(group, wave, address, violation));
         }
     }
 
@@ -42,6 +42,6 @@ impl Tally {
                 self.warnings.push(warning);
             }
         }
-        later.suspects.list.into_iter().for_each(|suspect| self.suspects.add(suspect));
+        later.sinks.list.into_iter().for_each(|sink| self.sinks.add(sink));
     }
 }

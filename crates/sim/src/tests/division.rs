@@ -2,7 +2,7 @@
 
 use planish_amdgpu_isa::Gpu;
 
-use super::{random, run};
+use super::run;
 
 /// Divides the second of each lane's two values by the first. Each `vN` stands for a register or a pair.
 const SEQUENCE: &str = "\
@@ -31,8 +31,8 @@ fn divide(ty: &str, second_step: &str, pairs: &[[u64; 2]]) -> Vec<u64> {
 
 /// Random floats of this width, with many extreme exponents and fractions.
 fn operands(exponent_bits: u32, fraction_bits: u32) -> Vec<[u64; 2]> {
-    let mut state = 1u64;
-    let mut bits = move |count: u32| (random(&mut state) << 32 | random(&mut state)) >> (64 - count);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut bits = move |count: u32| random.u64(..1 << count);
     let mut float = move || {
         let (top, ones) = ((1 << exponent_bits) - 1, (1 << fraction_bits) - 1);
         let exponent = [bits(2), top - bits(2), top / 2 + bits(1), bits(exponent_bits)][bits(2) as usize];

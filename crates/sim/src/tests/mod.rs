@@ -146,9 +146,9 @@ fn failures(gpu: Gpu, grid: [u32; 2], lines: &[&str]) -> Vec<String> {
         }
     }
     if fault.is_none() || marked("? ").next().is_some() {
-        let cured: Vec<_> = code.iter().map(|line| line.trim_start_matches("? ")).collect();
+        let fixed: Vec<_> = code.iter().map(|line| line.trim_start_matches("? ")).collect();
         let registers =
-            run(gpu, &cured, &shown, grid, vec![0; 1024]).inspect_err(|error| failures.push(error.to_string()));
+            run(gpu, &fixed, &shown, grid, vec![0; 1024]).inspect_err(|error| failures.push(error.to_string()));
         for ((register, values), lanes) in shown.iter().zip(values).zip(registers.unwrap_or_default()) {
             let expected: Vec<_> = values.split(' ').map(number).collect();
             if !lanes.starts_with(&expected) {
@@ -174,40 +174,15 @@ fn check_file(text: &str) {
     assert!(all.is_empty(), "{}", all.join("\n"));
 }
 
-#[test]
-fn scalar() {
-    check_file(include_str!("scalar.txt"));
+macro_rules! file_tests {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            check_file(include_str!(concat!(stringify!($name), ".txt")));
+        }
+    )*};
 }
-
-#[test]
-fn vector() {
-    check_file(include_str!("vector.txt"));
-}
-
-#[test]
-fn memory() {
-    check_file(include_str!("memory.txt"));
-}
-
-#[test]
-fn counters() {
-    check_file(include_str!("counters.txt"));
-}
-
-#[test]
-fn hazards() {
-    check_file(include_str!("hazards.txt"));
-}
-
-#[test]
-fn races() {
-    check_file(include_str!("races.txt"));
-}
-
-#[test]
-fn mistakes() {
-    check_file(include_str!("mistakes.txt"));
-}
+file_tests!(scalar vector memory counters hazards races mistakes);
 
 #[test]
 fn a_large_launch_gives_the_same_on_any_number_of_threads() {
@@ -249,7 +224,7 @@ fn every_other_instruction_is_modelled() {
         let (gpu, layout) = (Gpu::new(name, "").unwrap(), Layout { sgprs: 102, vgprs: 64, agprs: 64 });
         let is_missing = |&&opcode: &&Opcode| {
             let operands: Vec<_> = gpu.operands(opcode).iter().map(any_operand).collect();
-            execute::action(&Site::new(&Inst::new(opcode, &operands), gpu, layout, 0, 4), None).is_err()
+            execute::action(&Site::new(&Inst::new(opcode, &operands), gpu, layout, 0, 4)).is_err()
         };
         let missing: Vec<_> = wanted.iter().filter(|&&opcode| gpu.supports(opcode)).filter(is_missing).collect();
         assert!(missing.is_empty(), "{name}: {missing:?}");
@@ -259,9 +234,9 @@ fn every_other_instruction_is_modelled() {
 /// Also checks that the sample is not all refusals.
 #[test]
 fn no_instruction_makes_the_simulator_panic() {
-    let (mut state, mut finished) = (1u64, 0);
+    let (mut random, mut finished) = (fastrand::Rng::with_seed(1), 0);
     for name in ["gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201"] {
-        let gpu = Gpu::new(name, "").unwrap().with_wave_size(32 << (state >> 63));
+        let gpu = Gpu::new(name, "").unwrap().with_wave_size(32 << random.u32(..2));
         for &opcode in Opcode::all().iter().filter(|&&opcode| gpu.supports(opcode)) {
             let mut inst = Inst::new(opcode, &gpu.operands(opcode).iter().map(any_operand).collect::<Vec<_>>());
             inst.short = !gpu.has_long_form(opcode);
@@ -271,7 +246,7 @@ fn no_instruction_makes_the_simulator_panic() {
             let mut code = Vec::new();
             inst.encode(gpu, &mut code);
             for _ in 0..4 {
-                let bit = random(&mut state) as usize % (8 * code.len());
+                let bit = random.usize(..8 * code.len());
                 code[bit / 8] ^= 1 << (bit % 8);
             }
             Inst::new(Opcode::S_ENDPGM, &[]).encode(gpu, &mut code);
@@ -281,10 +256,4 @@ fn no_instruction_makes_the_simulator_panic() {
         }
     }
     assert!(finished > 500, "{finished}");
-}
-
-/// 32 more bits of a fixed sequence.
-fn random(state: &mut u64) -> u64 {
-    *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-    *state >> 32
 }

@@ -57,12 +57,12 @@ struct Group {
 }
 
 /// The counts of the instructions that have run, by the dword at which each starts.
-struct Tallies {
+struct Profile {
     program_start: u64,
     list: Vec<Option<Box<Counts>>>,
 }
 
-impl Tallies {
+impl Profile {
     #[inline]
     fn of(&mut self, step: &Step) -> &mut Counts {
         let index = (step.address - self.program_start) as usize / 4;
@@ -75,7 +75,7 @@ impl Tallies {
 
 pub struct Model<'p> {
     program: &'p Program,
-    counts: Tallies,
+    counts: Profile,
     chip: Chip,
     entry: u64,
     simds: Vec<Simd<'p>>,
@@ -103,7 +103,7 @@ impl<'p> Model<'p> {
         let groups = (gpu.lds_pool() / lds.max(1)).clamp(1, waves_per_simd * gpu.simds());
         Self {
             program,
-            counts: Tallies { program_start: program.start(), list: Vec::new() },
+            counts: Profile { program_start: program.start(), list: Vec::new() },
             chip: dispatch.chip,
             entry: dispatch.entry(),
             simds: (0..gpu.simds()).map(|_| Simd { next: (NEVER, 0), ..Simd::default() }).collect(),
@@ -259,7 +259,7 @@ impl<'p> Model<'p> {
 impl<'p> Slot<'p> {
     /// Moves on to the instruction at `pc`, and finds when only its pipe could still hold it up.
     #[inline]
-    fn prepare(&mut self, pc: u64, program: &'p Program, counts: &mut Tallies) {
+    fn prepare(&mut self, pc: u64, program: &'p Program, counts: &mut Profile) {
         let wave = &mut *self.wave;
         wave.step = program.known(pc);
         let after_memory = wave.free.max(wave.memory_ready());

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::State;
 use crate::Rule;
-use crate::check::Facts;
-use crate::rules::Broken;
+use crate::check::{Facts, Found};
+use crate::rules::Violation;
 
 /// A state's number. The default is the one in which a kernel starts.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -32,7 +32,7 @@ struct Tables {
     states: Vec<Arc<State>>,
     ids: FxHashMap<Arc<State>, StateId>,
     /// Those that [`Transitions`] has no room for, or that break a rule, by the instruction's address.
-    others: FxHashMap<(StateId, u64), (StateId, Vec<Broken>)>,
+    others: FxHashMap<(StateId, u64), (StateId, Vec<Violation>)>,
 }
 
 impl Tables {
@@ -66,19 +66,15 @@ impl Automaton {
 
     /// The state after an instruction, as if the rules that it breaks had been kept; and those rules.
     #[cold]
-    pub fn step(&self, transitions: &Transitions, from: StateId, facts: &Arc<Facts>) -> (StateId, Vec<Broken>) {
+    pub fn step(&self, transitions: &Transitions, from: StateId, facts: &Arc<Facts>) -> (StateId, Vec<Violation>) {
         let mut tables = self.tables();
         if let Some(known) = tables.others.get(&(from, facts.address)) {
             return known.clone();
         }
-        let (mut state, mut errors, mut warnings) = (State::clone(&tables.states[from.0 as usize]), vec![], vec![]);
-        while let Err(broken) = state.step(facts, &mut warnings) {
-            let earlier = broken.earlier;
-            errors.push(broken.named(Rule::Hazard));
-            let Some(address) = earlier else { break };
-            state.forget(address);
-        }
-        errors.extend(warnings.into_iter().map(|warning| warning.named(Rule::XnackClause)));
+        let (mut state, mut found) = (State::clone(&tables.states[from.0 as usize]), Found::default());
+        state.step(facts, &mut found);
+        let mut errors: Vec<_> = found.errors.into_iter().map(|error| error.named(Rule::Hazard)).collect();
+        errors.extend(found.warnings.into_iter().map(|warning| warning.named(Rule::XnackClause)));
         let to = tables.id(state);
         if !errors.is_empty() || !transitions.remember(from, to) {
             tables.others.insert((from, facts.address), (to, errors.clone()));

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use planish_amdgpu_isa::{Flags, Format, Opcode, Role, SdwaSelect, Unit};
 
-use super::{broken, mfma, too_close};
+use super::{hazard, mfma, too_close};
 use crate::check::{Facts, RegisterSet as Set};
 use crate::chip::Chip;
-use crate::rules::Broken;
+use crate::rules::Violation;
 
 struct Rule {
     what: &'static str,
@@ -153,7 +153,7 @@ impl State {
         Self { chip, may_replay, recent: Vec::new(), clause: Vec::new() }
     }
 
-    pub fn step(&mut self, then: &Arc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
+    pub fn step(&mut self, then: &Arc<Facts>, warnings: &mut Vec<Violation>) -> Result<(), Violation> {
         if !then.opcode.is(Flags::PADDING) {
             self.recent.iter().try_for_each(|first| self.check_pair(first, then))?;
             self.check_across_double_mfma(then)?;
@@ -197,7 +197,7 @@ impl State {
         grew
     }
 
-    fn check_pair(&self, recent: &Recent, then: &Facts) -> Result<(), Broken> {
+    fn check_pair(&self, recent: &Recent, then: &Facts) -> Result<(), Violation> {
         let (first, found) = (&*recent.facts, recent.since);
         let applies = |rule: &&Rule| {
             let at_risk = || Some((rule.first)(first)).filter(|registers| !registers.is_empty());
@@ -212,7 +212,7 @@ impl State {
         }
     }
 
-    fn check_across_double_mfma(&self, then: &Facts) -> Result<(), Broken> {
+    fn check_across_double_mfma(&self, then: &Facts) -> Result<(), Violation> {
         match &self.recent[..] {
             [.., Recent { facts: first, since: 1, .. }, Recent { facts: between, since: 0, .. }]
                 if self.chip == Chip::Cdna2
@@ -226,7 +226,7 @@ impl State {
         }
     }
 
-    fn extend_clause(&mut self, then: &Arc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
+    fn extend_clause(&mut self, then: &Arc<Facts>, warnings: &mut Vec<Violation>) -> Result<(), Violation> {
         /// LLVM looks no further back than this.
         const NEAR: usize = 5;
         /// No counter lets more operations be in flight.
@@ -245,11 +245,11 @@ impl State {
                 }
                 true => continue,
             };
-            let broken = broken(member, &what, "XNACK may replay the clause, so end it with s_nop 0");
+            let hazard = hazard(member, &what, "XNACK may replay the clause, so end it with s_nop 0");
             if Some(distance).max(nearest_load) < Some(NEAR) {
-                return Err(broken);
+                return Err(hazard);
             }
-            warnings.push(broken);
+            warnings.push(hazard);
         }
         if is_member {
             self.clause.truncate(LONGEST - 1);

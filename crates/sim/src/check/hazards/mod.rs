@@ -13,9 +13,9 @@ use std::sync::Arc;
 use planish_amdgpu_isa::Gpu;
 
 pub use self::automaton::{Automaton, StateId, Transitions};
-use super::Facts;
+use super::{Facts, Found};
 use crate::chip::Chip;
-use crate::rules::Broken;
+use crate::rules::Violation;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum State {
@@ -32,19 +32,12 @@ impl State {
         }
     }
 
-    /// After an error the state is of use only to be stepped again, with the earlier instruction forgotten.
-    pub fn step(&mut self, facts: &Arc<Facts>, warnings: &mut Vec<Broken>) -> Result<(), Broken> {
+    pub fn step(&mut self, facts: &Arc<Facts>, found: &mut Found) {
         match self {
-            Self::Cdna(state) => state.step(facts, warnings),
-            Self::Rdna(state) => state.step(facts),
-        }
-    }
-
-    /// Takes the instruction at this address to be long past.
-    pub fn forget(&mut self, address: u64) {
-        match self {
-            Self::Cdna(state) => state.forget(address),
-            Self::Rdna(state) => state.forget(address),
+            Self::Cdna(state) => {
+                found.recover(state, |state, warnings| state.step(facts, warnings), cdna::State::forget)
+            }
+            Self::Rdna(state) => found.recover(&mut **state, |state, _| state.step(facts), rdna::State::forget),
         }
     }
 
@@ -58,11 +51,11 @@ impl State {
     }
 }
 
-fn broken(earlier: &Facts, what: &str, cure: &str) -> Broken {
-    Broken::after(earlier.address, format!("hazard: {what}"), cure)
+fn hazard(earlier: &Facts, what: &str, fix: &str) -> Violation {
+    Violation::after(earlier.address, format!("hazard: {what}"), fix)
 }
 
-fn too_close(earlier: &Facts, what: &str, needed: u8, found: u8) -> Broken {
+fn too_close(earlier: &Facts, what: &str, needed: u8, found: u8) -> Violation {
     let states = if needed == 1 { "state" } else { "states" };
-    broken(earlier, what, &format!("this needs {needed} wait {states} between the two, and has {found}"))
+    hazard(earlier, what, &format!("this needs {needed} wait {states} between the two, and has {found}"))
 }

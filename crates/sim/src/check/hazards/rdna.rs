@@ -1,14 +1,14 @@
-//! RDNA's hazards. Hardware interlocks nearly everything, and each exception has a cure of its own.
+//! RDNA's hazards. Hardware interlocks nearly everything, and each exception has a workaround of its own.
 
 use std::sync::Arc;
 
 use planish_amdgpu_isa::{Flags, Opcode, Role, Unit};
 
-use super::{broken, too_close};
+use super::{hazard, too_close};
 use crate::check::{Facts, RegisterSet as Set};
 use crate::chip::Chip;
 use crate::instruction::DEALLOC_VGPRS;
-use crate::rules::Broken;
+use crate::rules::Violation;
 
 /// The fields of `s_waitcnt_depctr`, which gfx12 calls `s_wait_alu`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,7 +24,7 @@ impl Field {
         facts.opcode == Opcode::S_WAITCNT_DEPCTR && facts.modifiers.simm16() & self as u16 == 0
     }
 
-    fn cure(self) -> &'static str {
+    fn fix(self) -> &'static str {
         match self {
             Self::SaSdst => "wait for sa_sdst(0) first",
             Self::VaVcc => "wait for va_vcc(0) first",
@@ -69,13 +69,13 @@ impl State {
         Self { chip, is_wave64, last_valu, pipeline, cached, unsafe_writes, float_atomic, follows_nop: false }
     }
 
-    pub fn step(&mut self, then: &Arc<Facts>) -> Result<(), Broken> {
+    pub fn step(&mut self, then: &Arc<Facts>) -> Result<(), Violation> {
         if self.chip == Chip::Rdna2 {
             return self.denormal_mode(then);
         }
         let follows_nop = std::mem::replace(&mut self.follows_nop, then.opcode == Opcode::S_NOP);
         if then.opcode == Opcode::S_SENDMSG && then.modifiers.simm16() == DEALLOC_VGPRS && !follows_nop {
-            return Err(Broken::new("hazard: the message that frees the VGPRs must follow an s_nop", "add s_nop 0"));
+            return Err(Violation::new("hazard: the message that frees the VGPRs must follow an s_nop", "add s_nop 0"));
         }
         self.adjacent_valus(then)?;
         if self.chip.is_gfx11() {
@@ -118,7 +118,7 @@ impl State {
         Some(grew)
     }
 
-    fn denormal_mode(&mut self, then: &Arc<Facts>) -> Result<(), Broken> {
+    fn denormal_mode(&mut self, then: &Arc<Facts>) -> Result<(), Violation> {
         const NEEDED: u8 = 3;
         if let Some((atomic, found)) = self.float_atomic.take() {
             if then.opcode == Opcode::S_DENORM_MODE {
@@ -133,14 +133,14 @@ impl State {
         Ok(())
     }
 
-    fn adjacent_valus(&mut self, then: &Arc<Facts>) -> Result<(), Broken> {
+    fn adjacent_valus(&mut self, then: &Arc<Facts>) -> Result<(), Violation> {
         match &self.last_valu {
             _ if !then.is_valu() => return Ok(()),
             Some(first) if first.matrix.is_some() => {
                 let index = if then.is(&["v_swmmac"]) { then.operand(Role::Src2) } else { Set::default() };
                 let factors = then.operand(Role::Src0) | then.operand(Role::Src1) | index;
                 if then.matrix.is_some() && factors.meets(&first.writes) {
-                    return Err(broken(
+                    return Err(hazard(
                         first,
                         "a WMMA multiplies the result of the WMMA before it",
                         "put v_nop between",
@@ -148,7 +148,7 @@ impl State {
                 }
             }
             Some(first) if then.is(&["v_permlane"]) => {
-                return Err(broken(
+                return Err(hazard(
                     first,
                     "v_permlane follows a VALU write of EXEC",
                     "put a VALU other than v_nop between",
@@ -162,7 +162,7 @@ impl State {
     }
 
     /// gfx11's two ways to read a VGPR before its new value has arrived.
-    fn forwarding(&mut self, then: &Arc<Facts>) -> Result<(), Broken> {
+    fn forwarding(&mut self, then: &Arc<Facts>) -> Result<(), Violation> {
         if then.is_vmem_or_lds() || Field::VaVdst.is_drained_by(then) {
             self.pipeline.clear();
         }
@@ -183,17 +183,15 @@ impl State {
         Ok(())
     }
 
-    fn transcendental_use(&self, then: &Facts) -> Result<(), Broken> {
+    fn transcendental_use(&self, then: &Facts) -> Result<(), Violation> {
         let near = self.pipeline.iter().filter(|facts| facts.is_valu()).take(6);
         match near.filter(|facts| facts.is_transcendental).take(2).find(|first| first.feeds(then)) {
-            Some(first) => {
-                Err(broken(first, "a VALU reads the fresh result of a transcendental", Field::VaVdst.cure()))
-            }
+            Some(first) => Err(hazard(first, "a VALU reads the fresh result of a transcendental", Field::VaVdst.fix())),
             None => Ok(()),
         }
     }
 
-    fn partial_forwarding(&self, then: &Facts) -> Result<(), Broken> {
+    fn partial_forwarding(&self, then: &Facts) -> Result<(), Violation> {
         // Distances are in VALUs. `newer` is that of the latest source written after the write of EXEC.
         let (mut unseen, mut distance, mut newer, mut crossed) = (then.reads & Set::VECTORS, 0, None, false);
         for first in &self.pipeline {
@@ -204,7 +202,7 @@ impl State {
             if first.writes.meets(&unseen) {
                 if crossed && newer.is_some_and(|newer| newer <= 4 && distance - newer <= 3) {
                     let what = "a VALU reads two fresh results, and EXEC changed between their writes";
-                    return Err(broken(first, what, Field::VaVdst.cure()));
+                    return Err(hazard(first, what, Field::VaVdst.fix()));
                 }
                 (unseen, newer) = (unseen - first.writes, newer.or(Some(distance)));
             }
@@ -215,7 +213,7 @@ impl State {
 
     /// An SGPR that the VALU has read, and that is then written, reads stale until the write has drained. On gfx11 this
     /// holds for the lane masks of a wave64, and on gfx12 for every SGPR.
-    fn stale_sgprs(&mut self, then: &Arc<Facts>) -> Result<(), Broken> {
+    fn stale_sgprs(&mut self, then: &Arc<Facts>) -> Result<(), Violation> {
         let (is_gfx12, reads) = (self.chip == Chip::Rdna4, then.reads & Set::SGPRS);
         if is_gfx12
             && then.unit != Unit::Flat
@@ -231,7 +229,7 @@ impl State {
         let mut read = self.unsafe_writes.iter().filter(|write| write.registers.meets(&reads));
         if let Some(write) = read.find(|write| then.is_valu() || write.field == Field::SaSdst) {
             let what = format!("{} is read after a write that the VALU's own copy may hide", write.registers & reads);
-            return Err(broken(&write.writer, &what, write.field.cure()));
+            return Err(hazard(&write.writer, &what, write.field.fix()));
         }
         if then.is_salu() {
             // Before it reads or writes an SGPR, or VCC, the SALU waits for all the VALU's writes of that kind.

@@ -41,7 +41,7 @@ pub struct GroupClock {
 #[derive(Clone, Copy, Default)]
 pub struct WaveClock {
     /// What the group did before this time is in the wave's past.
-    settled: u32,
+    synced: u32,
     pub observed: u32,
     /// The ticket of its last store, and the time before which its stores are complete.
     pub last_store: u64,
@@ -63,13 +63,13 @@ impl GroupClock {
     }
 
     pub fn leave_barrier(&self, wave: &mut WaveClock) {
-        (wave.settled, wave.observed) = (self.opened.max(wave.settled), self.observed.max(wave.observed));
+        (wave.synced, wave.observed) = (self.opened.max(wave.synced), self.observed.max(wave.observed));
     }
 
     /// An atomic on LDS may be a barrier that the program has built itself.
     pub fn meet_in_lds(&mut self, wave: &mut WaveClock) {
         self.signal_barrier(wave);
-        (wave.settled, wave.observed) = (self.tick(), self.observed);
+        (wave.synced, wave.observed) = (self.tick(), self.observed);
     }
 
     pub fn write_back(&mut self) {
@@ -82,8 +82,8 @@ impl GroupClock {
     }
 
     pub fn accessor(&self, id: WaveId, wave: &WaveClock, address: u64) -> Accessor {
-        let WaveClock { settled, observed, .. } = *wave;
-        Accessor { id, address, time: self.now, settled, observed, has_acquired: self.has_acquired }
+        let WaveClock { synced, observed, .. } = *wave;
+        Accessor { id, address, time: self.now, synced, observed, has_acquired: self.has_acquired }
     }
 }
 
@@ -93,7 +93,7 @@ pub struct Accessor {
     pub id: WaveId,
     pub address: u64,
     time: u32,
-    settled: u32,
+    synced: u32,
     pub observed: u32,
     has_acquired: bool,
 }
@@ -170,7 +170,7 @@ impl Signals {
     #[inline]
     fn gap(&self, earlier: &Record, by: &Accessor, kind: Kind) -> Option<Cause> {
         let is_own_group = earlier.group == by.id.group;
-        if is_own_group && (earlier.wave == by.id.wave || earlier.time < by.settled) {
+        if is_own_group && (earlier.wave == by.id.wave || earlier.time < by.synced) {
             None
         } else if by.observed == 0 || !self.follow(earlier, by.observed, |signal| signal.ordered) {
             Some(if by.observed == 0 || is_own_group { Cause::Order } else { Cause::Signal })
@@ -188,7 +188,7 @@ impl Signals {
 #[derive(Clone, Copy)]
 enum Loads {
     /// So many more lines will be noted, unless a store comes.
-    OnTrial(u32),
+    Sampled(u32),
     Noted,
     Dropped,
 }
@@ -213,7 +213,7 @@ pub struct Shadow {
 }
 
 impl Shadow {
-    const TRIAL_LINES: u32 = if cfg!(test) { 4 } else { 4096 };
+    const SAMPLED_LINES: u32 = if cfg!(test) { 4 } else { 4096 };
     /// A line forgets a load or an atomic if it has so many records, and a store if it has four times as many.
     const RECORDS: usize = 6;
 
@@ -222,7 +222,7 @@ impl Shadow {
         let (lines, numbers, signals, findings, unacquired) = Default::default();
         let writes_back = matches!(chip, Chip::Cdna3 | Chip::Cdna4);
         let has_plain_flags = !writes_back && chip != Chip::Rdna4;
-        let loads = (Vec::new(), noted.map_or(Loads::Noted, |_| Loads::OnTrial(Self::TRIAL_LINES)));
+        let loads = (Vec::new(), noted.map_or(Loads::Noted, |_| Loads::Sampled(Self::SAMPLED_LINES)));
         let mut shadow = Self { lines, numbers, signals, loads, writes_back, has_plain_flags, findings, unacquired };
         noted.into_iter().flatten().for_each(|&region| *shadow.loads_mut(region) = Loads::Noted);
         shadow
@@ -263,8 +263,8 @@ impl Shadow {
     #[inline]
     pub fn load(&mut self, by: &Accessor, line: Line, bytes: u64, kind: Kind) {
         match self.loads_mut(line.region()) {
-            loads @ (Loads::OnTrial(0) | Loads::Dropped) => return *loads = Loads::Dropped,
-            Loads::OnTrial(left) => *left -= 1,
+            loads @ (Loads::Sampled(0) | Loads::Dropped) => return *loads = Loads::Dropped,
+            Loads::Sampled(left) => *left -= 1,
             Loads::Noted => {}
         }
         if kind == Kind::Read || !self.has_plain_flags {
@@ -393,10 +393,10 @@ impl Shadow {
     ) {
         let now = group.tick();
         let released = match self.writes_back {
-            true => [group.written_back, group.written_back.min(wave.settled)],
-            false => [wave.completed, wave.settled],
+            true => [group.written_back, group.written_back.min(wave.synced)],
+            false => [wave.completed, wave.synced],
         };
-        let number = self.signals.send(by, [now, released[0]], [wave.settled, released[1]]);
+        let number = self.signals.send(by, [now, released[0]], [wave.synced, released[1]]);
         for (line, bytes) in touched {
             let numbers = self.numbers.entry(line);
             dwords(bytes).for_each(|dword| numbers[dword] = number);

@@ -10,14 +10,14 @@ use super::{Cause, Findings, Race, Side, WaveId};
 use crate::instruction::Kind;
 use crate::memory::{LINE, Line, nearest_address};
 
-/// How a group's LDS is watched.
-pub enum Watch {
+/// The race detector of a group's LDS.
+pub enum LdsDetector {
     None,
     Quick(Owners),
     Exact(Box<History>),
 }
 
-impl Watch {
+impl LdsDetector {
     pub fn new(waves: u32, is_exact: bool) -> Self {
         match waves {
             1 => Self::None,
@@ -38,7 +38,7 @@ impl Watch {
         match self {
             Self::None => {}
             Self::Quick(owners) => owners.open_barrier(),
-            Self::Exact(history) => (history.opened, history.settled) = (history.signalled, history.now),
+            Self::Exact(history) => (history.opened, history.synced) = (history.signalled, history.now),
         }
     }
 
@@ -62,7 +62,7 @@ impl Watch {
     }
 
     /// Notes an access of `N` bytes a lane within `span`, as [`Owners::access`] takes it. False means that only an
-    /// exact watch can judge it.
+    /// exact detector can judge it.
     #[inline(always)]
     pub fn access<const N: usize>(
         &mut self,
@@ -131,7 +131,7 @@ pub struct History {
     signalled: Clock,
     opened: Clock,
     /// Accesses before this are before a barrier that has opened.
-    settled: u32,
+    synced: u32,
 }
 
 impl History {
@@ -176,7 +176,7 @@ impl History {
         let is_other_store = |access: &&mut Access| access.kind == Kind::Write && access.wave != by.id.wave;
         cell.accesses.iter_mut().filter(is_other_store).for_each(|access| access.bytes &= !bytes);
         let (time, address, wave) = (self.now, by.address as u32, by.id.wave);
-        cell.remember(Access { time, address, wave, bytes, kind: Kind::Kept }, self.settled);
+        cell.remember(Access { time, address, wave, bytes, kind: Kind::Kept }, self.synced);
     }
 
     #[inline]
@@ -195,7 +195,7 @@ impl History {
             let later = Side { by: by.id, address: by.address, kind };
             findings.add(Race { line, bytes, later, earlier: Some((earlier, Cause::Order)) });
         }
-        cell.remember(Access { time, address, wave, bytes, kind }, self.settled);
+        cell.remember(Access { time, address, wave, bytes, kind }, self.synced);
     }
 
     /// The kind that a store or an atomic counts as.
@@ -209,7 +209,7 @@ impl History {
             findings.withdraw(by.id, line, bytes);
             return Kind::Update;
         }
-        let is_in_use = |access: &Access| access.kind == Kind::Update && access.time >= self.settled;
+        let is_in_use = |access: &Access| access.kind == Kind::Update && access.time >= self.synced;
         if cell.holders & bit != 0 && cell.accesses.iter().any(is_in_use) {
             self.release(by.id.wave.into());
             return Kind::Update;
@@ -222,10 +222,10 @@ impl History {
 impl Cell {
     /// It takes the place of what it makes needless, or else of a read.
     #[inline]
-    fn remember(&mut self, new: Access, settled: u32) {
+    fn remember(&mut self, new: Access, synced: u32) {
         let worth = |old: &Access| match old.kind {
             _ if old.wave == new.wave && old.kind == new.kind && old.bytes & !new.bytes == 0 => 0,
-            _ if old.bytes == 0 || old.time < settled => 1,
+            _ if old.bytes == 0 || old.time < synced => 1,
             kind if kind == new.kind && kind != Kind::Write => 2,
             Kind::Read | Kind::Kept => 3,
             _ => 4,

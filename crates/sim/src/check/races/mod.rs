@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use crate::Rule;
 use crate::instruction::Kind;
 use crate::memory::{Line, Memory};
-use crate::rules::Broken;
+use crate::rules::Violation;
 
 /// A group's number, and a wave's place in it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -69,7 +69,7 @@ impl Race {
     }
 
     /// `group_id` gives the place in the grid of the group with a number.
-    pub fn to_broken(self, group_id: impl Fn(u64) -> [u32; 3], memory: &Memory) -> Broken {
+    pub fn to_violation(self, group_id: impl Fn(u64) -> [u32; 3], memory: &Memory) -> Violation {
         let verb = |side: Side| match side.kind {
             Kind::Read | Kind::Poll => "reads",
             Kind::Update => "updates",
@@ -83,7 +83,7 @@ impl Race {
         let Some((earlier, cause)) = self.earlier else {
             let rule =
                 format!("it loads {place}, which this launch has changed, and the scalar cache does not see stores");
-            return Broken::new(rule, "load it as volatile or atomic, or keep it in a register").named(self.rule());
+            return Violation::new(rule, "load it as volatile or atomic, or keep it in a register").named(self.rule());
         };
         let ([x, y, z], wave) = (group_id(earlier.by.group.into()), earlier.by.wave);
         let is_own_group = self.is_within_group();
@@ -96,7 +96,7 @@ impl Race {
             Cause::Acquire => "this group saw that one's signal, but did not acquire from the whole GPU",
         };
         let rule = format!("race: it {} {place}, which {other} {}", verb(self.later), verb(earlier));
-        Broken::after(earlier.address, rule, fix).named(self.rule())
+        Violation::after(earlier.address, rule, fix).named(self.rule())
     }
 }
 
@@ -166,15 +166,15 @@ impl Findings {
     }
 }
 
-/// The loads that a retrial gives wrong values, to see whether anything comes of it.
-pub struct Spoiler {
+/// Fault injection: the loads that triage gives wrong values, to see whether anything comes of it.
+pub struct Injector {
     bytes: FxHashMap<(WaveId, u64, Line), u64>,
     /// Sorted.
     instructions: Vec<u64>,
     value: u8,
 }
 
-impl Spoiler {
+impl Injector {
     pub fn new(races: &[Race], value: u8) -> Self {
         let loads = || races.iter().filter_map(|race| Some((race.load()?, race)));
         let mut instructions: Vec<_> = loads().map(|(load, _)| load.address).collect();
@@ -184,12 +184,12 @@ impl Spoiler {
         Self { bytes, instructions, value }
     }
 
-    pub fn spoils(&self, instruction: u64) -> bool {
+    pub fn targets(&self, instruction: u64) -> bool {
         self.instructions.binary_search(&instruction).is_ok()
     }
 
     /// `loaded` came from this offset of a region.
-    pub fn spoil(&self, by: WaveId, instruction: u64, region: usize, offset: usize, loaded: &mut [u8]) {
+    pub fn inject(&self, by: WaveId, instruction: u64, region: usize, offset: usize, loaded: &mut [u8]) {
         for (byte, offset) in loaded.iter_mut().zip(offset..) {
             let line = Line::at(region, offset);
             if self.bytes.get(&(by, instruction, line)).is_some_and(|bytes| bytes >> (offset - line.offset()) & 1 == 1)

@@ -87,12 +87,12 @@ impl Packing {
                 Type::Float(format) => {
                     let narrowing = black_box(Narrowing::of(format, false, Overflow::Kept));
                     each!(|old, shift, x| {
-                        old & !(0xffff << shift) | narrowing.apply(single_to_odd(settled(x))) << shift
+                        old & !(0xffff << shift) | narrowing.apply(single_to_odd(canonical(x))) << shift
                     });
                 }
                 Type::Double => {
-                    each!(0, |_, _, x| settled(x).to_bits() as u32);
-                    each!(1, |_, _, x| (settled(x).to_bits() >> 32) as u32);
+                    each!(0, |_, _, x| canonical(x).to_bits() as u32);
+                    each!(1, |_, _, x| (canonical(x).to_bits() >> 32) as u32);
                 }
                 _ if saturates => each!(|_, _, x| wrap_to_u32(x.clamp(i32::MIN.into(), i32::MAX.into()))),
                 _ => each!(|_, _, x| wrap_to_u32(x)),
@@ -103,7 +103,7 @@ impl Packing {
 
 /// Which NaN a sum gives depends on the host.
 #[inline(always)]
-fn settled(x: f64) -> f64 {
+fn canonical(x: f64) -> f64 {
     if x.is_nan() { INVALID } else { x }
 }
 

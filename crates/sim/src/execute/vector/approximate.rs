@@ -1,7 +1,7 @@
 //! The instructions whose results the guides only bound.
 //!
 //! They give the nearest value. In a wave that [perturbs](crate::wave::Wave::perturbs) they give another within the
-//! bound, so that code which needs more than the guides promise shows it.
+//! bound, so that code which needs more than the guides guarantee shows it.
 
 use std::f64::consts::TAU;
 
@@ -66,7 +66,7 @@ pub fn perturb(error: ErrorBound, operands: &[f64], results: &mut [f64]) {
         *exact = match error {
             // The last bit is kept for the reason that `other_neighbour` gives.
             ErrorBound::SinglePrecision => f64::from_bits(exact.to_bits() & (!low_bits(29) | 1)),
-            // Compilers divide integers by their reciprocals, and count on more than the guides promise: LLVM's narrow
+            // Compilers divide integers by their reciprocals, and count on more than the guides state: LLVM's narrow
             // division fails if one is a whole unit low, and that of 32 bits if one of a rounded divisor is so high.
             ErrorBound::UnitOfReciprocal if operand.fract() == 0.0 => {
                 let other = other_neighbour(*exact);

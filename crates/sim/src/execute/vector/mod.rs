@@ -36,13 +36,13 @@ use super::lanes::{Dpp, gpr_index_offsets, indexed_vgpr, relative_offsets};
 use super::{Action, Context, Flow};
 use crate::instruction::{Layout, Scalar, Site};
 use crate::number::{Mode, Type};
-use crate::rules::Broken;
+use crate::rules::Violation;
 use crate::simd::Simd;
 use crate::wave::{DISCARD, M0, SCC, VCC, Wave};
 
-pub fn action(site: &Site, partner: Option<&Site>) -> Option<Action> {
+pub fn action(site: &Site) -> Option<Action> {
     let mut all = parts(site)?;
-    if let Some(partner) = partner {
+    if let Some(partner) = &site.partner {
         all.extend(parts(partner)?);
     }
     let dpp = if site.modifiers.is_dpp() { Some(Box::new(Dpp::new(site)?)) } else { None };
@@ -82,7 +82,7 @@ impl Instruction {
     }
 
     #[inline(never)]
-    fn run(&self, cx: &mut Context) -> Result<Flow, Broken> {
+    fn run(&self, cx: &mut Context) -> Result<Flow, Violation> {
         let mut parts = Cow::from(&self.parts);
         if self.relative.is_some() || cx.wave.mode.has(Mode::GPR_INDEX) {
             let mut offsets = match self.relative.map(|offsets| offsets(cx.wave.scalar(M0))) {
@@ -103,7 +103,7 @@ impl Instruction {
 }
 
 /// Adds `offsets` to the numbers of a part's three sources and of its result.
-fn index_registers(part: &mut Part, offsets: [u32; 4], layout: Layout, cx: &Context) -> Result<(), Broken> {
+fn index_registers(part: &mut Part, offsets: [u32; 4], layout: Layout, cx: &Context) -> Result<(), Violation> {
     for (source, &offset) in part.sources.iter_mut().zip(&offsets[..3]) {
         if let Place::Vector(register) = &mut source.place {
             *register = indexed_vgpr(cx, layout, *register, offset)?;
