@@ -50,14 +50,14 @@ impl Builder {
         initial: &[Operand],
         body: impl FnOnce(&mut Self, Vec<Operand>) -> Vec<Operand>,
     ) -> Vec<Operand> {
-        let params = self.measure(&[(self.block, initial)], 1);
+        let params = self.follow(&[(self.block, initial)], 1);
         let header = self.block;
         let next = body(self, params);
         self.output(&[]);
         let latch = self.block;
-        self.measure(&[(latch, &[])], 1);
+        self.follow(&[(latch, &[])], 1);
         self.jump(self.block, header, &next);
-        self.measure(&[(latch, &[])], 0);
+        self.follow(&[(latch, &[])], 0);
         next
     }
 
@@ -66,11 +66,11 @@ impl Builder {
         let address = self.pure(1, PLAIN, &[base]);
         self.output(&[]);
         let (branch, depth) = (self.block, self.func.blocks[self.block].loop_depth);
-        self.measure(&[(branch, &[])], depth);
+        self.follow(&[(branch, &[])], depth);
         let (loaded, taken) = (self.pure(4, PLAIN, &address), self.block);
-        self.measure(&[(branch, &[])], depth);
+        self.follow(&[(branch, &[])], depth);
         let bypass = self.block;
-        (self.measure(&[(taken, &loaded), (bypass, &[Operand::immediate(0); 4])], depth), bypass)
+        (self.follow(&[(taken, &loaded), (bypass, &[Operand::immediate(0); 4])], depth), bypass)
     }
 
     fn allocate(&mut self, units: u16) -> Allocation {
@@ -208,11 +208,11 @@ fn values_too_many_to_follow_are_kept_in_memory() {
     let mut b = Builder::new();
     let mut values = b.pure(1, PLAIN, &[]);
     for index in 0..1100 {
-        let param = b.measure(&[(b.block, &[values[index]])], 0);
+        let param = b.follow(&[(b.block, &[values[index]])], 0);
         values.extend(b.pure(1, PLAIN, &param));
     }
     for &value in values.iter().rev() {
-        b.measure(&[(b.block, &[])], 0);
+        b.follow(&[(b.block, &[])], 0);
         b.output(&[value]);
     }
     let allocation = b.allocate(16);
