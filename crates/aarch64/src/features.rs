@@ -1,6 +1,6 @@
 //! Processors, and the features that decide which instructions may be used.
 
-use planish_ir::rules::{Reason, Request, Rule, Unheeded};
+use planish_ir::rules::{Reason, Request, Rule, Warnings};
 use planish_ir::{Error, Position, Result};
 use planish_machine::UnitSet;
 
@@ -135,7 +135,7 @@ const TUNING: &str = "addr-lsl-slow-14 aggressive-fma aggressive-interleaving al
 fn rule(name: &str, is_on: bool) -> Rule {
     let starts_with = |prefixes: &str| prefixes.split(' ').any(|prefix| name.starts_with(prefix));
     match () {
-        _ if starts_with("sve sme ssve-") => Rule::Dropped(Reason::Promise),
+        _ if starts_with("sve sme ssve-") => Rule::Dropped(Reason::Assumption),
         _ if starts_with("fuse- zcm zcz") => Rule::Dropped(Reason::Hint),
         _ if starts_with("strict-align execute-only tagged-globals harden-sls- call-saved- tpidr reserve-") => {
             if is_on { Rule::Refused } else { Rule::Dropped(Reason::Granted) }
@@ -154,7 +154,7 @@ impl Features {
 
     /// Applies a list such as `+lse,-neon`, which is a function's or else the user's. A name that the user has mistyped
     /// is an error.
-    pub fn with(mut self, list: &str, function: Option<Position>, unheeded: &Unheeded) -> Result<Features> {
+    pub fn with(mut self, list: &str, function: Option<Position>, warnings: &Warnings) -> Result<Features> {
         for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
             let (is_on, name) = (!item.starts_with('-'), item.strip_prefix(['+', '-']).unwrap_or(item));
             let row = NAMES.iter().find(|(_, _, names)| names.split(' ').any(|known| known == name));
@@ -168,7 +168,7 @@ impl Features {
                     Rule::Unknown if function.is_none() => {
                         return Err(Error::new(Position::NONE, format!("'{name}' is not a known AArch64 feature")));
                     }
-                    rule => unheeded.apply(rule, Request::new("feature", name), function.unwrap_or_default())?,
+                    rule => warnings.apply(rule, Request::new("feature", name), function.unwrap_or_default())?,
                 },
             }
         }

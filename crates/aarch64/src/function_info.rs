@@ -50,6 +50,8 @@ pub struct Clauses {
 
 #[derive(Default)]
 pub struct FunctionInfo {
+    /// Its own, or that of a callee that was inlined.
+    pub personality: Option<SymbolId>,
     references: Vec<Reference>,
     reference_numbers: FxHashMap<Reference, u32>,
     pub objects: Vec<StackObject>,

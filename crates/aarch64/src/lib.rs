@@ -31,6 +31,8 @@ pub enum FileType {
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub optimize: bool,
+    /// Runs the stage *optimise* before the stage *lower*.
+    pub optimize_ir: bool,
     /// Runs every checker after every pass.
     pub verify: bool,
     pub format: FileType,

@@ -1,8 +1,8 @@
 //! Reads a function, and has the middle end bring it into the form that the selector takes.
 
 use planish_driver::Passes;
-use planish_ir::{self as ir, Bodies, Result};
-use planish_opt::{Flow, Job, Optimizer, Target};
+use planish_ir::{Attributes, Bodies, FunctionFlags, Result};
+use planish_opt::{Job, Target};
 
 use crate::expand::{self, Libcalls};
 use crate::select::Input;
@@ -10,10 +10,8 @@ use crate::subtarget::Subtarget;
 
 #[derive(Default)]
 pub struct Middle {
-    func: ir::Function,
+    stages: planish_opt::Middle,
     libcalls: Libcalls,
-    optimizer: Optimizer,
-    flow: Flow,
 }
 
 impl Middle {
@@ -23,30 +21,32 @@ impl Middle {
         bodies: &dyn Bodies,
         passes: &mut Passes,
     ) -> Result<Input<'a>> {
-        let Middle { func, libcalls, optimizer, flow } = self;
-        let &Subtarget { module, symbol, options, optimize, .. } = subtarget;
-        passes.run("read", || bodies.read(module, symbol, func))?;
-        passes.print("read", || ir::print_function(module, symbol, func));
-        passes.run("prepare", || expand::prepare(subtarget, libcalls, func))?;
+        let (Middle { stages, libcalls }, &Subtarget { module, symbol, options, optimize, .. }) = (self, subtarget);
         let job = &Job {
             module,
             bodies,
             symbol,
             target: subtarget,
-            rewrite: &|rewriter, func| expand::run(rewriter, subtarget, libcalls, func),
+            prepare: &|b| expand::prepare(b, subtarget, libcalls),
+            legalize: &|b| expand::run(b, subtarget, libcalls),
             optimize,
-            inspect: &|name, func, passes| {
-                passes.print(name, || ir::print_function(module, symbol, func));
-                if options.verify { ir::verify(module, symbol, func) } else { Ok(()) }
-            },
+            verify: options.verify,
         };
-        optimizer.run(job, func, passes)?;
-        expand::protect_stack(subtarget, libcalls, func);
-        if optimize {
-            expand::duplicate_returns(func);
+        stages.read(job, passes)?;
+        if options.optimize_ir && !subtarget.attributes.flags.contains(FunctionFlags::OPTIMIZE_NONE) {
+            stages.optimize(job, passes)?;
         }
-        optimizer.arrange(job, func, flow, passes)?;
-        Ok(Input { subtarget, func, flow, known: optimizer.facts(), libcalls })
+        stages.lower(job, passes)?;
+        stages.edit(|func, _| {
+            expand::protect_stack(subtarget, libcalls, func);
+            if optimize {
+                expand::duplicate_returns(func);
+            }
+            true
+        });
+        stages.arrange(job, passes)?;
+        let (func, analyses) = (stages.func(), stages.analyses());
+        Ok(Input { subtarget, func, flow: analyses.flow(module, func), known: analyses.facts(), libcalls })
     }
 }
 
@@ -57,5 +57,16 @@ impl Target for Subtarget<'_> {
 
     fn runs_in_lanes(&self) -> bool {
         false
+    }
+
+    /// A callee may use instructions that only its own processor and features have.
+    fn can_inline(&self, callee: &Attributes) -> bool {
+        let is_shared = |key| {
+            let own = self.attributes.get(key).unwrap_or_default().split(',');
+            let mut theirs = callee.get(key).into_iter().flat_map(|names| names.split(','));
+            theirs
+                .all(|name| matches!(name.as_bytes(), [] | [b'-', ..] | b"generic") || own.clone().any(|it| it == name))
+        };
+        is_shared("target-cpu") && is_shared("target-features")
     }
 }

@@ -24,7 +24,7 @@ impl Processor<'_> {
             Some(name) => Features::of_processor(name, Position::NONE)?,
             None => Features::of_processor(name.unwrap_or("generic"), at)?,
         };
-        base.with(features.unwrap_or_default(), Some(at), &module.unheeded)?.with(self.features, None, &module.unheeded)
+        base.with(features.unwrap_or_default(), Some(at), &module.warnings)?.with(self.features, None, &module.warnings)
     }
 }
 

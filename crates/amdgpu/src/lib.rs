@@ -40,6 +40,8 @@ pub struct Options {
     /// The triple is `amdpal`: the entry points are shaders, not kernels.
     pub is_for_graphics: bool,
     pub optimize: bool,
+    /// Runs the stage *optimise* before the stage *lower*.
+    pub optimize_ir: bool,
     pub format: FileType,
     /// Runs every checker after every pass.
     pub verify: bool,

@@ -41,7 +41,7 @@ impl Pipeline<'_> {
             self.reduce_pressure("relieve-again", budget)?;
         }
         self.note_pressure();
-        self.pass_if(diverges, "idle-lanes", |cx| idle::keep(&mut cx.code, &cx.shape, &cx.uniformity))?;
+        self.pass_if(diverges, "idle-lanes", |cx| idle::keep(&mut cx.code, &cx.middle.shape(), &cx.uniformity))?;
         if self.may_schedule("schedule", budget)? {
             // What must be spilled is spilled first, so that reloads are issued early too.
             self.spill_excess("spill", budget)?;
@@ -52,13 +52,13 @@ impl Pipeline<'_> {
         budget.agpr_file().map(|file| self.allocate("allocate-agprs", file)).transpose()?;
         let vgprs = self.allocate("allocate-vgprs", budget.vgpr_file())?;
         self.pass_if(diverges || !is_kernel, "parked-lanes", |cx| {
-            parked::protect(&mut cx.code, &cx.shape, &cx.uniformity, is_kernel)
+            parked::protect(&mut cx.code, &cx.middle.shape(), &cx.uniformity, is_kernel)
         })?;
         self.pass_if(has_whole_quad_mode, "whole-quads", |cx| {
-            quads::run(&mut cx.code, subtarget, &cx.shape, &cx.uniformity)
+            quads::run(&mut cx.code, subtarget, &cx.middle.shape(), &cx.uniformity)
         })?;
         if diverges {
-            self.try_pass("linearize", |cx| linearize::run(&mut cx.code, gpu, &cx.shape, &cx.uniformity))?;
+            self.try_pass("linearize", |cx| linearize::run(&mut cx.code, gpu, &cx.middle.shape(), &cx.uniformity))?;
         }
         if self.context.code.properties.uses_wave_bank {
             if let Fit::Needs(more) = self.allocate_whole_wave("allocate-whole-wave", budget, vgprs)? {

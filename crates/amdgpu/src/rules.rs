@@ -26,7 +26,7 @@ fn attribute(name: &str, value: &str) -> Rule {
         | "amdgpu-no-workitem-id-z" | "amdgpu-no-workgroup-id-x" | "amdgpu-no-workgroup-id-y"
         | "amdgpu-no-workgroup-id-z" | "amdgpu-no-cluster-id-x" | "amdgpu-no-cluster-id-y" | "amdgpu-no-cluster-id-z"
         | "amdgpu-no-wwm" | "amdgpu-no-agpr" | "amdgpu-agpr-alloc" | "amdgpu-calls" | "amdgpu-stack-objects"
-        | "amdgpu-unsafe-fp-atomics", _) => Dropped(Promise),
+        | "amdgpu-unsafe-fp-atomics", _) => Dropped(Assumption),
         ("amdgpu-memory-bound" | "amdgpu-wave-limiter" | "optnone" | "cold", _) => Dropped(Hint),
         ("amdgpu-unroll-threshold", _) => Dropped(Spent),
         ("calls-enqueue-kernel" | "InitialPSInputAddr", _) | ("alignstack", "1" | "2" | "4" | "8" | "16")
@@ -104,7 +104,7 @@ pub fn changed_feature(gpu: Gpu, name: &str, is_on: bool) -> Rule {
         (_, true) if is_erratum => Refused,
 
         // Most of the rest name instructions. Code has only the processor's own, and may have any of those.
-        (_, true) => Dropped(Promise),
+        (_, true) => Dropped(Assumption),
         (_, false) => Ignored,
     }
 }

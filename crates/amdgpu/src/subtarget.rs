@@ -1,7 +1,10 @@
 //! The processor as one function sees it: how its calling convention and its attributes say that it runs.
 
 use planish_amdgpu_isa::{Feature, Gpu};
-use planish_ir::{Attributes, Convention, Error, Function, Intrinsic, Module, Op, Position, Prototype, Result};
+use planish_ir::{
+    Attributes, Convention, Denormal, DenormalMode, DenormalModes, Error, Function, Intrinsic, Module, Op, Position,
+    Prototype, Result,
+};
 use planish_ir::{Compound, SymbolId, SymbolKind, Type, Value};
 use planish_opt::{Facts, KnownBits};
 
@@ -95,9 +98,8 @@ impl<'a> Subtarget<'a> {
 
     /// MODE's two denormal fields, unless the caller decides them.
     pub fn known_denormals(&self) -> [Option<u8>; 2] {
-        let (bits, modes) = (self.denormal_bits(), [self.float_mode(), self.attributes().get("denormal-fp-math")]);
-        let is_known = |field: usize| self.is_kernel() || !modes[field].is_some_and(|mode| mode.contains("dynamic"));
-        [0, 1].map(|field| is_known(field).then_some(bits >> (2 * field) & 3))
+        let DenormalModes { float, other } = self.attributes().denormals();
+        [float, other].map(|mode| (self.is_kernel() || !mode.is_dynamic()).then(|| denormal_field(mode)))
     }
 
     pub fn is_one_wave(&self) -> bool {
@@ -151,19 +153,14 @@ impl<'a> Subtarget<'a> {
         self.dx10_clamp || !self.gpu.has(Feature::IeeeMode)
     }
 
-    /// MODE's denormal bits: those for `float`, then those for `half` and `double`. A set bit keeps denormals.
+    /// MODE's denormal bits: those for `float`, then those for `half` and `double`.
     pub fn denormal_bits(&self) -> u8 {
-        let field = |mode: Option<&str>| {
-            let (output, input) = mode.map_or(("", ""), |mode| mode.split_once(',').unwrap_or((mode, mode)));
-            let keeps = |direction: &str| u8::from(direction != "preserve-sign");
-            keeps(output) << 1 | keeps(input)
-        };
-        field(self.float_mode()) | field(self.attributes().get("denormal-fp-math")) << 2
+        let DenormalModes { float, other } = self.attributes().denormals();
+        denormal_field(float) | denormal_field(other) << 2
     }
 
-    /// The denormal mode of `float`, as the attributes spell it.
-    pub fn float_mode(&self) -> Option<&'a str> {
-        self.attributes().get("denormal-fp-math-f32").or_else(|| self.attributes().get("denormal-fp-math"))
+    pub fn flushes_floats(&self) -> bool {
+        denormal_field(self.attributes().denormals().float) == 0
     }
 
     fn known_address(&self, symbol: SymbolId) -> KnownBits {
@@ -181,6 +178,11 @@ pub fn is_callable(convention: Convention) -> bool {
 
 fn aligned(known: KnownBits, align: u64) -> KnownBits {
     KnownBits { zeros: known.zeros | (align - 1), ..known }
+}
+
+/// One of MODE's two fields: a bit for results and one for operands, set to keep denormals.
+fn denormal_field(mode: DenormalMode) -> u8 {
+    u8::from(mode.output != Denormal::PreserveSign) << 1 | u8::from(mode.input != Denormal::PreserveSign)
 }
 
 impl planish_opt::Target for Subtarget<'_> {

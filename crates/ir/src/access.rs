@@ -75,6 +75,8 @@ bitflags::bitflags! {
         const LOCAL_ONLY = 1 << 24;
         /// Nothing has written the memory since the kernel started: `!amdgpu.noclobber`.
         const NO_CLOBBER = 1 << 25;
+        /// A stack object that an expansion made. It is part of the fixed frame, in whichever block it stands.
+        const TEMPORARY = 1 << 26;
         const _ = !0;
     }
 }

@@ -4,6 +4,8 @@
 //! 32-bit ids and owns its constants, so a body can be read, compiled and dropped on any thread.
 
 mod access;
+mod attributes;
+mod compound;
 pub mod debug;
 mod error;
 mod function;
@@ -12,24 +14,31 @@ mod id_table;
 mod intrinsic;
 mod keyword;
 mod layout;
+mod locator;
 mod module;
 mod node;
 mod opencl;
 mod print;
+mod request;
 pub mod rules;
+mod symbol;
 mod types;
 mod verify;
 
 pub use access::{Access, ArrayKind, Ordering, Scope};
+pub use attributes::*;
+pub use compound::{Compound, LargestArrays, Types};
 pub use error::{Error, Position, Result};
-pub use function::{Block, BlockData, CallInfo, Edge, Function, InlineAsm, TailCall};
+pub use function::{Block, BlockData, CallInfo, Edge, Function, Inherited, InlineAsm, TailCall};
 pub use id_table::{Digest, IdTable};
-pub use intrinsic::{Effects, Image, ImageArguments, Intrinsic};
+pub use intrinsic::{Class as IntrinsicClass, Effects, Image, ImageArguments, Intrinsic};
 pub use keyword::Keyword;
 pub use layout::{Layout, PointerLayout};
-pub use module::*;
+pub use locator::Locator;
+pub use module::{Bodies, Module};
 pub use node::{AtomicOp, Flags, FloatPredicate, IntPredicate, Node, Op, Value};
 pub use opencl::OpenCl;
 pub use print::{print_function, print_module, print_module_with};
-pub use types::{Compound, Kind, LargestArrays, Type, Types};
+pub use symbol::*;
+pub use types::{Kind, Type};
 pub use verify::{Verifier, verify};

@@ -251,7 +251,7 @@ pub enum AtomicOp {
 }
 
 bitflags::bitflags! {
-    /// Promises about an operation. Dropping any of them is always correct.
+    /// What may be assumed of an operation. Dropping any of them is always correct.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Flags: u16 {
         const NUW = 1 << 0;

@@ -10,7 +10,8 @@ use gimli::write::{self as dwarf, Address, AttributeValue, DwarfUnit, LineProgra
 use gimli::write::{EndianVec, RelocateWriter, RelocationTarget, Sections};
 use gimli::{DwAt, Encoding, Format, LittleEndian, SectionId, constants::*};
 use planish_driver::Passes;
-use planish_ir::debug::{FileId, FrameId, Location, Locator, SubprogramId};
+use planish_ir::Locator;
+use planish_ir::debug::{FileId, FrameId, Location, SubprogramId};
 use planish_ir::{Bodies, Error, Module, Position, Result, SymbolId};
 use rustc_hash::FxHashMap;
 

@@ -1,10 +1,12 @@
-//! The IR-to-IR passes of planish. A target answers questions through [`Target`] and never forks a pass.
+//! The middle end of planish: its IR-to-IR passes and their analyses. A target answers questions through [`Target`].
 
+mod analysis;
 mod cfg;
+mod cpu;
 pub mod expand;
 mod inline;
+mod job;
 mod kind;
-mod known;
 mod loops;
 mod memory;
 mod motion;
@@ -14,13 +16,12 @@ mod replace;
 mod rewrite;
 mod simplify;
 mod simt;
-mod single;
 mod spaces;
 mod stack;
 mod target;
 
-pub use known::{Facts, KnownBits};
-pub use pipeline::{Job, Optimizer};
-pub use rewrite::{Builder, Lower, Operand, PhiPart, Rewriter};
-pub use single::Flow;
+pub use analysis::{Analyses, Facts, Flow, KnownBits, Object, Objects, Shape, Uses};
+pub use job::Job;
+pub use pipeline::Middle;
+pub use rewrite::{Builder, Lower, Operand, PhiPart, Tables as RewriteTables};
 pub use target::Target;

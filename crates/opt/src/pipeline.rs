@@ -1,198 +1,273 @@
-//! The order of the passes. Each runs only if the function has something for it.
+//! The middle end's two stages, and the order of their passes.
+//!
+//! The caller chooses: [`Middle::optimize`] is optional and knows no target's instructions; [`Middle::lower`] always runs,
+//! and leaves only what the target's selector takes. A pass that has nothing to work on is skipped.
 
 use planish_driver::Passes;
-use planish_ir::graph::Loops;
-use planish_ir::{Bodies, Function, Module, Result, SymbolId};
+use planish_ir::{Function, Result};
 
-use crate::{Facts, Flow, Rewriter, Target, cfg, inline, loops, memory, motion, promote, simt, spaces, stack};
+use crate::inline::{self, Callees};
+use crate::{Analyses, Builder, Job, Shape, cfg, cpu, loops, memory, motion, promote, rewrite, simt, spaces, stack};
 
 /// How often one known branch may decide another.
 const MOST_ROUNDS: usize = 6;
 
-/// One function to optimise, and what for.
-pub struct Job<'a> {
-    pub module: &'a Module,
-    pub bodies: &'a dyn Bodies,
-    pub symbol: SymbolId,
-    pub target: &'a dyn Target,
-    /// Runs the rewriting walk with the target's expansions.
-    pub rewrite: &'a dyn Fn(&mut Rewriter, &mut Function) -> Result<()>,
-    /// Without it, only what a selector depends on is done.
-    pub optimize: bool,
-    /// Sees what each pass leaves, to print or verify it.
-    pub inspect: &'a dyn Fn(&'static str, &Function, &mut Passes) -> Result<()>,
-}
-
-/// The tables of all passes, kept between functions.
+/// A function in the middle end, with its analyses and the memory that passes reuse.
 #[derive(Default)]
-pub struct Optimizer {
-    rewriter: Rewriter,
-    loops: Loops,
+pub struct Middle {
+    func: Function,
+    analyses: Analyses,
+    progress: Progress,
+    walk: rewrite::Tables,
     merger: memory::Merger,
+    sinker: motion::Sinker,
 }
 
-impl Optimizer {
-    /// Inlines, simplifies, expands, promotes and colours stack objects, and merges accesses.
-    pub fn run(&mut self, job: &Job, func: &mut Function, passes: &mut Passes) -> Result<()> {
-        let first_size = func.value_count();
-        if !func.calls.is_empty() && job.target.runs_in_lanes() {
-            self.pass("inline", job, func, passes, |this, func| {
-                inline::run(job, func)?;
-                cfg::remove_unreachable(func, &mut this.rewriter.dominators);
-                Ok(())
-            })?;
+/// What either stage does if the other has not.
+#[derive(Default)]
+struct Progress {
+    is_inlined: bool,
+    is_folded: bool,
+    lifetimes: Option<stack::Lifetimes>,
+}
+
+impl Middle {
+    /// The stage *optimise*. It comes first, because lowering hides induction variables and divisors.
+    pub fn optimize(&mut self, job: &Job, passes: &mut Passes) -> Result<()> {
+        let mut stage = Stage { middle: self, job: &Job { optimize: true, ..*job }, passes };
+        if stage.inline(Callees::Profitable)? {
+            stage.fold_constants()?;
         }
-        let has_inlined = func.value_count() > first_size;
-        let lifetimes = job.optimize.then(|| stack::Lifetimes::find(job.module, func)).flatten();
-        self.infer_spaces(job, func, passes)?;
-        let is_raw = job.optimize
-            && job.target.runs_in_lanes()
-            && (has_inlined
-                || promote::has_object(func)
-                || loops::is_needed(func, &mut self.rewriter.dominators, &mut self.loops));
+        stage.promote()?;
+        if stage.unroll_and_rotate()? {
+            stage.promote()?;
+        }
+        Ok(())
+    }
+
+    /// The stage *lower*. The target ends it with [`Self::canonicalize`] or [`Self::arrange`].
+    pub fn lower(&mut self, job: &Job, passes: &mut Passes) -> Result<()> {
+        let mut stage = Stage { middle: self, job, passes };
+        stage.inline(Callees::Forced)?;
         // A library has code for other processors, behind tests of constants. That must go before it is lowered.
-        if is_raw || job.module.has_libraries {
-            self.pass("fold-constants", job, func, passes, |this, func| this.fold(job, func))?;
+        if job.module.has_libraries {
+            stage.fold_constants()?;
         }
-        if is_raw {
-            self.ripen(job, func, passes)?;
-        }
-        let thorough = Job { optimize: job.optimize && passes.permits("simplify"), ..*job };
-        self.pass("simplify", job, func, passes, |this, func| this.simplify(&thorough, func))?;
-        self.optional("promote", job, func, passes, |this, func| {
-            let has_promoted = promote::run(job, &this.rewriter.facts, &this.rewriter.dominators, func);
-            if has_promoted || cfg::has_known_branch(func) { this.simplify(job, func) } else { Ok(()) }
-        })?;
-        if let Some(lifetimes) = lifetimes {
-            self.optional("colour-stack", job, func, passes, |_, func| {
-                stack::colour(&lifetimes, func);
+        // What it leaves is for `simplify` alone, and is not valid IR.
+        stage.passes.run("prepare", || (job.prepare)(&mut stage.middle.builder(job)))?;
+        stage.required("simplify", Self::simplify)?;
+        stage.optional("promote", |middle| middle.promote_lowered(job))?;
+        if let Some(lifetimes) = stage.middle.progress.lifetimes.take() {
+            stage.optional("colour-stack", |middle| {
+                stack::colour(&lifetimes, &mut middle.func);
                 Ok(())
             })?;
         }
-        self.optional("memory", job, func, passes, |this, func| {
-            let has_merged = this.merger.run(job, &this.rewriter.facts, func);
-            if has_merged { (job.rewrite)(&mut this.rewriter, func) } else { Ok(()) }
-        })?;
-        if job.module.forbids_calls { self.check_calls(job, func, passes) } else { Ok(()) }
+        stage.optional("memory", |middle| middle.merge_accesses(job))?;
+        stage.check_calls()
     }
 
-    /// A forbidden call behind a test of constants is no fault, even in the quickest compile.
-    fn check_calls(&mut self, job: &Job, func: &mut Function, passes: &mut Passes) -> Result<()> {
-        for _ in 0..MOST_ROUNDS {
-            if !cfg::has_known_branch(func) {
-                break;
-            }
-            self.simplify(job, func)?;
-        }
-        planish_driver::check_calls(job.module, func, passes)
-    }
-
-    /// The last step before code for many lanes is selected: gives the graph its shape, moves instructions to their
-    /// best blocks, and numbers the blocks in the order in which they run.
-    pub fn canonicalize(&mut self, job: &Job, func: &mut Function, passes: &mut Passes) -> Result<()> {
-        let moves_code = job.optimize && passes.permits("canonicalize");
-        self.pass("canonicalize", job, func, passes, |this, func| {
-            let (dominators, loops) = (&mut this.rewriter.dominators, &mut this.loops);
+    /// For lanes that run in step: gives the graph its shape, moves instructions to their best blocks, and numbers the
+    /// blocks in the order in which they run.
+    pub fn canonicalize(&mut self, job: &Job, passes: &mut Passes) -> Result<()> {
+        Stage { middle: self, job, passes }.required("canonicalize", |Middle { func, analyses, sinker, .. }, job| {
             if func.blocks.len() > 1 {
-                cfg::simplify(func, dominators, false);
-                simt::shape(func, dominators, loops);
-                if moves_code {
-                    motion::hoist(func, &job.module.layout, dominators, loops);
-                    motion::sink(func, dominators, loops);
+                cfg::simplify(func, analyses, false);
+                simt::shape(func, analyses);
+                if job.optimize {
+                    motion::hoist(func, &job.module.layout, analyses);
+                    sinker.shorten_lives(func, analyses);
                 }
-                simt::renumber(func, dominators, loops);
+                simt::renumber(func, analyses);
             }
             Ok(())
         })
     }
 
-    /// The same for a processor that runs one thread: see [`Flow`].
-    pub fn arrange(&mut self, job: &Job, func: &mut Function, flow: &mut Flow, passes: &mut Passes) -> Result<()> {
-        self.pass("arrange", job, func, passes, |_, func| {
-            flow.arrange(job, func);
+    /// For one thread: splits conditions and edges, and moves instructions to colder blocks.
+    pub fn arrange(&mut self, job: &Job, passes: &mut Passes) -> Result<()> {
+        Stage { middle: self, job, passes }.pass("arrange", |Middle { func, analyses, sinker, .. }| {
+            let improves = job.optimize && func.blocks.len() > 1;
+            if improves {
+                cpu::split_conditions(func, analyses);
+            }
+            cpu::split_edges(func, analyses);
+            if improves {
+                sinker.run_less_often(func, analyses.flow(job.module, func));
+            }
             Ok(())
         })
     }
 
-    /// The known bits of the function's values.
-    pub fn facts(&self) -> &Facts {
-        self.rewriter.facts()
+    /// Takes up the job's function.
+    pub fn read(&mut self, job: &Job, passes: &mut Passes) -> Result<()> {
+        self.analyses.graph_changed();
+        self.progress = Progress::default();
+        let job = &Job { verify: false, ..*job };
+        Stage { middle: self, job, passes }
+            .pass("read", |middle| job.bodies.read(job.module, job.symbol, &mut middle.func))
     }
 
-    /// Does for IR that no optimiser has seen what must come before lowering, which hides counters and divisors.
-    fn ripen(&mut self, job: &Job, func: &mut Function, passes: &mut Passes) -> Result<()> {
-        self.promote_early(job, func, passes)?;
-        let mut has_changed = false;
-        self.optional("loops", job, func, passes, |this, func| {
-            has_changed = loops::run(func, &job.module.layout, &mut this.rewriter.dominators, &mut this.loops);
-            if has_changed && promote::has_object(func) { this.fold(job, func) } else { Ok(()) }
-        })?;
-        if has_changed { self.promote_early(job, func, passes) } else { Ok(()) }
+    pub fn func(&self) -> &Function {
+        &self.func
     }
 
-    fn promote_early(&mut self, job: &Job, func: &mut Function, passes: &mut Passes) -> Result<()> {
-        self.optional("promote", job, func, passes, |this, func| {
-            if !promote::run(job, &this.rewriter.facts, &this.rewriter.dominators, func) {
-                return Ok(());
-            }
-            // The objects may have held pointers.
-            if spaces::is_needed(job, func) {
-                spaces::infer(job, func, &mut this.rewriter.dominators);
-            }
-            this.fold(job, func)
-        })
+    pub fn analyses(&self) -> &Analyses {
+        &self.analyses
     }
 
-    fn infer_spaces(&mut self, job: &Job, func: &mut Function, passes: &mut Passes) -> Result<()> {
-        if !spaces::is_needed(job, func) {
-            return Ok(());
+    /// Once the function is canonical.
+    pub fn shape(&self) -> Shape<'_> {
+        self.analyses.shape(&self.func)
+    }
+
+    /// Runs a pass of the target's own, which says whether it changed anything.
+    pub fn edit(&mut self, pass: impl FnOnce(&mut Function, &Analyses) -> bool) -> bool {
+        let has_changed = pass(&mut self.func, &self.analyses);
+        if has_changed {
+            self.analyses.graph_changed();
         }
-        let thorough = Job { optimize: job.optimize && passes.permits("spaces"), ..*job };
-        self.pass("spaces", job, func, passes, |this, func| {
-            spaces::infer(&thorough, func, &mut this.rewriter.dominators);
-            Ok(())
-        })
+        has_changed
+    }
+
+    /// Simplifies and legalises. A target calls it again for what it has added.
+    pub fn simplify(&mut self, job: &Job) -> Result<()> {
+        self.simplify_graph(job);
+        (job.legalize)(&mut self.builder(job))
+    }
+
+    fn simplify_graph(&mut self, job: &Job) {
+        cfg::simplify(&mut self.func, &mut self.analyses, job.optimize && job.target.runs_in_lanes());
     }
 
     /// Simplifies and lowers nothing. One known branch may decide another, through a phi.
-    fn fold(&mut self, job: &Job, func: &mut Function) -> Result<()> {
+    fn fold(&mut self, job: &Job) -> Result<()> {
         for _ in 0..MOST_ROUNDS {
-            cfg::simplify(func, &mut self.rewriter.dominators, job.optimize && job.target.runs_in_lanes());
-            self.rewriter.run(job.module, job.target, &(), func)?;
-            if !cfg::has_known_branch(func) {
+            self.simplify_graph(job);
+            self.builder(job).rewrite(&())?;
+            if !cfg::has_known_branch(&self.func) {
                 break;
             }
         }
         Ok(())
     }
 
-    /// Simplifies and expands what has been added since [`Self::run`].
-    pub fn simplify(&mut self, job: &Job, func: &mut Function) -> Result<()> {
-        cfg::simplify(func, &mut self.rewriter.dominators, job.optimize && job.target.runs_in_lanes());
-        (job.rewrite)(&mut self.rewriter, func)
+    fn promote_lowered(&mut self, job: &Job) -> Result<()> {
+        let has_promoted = promote::run(job, &mut self.func, &mut self.analyses);
+        if has_promoted || cfg::has_known_branch(&self.func) { self.simplify(job) } else { Ok(()) }
+    }
+
+    fn merge_accesses(&mut self, job: &Job) -> Result<()> {
+        let has_merged = self.merger.run(job, &mut self.func, &mut self.analyses);
+        if has_merged { (job.legalize)(&mut self.builder(job)) } else { Ok(()) }
+    }
+
+    fn builder<'a>(&'a mut self, job: &Job<'a>) -> Builder<'a> {
+        Builder::new(job.module, job.target, &mut self.func, &mut self.analyses, &mut self.walk)
+    }
+}
+
+struct Stage<'a> {
+    middle: &'a mut Middle,
+    job: &'a Job<'a>,
+    passes: &'a mut Passes,
+}
+
+impl Stage<'_> {
+    /// Inlines, and then reads what the first rewriting walk would destroy or refuse: lifetime markers, and stack objects
+    /// in the generic address space. Says whether anything was inlined.
+    fn inline(&mut self, callees: Callees) -> Result<bool> {
+        let (job, mut outcome) = (self.job, inline::Outcome::default());
+        if std::mem::replace(&mut self.middle.progress.is_inlined, true) {
+            return Ok(false);
+        }
+        if !self.middle.func.calls.is_empty() {
+            self.pass("inline", |Middle { func, analyses, .. }| {
+                inline::run(job, callees, func, analyses).map(|result| outcome = result)
+            })?;
+        }
+        self.passes.warnings.append(&mut outcome.warnings);
+        let Middle { func, progress, .. } = self.middle;
+        progress.lifetimes = job.optimize.then(|| stack::Lifetimes::find(job.module, func)).flatten();
+        if spaces::is_needed(job, func) {
+            self.required("spaces", |Middle { func, analyses, .. }, job| {
+                spaces::infer(job, func, analyses);
+                Ok(())
+            })?;
+        }
+        Ok(outcome.has_inlined)
+    }
+
+    /// Runs at most once, for the first pass that needs its addresses or its constants.
+    fn fold_constants(&mut self) -> Result<()> {
+        let (job, is_folded) = (self.job, std::mem::replace(&mut self.middle.progress.is_folded, true));
+        if is_folded { Ok(()) } else { self.pass("fold-constants", |middle| middle.fold(job)) }
+    }
+
+    fn promote(&mut self) -> Result<()> {
+        let job = self.job;
+        if !promote::has_object(&self.middle.func) {
+            return Ok(());
+        }
+        self.fold_constants()?;
+        self.optional("promote", |middle| {
+            if !promote::run(job, &mut middle.func, &mut middle.analyses) {
+                return Ok(());
+            }
+            // The objects may have held pointers.
+            if spaces::is_needed(job, &middle.func) {
+                spaces::infer(job, &mut middle.func, &mut middle.analyses);
+            }
+            middle.fold(job)
+        })
+    }
+
+    /// Says whether anything changed.
+    fn unroll_and_rotate(&mut self) -> Result<bool> {
+        let (job, mut has_changed) = (self.job, false);
+        if loops::has_top_test(&self.middle.func, &self.middle.analyses) {
+            self.fold_constants()?;
+            self.optional("loops", |middle| {
+                has_changed = loops::run(&mut middle.func, &job.module.layout, &mut middle.analyses);
+                if has_changed && promote::has_object(&middle.func) { middle.fold(job) } else { Ok(()) }
+            })?;
+        }
+        Ok(has_changed)
+    }
+
+    /// A forbidden call behind a test of constants is no fault, even in the quickest compile.
+    fn check_calls(&mut self) -> Result<()> {
+        if !self.job.module.forbids_calls {
+            return Ok(());
+        }
+        for _ in 0..MOST_ROUNDS {
+            if cfg::has_known_branch(&self.middle.func) {
+                self.middle.simplify(self.job)?;
+            }
+        }
+        planish_driver::check_calls(self.job.module, &self.middle.func, self.passes)
     }
 
     /// Runs a pass that only improves the code.
-    fn optional(
-        &mut self,
-        name: &'static str,
-        job: &Job,
-        func: &mut Function,
-        passes: &mut Passes,
-        run: impl FnOnce(&mut Self, &mut Function) -> Result<()>,
-    ) -> Result<()> {
-        if job.optimize && passes.permits(name) { self.pass(name, job, func, passes, run) } else { Ok(()) }
+    fn optional(&mut self, name: &'static str, run: impl FnOnce(&mut Middle) -> Result<()>) -> Result<()> {
+        if self.job.optimize && self.passes.permits(name) { self.pass(name, run) } else { Ok(()) }
     }
 
-    fn pass(
-        &mut self,
-        name: &'static str,
-        job: &Job,
-        func: &mut Function,
-        passes: &mut Passes,
-        run: impl FnOnce(&mut Self, &mut Function) -> Result<()>,
-    ) -> Result<()> {
-        passes.run(name, || run(self, func))?;
-        (job.inspect)(name, func, passes)
+    /// Runs a pass that a selector depends on. Where it is left out, it does only that much.
+    fn required(&mut self, name: &'static str, run: impl FnOnce(&mut Middle, &Job) -> Result<()>) -> Result<()> {
+        let job = Job { optimize: self.job.optimize && self.passes.permits(name), ..*self.job };
+        self.pass(name, |middle| run(middle, &job))
+    }
+
+    fn pass(&mut self, name: &'static str, run: impl FnOnce(&mut Middle) -> Result<()>) -> Result<()> {
+        self.passes.run(name, || run(self.middle))?;
+        let (&Job { module, symbol, verify, .. }, Middle { func, analyses, .. }) = (self.job, &mut *self.middle);
+        analyses.values_changed();
+        self.passes.print(name, || planish_ir::print_function(module, symbol, func));
+        if verify {
+            analyses.verify(func);
+            planish_ir::verify(module, symbol, func)?;
+        }
+        Ok(())
     }
 }

@@ -5,10 +5,9 @@
 //! Cost: a few walks over the instructions, if the function has a generic pointer to start from.
 
 use cranelift_entity::EntityRef;
-use planish_ir::graph::Dominators;
 use planish_ir::{Block, Function, Node, Op, Type, Value};
 
-use crate::Job;
+use crate::{Analyses, Job};
 
 /// Each round carries a conflict one loop further back. After this many, no phi is trusted.
 const MOST_ROUNDS: u32 = 8;
@@ -57,9 +56,9 @@ pub(crate) fn is_needed(job: &Job, func: &Function) -> bool {
     (0..func.value_count()).map(Value::new).any(|value| func[value].ty == generic && origin(job, func, value).is_some())
 }
 
-pub(crate) fn infer(job: &Job, func: &mut Function, dominators: &mut Dominators) {
+pub(crate) fn infer(job: &Job, func: &mut Function, analyses: &mut Analyses) {
     let Some(generic) = job.target.generic_space().map(Type::pointer) else { return };
-    crate::cfg::remove_unreachable(func, dominators);
+    crate::cfg::remove_unreachable(func, analyses);
     let values = (0..func.value_count()).map(Value::new);
     let start = |value: Value| match func[value].op {
         _ if func[value].ty != generic => Space::Generic,
@@ -68,7 +67,7 @@ pub(crate) fn infer(job: &Job, func: &mut Function, dominators: &mut Dominators)
     };
     let mut inference =
         Inference { job, generic, spaces: values.clone().map(start).collect(), twins: values.collect() };
-    let insts = dominators.reverse_postorder().iter().flat_map(|&block| &func.blocks[block].insts);
+    let insts = analyses.dominators(func).reverse_postorder().iter().flat_map(|&block| &func.blocks[block].insts);
     let pointers: Vec<Value> = insts.copied().filter(|&inst| func[inst].ty == generic).collect();
     if (0..MOST_ROUNDS).all(|_| inference.propagate(func, &pointers)) {
         let phis = pointers.iter().filter(|&&pointer| func[pointer].op == Op::Phi);
@@ -76,6 +75,7 @@ pub(crate) fn infer(job: &Job, func: &mut Function, dominators: &mut Dominators)
         inference.propagate(func, &pointers);
     }
     inference.rewrite(func, &pointers);
+    analyses.values_changed();
 }
 
 impl Inference<'_> {

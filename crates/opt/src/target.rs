@@ -1,8 +1,8 @@
 //! What the passes ask of a target.
 
-use planish_ir::{Function, Value};
+use planish_ir::{Attributes, Function, Value};
 
-use crate::{Facts, KnownBits};
+use crate::analysis::{Facts, KnownBits};
 
 /// A target, set up for one function. Every default is safe.
 pub trait Target {
@@ -17,9 +17,13 @@ pub trait Target {
         64
     }
 
-    /// Whether the lanes of a wave share one program counter. Calls and branches are then dear, so callees are
-    /// inlined, and small diamonds become selects.
+    /// Whether the lanes of a wave share one program counter. Branches are then dear, so small diamonds become selects.
     fn runs_in_lanes(&self) -> bool {
+        true
+    }
+
+    /// Whether the body of a function with these attributes can be compiled as part of this one.
+    fn can_inline(&self, _callee: &Attributes) -> bool {
         true
     }
 

@@ -30,6 +30,7 @@ pub fn compile(
     let processor = Processor { name: options.cpu.as_deref(), features: &options.features };
     let options = planish_aarch64::Options {
         optimize: options.optimize,
+        optimize_ir: options.optimize_ir.unwrap_or(false),
         verify: options.debug.verify || !passes.listings.is_empty(),
         format,
         pic: options.position_independent,

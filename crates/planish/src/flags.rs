@@ -102,6 +102,13 @@ const OBEYED: &[Flag] = &[
     flag(Target, "O", "0|1|2|3", "0 compiles fastest; the others are alike [default: 2]", |o, v| {
         put(&mut o.optimize, v != "0")
     }),
+    flag(
+        Target,
+        "optimize-ir",
+        "",
+        "Inline, promote and unroll before lowering [default: on a GPU, above -O0]",
+        |o, v| switch(o.optimize_ir.insert(false), v),
+    ),
     flag(Target, "fp-contract", "fast|on|off", "When to fuse a product and a sum [default: on]", |o, v| match v {
         "fast" => put(&mut o.contraction, Contraction::Fast),
         "on" => put(&mut o.contraction, Contraction::On),

@@ -181,7 +181,7 @@ impl Compiler {
                 targets.compile(&module, &overrides::Contracted(&bodies, options.contraction), options, passes)
             })
         });
-        module.unheeded.take().for_each(|(message, position)| passes.warn(position, message));
+        module.warnings.take().for_each(|(message, position)| passes.warn(position, message));
 
         if let Some(limit) = options.debug.bisect_limit {
             passes.printed += &debugging::bisection(passes, &module, limit);
@@ -247,6 +247,7 @@ impl Targets {
             gpu,
             is_for_graphics,
             optimize: options.optimize,
+            optimize_ir: options.optimize_ir.unwrap_or(options.optimize),
             format,
             verify,
             remarks: options.surveys,

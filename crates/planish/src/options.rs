@@ -74,6 +74,9 @@ pub struct Options {
     pub libraries: Vec<Library>,
     /// Off, the compile is the quickest that is correct. The default is on.
     pub optimize: bool,
+    /// Whether to inline, promote stack objects and unroll loops before the IR is lowered. The default is on for a GPU
+    /// unless `optimize` is off, and off for a CPU.
+    pub optimize_ir: Option<bool>,
     pub contraction: Contraction,
     /// For functions that have no `frame-pointer` attribute.
     pub frame_pointer: Option<FramePointer>,
@@ -118,6 +121,7 @@ impl Default for Options {
             features: String::new(),
             libraries: Vec::new(),
             optimize: true,
+            optimize_ir: None,
             contraction: Contraction::default(),
             frame_pointer: None,
             default_attributes: Vec::new(),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use planish_amdgpu::remarks::Remarks;
-use planish_ir::debug::Locator;
+use planish_ir::Locator;
 use planish_ir::{Module, Position};
 use planish_reader::Input;
 

@@ -62,13 +62,13 @@ fn check_features(module: &Module, gpu: Gpu, features: &str, function: Option<Po
             Some(has_it) if has_it == is_on => continue,
             Some(_) => planish_amdgpu::changed_feature(gpu, name, is_on),
             // A newer front end's name for some instructions.
-            None if is_on && (name.ends_with("-insts") || name.ends_with("-inst")) => Rule::Dropped(Reason::Promise),
+            None if is_on && (name.ends_with("-insts") || name.ends_with("-inst")) => Rule::Dropped(Reason::Assumption),
             None => Rule::Unknown,
         };
         // A library has functions for other processors. A user who names their instructions has made a mistake.
-        let rule = if rule == Rule::Dropped(Reason::Promise) && function.is_none() { Rule::Ignored } else { rule };
+        let rule = if rule == Rule::Dropped(Reason::Assumption) && function.is_none() { Rule::Ignored } else { rule };
         let name = format!("{}{name}", if is_on { '+' } else { '-' });
-        module.unheeded.apply(rule, Request::new("feature", &name), function.unwrap_or_default())?;
+        module.warnings.apply(rule, Request::new("feature", &name), function.unwrap_or_default())?;
     }
     Ok(())
 }

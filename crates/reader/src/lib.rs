@@ -12,7 +12,8 @@ mod layout;
 mod link;
 mod text;
 
-use planish_ir::debug::{Locator, Metadata};
+use planish_ir::Locator;
+use planish_ir::debug::Metadata;
 use planish_ir::{Bodies, Error, Function, Module, Position, Result, Symbol, SymbolId};
 use rustc_hash::FxHashMap;
 

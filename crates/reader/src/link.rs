@@ -95,7 +95,7 @@ impl Input<'_> {
         let wanted =
             declared.filter_map(|(id, symbol)| exports.get(&symbol.name).map(|&(index, own)| (id, index, own)));
         let mut linker = Linker { wanted: wanted.collect(), module, libraries, names, exports };
-        let (mut next, own_warnings) = (0, linker.module.unheeded.take());
+        let (mut next, own_warnings) = (0, linker.module.warnings.take());
         while let Some(&(id, index, own)) = linker.wanted.get(next) {
             next += 1;
             let library = linker.libraries[index].library;
@@ -103,8 +103,8 @@ impl Input<'_> {
             self.linked.extend(body.map(|body| (id, body)));
         }
         // A library's positions are not in the input.
-        let warnings = linker.module.unheeded.take().map(|(message, _)| (message, Position::NONE)).chain(own_warnings);
-        warnings.for_each(|(message, position)| linker.module.unheeded.add(message, position));
+        let warnings = linker.module.warnings.take().map(|(message, _)| (message, Position::NONE)).chain(own_warnings);
+        warnings.for_each(|(message, position)| linker.module.warnings.add(message, position));
         linker.module.has_libraries = next > 0;
         // Only now, since a local symbol answers to no library's name.
         for &(id, ..) in &linker.wanted {

@@ -23,7 +23,7 @@ fn describe(source: &[u8]) -> Result<String> {
             text += &format!("{names:?} {:?} {weights:?} {:?}\n", prototype.group_size, func.upper_bounds);
         }
     }
-    Ok(text + &String::from_iter(module.unheeded.take().map(|(warning, _)| warning + "\n")))
+    Ok(text + &String::from_iter(module.warnings.take().map(|(warning, _)| warning + "\n")))
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Positions resolve to the files, lines and frames that the metadata names.
 
-use planish_ir::debug::{Inlined, Location, Locator};
+use planish_ir::Locator;
+use planish_ir::debug::{Inlined, Location};
 use planish_ir::{Block, Bodies, Function, SymbolId};
 
 const TEXT: &str = include_str!("bitcode/locations.ll");

@@ -245,8 +245,9 @@ impl<'a> Writer<'a> {
 
     /// Returns what the unwinder needs, if the function has landing pads.
     fn add_exception_table(&mut self, id: SymbolId, function: &Compiled) -> Result<Option<Handler>> {
-        let personality = self.module.prototype(id).and_then(|prototype| prototype.personality);
-        let Some(personality) = personality.filter(|_| !function.call_sites.is_empty()) else { return Ok(None) };
+        let Some(personality) = function.personality.filter(|_| !function.call_sites.is_empty()) else {
+            return Ok(None);
+        };
         let (bytes, types_end) = exceptions::table(function);
         let mut relocations = Vec::new();
         for (index, ty) in function.type_table.iter().enumerate().rev() {

@@ -79,7 +79,7 @@ impl Rules<'_> {
                 Some(b.join(inst.ty, &[old, is_done]))
             }
         };
-        Ok(Some(value.map_or(Step::PutOff, Step::Replace)))
+        Ok(Some(value.map_or(Step::Defer, Step::Replace)))
     }
 
     fn call_outlined(&self, b: &mut Builder, names: &[[&'static str; 4]], args: &[Value], access: Access) -> Value {

@@ -28,7 +28,7 @@ pub(super) fn end_with_call(module: &Module, func: &mut Function, block: Block, 
 /// landing pad of its own.
 pub(super) fn prepare(module: &Module, libcalls: &Libcalls, func: &mut Function) {
     let (mut marker, mut has_indirect_branch) = (None, false);
-    func.blocks.keys().for_each(|block| separate_pads(func, block));
+    func.blocks.keys().for_each(|block| func.separate_landing_pads(block));
     for block in func.blocks.keys() {
         let last = func.terminator(block);
         match func[last].op {
@@ -53,22 +53,6 @@ pub(super) fn prepare(module: &Module, libcalls: &Libcalls, func: &mut Function)
             _ => {}
         }
     }
-}
-
-/// Puts a landing pad on each edge into a shared one, which becomes a phi of them.
-fn separate_pads(func: &mut Function, block: Block) {
-    let phis = func.phis(block).len();
-    let (pad, count) = (func.blocks[block].insts[phis], func.blocks[block].preds.len());
-    if func[pad].op != Op::LandingPad || count == 1 && phis == 0 {
-        return;
-    }
-    let (node, clauses) = (func[pad], func.args(pad).to_vec());
-    let own_pad = |index: usize| {
-        let own = func.split_edge(func.blocks[block].preds[index].block, 1);
-        insert(func, own, node, &clauses)
-    };
-    let pads: Vec<Value> = (0..count).map(own_pad).collect();
-    func.redefine(pad, Op::Phi, &pads);
 }
 
 /// Makes an invoke a plain call, whose result can be expanded, and an invoke of nothing, which stands for the last

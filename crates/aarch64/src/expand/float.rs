@@ -2,13 +2,12 @@
 
 use planish_ir::FloatPredicate::{self, *};
 use planish_ir::Intrinsic::{self, *};
-use planish_ir::{IntPredicate, Node, Op, Type, Value};
+use planish_ir::{Access, IntPredicate, Node, Op, Type, Value};
 use planish_opt::Builder;
 use planish_opt::expand::{Action, Inst};
 
 use super::{POINTER, Rules, keep_if};
 use crate::features::Features;
-use crate::select::TEMPORARY;
 
 pub(super) fn action(features: Features, op: Op, ty: Type, source: Type) -> Action {
     let has_arithmetic = |ty: Type| ty != Type::BF16 && (ty != Type::F16 || features.contains(Features::FULL_FP16));
@@ -191,10 +190,10 @@ impl Rules<'_> {
     fn frexp(&self, b: &mut Builder, inst: &Inst) -> Option<Value> {
         let wide = if column(inst.source).is_some() { inst.source } else { Type::F32 };
         let (x, size, access) =
-            (b.cast(Op::FpExt, inst.args[0], wide), b.constant(Type::I64, 4), TEMPORARY.with_align(4));
+            (b.cast(Op::FpExt, inst.args[0], wide), b.constant(Type::I64, 4), Access::TEMPORARY.with_align(4));
         let place = b.emit(Node::new(Op::Alloca, POINTER).with_access(access), &[size]);
         let fraction = self.call(b, in_libm!("frexp")[column(wide)?], wide, &[x, place]);
-        let exponent = b.load(Type::I32, place, access - TEMPORARY);
+        let exponent = b.load(Type::I32, place, access - Access::TEMPORARY);
         let both = [b.cast(Op::FpTrunc, fraction, inst.source), b.resize(Op::SExt, exponent, b.part_types(inst.ty)[1])];
         Some(b.join(inst.ty, &both))
     }

@@ -16,9 +16,9 @@ mod system;
 pub mod vector;
 
 use planish_ir::Intrinsic::{Pinned, SignalIfUnordered};
-use planish_ir::{Function, Kind, Node, Op, Result, Type, Value};
+use planish_ir::{IntrinsicClass, Kind, Node, Op, Result, Type, Value};
+use planish_opt::Builder;
 use planish_opt::expand::{self, Action, Inst, Legality, Step};
-use planish_opt::{Builder, Rewriter};
 
 pub use self::atomic::order_of;
 pub use self::control::duplicate_returns;
@@ -30,21 +30,21 @@ use crate::subtarget::Subtarget;
 
 const POINTER: Type = Type::pointer(0);
 
-/// What is done once, before the first rewriting walk.
-pub fn prepare(subtarget: &Subtarget, libcalls: &Libcalls, func: &mut Function) -> Result<()> {
-    control::prepare(subtarget.module, libcalls, func);
-    call::receive_params(&mut Rewriter::default().verbatim(subtarget.module, subtarget, func), subtarget.prototype)
+/// What is done once, before anything is lowered.
+pub fn prepare(b: &mut Builder, subtarget: &Subtarget, libcalls: &Libcalls) -> Result<()> {
+    b.edit(|func| control::prepare(subtarget.module, libcalls, func));
+    call::receive_params(b, subtarget.prototype)
 }
 
 /// Simplifies a function, and expands what the selector does not take.
-pub fn run(rewriter: &mut Rewriter, subtarget: &Subtarget, libcalls: &Libcalls, func: &mut Function) -> Result<()> {
+pub fn run(b: &mut Builder, subtarget: &Subtarget, libcalls: &Libcalls) -> Result<()> {
     let rules = Rules {
         features: subtarget.features,
         uses_vectors: subtarget.may_use_vectors(),
         uses_jump_tables: subtarget.attributes.get("no-jump-tables") != Some("true"),
         libcalls,
     };
-    expand::run(rewriter, subtarget.module, subtarget, &rules, func)
+    expand::run(b, &rules)
 }
 
 struct Rules<'a> {
@@ -82,10 +82,10 @@ impl Legality for Rules<'_> {
             Trunc if float::may_narrow_half(self.features, ty, source) => Action::Expand,
             PtrAdd | And | Or | Xor | Select | Trunc | ZExt | SExt | PtrToInt | IntToPtr | Bitcast => Action::Keep,
             AddrSpaceCast | AtomicRmw(_) => Action::Keep,
-            Op::Intrinsic(intrinsic) if !expand::is_lanewise(intrinsic) => match intrinsic {
-                _ if is_simd(intrinsic) => vector::action(self.features, op, ty, source),
-                _ if system::is_system(intrinsic) || expand::is_vector_intrinsic(intrinsic) => Action::Expand,
-                _ => keep_if(!memory::is_mem_intrinsic(intrinsic) && !expand::is_hint(intrinsic)),
+            Op::Intrinsic(intrinsic) if !intrinsic.is_lanewise() => match intrinsic.class() {
+                IntrinsicClass::Aarch64Simd => vector::action(self.features, op, ty, source),
+                IntrinsicClass::Aarch64System | IntrinsicClass::Vector | IntrinsicClass::Hint => Action::Expand,
+                _ => keep_if(!memory::is_mem_intrinsic(intrinsic)),
             },
             _ if ty.is_float() || source.is_float() => float::action(self.features, op, ty, source),
             _ => integer::action(op, source),
@@ -123,7 +123,9 @@ impl Legality for Rules<'_> {
             }
             Op::Load | Op::Store if inst.access().is_atomic() => return self.atomic(b, inst),
             Op::AtomicRmw(_) | Op::CmpXchg => return self.atomic(b, inst),
-            Op::Intrinsic(it) if system::is_system(it) => system::expand(b, inst, it).map(Step::Replace),
+            Op::Intrinsic(it) if it.class() == IntrinsicClass::Aarch64System => {
+                system::expand(b, inst, it).map(Step::Replace)
+            }
             Op::Intrinsic(Pinned) => Some(Step::Replace(pinned::pin(b, inst.args[0]))),
             Op::Intrinsic(SignalIfUnordered) => Some(Step::Replace(pinned::signal_if_unordered(b, &inst.args))),
             _ if has_vector() || inst.intrinsic().is_some_and(is_simd) => {

@@ -19,7 +19,7 @@ use super::{Libcalls, POINTER};
 use crate::subtarget::Subtarget;
 
 pub fn protect_stack(subtarget: &Subtarget, libcalls: &Libcalls, func: &mut Function) {
-    let flags = subtarget.attributes.flags;
+    let flags = subtarget.attributes.flags | func.inherited.flags;
     let is_strong = flags.intersects(FunctionFlags::STACK_PROTECT_STRONG | FunctionFlags::STACK_PROTECT_ALWAYS);
     if flags.contains(FunctionFlags::NAKED) || !is_strong && !flags.contains(FunctionFlags::STACK_PROTECT) {
         return;

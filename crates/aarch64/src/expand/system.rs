@@ -7,11 +7,6 @@ use planish_opt::expand::Inst;
 
 use super::libcall::assembly;
 
-#[inline]
-pub(super) fn is_system(intrinsic: Intrinsic) -> bool {
-    (Aarch64Break as u16..=Aarch64SetFpsr as u16).contains(&(intrinsic as u16))
-}
-
 pub(super) fn expand(b: &mut Builder, inst: &Inst, intrinsic: Intrinsic) -> Option<Value> {
     let (name, args) = (intrinsic.name().rsplit('.').next()?, &inst.args[..]);
     let (text, constraints) = match intrinsic {

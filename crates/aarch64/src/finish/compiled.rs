@@ -42,6 +42,7 @@ pub struct Compiled {
     /// Every call, if the function has a landing pad.
     pub call_sites: Vec<CallSite>,
     pub clauses: Vec<Clauses>,
+    pub personality: Option<SymbolId>,
     pub type_table: Vec<Option<SymbolId>>,
     /// The source of the code from each offset on, if the module has debug information.
     pub positions: Vec<(u32, Position)>,

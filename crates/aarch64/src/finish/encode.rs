@@ -110,6 +110,7 @@ impl Encoder {
             saves: frame.saved_registers().collect(),
             signing_key: frame.signing_key,
             clauses: info.clauses.clone(),
+            personality: info.personality,
             type_table: info.type_table.clone(),
             ..Compiled::default()
         };

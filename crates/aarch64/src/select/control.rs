@@ -16,13 +16,13 @@ impl Selector<'_> {
     pub(super) fn make_blocks(&mut self) {
         let (func, flow) = (self.func, self.flow);
         self.tables.numbers.resize(func.blocks.len(), Block::ENTRY);
-        for &block in &flow.order {
+        for &block in flow.order {
             let number = self.code.blocks.push(Default::default());
             self.tables.numbers[block.index()] = number;
             let data = &mut self.code.blocks[number];
             (data.frequency, data.loop_depth) = (flow.frequency(block), flow.loops.depth(block));
         }
-        for &block in &flow.order {
+        for &block in flow.order {
             let from = self.machine_block(block);
             for edge in &func.blocks[block].succs {
                 // A jump table has many edges to each successor, and is its only predecessor.

@@ -167,7 +167,7 @@ impl Selector<'_> {
     fn solve_active_bits_of_params(&mut self) {
         let mut inflows = std::mem::take(&mut self.tables.finalizer.inflows);
         inflows.clear();
-        for &block in &self.flow.order {
+        for &block in self.flow.order {
             let [edge] = self.func.blocks[block].succs[..] else { continue };
             for (index, &phi) in self.func.phis(edge.block).iter().enumerate() {
                 if self.ty(phi).is_int() && !self.ty(phi).is_vector() {

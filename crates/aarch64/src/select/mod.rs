@@ -31,7 +31,7 @@ mod symbols;
 mod vector;
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Access, Block, Error, Function, Module, Op, Position, Result, Type, Value};
+use planish_ir::{Block, Error, Function, Module, Op, Position, Result, Type, Value};
 use planish_machine::Operand;
 use planish_opt::Flow;
 
@@ -44,15 +44,12 @@ use crate::function_info::FunctionInfo;
 use crate::mir;
 use crate::subtarget::Subtarget;
 
-/// Marks an `Alloca` that is part of the frame wherever it stands.
-pub const TEMPORARY: Access = Access::INVARIANT;
-
 /// What is known of the function before selection.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub subtarget: &'a Subtarget<'a>,
     pub func: &'a Function,
-    pub flow: &'a Flow,
+    pub flow: Flow<'a>,
     pub known: &'a planish_opt::Facts,
     pub libcalls: &'a Libcalls,
 }
@@ -83,7 +80,7 @@ pub struct Selector<'a> {
     module: &'a Module,
     subtarget: &'a Subtarget<'a>,
     features: Features,
-    flow: &'a Flow,
+    flow: Flow<'a>,
     known: &'a planish_opt::Facts,
     libcalls: &'a Libcalls,
     code: &'a mut mir::Function,
@@ -102,6 +99,7 @@ pub fn run(tables: &mut Tables, input: Input, code: &mut mir::Function, info: &m
     let Input { subtarget, func, flow, known, libcalls } = input;
     code.clear();
     info.clear();
+    info.personality = subtarget.prototype.personality.or(func.inherited.personality);
     info.stack_align = subtarget.attributes.stack_align.map_or(0, u64::from);
     let mut s = Selector {
         func,

@@ -2,10 +2,10 @@
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
-use planish_ir::{Block, Op, Result, Value};
+use planish_ir::{Access, Block, Op, Result, Value};
 use planish_machine::Operand;
 
-use super::{Selector, TEMPORARY};
+use super::Selector;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default)]
@@ -74,7 +74,7 @@ impl Selector<'_> {
         tables.writebacks.clear();
         tables.computed_constants.clear();
         let mut epoch = 0;
-        for &block in &self.flow.order {
+        for &block in self.flow.order {
             self.block = block;
             for &inst in &func.blocks[block].insts {
                 let state = self.state_mut(inst);
@@ -120,7 +120,7 @@ impl Selector<'_> {
             Op::Call if self.returns_twice(inst) => self.code.returns_twice = true,
             Op::ExtractValue => self.state_mut(first).members_read |= 1 << node.data.min(7),
             Op::Alloca => match self.func[first].bits() {
-                Some(size) if self.block == Block::ENTRY || node.access().contains(TEMPORARY) => {
+                Some(size) if self.block == Block::ENTRY || node.access().contains(Access::TEMPORARY) => {
                     self.place_object(inst, size)?;
                 }
                 _ => self.info.has_dynamic_stack = true,

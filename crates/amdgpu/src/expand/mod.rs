@@ -12,9 +12,9 @@ mod math;
 mod wave;
 
 use planish_amdgpu_isa::{Feature, Gpu, Opcode};
-use planish_ir::{Function, Intrinsic, Kind, Node, Op, Result, Type, Value};
+use planish_ir::{Denormal, Intrinsic, IntrinsicClass, Kind, Node, Op, Result, Type, Value};
+use planish_opt::Builder;
 use planish_opt::expand::{self, Action, Inst, Legality, Step};
-use planish_opt::{Builder, Rewriter};
 
 pub use self::divide::ESTIMATE;
 use crate::address_space as space;
@@ -28,11 +28,14 @@ const FAT: Type = Type::pointer(7);
 const RESOURCE: Type = Type::pointer(8);
 const STRIDED: Type = Type::pointer(9);
 
+/// What is done once, before anything is lowered.
+pub fn prepare(b: &mut Builder, subtarget: &Subtarget) -> Result<()> {
+    call::receive_params(b, subtarget.prototype)
+}
+
 /// Simplifies a function, and expands what the selector does not take.
-pub fn run(rewriter: &mut Rewriter, subtarget: &Subtarget, func: &mut Function) -> Result<()> {
-    let rules = Rules { gpu: subtarget.gpu, denormals: Denormals::of_floats(subtarget) };
-    call::receive_params(&mut rewriter.verbatim(subtarget.module, subtarget, func), subtarget.prototype)?;
-    expand::run(rewriter, subtarget.module, subtarget, &rules, func)
+pub fn run(b: &mut Builder, subtarget: &Subtarget) -> Result<()> {
+    expand::run(b, &Rules { gpu: subtarget.gpu, denormals: Denormals::of_floats(subtarget) })
 }
 
 /// What a function's `float` arithmetic does with denormal numbers.
@@ -46,9 +49,10 @@ enum Denormals {
 
 impl Denormals {
     fn of_floats(subtarget: &Subtarget) -> Denormals {
-        match subtarget.denormal_bits() & 3 {
-            0 => Denormals::Flushed,
-            3 if !subtarget.float_mode().is_some_and(|mode| mode.contains("dynamic")) => Denormals::Kept,
+        let mode = subtarget.attributes().denormals().float;
+        match [mode.output, mode.input] {
+            _ if subtarget.flushes_floats() => Denormals::Flushed,
+            [Denormal::Ieee | Denormal::PositiveZero, Denormal::Ieee | Denormal::PositiveZero] => Denormals::Kept,
             _ => Denormals::Either,
         }
     }
@@ -91,8 +95,8 @@ impl Legality for Rules {
             IndirectBranch | Invoke | CallBranch | Resume | LandingPad | VaArg => Action::Expand,
             Op::Intrinsic(Memcpy | MemcpyInline | Memmove | Memset | MemsetInline | Ptrmask | VaCopy) => Action::Expand,
             Op::Intrinsic(intrinsic) if wave::is_composite(intrinsic, ty) => Action::Expand,
-            Op::Intrinsic(intrinsic) if !expand::is_lanewise(intrinsic) => {
-                keep_if(!expand::is_vector_intrinsic(intrinsic) && !expand::is_hint(intrinsic))
+            Op::Intrinsic(intrinsic) if !intrinsic.is_lanewise() => {
+                keep_if(!matches!(intrinsic.class(), IntrinsicClass::Vector | IntrinsicClass::Hint))
             }
             _ if source.is_vector() => self.on_vectors(op, source),
             _ if source.is_float() => self.on_floats(op, ty, source),
@@ -124,9 +128,9 @@ impl Legality for Rules {
             Op::VaArg | Op::Intrinsic(Intrinsic::VaCopy) => return Ok(Some(Step::Replace(call::use_list(b, inst)))),
             Op::ExtractElement | Op::InsertElement if keeps_variable_lane(b, inst) => return Ok(Some(Step::Keep)),
             Op::UDiv if inst.ty == Type::I64 && b.significant_bits(inst.args[0], false) <= 32 => {}
-            Op::UDiv if inst.ty == Type::I64 && inst.data != divide::LONG => return Ok(Some(Step::PutOff)),
+            Op::UDiv if inst.ty == Type::I64 && inst.data != divide::LONG => return Ok(Some(Step::Defer)),
             Op::FRem if matches!(inst.ty, Type::F32 | Type::F64) && !float::is_approximate(inst) => {
-                return Ok(Some(Step::PutOff));
+                return Ok(Some(Step::Defer));
             }
             _ => {}
         }
@@ -228,7 +232,7 @@ fn keeps_variable_lane(b: &mut Builder, inst: &Inst) -> bool {
 
 /// Whether only the struct around its results keeps the selector from taking an intrinsic of the GPU's own.
 fn gives_held_struct(b: &Builder, inst: &Inst) -> bool {
-    inst.intrinsic().is_some_and(|intrinsic| !expand::is_lanewise(intrinsic) && !expand::is_hint(intrinsic))
+    inst.intrinsic().is_some_and(|intrinsic| !intrinsic.is_lanewise() && intrinsic.class() != IntrinsicClass::Hint)
         && inst.ty.is_compound()
         && inst.args.iter().map(|&arg| b.ty(arg)).chain(b.part_types(inst.ty)).all(holds)
 }

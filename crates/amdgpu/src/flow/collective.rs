@@ -11,15 +11,15 @@
 use cranelift_entity::EntitySet;
 use planish_amdgpu_isa::Gpu;
 use planish_ir::{Access, AtomicOp, Block, Function, IntPredicate, Intrinsic, Node, Op, Position, Type, Value};
+use planish_opt::Shape;
 
-use super::shape::Shape;
 use super::uniformity::{Level, Uniformity};
 
 use Intrinsic::*;
 
 pub struct Input<'a> {
     pub gpu: Gpu,
-    pub shape: &'a Shape,
+    pub shape: &'a Shape<'a>,
     pub uniformity: &'a Uniformity,
     pub optimize: bool,
 }

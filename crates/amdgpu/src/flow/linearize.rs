@@ -15,10 +15,10 @@ use planish_amdgpu_isa::{Flags, Gpu, Opcode, Unit};
 use planish_ir::graph::Loop;
 use planish_ir::{Block, Error, Position, Result};
 use planish_machine::{BlockData, Operand, OperandKind};
+use planish_opt::Shape;
 use smallvec::SmallVec;
 
 use super::masks::{Mask, MaskWriter, NO_LANES};
-use super::shape::Shape;
 use super::uniformity::Uniformity;
 use super::waiting::{Waiting, Waitlist};
 use crate::mir::{self, Amdgpu, EXEC, MaskOp, Op, SGPR};
@@ -73,7 +73,7 @@ pub fn run(func: &mut mir::Function, gpu: Gpu, shape: &Shape, uniformity: &Unifo
 struct Linearizer<'a> {
     func: &'a mut mir::Function,
     gpu: Gpu,
-    shape: &'a Shape,
+    shape: &'a Shape<'a>,
     uniformity: &'a Uniformity,
     old: PrimaryMap<Block, BlockData<Amdgpu>>,
     /// The old block that is being written.
@@ -234,7 +234,7 @@ impl Linearizer<'_> {
     /// Where the edge to a side of a branch ends, past a block with nothing to do: the block that holds the
     /// arguments, and the target.
     fn edge_to(&self, side: Block) -> (Block, Block) {
-        let (data, loops) = (&self.old[side], &self.shape.loops);
+        let (data, loops) = (&self.old[side], self.shape.loops);
         let leaves_loop = loops.depth(side) < loops.depth(data.preds[0]);
         match data.succs[..] {
             [next]
@@ -278,7 +278,7 @@ impl Linearizer<'_> {
         sides.iter().for_each(|&((source, target), _)| self.pass_args(&mut wave, source, target));
         let [((_, near), narrow), ((_, far), widen)] = sides;
 
-        let meeting = self.anchor(self.shape.meeting(self.at));
+        let meeting = self.anchor(self.shape.post_dominator(self.at));
         self.park_unless_covered(&mut wave, far, |writer| writer.compute(widen, &[EXEC, condition]));
         if wave.waiting.next() != Some(near) {
             self.park_unless_covered(&mut wave, near, |writer| writer.compute(narrow, &[EXEC, condition]));
@@ -304,7 +304,7 @@ impl Linearizer<'_> {
             exits.extend(shape.exits(id).iter().map(|&exit| self.edge_to(exit).1));
             exits.sort_unstable();
             exits.dedup();
-            let meeting = if let [only] = exits[..] { Some(only) } else { shape.meeting(shape.latch(id)) };
+            let meeting = if let [only] = exits[..] { Some(only) } else { shape.post_dominator(shape.latch(id)) };
             if let Some(meeting) = self.anchor(meeting) {
                 self.park_all(&mut wave, meeting, EXEC);
             }
@@ -385,7 +385,7 @@ impl Linearizer<'_> {
 
     /// Decides whether the active lanes, which will all reach `meeting`, are to be entered there now.
     fn anchor(&mut self, meeting: Option<Block>) -> Option<Block> {
-        let loops = &self.shape.loops;
+        let loops = self.shape.loops;
         let is_this_turn = |&meeting: &Block| loops.innermost(meeting) == loops.innermost(self.at);
         let meeting =
             meeting.filter(is_this_turn).filter(|&meeting| self.needs_lanes(meeting) && !self.is_covered(meeting))?;

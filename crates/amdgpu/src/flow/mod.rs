@@ -7,6 +7,5 @@
 pub mod collective;
 pub mod linearize;
 pub mod masks;
-pub mod shape;
 pub mod uniformity;
 mod waiting;

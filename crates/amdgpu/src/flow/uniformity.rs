@@ -15,8 +15,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use planish_ir::graph::{Graph, Loop};
 use planish_ir::{Block, Function, Op, Type, Value};
-
-use super::shape::Shape;
+use planish_opt::Shape;
 
 /// The blocks that labels may be pushed through: so many in any function, and more for each of its own.
 const FREE_STEPS: usize = 1 << 18;
@@ -224,7 +223,7 @@ impl Uniformity {
             if self.labelled.is_empty() {
                 break;
             }
-            match (shape.closed_by(block), shape.closed_meeting(block)) {
+            match (shape.closed_by(block), shape.region_exit(block)) {
                 (Some(id), _) if shape.loops.contains(id, origin) => {
                     // Some lanes go round again while others have left. The loop's exits stand for all the labels.
                     self.labelled.drain().for_each(|Reverse(other)| self.labels[other] = None);

@@ -1,13 +1,12 @@
 //! What the passes work on, and the wrapper that times and prints each one.
 
 use planish_driver::Passes;
-use planish_ir::{self as ir, Bodies, Result};
+use planish_ir::{Bodies, Result};
 use planish_machine::{Allocator, DeadCode, Scheduler};
-use planish_opt::Optimizer;
+use planish_opt::Middle;
 
 use crate::budget::RegisterBudget;
 use crate::compiled::Compiled;
-use crate::flow::shape::Shape;
 use crate::flow::uniformity::Uniformity;
 use crate::module_info::ModuleInfo;
 use crate::parameters::Pointees;
@@ -18,10 +17,8 @@ use crate::{Options, finish, fold, mir, select};
 /// The memory of all passes. Keeping one from compile to compile saves its allocations.
 #[derive(Default)]
 pub struct Context {
-    pub(super) func: ir::Function,
+    pub(super) middle: Middle,
     pub(super) pointees: Pointees,
-    pub(super) optimizer: Optimizer,
-    pub(super) shape: Shape,
     pub(super) aliases: select::Aliases,
     pub(super) uniformity: Uniformity,
     pub(super) selector: select::Scratch,

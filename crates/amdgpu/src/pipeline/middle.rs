@@ -1,6 +1,6 @@
 //! The passes on IR, up to selection. Every call into the middle end is here.
 
-use planish_ir::{self as ir, Bodies, Result};
+use planish_ir::{Bodies, Function, Result};
 use planish_opt::Job;
 
 use super::context::{Context, Pipeline};
@@ -17,50 +17,59 @@ impl Pipeline<'_> {
     /// Reads a function and brings it into the form that the selector takes.
     pub fn prepare(&mut self) -> Result<Usage> {
         let Pipeline { subtarget, bodies, options, .. } = *self;
-        let Context { func, pointees, optimizer, .. } = &mut *self.context;
-        self.passes.run("read", || bodies.read(subtarget.module, subtarget.symbol, func))?;
-        self.passes.print("read", || ir::print_function(subtarget.module, subtarget.symbol, func));
-        if subtarget.is_kernel() {
-            self.passes.run("pointees", || pointees.compute(subtarget.module, bodies, func));
-        }
+        let (Context { middle, pointees, .. }, passes) = (&mut *self.context, &mut *self.passes);
         with_job(subtarget, bodies, options, |job| {
-            optimizer.run(job, func, self.passes)?;
-            optimizer.canonicalize(job, func, self.passes)
+            middle.read(job, passes)?;
+            if subtarget.is_kernel() {
+                passes.run("pointees", || pointees.compute(subtarget.module, bodies, middle.func()));
+            }
+            if options.optimize_ir {
+                middle.optimize(job, passes)?;
+            }
+            middle.lower(job, passes)?;
+            middle.canonicalize(job, passes)
         })?;
-        Ok(self.passes.run("usage", || Usage::of(subtarget, func)))
+        Ok(passes.run("usage", || Usage::of(subtarget, middle.func())))
     }
 
     /// Two rewrites depend on uniformity and change the graph, so the analysis runs again after either.
     pub(super) fn analyze_uniformity(&mut self, usage: &Usage) -> Result<()> {
         let Pipeline { subtarget, bodies, options, .. } = *self;
-        let Context { func, optimizer, shape, aliases, uniformity, remarks, .. } = &mut *self.context;
+        let Context { middle, aliases, uniformity, remarks, .. } = &mut *self.context;
         let mut remarks = options.remarks.then(|| remarks.push_mut(Remarks::new(subtarget)));
         let mut has_collectives = usage.has_collectives;
-        loop {
-            self.passes.run("uniformity", || {
-                shape.compute(func);
-                aliases.compute(subtarget, func, shape);
-                uniformity.compute(func, shape, |value| select::rule(subtarget, func, aliases, value));
-            });
-            if let Some(remarks) = remarks.take() {
-                remarks.note_divergence(func, shape, uniformity, |value| select::rule(subtarget, func, aliases, value));
+        with_job(subtarget, bodies, options, |job| {
+            loop {
+                let func = middle.func();
+                self.passes.run("uniformity", || {
+                    aliases.compute(subtarget, func, middle.analyses());
+                    uniformity.compute(func, &middle.shape(), |value| select::rule(subtarget, func, aliases, value));
+                });
+                if let Some(remarks) = remarks.take() {
+                    let rule = |value| select::rule(subtarget, func, aliases, value);
+                    remarks.note_divergence(func, &middle.shape(), uniformity, rule);
+                }
+                let collective = |func: &mut Function, analyses: &planish_opt::Analyses| {
+                    let (gpu, shape) = (subtarget.gpu, &analyses.shape(func));
+                    collective::run(func, &collective::Input { gpu, shape, uniformity, optimize: options.optimize })
+                };
+                let waterfall = |func: &mut Function, _: &_| waterfall::run(subtarget.module, func, uniformity);
+                if std::mem::take(&mut has_collectives) && self.passes.run("collective", || middle.edit(collective)) {
+                    self.passes.run("simplify", || middle.simplify(job))?;
+                } else if !self.passes.run("waterfall", || middle.edit(waterfall)) {
+                    return Ok(());
+                }
+                middle.canonicalize(job, self.passes)?;
             }
-            let input = collective::Input { gpu: subtarget.gpu, shape, uniformity, optimize: options.optimize };
-            if std::mem::take(&mut has_collectives) && self.passes.run("collective", || collective::run(func, &input)) {
-                let simplify = || with_job(subtarget, bodies, options, |job| optimizer.simplify(job, func));
-                self.passes.run("simplify", simplify)?;
-            } else if !self.passes.run("waterfall", || waterfall::run(subtarget.module, func, uniformity)) {
-                return Ok(());
-            }
-            with_job(subtarget, bodies, options, |job| optimizer.canonicalize(job, func, self.passes))?;
-        }
+        })
     }
 }
 
 impl Context {
     pub(super) fn select(&mut self, subtarget: &Subtarget, info: ModuleInfo, budget: &RegisterBudget) -> Result<()> {
-        let Context { func, optimizer, shape, aliases, uniformity, selector, code, .. } = self;
-        let analyses = Analyses { known: optimizer.facts(), shape, uniformity, aliases };
+        let Context { middle, aliases, uniformity, selector, code, .. } = self;
+        let (func, all, shape) = (middle.func(), middle.analyses(), &middle.shape());
+        let analyses = Analyses { known: all.facts(), uses: all.uses(func), shape, uniformity, aliases };
         select::run(selector, subtarget, info, budget, func, analyses, code)
     }
 }
@@ -77,11 +86,9 @@ fn with_job(
         bodies,
         symbol,
         target: subtarget,
-        rewrite: &|rewriter, func| expand::run(rewriter, subtarget, func),
+        prepare: &|b| expand::prepare(b, subtarget),
+        legalize: &|b| expand::run(b, subtarget),
         optimize: options.optimize,
-        inspect: &|name, func, passes| {
-            passes.print(name, || ir::print_function(module, symbol, func));
-            if options.verify { ir::verify(module, symbol, func) } else { Ok(()) }
-        },
+        verify: options.verify,
     })
 }

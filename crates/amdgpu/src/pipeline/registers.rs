@@ -24,8 +24,8 @@ impl Pipeline<'_> {
     pub(super) fn assign_agprs(&mut self, name: &'static str, budget: &mut RegisterBudget) -> Result<bool> {
         let subtarget = self.subtarget;
         if let Some(choice) = accumulators::choose(&self.context.code.properties, budget, subtarget)? {
-            budget.agprs = self.try_pass(name, |Context { code, shape, uniformity, dead_code, .. }| {
-                let forks = whole_wave::last_forks(code, shape, uniformity);
+            budget.agprs = self.try_pass(name, |Context { code, middle, uniformity, dead_code, .. }| {
+                let forks = whole_wave::last_forks(code, &middle.shape(), uniformity);
                 let agprs = accumulators::move_to_agprs(code, subtarget, choice, budget.most_agprs(), &forks)?;
                 dead_code.remove(code, mir::effects);
                 Ok(agprs)

@@ -3,9 +3,9 @@
 use cranelift_entity::SecondaryMap;
 use planish_ir::graph::Graph;
 use planish_ir::{Function, Op, Value};
+use planish_opt::Shape;
 
 use super::{Divergence, Parting, Remarks};
-use crate::flow::shape::Shape;
 use crate::flow::uniformity::{Level, Rule, Uniformity};
 use crate::select::waterfall;
 

@@ -1,14 +1,14 @@
-//! Which object each pointer is based on, and which loads nothing can have written before.
+//! Which loads nothing can have written before.
 //!
 //! The scalar cache does not see vector stores, so only such loads may be scalar.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Access, Effects, Function, Intrinsic, Op, ParamFlags, Scope, Value};
+use planish_ir::{Access, Effects, Function, Intrinsic, Op, Scope, Value};
+use planish_opt::{Analyses, Object};
 
 use super::assembly;
 use super::buffer::BufferAccess;
 use crate::address_space as space;
-use crate::flow::shape::Shape;
 use crate::subtarget::Subtarget;
 
 /// A pointer that may be based on anything.
@@ -31,7 +31,7 @@ pub struct Aliases {
     first_writes: Vec<u32>,
     first_write: u32,
     /// The same for a barrier or an acquire, after which the later writes of other waves count too.
-    first_meeting: u32,
+    first_barrier: u32,
 }
 
 /// Whether an intrinsic that must keep its place among accesses nonetheless writes no global memory.
@@ -47,56 +47,53 @@ fn leaves_global_memory(intrinsic: Intrinsic) -> bool {
 }
 
 impl Aliases {
-    pub fn compute(&mut self, subtarget: &Subtarget, func: &Function, shape: &Shape) {
+    pub fn compute(&mut self, subtarget: &Subtarget, func: &Function, analyses: &Analyses) {
+        let (loops, objects) = (analyses.loops(func), analyses.objects(subtarget.module, subtarget.symbol, func));
         self.values.clear();
         self.values.resize(func.value_count(), Info::default());
         self.first_writes.clear();
         self.first_writes.resize(usize::from(SHARED) + 1, NEVER);
-        (self.first_write, self.first_meeting) = (NEVER, NEVER);
-        for (value, param) in
-            func.params().zip(&subtarget.prototype.params).filter(|(value, param)| func[*value].ty == param.ty)
-        {
-            let is_alone = param.attributes.flags.contains(ParamFlags::NO_ALIAS);
-            self.values[value.index()].object = if is_alone { self.new_object() } else { SHARED };
+        (self.first_write, self.first_barrier) = (NEVER, NEVER);
+        for param in func.params() {
+            self.values[param.index()].object = self.number(objects.of(subtarget.module, func, param));
         }
         if !subtarget.is_kernel() {
             self.write(UNKNOWN, 0);
         }
         let (mut time, mut loop_start) = (0, 0);
         for (block, data) in func.blocks.iter() {
-            let depth = shape.loops.depth(block);
-            if depth == 1 && shape.loops.headed_by(block).is_some() {
+            let depth = loops.depth(block);
+            if depth == 1 && loops.headed_by(block).is_some() {
                 loop_start = time;
             }
             for &value in &data.insts {
                 time += 1;
-                self.values[value.index()] = Info { object: self.base_object(func, value), time };
+                let object = if func[value].ty.is_pointer() {
+                    objects.of(subtarget.module, func, value)
+                } else {
+                    Object::Unknown
+                };
+                self.values[value.index()] = Info { object: self.number(object), time };
                 self.note_effects(func, value, if depth > 0 { loop_start } else { time });
             }
         }
     }
 
-    fn new_object(&mut self) -> u16 {
-        self.first_writes.push(NEVER);
-        u16::try_from(self.first_writes.len() - 1).unwrap_or(UNKNOWN)
+    /// The object as a machine instruction's memory operand names it.
+    fn number(&mut self, object: Object) -> u16 {
+        let number = match object {
+            Object::Unknown | Object::Variable(_) => UNKNOWN,
+            Object::Parameter => SHARED,
+            Object::Exclusive(index) => u16::try_from(u32::from(SHARED) + 1 + index).unwrap_or(UNKNOWN),
+        };
+        self.first_writes.resize(self.first_writes.len().max(usize::from(number) + 1), NEVER);
+        number
     }
 
     /// Accesses to different objects never overlap, unless one of them is 0.
     #[inline]
     pub fn object(&self, pointer: Value) -> u16 {
         self.values[pointer.index()].object
-    }
-
-    fn base_object(&mut self, func: &Function, value: Value) -> u16 {
-        let node = &func[value];
-        match node.op {
-            Op::PtrAdd | Op::AddrSpaceCast | Op::Intrinsic(Intrinsic::AmdgcnMakeBufferRsrc) => {
-                self.object(func.args(value)[0])
-            }
-            Op::Select if self.object(node.arg(1)) == self.object(node.arg(2)) => self.object(node.arg(1)),
-            Op::Alloca => self.new_object(),
-            _ => UNKNOWN,
-        }
     }
 
     fn note_effects(&mut self, func: &Function, value: Value, time: u32) {
@@ -115,7 +112,7 @@ impl Aliases {
                     self.write(self.object(node.arg(0)), time);
                 }
                 if access.ordering().acquires() || access.failure_ordering().acquires() {
-                    self.first_meeting = self.first_meeting.min(time);
+                    self.first_barrier = self.first_barrier.min(time);
                     if access.scope() < Scope::Workgroup {
                         self.write(UNKNOWN, time);
                     }
@@ -124,7 +121,7 @@ impl Aliases {
             Op::Intrinsic(
                 Intrinsic::AmdgcnSBarrier | Intrinsic::AmdgcnSBarrierSignal | Intrinsic::AmdgcnSBarrierWait,
             ) => {
-                self.first_meeting = self.first_meeting.min(time);
+                self.first_barrier = self.first_barrier.min(time);
             }
             Op::Intrinsic(intrinsic) if leaves_global_memory(intrinsic) => {}
             Op::Call if assembly::statement_of(func, value).is_some_and(assembly::is_pure) => {}
@@ -149,7 +146,7 @@ impl Aliases {
         let is_unwritten = match func[node.arg(0)].ty.address_space() {
             space::CONSTANT | space::CONSTANT_32 => true,
             space::GLOBAL if node.access().contains(Access::INVARIANT) => true,
-            space::GLOBAL => first_write == NEVER || time < first_write.min(self.first_meeting),
+            space::GLOBAL => first_write == NEVER || time < first_write.min(self.first_barrier),
             _ => false,
         };
         is_unwritten && node.access().is_simple() && node.access().align() >= 4

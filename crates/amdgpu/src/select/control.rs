@@ -65,7 +65,7 @@ impl Selector<'_> {
     /// branch, so that the wave need not stop there.
     fn has_args_already(&self, block: Block) -> bool {
         let data = &self.func.blocks[block];
-        let loops = &self.analyses.shape.loops;
+        let loops = self.analyses.shape.loops;
         match (&data.preds[..], &data.succs[..]) {
             ([pred], [succ]) if data.insts.len() == 1 && succ.block > block => {
                 self.analyses.uniformity.branch_diverges(pred.block) && loops.depth(pred.block) == loops.depth(block)

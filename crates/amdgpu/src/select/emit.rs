@@ -172,7 +172,7 @@ impl Selector<'_> {
 
     /// Where a constant is put in registers: before the two innermost loops, while they have room for it.
     fn home_of_constant(&mut self, bank: Bank, constant: Src) -> Block {
-        let loops = &self.analyses.shape.loops;
+        let loops = self.analyses.shape.loops;
         let Some(inner) = loops.innermost(self.block).filter(|_| bank == SGPR || bank == VGPR) else {
             return self.block;
         };

@@ -47,10 +47,10 @@ mod wide;
 use planish_amdgpu_isa::Gpu;
 use planish_ir::{Block, Error, Function, Module, Node, Op, Position, Result, Value};
 use planish_machine::{BlockData, Operand};
+use planish_opt::Shape;
 use rustc_hash::FxHashMap;
 
 use crate::budget::RegisterBudget;
-use crate::flow::shape::Shape;
 use crate::flow::uniformity::{Level, Uniformity};
 use crate::mir;
 use crate::module_info::ModuleInfo;
@@ -63,7 +63,8 @@ pub use levels::rule;
 #[derive(Clone, Copy)]
 pub struct Analyses<'a> {
     pub known: &'a planish_opt::Facts,
-    pub shape: &'a Shape,
+    pub uses: &'a planish_opt::Uses,
+    pub shape: &'a Shape<'a>,
     pub uniformity: &'a Uniformity,
     pub aliases: &'a Aliases,
 }
@@ -117,7 +118,7 @@ pub fn run(
     scratch.pairs.clear();
     let mut selector = Selector {
         gpu: subtarget.gpu,
-        flushes_floats: subtarget.denormal_bits() & 3 == 0,
+        flushes_floats: subtarget.flushes_floats(),
         module: subtarget.module,
         subtarget,
         module_info,
@@ -135,7 +136,7 @@ pub fn run(
         previous: None,
         position: subtarget.position(),
     };
-    selector.count_uses();
+    selector.values.clear(func);
     if subtarget.is_shader() {
         selector.enter_shader()?;
     } else if subtarget.is_kernel() {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use planish_amdgpu_isa::Opcode;
-use planish_ir::{Block, Node, Op, Type, Value};
+use planish_ir::{Block, Function, Node, Op, Type, Value};
 use planish_machine::{Operand, OperandKind};
 use planish_opt::KnownBits;
 use smallvec::{SmallVec, smallvec};
@@ -30,12 +30,6 @@ struct Place {
     /// Where a value narrower than its one unit starts in it.
     byte: u8,
     padding: Padding,
-    home: Block,
-    /// The last of its users, which are counted up to 255.
-    user: Value,
-    uses: u8,
-    /// Whether it is used beyond its block's horizon. A run of VGPRs for those uses then follows its own.
-    escapes: bool,
 }
 
 #[derive(Default)]
@@ -44,37 +38,16 @@ pub struct Values {
     units: Vec<Operand>,
 }
 
+impl Values {
+    pub fn clear(&mut self, func: &Function) {
+        self.places.clear();
+        self.places.resize(func.value_count(), Place { first: 0, count: 0, byte: 0, padding: Padding::Junk });
+        self.units.clear();
+    }
+}
+
 /// Uses and definitions.
 impl<'a> Selector<'a> {
-    pub fn count_uses(&mut self) {
-        let (func, places) = (self.func, &mut self.values.places);
-        let (home, user, padding) = (Block::ENTRY, Value::new(0), Padding::Junk);
-        places.clear();
-        places.resize(
-            func.value_count(),
-            Place { first: 0, count: 0, byte: 0, padding, home, user, uses: 0, escapes: false },
-        );
-        self.values.units.clear();
-        let uniformity = self.analyses.uniformity;
-        for (block, data) in func.blocks.iter() {
-            let count = |place: &mut Place, user: Value| {
-                (place.user, place.uses) = (user, place.uses.saturating_add(1));
-                place.escapes |= uniformity.horizon(place.home).is_some_and(|last| block > last);
-            };
-            for &value in &data.insts {
-                places[value.index()].home = block;
-                if func[value].op != Op::Phi {
-                    func.args(value).iter().for_each(|arg| count(&mut places[arg.index()], value));
-                }
-            }
-            if let [edge] = data.succs[..] {
-                for &phi in func.phis(edge.block) {
-                    count(&mut places[func.args(phi)[edge.index as usize].index()], phi);
-                }
-            }
-        }
-    }
-
     #[inline]
     fn place(&self, value: Value) -> &Place {
         &self.values.places[value.index()]
@@ -82,29 +55,38 @@ impl<'a> Selector<'a> {
 
     #[inline]
     pub fn uses(&self, value: Value) -> u32 {
-        self.place(value).uses.into()
+        self.analyses.uses.count(value)
     }
 
     #[inline]
     pub fn only_user(&self, value: Value) -> Option<Value> {
-        (self.uses(value) == 1).then(|| self.place(value).user)
+        self.analyses.uses.only_user(value)
     }
 
     #[inline]
     pub fn is_local(&self, value: Value) -> bool {
-        self.place(value).home == self.block
+        self.analyses.uses.home(value) == self.block
     }
 
     /// Whether the users still to come may be given other registers for the value.
     pub fn can_redefine(&self, value: Value) -> bool {
-        self.is_local(value) && !self.place(value).escapes
+        self.is_local(value) && !self.escapes(value)
     }
 
-    /// Whether the value comes out of a loop that lanes left on different turns.
+    /// Whether the value is used beyond its block's horizon. A run of VGPRs for those uses then follows its own.
+    fn escapes(&self, value: Value) -> bool {
+        self.is_beyond_horizon(value, self.analyses.uses.last_block(value))
+    }
+
+    /// Whether the value comes out of a loop that lanes left in different iterations.
     #[inline]
     fn has_escaped(&self, value: Value) -> bool {
-        let place = self.place(value);
-        place.escapes && self.analyses.uniformity.horizon(place.home).is_some_and(|last| self.block > last)
+        self.is_beyond_horizon(value, self.block) && self.escapes(value)
+    }
+
+    #[inline]
+    fn is_beyond_horizon(&self, value: Value, block: Block) -> bool {
+        self.analyses.uniformity.horizon(self.analyses.uses.home(value)).is_some_and(|last| block > last)
     }
 
     #[inline]
@@ -166,7 +148,7 @@ impl Selector<'_> {
     /// Gives each lane its own copy of a value that is used after a divergent loop, as the wave's copy moves on.
     #[inline]
     pub fn keep_for_later_turns(&mut self, value: Value) {
-        let Place { first, count, escapes, .. } = *self.place(value);
+        let (Place { first, count, .. }, escapes) = (*self.place(value), self.escapes(value));
         if !escapes {
             return;
         }
@@ -226,7 +208,7 @@ impl Selector<'_> {
         let (node, place) = (&self.func[value], self.place(value));
         if node.op.is_constant() {
             self.constant_units(value)
-        } else if place.byte != 0 || node.ty == Type::I1 && place.escapes {
+        } else if place.byte != 0 || node.ty == Type::I1 && self.escapes(value) {
             self.src(value).units().collect()
         } else {
             Units::from_slice(self.stored_units(value))

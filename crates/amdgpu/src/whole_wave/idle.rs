@@ -7,10 +7,10 @@ use cranelift_entity::SecondaryMap;
 use planish_amdgpu_isa::{Flags, Opcode};
 use planish_ir::Block;
 use planish_machine::{Operand, VReg, tuples};
+use planish_opt::Shape;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::flow::shape::Shape;
 use crate::flow::uniformity::Uniformity;
 use crate::mir::{self, Op, VGPR, WAVE};
 

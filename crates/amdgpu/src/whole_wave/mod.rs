@@ -22,9 +22,9 @@ use cranelift_entity::SecondaryMap;
 use planish_amdgpu_isa::{Flags, Format, Gpu};
 use planish_ir::Block;
 use planish_machine::{Operand, OperandKind};
+use planish_opt::Shape;
 
 use crate::flow::masks::{ALL_LANES, MaskWriter};
-use crate::flow::shape::Shape;
 use crate::flow::uniformity::Uniformity;
 use crate::mir::{self, EXEC, MaskOp, Op, VGPR, WAVE};
 
@@ -38,9 +38,9 @@ pub fn last_forks(func: &mir::Function, shape: &Shape, uniformity: &Uniformity) 
         forks[block] = open.last().map(|&(fork, _)| fork);
         let entered = data.succs.first().filter(|&&next| next > block).and_then(|&next| shape.loops.headed_by(next));
         if let Some(id) = entered.filter(|&id| uniformity.loop_diverges(id)) {
-            open.push((block, shape.meeting(shape.latch(id))));
+            open.push((block, shape.post_dominator(shape.latch(id))));
         } else if uniformity.branch_diverges(block) {
-            open.push((block, shape.meeting(block)));
+            open.push((block, shape.post_dominator(block)));
         }
     }
     forks

@@ -5,8 +5,8 @@
 use cranelift_entity::SecondaryMap;
 use planish_ir::Block;
 use planish_machine::{Operand, OperandFlags, UnitSet};
+use planish_opt::Shape;
 
-use crate::flow::shape::Shape;
 use crate::flow::uniformity::Uniformity;
 use crate::mir::{self, VGPR, WAVE};
 

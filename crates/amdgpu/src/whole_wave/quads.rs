@@ -7,9 +7,9 @@
 
 use planish_amdgpu_isa::{Flags, Unit};
 use planish_ir::Block;
+use planish_opt::Shape;
 
 use crate::flow::masks::MaskWriter;
-use crate::flow::shape::Shape;
 use crate::flow::uniformity::Uniformity;
 use crate::mir::{self, EXEC, Manner, MaskOp, Op};
 use crate::subtarget::Subtarget;

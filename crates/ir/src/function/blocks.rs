@@ -60,6 +60,24 @@ impl Function {
         rest
     }
 
+    /// Puts a landing pad on each edge into a shared one, which becomes a phi of them.
+    pub fn separate_landing_pads(&mut self, block: Block) {
+        let phis = self.phis(block).len();
+        let (pad, count) = (self.blocks[block].insts[phis], self.blocks[block].preds.len());
+        if self[pad].op != Op::LandingPad || count == 1 && phis == 0 {
+            return;
+        }
+        let (node, clauses) = (self[pad], self.args(pad).to_vec());
+        let own_pad = |index: usize| {
+            let own = self.split_edge(self.blocks[block].preds[index].block, 1);
+            let pad = self.add(node.at(self[self.terminator(own)].position), &clauses);
+            self.blocks[own].insts.insert(0, pad);
+            pad
+        };
+        let pads: Vec<Value> = (0..count).map(own_pad).collect();
+        self.redefine(pad, Op::Phi, &pads);
+    }
+
     /// Ends a block that has no terminator with a jump. The caller extends the phis of `to`.
     pub fn add_jump(&mut self, from: Block, to: Block) {
         let jump = self.add(Node::new(Op::Jump, Type::VOID), &[]);

@@ -13,7 +13,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
 use crate::node::{INLINE_ARGS, POOLED};
-use crate::{Convention, IdTable, Node, Op, ParamAttributes, Type, Value};
+use crate::{Convention, FunctionFlags, IdTable, Node, Op, ParamAttributes, SymbolId, Type, Value};
 
 /// A bound on the memory that all passes together take for each node of a function.
 const BYTES_FOR_NODE: usize = 4096;
@@ -99,6 +99,14 @@ pub struct Function {
     pub address_taken: Vec<Block>,
     /// Integers that `range` or `!range` bounds, with their largest unsigned value.
     pub upper_bounds: Vec<(Value, u64)>,
+    pub inherited: Inherited,
+}
+
+/// What a function takes on from the callees that were inlined into it.
+#[derive(Clone, Copy, Default)]
+pub struct Inherited {
+    pub personality: Option<SymbolId>,
+    pub flags: FunctionFlags,
 }
 
 impl Function {
@@ -118,6 +126,7 @@ impl Function {
         self.strings.clear();
         self.address_taken.clear();
         self.upper_bounds.clear();
+        self.inherited = Inherited::default();
     }
 
     /// One more than the largest value's index, dead nodes included.
@@ -223,19 +232,5 @@ impl IndexMut<Value> for Function {
     #[inline]
     fn index_mut(&mut self, value: Value) -> &mut Node {
         &mut self.nodes[value]
-    }
-}
-
-impl crate::graph::Graph for Function {
-    fn block_count(&self) -> usize {
-        self.blocks.len()
-    }
-
-    fn successor(&self, block: Block, index: usize) -> Option<Block> {
-        self.blocks[block].succs.get(index).map(|edge| edge.block)
-    }
-
-    fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> {
-        self.blocks[block].preds.iter().map(|edge| edge.block)
     }
 }

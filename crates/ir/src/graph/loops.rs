@@ -126,6 +126,16 @@ impl Loops {
         self.loops[id].parent.expand()
     }
 
+    /// The loops that hold the block, innermost first.
+    pub fn around(&self, block: Block) -> impl Iterator<Item = Loop> {
+        std::iter::successors(self.innermost(block), |&id| self.parent(id))
+    }
+
+    /// Those of them that do not hold `target`.
+    pub fn left_by(&self, block: Block, target: Block) -> impl Iterator<Item = Loop> {
+        self.around(block).take_while(move |&id| !self.contains(id, target))
+    }
+
     /// How many loops hold the block.
     pub fn depth(&self, block: Block) -> u32 {
         self.innermost(block).map_or(0, |id| self.loops[id].depth)

@@ -28,6 +28,22 @@ impl Effects {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// It computes with scalars, or with each lane of a vector alone; or it sets the modes for that.
+    Arithmetic,
+    /// It works on whole vectors.
+    Vector,
+    /// It only informs an optimiser.
+    Hint,
+    Other,
+    Amdgpu,
+    /// One instruction each, on general or system registers.
+    Aarch64System,
+    /// NEON, CRC and cryptography.
+    Aarch64Simd,
+}
+
 /// A row of the table, with its strings as places in [`TEXT`].
 #[derive(Clone, Copy)]
 struct Entry {
@@ -35,15 +51,18 @@ struct Entry {
     name_length: u8,
     signature_length: u8,
     effects: Effects,
+    class: Class,
 }
 
 static ENTRIES: [Entry; ROWS.len()] = {
-    let mut entries = [Entry { start: 0, name_length: 0, signature_length: 0, effects: Effects::empty() }; ROWS.len()];
+    let blank = Entry { start: 0, name_length: 0, signature_length: 0, effects: Effects::empty(), class: Class::Other };
+    let mut entries = [blank; ROWS.len()];
     let (mut index, mut start) = (0, 0);
     while index < ROWS.len() {
-        let (_, name, signature, effects) = ROWS[index];
+        let (_, name, signature, effects, class) = ROWS[index];
         let (name_length, signature_length) = (name.len() as u8, signature.len() as u8);
-        entries[index] = Entry { start, name_length, signature_length, effects: Effects::from_bits_retain(effects) };
+        entries[index] =
+            Entry { start, name_length, signature_length, effects: Effects::from_bits_retain(effects), class };
         start += (name.len() + signature.len()) as u32;
         index += 1;
     }
@@ -117,6 +136,17 @@ impl Intrinsic {
     pub fn effects(self) -> Effects {
         ENTRIES[self as usize].effects
     }
+
+    #[inline]
+    pub fn class(self) -> Class {
+        ENTRIES[self as usize].class
+    }
+
+    /// Whether it is arithmetic that treats each lane of a vector alone.
+    #[inline]
+    pub fn is_lanewise(self) -> bool {
+        self.class() == Class::Arithmetic && self.effects().is_empty()
+    }
 }
 
 fn is_type_suffix(suffix: &[u8]) -> bool {
@@ -136,7 +166,7 @@ mod tests {
 
     #[test]
     fn every_row_is_found_by_its_name() {
-        for &(intrinsic, name, signature, _) in ROWS {
+        for &(intrinsic, name, signature, ..) in ROWS {
             assert_eq!(Intrinsic::from_symbol(format!("llvm.{name}").as_bytes()), Some(intrinsic));
             assert_eq!((intrinsic.name(), intrinsic.signature()), (name, signature));
         }

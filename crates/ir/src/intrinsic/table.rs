@@ -1,11 +1,11 @@
-//! One row for each intrinsic: its variant, its name without `llvm.`, its signature and its effects.
+//! One row for each intrinsic, under its [`Class`]: its variant, its name without `llvm.`, its signature and its effects.
 //!
 //! In a signature, `#` marks an argument that must be a constant. A capital letter is an overloaded type, the same
 //! wherever it stands in its row: `I` an integer, `F` a float, `P` a pointer (each of them also as a vector), `V` a
 //! vector and `T` anything. `I2` is a second one. `.bool`, `.element`, `.wide` and `.narrow` derive a type from one.
 //! Several results make a struct.
 
-use super::Effects;
+use super::{Class, Effects};
 
 const PURE: u8 = 0;
 const READ: u8 = Effects::READS.bits();
@@ -17,21 +17,22 @@ const BARRIER: u8 = UPDATE | ORDERED;
 const LANES: u8 = Effects::CONVERGENT.bits();
 
 macro_rules! intrinsics {
-    ($($variant:ident $name:literal $signature:literal $effects:expr;)*) => {
+    ($([$class:ident] $($variant:ident $name:literal $signature:literal $effects:expr;)*)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[repr(u16)]
         pub enum Intrinsic {
-            $($variant,)*
+            $($($variant,)*)*
         }
 
-        pub(super) const ROWS: &[(Intrinsic, &str, &str, u8)] = &[$((Intrinsic::$variant, $name, $signature, $effects),)*];
+        pub(super) const ROWS: &[(Intrinsic, &str, &str, u8, Class)] =
+            &[$($((Intrinsic::$variant, $name, $signature, $effects, Class::$class),)*)*];
         /// Each name with its signature, as one string, so that the loader has no pointers to relocate.
-        pub(super) const TEXT: &str = concat!($($name, $signature,)*);
+        pub(super) const TEXT: &str = concat!($($($name, $signature,)*)*);
     };
 }
 
 intrinsics! {
-    // Integers
+    [Arithmetic] // of integers
     Abs "abs" "(I, #i1) -> I" PURE;
     Bitreverse "bitreverse" "(I) -> I" PURE;
     Bswap "bswap" "(I) -> I" PURE;
@@ -68,7 +69,7 @@ intrinsics! {
     UsubSat "usub.sat" "(I, I) -> I" PURE;
     UsubWithOverflow "usub.with.overflow" "(I, I) -> I, I.bool" PURE;
 
-    // Floats
+    [Arithmetic] // of floats
     Acos "acos" "(F) -> F" PURE;
     ArithmeticFence "arithmetic.fence" "(F) -> F" PURE;
     Asin "asin" "(F) -> F" PURE;
@@ -132,7 +133,7 @@ intrinsics! {
     Tanh "tanh" "(F) -> F" PURE;
     Trunc "trunc" "(F) -> F" PURE;
 
-    // Vectors
+    [Vector]
     ExperimentalCttzElts "experimental.cttz.elts" "(V, #i1) -> I" PURE;
     ExperimentalVectorCompress "experimental.vector.compress" "(V, V.bool, V) -> V" PURE;
     ExperimentalVectorExtractLastActive "experimental.vector.extract.last.active" "(V, V.bool, V.element) -> V.element" PURE;
@@ -164,7 +165,7 @@ intrinsics! {
     VectorReduceXor "vector.reduce.xor" "(V) -> V.element" PURE;
     VectorReverse "vector.reverse" "(V) -> V" PURE;
 
-    // Memory
+    [Other] // memory
     ClearCache "clear_cache" "(p0, p0)" BARRIER;
     LoadRelative "load.relative" "(p0, I) -> p0" READ;
     Memcpy "memcpy" "(P, P2, I, #i1)" UPDATE;
@@ -177,7 +178,7 @@ intrinsics! {
     ThreadPointer "thread.pointer" "() -> P" PURE;
     ThreadlocalAddress "threadlocal.address" "(P) -> P" PURE;
 
-    // The stack and the machine
+    [Other] // the stack and the machine
     Addressofreturnaddress "addressofreturnaddress" "() -> P" PURE;
     CallbrLandingpad "callbr.landingpad" "(T) -> T" BARRIER;
     Debugtrap "debugtrap" "()" BARRIER;
@@ -205,7 +206,7 @@ intrinsics! {
     VaStart "va_start" "(P)" BARRIER;
     WriteRegister "write_register" "(metadata, I)" BARRIER;
 
-    // Hints
+    [Hint]
     AllowRuntimeCheck "allow.runtime.check" "(metadata) -> i1" ORDERED;
     AllowUbsanCheck "allow.ubsan.check" "(#i8) -> i1" ORDERED;
     Annotation "annotation" "(I, P, P, i32) -> I" ORDERED;
@@ -236,7 +237,7 @@ intrinsics! {
     SignalIfUnordered "planish.signal.if.unordered" "(F, F)" ORDERED;
     VarAnnotation "var.annotation" "(P, P2, P2, i32, P2)" ORDERED;
 
-    // AMDGPU: ids and kernel inputs
+    [Amdgpu] // ids and kernel inputs
     AmdgcnAddrspacecastNonnull "amdgcn.addrspacecast.nonnull" "(P2) -> P" PURE;
     AmdgcnDispatchId "amdgcn.dispatch.id" "() -> i64" PURE;
     AmdgcnDispatchPtr "amdgcn.dispatch.ptr" "() -> p4" PURE;
@@ -256,7 +257,7 @@ intrinsics! {
     AmdgcnWorkitemIdY "amdgcn.workitem.id.y" "() -> i32" PURE;
     AmdgcnWorkitemIdZ "amdgcn.workitem.id.z" "() -> i32" PURE;
 
-    // AMDGPU: lanes
+    [Amdgpu] // lanes
     AmdgcnBallot "amdgcn.ballot" "(i1) -> I" LANES;
     AmdgcnDsBpermute "amdgcn.ds.bpermute" "(i32, i32) -> i32" LANES;
     AmdgcnDsBpermuteFiB32 "amdgcn.ds.bpermute.fi.b32" "(i32, i32) -> i32" LANES;
@@ -308,7 +309,7 @@ intrinsics! {
     AmdgcnWritelane "amdgcn.writelane" "(T, i32, T) -> T" LANES;
     AmdgcnWwm "amdgcn.wwm" "(T) -> T" LANES;
 
-    // AMDGPU: arithmetic
+    [Amdgpu] // arithmetic
     AmdgcnAlignbyte "amdgcn.alignbyte" "(i32, i32, i32) -> i32" PURE;
     AmdgcnAshrPkI8I32 "amdgcn.ashr.pk.i8.i32" "(i32, i32, i32) -> i16" PURE;
     AmdgcnAshrPkU8I32 "amdgcn.ashr.pk.u8.i32" "(i32, i32, i32) -> i16" PURE;
@@ -359,7 +360,7 @@ intrinsics! {
     AmdgcnTrigPreop "amdgcn.trig.preop" "(F, i32) -> F" PURE;
     AmdgcnUbfe "amdgcn.ubfe" "(I, i32, i32) -> I" PURE;
 
-    // AMDGPU: conversions
+    [Amdgpu] // conversions
     AmdgcnCvtF32Bf8 "amdgcn.cvt.f32.bf8" "(i32, #i32) -> f32" PURE;
     AmdgcnCvtF32Fp8 "amdgcn.cvt.f32.fp8" "(i32, #i32) -> f32" PURE;
     AmdgcnCvtOffF32I4 "amdgcn.cvt.off.f32.i4" "(i32) -> f32" PURE;
@@ -427,7 +428,7 @@ intrinsics! {
     AmdgcnCvtSrF16F32 "amdgcn.cvt.sr.f16.f32" "(v2f16, f32, i32, #i1) -> v2f16" PURE;
     AmdgcnCvtSrFp8F32 "amdgcn.cvt.sr.fp8.f32" "(f32, i32, i32, #i32) -> i32" PURE;
 
-    // AMDGPU: dot products
+    [Amdgpu] // dot products
     AmdgcnDot4F32Bf8Bf8 "amdgcn.dot4.f32.bf8.bf8" "(i32, i32, f32) -> f32" PURE;
     AmdgcnDot4F32Bf8Fp8 "amdgcn.dot4.f32.bf8.fp8" "(i32, i32, f32) -> f32" PURE;
     AmdgcnDot4F32Fp8Bf8 "amdgcn.dot4.f32.fp8.bf8" "(i32, i32, f32) -> f32" PURE;
@@ -446,7 +447,7 @@ intrinsics! {
     AmdgcnUdot4 "amdgcn.udot4" "(i32, i32, i32, #i1) -> i32" PURE;
     AmdgcnUdot8 "amdgcn.udot8" "(i32, i32, i32, #i1) -> i32" PURE;
 
-    // AMDGPU: matrices
+    [Amdgpu] // matrices
     AmdgcnMfmaF32_16x16x16Bf16_1k "amdgcn.mfma.f32.16x16x16bf16.1k" "(v4i16, v4i16, v4f32, #i32, #i32, #i32) -> v4f32" LANES;
     AmdgcnMfmaF32_16x16x16F16 "amdgcn.mfma.f32.16x16x16f16" "(v4f16, v4f16, v4f32, #i32, #i32, #i32) -> v4f32" LANES;
     AmdgcnMfmaF32_16x16x1F32 "amdgcn.mfma.f32.16x16x1f32" "(f32, f32, v16f32, #i32, #i32, #i32) -> v16f32" LANES;
@@ -547,7 +548,7 @@ intrinsics! {
     AmdgcnWmmaI32_16x16x16Iu8 "amdgcn.wmma.i32.16x16x16.iu8" "(#i1, I2, #i1, I2, I, #i1) -> I" LANES;
     AmdgcnWmmaI32_16x16x32Iu4 "amdgcn.wmma.i32.16x16x32.iu4" "(#i1, I2, #i1, I2, I, #i1) -> I" LANES;
 
-    // AMDGPU: buffers
+    [Amdgpu] // buffers
     AmdgcnMakeBufferRsrc "amdgcn.make.buffer.rsrc" "(P2, i16, i64, i32) -> P" PURE;
     AmdgcnRawAtomicBufferLoad "amdgcn.raw.atomic.buffer.load" "(v4i32, i32, i32, #i32) -> T" BARRIER;
     AmdgcnRawBufferAtomicAdd "amdgcn.raw.buffer.atomic.add" "(T, v4i32, i32, i32, #i32) -> T" BARRIER;
@@ -660,7 +661,7 @@ intrinsics! {
     AmdgcnStructTbufferLoad "amdgcn.struct.tbuffer.load" "(v4i32, i32, i32, i32, #i32, #i32) -> T" READ;
     AmdgcnStructTbufferStore "amdgcn.struct.tbuffer.store" "(T, v4i32, i32, i32, i32, #i32, #i32)" WRITE;
 
-    // AMDGPU: other memory
+    [Amdgpu] // other memory
     // These stand for all image intrinsics. See `Image`.
     AmdgcnImageRead "amdgcn.image read" "()" READ;
     AmdgcnImageReadInQuads "amdgcn.image read in quads" "()" READ | LANES;
@@ -692,7 +693,7 @@ intrinsics! {
     AmdgcnSDcacheWbVol "amdgcn.s.dcache.wb.vol" "()" ORDERED;
     AmdgcnSPrefetchData "amdgcn.s.prefetch.data" "(P, i32)" BARRIER;
 
-    // AMDGPU: barriers, scheduling and messages
+    [Amdgpu] // barriers, scheduling and messages
     AmdgcnAsyncmark "amdgcn.asyncmark" "()" BARRIER;
     AmdgcnEndpgm "amdgcn.endpgm" "()" BARRIER | LANES;
     AmdgcnIglpOpt "amdgcn.iglp.opt" "(#i32)" BARRIER | LANES;
@@ -732,7 +733,7 @@ intrinsics! {
     AmdgcnWaitAsyncmark "amdgcn.wait.asyncmark" "(#i16)" BARRIER;
     AmdgcnWaveBarrier "amdgcn.wave.barrier" "()" BARRIER | LANES;
 
-    // AArch64: one instruction each. They are one range, in the order of their names.
+    [Aarch64System]
     Aarch64Break "aarch64.break" "(#i32)" BARRIER;
     Aarch64Clrex "aarch64.clrex" "()" BARRIER;
     Aarch64Cls "aarch64.cls" "(i32) -> i32" PURE;
@@ -754,7 +755,7 @@ intrinsics! {
     Aarch64SetFpcr "aarch64.set.fpcr" "(i64)" ORDERED;
     Aarch64SetFpsr "aarch64.set.fpsr" "(i64)" ORDERED;
 
-    // AArch64: vectors, CRC and cryptography. They are one range, in the order of their names.
+    [Aarch64Simd]
     Aarch64Crc32b "aarch64.crc32b" "(i32, i32) -> i32" PURE;
     Aarch64Crc32cb "aarch64.crc32cb" "(i32, i32) -> i32" PURE;
     Aarch64Crc32ch "aarch64.crc32ch" "(i32, i32) -> i32" PURE;

@@ -16,7 +16,7 @@ use crate::{
 /// One definition. Values are numbered in the order of the text, and blocks keep their ids.
 pub fn print_function(module: &Module, symbol: SymbolId, func: &Function) -> String {
     let body = from_fn(|f| function::write_body(f, module, symbol, func));
-    format!("{} {{\n{body}}}\n", from_fn(|f| write_symbol(f, module, symbol)))
+    format!("{} {{\n{body}}}\n", from_fn(|f| write_symbol(f, module, symbol, func.inherited.personality)))
 }
 
 pub fn print_module(module: &Module, bodies: &dyn Bodies) -> Result<String> {
@@ -34,7 +34,7 @@ pub fn print_module_with(module: &Module, bodies: &dyn Bodies, given: &BTreeMap<
             bodies.read(module, symbol, &mut func)?;
             text.extend(["\n", &print_function(module, symbol, &func)]);
         } else {
-            text += &format!("{}\n", from_fn(|f| write_symbol(f, module, symbol)));
+            text += &format!("{}\n", from_fn(|f| write_symbol(f, module, symbol, None)));
         }
     }
     Ok(text + &from_fn(|f| write_ending(f, module)).to_string())
@@ -119,7 +119,7 @@ fn association(module: &Module, symbol: &Symbol, comma: &str) -> impl Display {
     })
 }
 
-fn write_symbol(f: &mut Formatter, module: &Module, id: SymbolId) -> fmt::Result {
+fn write_symbol(f: &mut Formatter, module: &Module, id: SymbolId, inherited: Option<SymbolId>) -> fmt::Result {
     let symbol = &module.symbols[id];
     let unnamed = if symbol.unnamed_address { " unnamed_addr" } else { "" };
     let space = address_space(symbol.address_space);
@@ -132,7 +132,7 @@ fn write_symbol(f: &mut Formatter, module: &Module, id: SymbolId) -> fmt::Result
             write!(f, "{start}{}{}", binding(symbol, false), convention(prototype.convention))?;
             write_signature(f, module, id, prototype)?;
             write!(f, "{unnamed}{space}{}{}", group(module, prototype.attributes), placement(symbol, ""))?;
-            if let Some(personality) = prototype.personality {
+            if let Some(personality) = prototype.personality.or(inherited) {
                 write!(f, " personality ptr {}", global(module, personality))?;
             }
             if let Some([x, y, z]) = prototype.group_size.filter(|_| prototype.is_defined) {

@@ -2,6 +2,7 @@
 
 use super::Reason::*;
 use super::Rule::{self, *};
+use crate::DenormalMode;
 
 /// The keywords of a parameter or a result that [`ParamAttributes`](crate::ParamAttributes) does not keep.
 #[inline]
@@ -10,7 +11,7 @@ pub fn param_keyword(word: &[u8]) -> Rule {
     match word {
         b"noundef" | b"captures" | b"nocapture" | b"dereferenceable" | b"dereferenceable_or_null" | b"immarg"
         | b"nofree" | b"returned" | b"nofpclass" | b"initializes" | b"writable" | b"dead_on_unwind" | b"dead_on_return"
-        | b"allocalign" | b"allocptr" | b"noext" => Dropped(Promise),
+        | b"allocalign" | b"allocptr" | b"noext" => Dropped(Assumption),
         b"nest" | b"inalloca" | b"preallocated" | b"swiftself" | b"swiftasync" | b"swifterror" => Refused,
         _ => Unknown,
     }
@@ -32,7 +33,7 @@ pub fn function_keyword(word: &[u8]) -> Rule {
     match word {
         b"mustprogress" | b"nofree" | b"nosync" | b"nocallback" | b"speculatable" | b"builtin" | b"allockind"
         | b"allocsize" | b"argmemonly" | b"inaccessiblememonly" | b"inaccessiblemem_or_argmemonly" | b"vscale_range"
-        | b"nocreateundeforpoison" | b"nodivergencesource" => Dropped(Promise),
+        | b"nocreateundeforpoison" | b"nodivergencesource" => Dropped(Assumption),
         b"inlinehint" | b"hot" | b"optdebug" | b"nomerge" => Dropped(Hint),
         b"noprofile" | b"skipprofile" | b"optforfuzzing" | b"flatten" | b"noipa" | b"disable_sanitizer_instrumentation"
         | b"nosanitize_bounds" | b"nosanitize_coverage" | b"sanitize_address" | b"sanitize_alloc_token"
@@ -56,14 +57,14 @@ pub fn attribute(name: &str, value: &str) -> Rule {
         | "rodata-section" | "relro-section" | "implicit-section-name", _) => Obeyed,
         ("warn-stack-size" | "stack-protector-buffer-size", _) => Obeyed.if_number(value),
         // These say what mode the code will run in. A GPU's kernel also sets it.
-        ("denormal-fp-math" | "denormal-fp-math-f32", _) if value.splitn(2, ',').all(is_denormal_mode) => Obeyed,
+        ("denormal-fp-math" | "denormal-fp-math-f32", _) if DenormalMode::parse(value).is_some() => Obeyed,
         ("frame-pointer", "all" | "non-leaf" | "non-leaf-no-reserve" | "reserved" | "none") => Obeyed,
         ("no-jump-tables" | "disable-tail-calls", "true" | "false" | "") => Obeyed,
 
         ("noreturn" | "norecurse" | "willreturn" | "readonly" | "writeonly" | "no-trapping-math" | "no-nans-fp-math"
         | "no-infs-fp-math" | "no-signed-zeros-fp-math" | "approx-func-fp-math" | "unsafe-fp-math"
         | "less-precise-fpmad" | "reciprocal-estimates" | "alloc-family" | "alloc-variant-zeroed" | "modular-format"
-        | "vector-function-abi-variant" | "llvm.assume" | "no-realign-stack", _) => Dropped(Promise),
+        | "vector-function-abi-variant" | "llvm.assume" | "no-realign-stack", _) => Dropped(Assumption),
         ("optsize" | "minsize" | "tune-cpu" | "memprof", _) => Dropped(Hint),
         ("alwaysinline" | "nobuiltin" | "no-builtins" | "min-legal-vector-width" | "prefer-vector-width"
         | "profile-sample-accurate" | "use-sample-profile" | "sample-profile-suffix-elision-policy" | "inline-remark"
@@ -92,17 +93,13 @@ pub fn attribute(name: &str, value: &str) -> Rule {
     }
 }
 
-fn is_denormal_mode(mode: &str) -> bool {
-    matches!(mode, "" | "ieee" | "preserve-sign" | "positive-zero" | "dynamic")
-}
-
 /// A flag whose value is a node has an empty value here.
 #[rustfmt::skip]
 pub fn module_flag(name: &str, value: &str) -> Rule {
     match (name, value) {
         ("Dwarf Version" | "PIE Level" | "RtLibUseGOT", _) => Obeyed,
 
-        ("Debug Info Version" | "debug-info-assignment-tracking" | "MaxTLSAlign", _) => Dropped(Promise),
+        ("Debug Info Version" | "debug-info-assignment-tracking" | "MaxTLSAlign", _) => Dropped(Assumption),
         ("ProfileSummary" | "CSProfileSummary" | "CG Profile", _) => Dropped(Hint),
         // The first four are copied into each symbol's own properties.
         ("uwtable" | "frame-pointer" | "direct-access-external-data" | "SemanticInterposition" | "PIC Level"
@@ -142,7 +139,7 @@ pub fn attachment(name: &[u8]) -> Rule {
         | b"captures" | b"nofpclass" | b"dereferenceable" | b"dereferenceable_or_null" | b"invariant.group"
         | b"callees" | b"callback" | b"make.implicit" | b"llvm.access.group" | b"llvm.mem.parallel_loop_access"
         | b"amdgpu.uniform" | b"structurizecfg.uniform" | b"amdgpu.no.fine.grained.host.memory"
-        | b"amdgpu.no.remote.memory.access" | b"atomic.ignore.denormal.mode" => Dropped(Promise),
+        | b"amdgpu.no.remote.memory.access" | b"atomic.ignore.denormal.mode" => Dropped(Assumption),
         b"llvm.loop" | b"irr_loop" | b"unpredictable" | b"section_prefix" | b"amdgpu.last.use"
         | b"amdgpu.expected.active.lanes" | b"mem.cache_hint" => Dropped(Hint),
         b"type" | b"vcall_visibility" | b"callee_type" | b"nosanitize" | b"memprof" | b"callsite" | b"alloc_token"
@@ -164,7 +161,7 @@ pub fn named_metadata(name: &[u8]) -> Rule {
     match name {
         b"llvm.module.flags" | b"llvm.dbg.cu" | b"opencl.ocl.version" => Obeyed,
 
-        b"llvm.errno.tbaa" => Dropped(Promise),
+        b"llvm.errno.tbaa" => Dropped(Assumption),
         b"llvm.asan.globals" | b"llvm.tysan.globals" | b"llvm.gcov" | b"llvm.embedded.objects" | b"cfi.functions"
         | b"llvm.offloading.symbols" | b"omp_offload.info" => Dropped(Spent),
         b"nvvm.annotations" | b"nvvmir.version" => Dropped(Moot),

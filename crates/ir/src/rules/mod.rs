@@ -8,13 +8,10 @@
 
 pub mod common;
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::sync::{Mutex, PoisonError};
-
 use cranelift_entity::EntityRef;
 
-use crate::{Attributes, AttributesId, Error, Keyword, Module, Position, Result, SymbolKind};
+pub use crate::request::{Reason, Request, Rule, Warnings};
+use crate::{Attributes, AttributesId, Keyword, Module, Position, Result, SymbolKind};
 
 pub const DONT_CALL_ERROR: &str = "dontcall-error";
 pub const DONT_CALL_WARNING: &str = "dontcall-warn";
@@ -22,110 +19,6 @@ pub const DONT_CALL_WARNING: &str = "dontcall-warn";
 /// Whether a call of such a function draws a message.
 pub fn forbids_calls(attributes: &Attributes) -> bool {
     attributes.strings.iter().any(|(name, _)| matches!(&**name, DONT_CALL_ERROR | DONT_CALL_WARNING))
-}
-
-/// What becomes of a request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rule {
-    Obeyed,
-    /// Nothing is said, for this reason.
-    Dropped(Reason),
-    /// No result depends on it. It draws a warning.
-    Ignored,
-    /// It draws a warning.
-    Unknown,
-    /// It changes results, safety or layout, and planish lacks it. It is an error.
-    Refused,
-    /// The same, though other values are obeyed.
-    RefusedValue,
-    /// The same for a function that has a body. Its callers need do nothing.
-    RefusedInDefinition,
-}
-
-/// Why it is safe to drop a request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reason {
-    /// It states a fact or gives a permission, which a compiler need not use.
-    Promise,
-    /// It is advice on speed or size that front ends give unasked.
-    Hint,
-    /// It is for the front end, the optimiser or an instrumenting pass, which have run.
-    Spent,
-    /// planish does so without being asked.
-    Granted,
-    /// It means something only on another target, or beside something that is refused.
-    Moot,
-    /// It describes the module to people and tools.
-    Note,
-}
-
-/// Something that the input asks for.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    /// Such as "attribute".
-    pub kind: &'static str,
-    pub name: &'a str,
-    pub value: &'a str,
-}
-
-impl<'a> Request<'a> {
-    pub fn new(kind: &'static str, name: &'a str) -> Self {
-        Request { kind, name, value: "" }
-    }
-}
-
-impl fmt::Display for Request<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} '{}'", self.kind, self.name.escape_debug())
-    }
-}
-
-impl Rule {
-    #[inline]
-    pub fn is_silent(self) -> bool {
-        matches!(self, Rule::Obeyed | Rule::Dropped(_))
-    }
-
-    /// This rule if the value is a number, and otherwise a refusal.
-    pub fn if_number(self, value: &str) -> Rule {
-        if value.parse::<u64>().is_ok() { self } else { Rule::RefusedValue }
-    }
-}
-
-/// The warnings that rules have given. Each keeps its first position, whichever thread came to it first.
-#[derive(Default)]
-pub struct Unheeded(Mutex<BTreeMap<String, Position>>);
-
-impl Unheeded {
-    /// Does what the rule says.
-    #[inline]
-    pub fn apply(&self, rule: Rule, request: Request, at: Position) -> Result<()> {
-        if rule.is_silent() { Ok(()) } else { self.object(rule, request, at) }
-    }
-
-    #[cold]
-    fn object(&self, rule: Rule, request: Request, at: Position) -> Result<()> {
-        match rule {
-            Rule::Obeyed | Rule::Dropped(_) => {}
-            Rule::Ignored => self.add(format!("{request} does nothing in planish"), at),
-            Rule::Unknown => self.add(format!("{request} is unknown to planish, and is ignored"), at),
-            Rule::Refused | Rule::RefusedInDefinition => return Err(Error::unsupported(at, request)),
-            Rule::RefusedValue => {
-                return Err(Error::unsupported(at, format_args!("{request} with the value {:?}", request.value)));
-            }
-        }
-        Ok(())
-    }
-
-    pub fn add(&self, message: String, at: Position) {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let first = all.entry(message).or_insert(at);
-        first.0 = first.0.min(at.0);
-    }
-
-    pub fn take(&mut self) -> impl Iterator<Item = (String, Position)> + use<> {
-        std::mem::take(self.0.get_mut().unwrap_or_else(PoisonError::into_inner)).into_iter()
-    }
 }
 
 /// A target's rules, each from a name and a value.
@@ -141,7 +34,7 @@ pub fn audit<T>(module: &Module, tables: &Tables, compile: impl FnOnce() -> Resu
     let numbers = module.flags.iter().map(|(name, value)| (name, value.to_string()));
     for (name, value) in numbers.chain(module.text_flags.iter().map(|(name, value)| (name, value.clone()))) {
         let request = Request { kind: "module flag", name, value: &value };
-        module.unheeded.apply((tables.module_flag)(name, &value), request, Position::NONE)?;
+        module.warnings.apply((tables.module_flag)(name, &value), request, Position::NONE)?;
     }
     let audited = audit_attributes(module, tables, 0)?;
     let result = compile()?;
@@ -160,7 +53,7 @@ fn audit_attributes(module: &Module, tables: &Tables, first: usize) -> Result<us
             let owner = owners.get_or_insert_with(|| Owner::of_each_set(module))[id.index()];
             if rule != Rule::RefusedInDefinition || owner.is_defined {
                 let request = Request { kind: "attribute", name, value };
-                errors.extend(module.unheeded.apply(rule, request, owner.position).err());
+                errors.extend(module.warnings.apply(rule, request, owner.position).err());
             }
         });
     }

@@ -37,7 +37,9 @@ impl Checker {
             Op::Phi if args.len() != data.preds.len() => Some("needs one value for each predecessor"),
             Op::Phi if block == Block::ENTRY => Some("cannot stand in the entry block"),
             Op::LandingPad if index != phis => Some("must be the first instruction after the phis"),
-            Op::LandingPad | Op::Resume if prototype.personality.is_none() => Some("needs a personality function"),
+            Op::LandingPad | Op::Resume if prototype.personality.or(func.inherited.personality).is_none() => {
+                Some("needs a personality function")
+            }
             Op::Load | Op::Store if !node.access().is_atomic() => None,
             Op::Load | Op::Store | Op::AtomicRmw(_) | Op::CmpXchg | Op::Fence => atomic_fault(module, func, node, args),
             Op::Shuffle if !mask_fits(func, inst) => Some("has a lane that neither vector has"),

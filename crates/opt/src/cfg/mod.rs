@@ -5,32 +5,40 @@
 
 mod diamond;
 
-use planish_ir::graph::Dominators;
 use planish_ir::{Block, Function, Op};
 
+use crate::Analyses;
 use crate::replace::Replacements;
 
 /// `flattens` turns small diamonds into selects, which then need lowering.
-pub(crate) fn simplify(func: &mut Function, dominators: &mut Dominators, flattens: bool) {
+pub(crate) fn simplify(func: &mut Function, analyses: &mut Analyses, flattens: bool) {
     if func.blocks.len() == 1 {
         return;
     }
     for block in func.blocks.keys() {
         if let Some(taken) = known_successor(func, block) {
             keep_successor(func, block, taken);
+            analyses.graph_changed();
         }
     }
-    remove_unreachable(func, dominators);
+    remove_unreachable(func, analyses);
     let mut replacements = Replacements::default();
     let mut is_addressed = vec![false; func.blocks.len()];
     func.address_taken.iter().for_each(|block| is_addressed[block.as_u32() as usize] = true);
     let may_go = |block: Block| !is_addressed[block.as_u32() as usize];
-    for &block in dominators.reverse_postorder() {
+    let mut has_changed = false;
+    for &block in analyses.dominators(func).reverse_postorder() {
         while !func.blocks[block].insts.is_empty()
             && (absorb_successor(func, block, &may_go, &mut replacements)
                 || flattens && diamond::flatten(func, block, &may_go))
-        {}
+        {
+            has_changed = true;
+        }
     }
+    if !has_changed {
+        return;
+    }
+    analyses.graph_changed();
     if func.blocks.values().any(|data| data.insts.is_empty()) {
         let kept: Vec<Block> = func.blocks.keys().filter(|&block| !func.blocks[block].insts.is_empty()).collect();
         func.reorder_blocks(&kept);
@@ -38,9 +46,8 @@ pub(crate) fn simplify(func: &mut Function, dominators: &mut Dominators, flatten
     replacements.apply(func);
 }
 
-/// Leaves `dominators` current.
-pub(crate) fn remove_unreachable(func: &mut Function, dominators: &mut Dominators) {
-    dominators.compute(func);
+pub(crate) fn remove_unreachable(func: &mut Function, analyses: &mut Analyses) {
+    let dominators = analyses.dominators(func);
     if dominators.preorder().len() == func.blocks.len() {
         return;
     }
@@ -54,7 +61,7 @@ pub(crate) fn remove_unreachable(func: &mut Function, dominators: &mut Dominator
     }
     // Passes walk them in this order, so it suits the cache.
     func.reorder_blocks(dominators.reverse_postorder());
-    dominators.compute(func);
+    analyses.graph_changed();
 }
 
 pub(crate) fn has_known_branch(func: &Function) -> bool {

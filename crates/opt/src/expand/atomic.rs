@@ -22,7 +22,7 @@ pub(super) fn expand(b: &mut Builder, legality: &dyn Legality, inst: &Inst) -> O
             let ty = accessed_type(b, inst);
             let fits =
                 legality.holds(ty) && b.bit_size(ty) <= 64 && u64::from(b.bit_size(ty)) <= 8 * inst.access().align();
-            fits.then(|| if legality.has_atomic(inst, inst.source, ty) { Step::Keep } else { Step::PutOff })
+            fits.then(|| if legality.has_atomic(inst, inst.source, ty) { Step::Keep } else { Step::Defer })
         }
         _ => None,
     }

@@ -3,8 +3,8 @@
 use planish_ir::{Access, Flags, Op, Type, Value};
 use smallvec::smallvec;
 
-use super::parts::{Values, word_layout};
-use super::{Legality, vector, wide};
+use super::words::word_layout;
+use super::{Legality, Values, vector, wide};
 use crate::Builder;
 
 /// A bit cast, which goes by way of an integer. `None` if there is no integer so wide.

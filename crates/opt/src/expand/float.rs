@@ -6,8 +6,7 @@ use planish_ir::{Flags, Kind, Node, Op, Type, Value};
 use rustc_apfloat::ieee::{BFloat, Double, Half};
 use rustc_apfloat::{Float, FloatConvert};
 
-use super::parts::Values;
-use super::{Inst, integer};
+use super::{Inst, Values, integer};
 use crate::Builder;
 
 /// Shorthands for floats. They carry no fast-math flag, so nothing is fused or reordered.

@@ -1,4 +1,4 @@
-//! Gives blocks of their own to the instructions that the walk put off.
+//! Gives blocks of their own to the instructions that the walk deferred.
 
 use std::mem::take;
 
@@ -45,6 +45,7 @@ impl Builder<'_> {
         self.emit(Node::new(op, Type::VOID), args);
         successors.iter().for_each(|&successor| self.func.add_edge(self.block, successor));
         self.block = next;
+        self.analyses.graph_changed();
     }
 }
 
@@ -56,7 +57,7 @@ pub(super) fn grow(b: &mut Builder, legality: &dyn Legality) -> bool {
         let (insts, succs, weights) = (take(&mut data.insts), take(&mut data.succs), take(&mut data.weights));
         b.block = block;
         for inst in insts {
-            match may_be_put_off(b.func[inst].op).then(|| grow_one(b, legality, inst)).flatten() {
+            match may_be_deferred(b.func[inst].op).then(|| grow_one(b, legality, inst)).flatten() {
                 Some(_) if b.ty(inst) == Type::VOID => changed = true,
                 Some(result) => {
                     // A cast to the same type, which the next walk forwards.
@@ -74,7 +75,7 @@ pub(super) fn grow(b: &mut Builder, legality: &dyn Legality) -> bool {
     changed
 }
 
-fn may_be_put_off(op: Op) -> bool {
+fn may_be_deferred(op: Op) -> bool {
     use Intrinsic::*;
     match op {
         Op::Intrinsic(intrinsic) => {

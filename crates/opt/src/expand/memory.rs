@@ -5,8 +5,7 @@ use planish_ir::Intrinsic::{self, *};
 use planish_ir::{Access, Flags, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::parts::Values;
-use super::{Inst, Legality, Step};
+use super::{Inst, Legality, Step, Values};
 use crate::Builder;
 
 /// The bytes that one access moves.
@@ -124,12 +123,12 @@ fn advance(b: &mut Builder, address: Value, offset: Value) -> Value {
 pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Step> {
     if is_masked(inst.intrinsic()?) {
         let vector = if inst.ty == Type::VOID { inst.source } else { inst.ty };
-        return b.bit_size(vector.element()).is_multiple_of(8).then_some(Step::PutOff);
+        return b.bit_size(vector.element()).is_multiple_of(8).then_some(Step::Defer);
     }
     let transfer = Transfer::new(b, inst)?;
     let limit = if inst.intrinsic() == Some(Memmove) { BATCH } else { STRAIGHT };
     let Some(length) = b.func[transfer.length].bits().filter(|&length| length <= limit) else {
-        return Some(Step::PutOff);
+        return Some(Step::Defer);
     };
     transfer.straight(b, 0, length);
     Some(Step::Replace(inst.value))

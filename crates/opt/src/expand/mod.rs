@@ -1,7 +1,7 @@
 //! Expansion: rewrites every type and operation that a target lacks in terms of those that it has.
 //!
 //! Each rule takes one step, at any type, and what it emits is expanded in turn. A value of a missing type is an
-//! [`Op::Parts`] of smaller ones, which its users look through. An operation that needs a loop or a branch is put off
+//! [`Op::Parts`] of smaller ones, which its users look through. An operation that needs a loop or a branch is deferred
 //! until the walk is over; the graph then grows, and a second walk expands the new blocks.
 //!
 //! Ensures: no `Switch` but a [`JUMP_TABLE`]; only types that [`Legality::holds`], and flat structs of them as results read by
@@ -22,19 +22,21 @@ mod switch;
 mod vector;
 mod wide;
 mod widen;
+mod words;
 
 use std::cell::Cell;
 use std::ops::Deref;
 
-use planish_ir::{Access, Error, Function, Intrinsic, Module, Node, Op, Ordering, Result, Type, Value};
+use planish_ir::{Access, Error, Function, Intrinsic, Node, Op, Ordering, Result, Type, Value};
 use smallvec::SmallVec;
 
 pub use divide::{divide_lanes, divide_magnitudes};
-pub use parts::Values;
 pub use switch::JUMP_TABLE;
 pub use vector::reduced_operation;
 
-use crate::{Builder, Lower, Rewriter, Target};
+use crate::{Builder, Lower};
+
+pub type Values = SmallVec<[Value; 8]>;
 
 /// The widest integer that may be computed with. A product takes time and code quadratic in this.
 const MAX_INT_BITS: u32 = 8192;
@@ -58,7 +60,7 @@ pub enum Step {
     Keep,
     Replace(Value),
     /// It needs blocks of its own, and stays until the walk is over.
-    PutOff,
+    Defer,
 }
 
 /// What a target's selector takes, and the expansions that only this target has.
@@ -89,7 +91,7 @@ pub trait Legality {
     /// The target's own rules. They see what has to be expanded, and what involves a type that it does not hold.
     fn expand(&self, b: &mut Builder, inst: &Inst) -> Result<Option<Step>>;
 
-    /// The target's own rules for what was put off. They may use [`Builder::branch`] and [`Builder::repeat`].
+    /// The target's own rules for what was deferred. They may use [`Builder::branch`] and [`Builder::repeat`].
     fn grow(&self, b: &mut Builder, inst: &Inst) -> Option<Value>;
 }
 
@@ -136,31 +138,13 @@ impl Inst {
     }
 }
 
-/// Whether an intrinsic is arithmetic that treats each lane of a vector alone.
-#[inline]
-pub fn is_lanewise(intrinsic: Intrinsic) -> bool {
-    (intrinsic as u16) < Intrinsic::ExperimentalCttzElts as u16 && intrinsic.effects().is_empty()
-}
-
-/// Whether an intrinsic works on whole vectors.
-#[inline]
-pub fn is_vector_intrinsic(intrinsic: Intrinsic) -> bool {
-    (Intrinsic::ExperimentalCttzElts as u16..=Intrinsic::VectorReverse as u16).contains(&(intrinsic as u16))
-}
-
 /// Simplifies and expands a function.
-pub fn run(
-    rewriter: &mut Rewriter,
-    module: &Module,
-    target: &dyn Target,
-    legality: &impl Legality,
-    func: &mut Function,
-) -> Result<()> {
-    switch::to_branches(&mut rewriter.verbatim(module, target, func), legality.has_jump_tables());
-    let expander = Expander { legality, put_off: Cell::new(false) };
+pub fn run(b: &mut Builder, legality: &impl Legality) -> Result<()> {
+    switch::to_branches(b, legality.has_jump_tables());
+    let expander = Expander { legality, has_deferred: Cell::new(false) };
     loop {
-        rewriter.run(module, target, &expander, func)?;
-        if !expander.put_off.take() || !flow::grow(&mut rewriter.verbatim(module, target, func), legality) {
+        b.rewrite(&expander)?;
+        if !expander.has_deferred.take() || !flow::grow(b, legality) {
             return Ok(());
         }
     }
@@ -168,7 +152,7 @@ pub fn run(
 
 struct Expander<'a, L> {
     legality: &'a L,
-    put_off: Cell<bool>,
+    has_deferred: Cell<bool>,
 }
 
 impl<L: Legality> Lower for Expander<'_, L> {
@@ -179,7 +163,7 @@ impl<L: Legality> Lower for Expander<'_, L> {
         }
         match step(b, self.legality, &Inst::read(b.func, inst), action)? {
             Step::Replace(value) => return Ok(Some(value)),
-            Step::PutOff => self.put_off.set(true),
+            Step::Defer => self.has_deferred.set(true),
             Step::Keep => {}
         }
         Ok(None)
@@ -247,7 +231,7 @@ fn shared_rule(b: &mut Builder, legality: &dyn Legality, inst: &Inst, is_held: b
         return Ok(Some(Step::Replace(value)));
     }
     if inst.op == Op::UDiv && wide::is_wide(inst.ty) && inst.ty.element_bits().is_multiple_of(64) {
-        return Ok(Some(Step::PutOff));
+        return Ok(Some(Step::Defer));
     }
     let value = wide::expand(b, inst).or_else(|| widen::odd_integer(b, inst));
     let value = value.or_else(|| integer::expand(b, legality, inst)).or_else(|| divide::expand(b, inst));
@@ -265,12 +249,6 @@ fn hint(b: &mut Builder, inst: &Inst) -> Option<Value> {
         Objectsize => b.constant(inst.ty, if b.is_zero(inst.args[1]) { u64::MAX } else { 0 }),
         _ => return None,
     })
-}
-
-/// Whether an intrinsic only informs an optimiser.
-#[inline]
-pub fn is_hint(intrinsic: Intrinsic) -> bool {
-    (Intrinsic::AllowRuntimeCheck as u16..=Intrinsic::VarAnnotation as u16).contains(&(intrinsic as u16))
 }
 
 /// The same access, with no other thread in mind.

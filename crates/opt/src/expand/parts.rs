@@ -13,29 +13,14 @@
 use planish_ir::{Compound, Error, Kind, Node, Op, Result, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Inst, Legality, MAX_INT_BITS, Step, bits};
+use super::words::word_layout;
+use super::{Inst, Legality, MAX_INT_BITS, Step, Values, bits};
 use crate::Builder;
 
-pub type Values = SmallVec<[Value; 8]>;
 type TypeList = SmallVec<[Type; 8]>;
 
 /// The most scalars and vectors that one struct or array may hold.
 const MAX_PARTS: u64 = 1 << 18;
-
-/// Whether this is an integer of at most 64 bits that no register is made for.
-pub(super) fn is_odd(ty: Type) -> bool {
-    ty.is_int() && !ty.is_vector() && matches!(ty.element_bits(), 2..64) && !matches!(ty.element_bits(), 8 | 16 | 32)
-}
-
-/// The type of the words of a scalar integer or `fp128`, and their number.
-pub(super) fn word_layout(ty: Type) -> (Type, u32) {
-    match ty.element_bits() {
-        bits @ 65.. => (Type::I64, bits.div_ceil(64)),
-        _ if !is_odd(ty) => (ty, 1),
-        ..32 => (Type::I32, 1),
-        _ => (Type::I64, 1),
-    }
-}
 
 impl Builder<'_> {
     /// The types of the parts of any type but a pointer.

@@ -2,7 +2,7 @@
 
 use planish_ir::{Compound, Flags, Intrinsic, Kind, Op, Type, Value};
 
-use super::{parts, wide};
+use super::{wide, words};
 use crate::Builder;
 
 impl Builder<'_> {
@@ -88,7 +88,7 @@ impl Builder<'_> {
     /// How many low bits hold an integer: as a signed one with its sign bit, or as an unsigned one.
     pub fn significant_bits(&mut self, x: Value, signed: bool) -> u32 {
         let width = self.ty(x).element_bits();
-        match (parts::is_odd(self.ty(x)) || width > 64, signed) {
+        match (words::is_odd(self.ty(x)) || width > 64, signed) {
             (true, _) => wide::significant_bits(self, x, signed),
             (false, true) => width + 1 - self.sign_bits(x),
             (false, false) => self.known_bits(x).active_bits().min(width),

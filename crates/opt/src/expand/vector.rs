@@ -4,8 +4,7 @@ use planish_ir::IntPredicate::*;
 use planish_ir::Intrinsic::{self, *};
 use planish_ir::{Flags, Function, Node, Op, Type, Value};
 
-use super::parts::Values;
-use super::{Inst, Legality, is_lanewise};
+use super::{Inst, Legality, Values};
 use crate::Builder;
 
 /// The lane that the last operand of an extraction or an insertion names, if it is a constant within the vector.
@@ -33,7 +32,7 @@ pub(super) fn expand(b: &mut Builder, legality: &dyn Legality, inst: &Inst) -> O
         Op::ExtractElement => return Some(extract(b, legality, args[0], args[1])),
         Op::InsertElement => return Some(insert(b, args[0], args[1], args[2])),
         Op::Shuffle => shuffle(b, inst),
-        Op::Intrinsic(intrinsic) if !is_lanewise(intrinsic) && intrinsic != Ptrmask => {
+        Op::Intrinsic(intrinsic) if !intrinsic.is_lanewise() && intrinsic != Ptrmask => {
             let value = reduce(b, inst, intrinsic).or_else(|| scan(b, inst, intrinsic));
             return value.or_else(|| arrange(b, inst, intrinsic).map(|all| b.build_vector(&all)));
         }

@@ -5,7 +5,8 @@ use planish_ir::{Intrinsic, Op, Type, Value};
 use smallvec::smallvec;
 
 use super::Inst;
-use super::parts::{Values, is_odd, word_layout};
+use super::Values;
+use super::words::{is_odd, word_layout};
 use crate::Builder;
 
 pub(super) fn is_wide(ty: Type) -> bool {

@@ -3,7 +3,7 @@
 use planish_ir::Intrinsic::*;
 use planish_ir::{Flags, Node, Op, Type, Value};
 
-use super::parts::word_layout;
+use super::words::word_layout;
 use super::{Inst, extension, wide};
 use crate::Builder;
 

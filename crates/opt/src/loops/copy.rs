@@ -1,12 +1,11 @@
-//! Copies of a loop's test, or of a whole turn, put on one of the two edges into its header.
+//! Copies of a loop's test, or of a whole iteration, put on one of the two edges into its header.
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use planish_ir::{Block, Edge, Function, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::Shape;
-use super::count::Counter;
+use super::{Counter, Shape};
 use crate::kind::is_pure;
 
 /// What each value and block has become in the latest copy.
@@ -16,8 +15,8 @@ pub(super) struct Copier {
     blocks: SecondaryMap<Block, PackedOption<Block>>,
 }
 
-/// A loop as it was before any turn was copied.
-struct Turn<'a> {
+/// A loop as it was before any iteration was copied.
+struct Iteration<'a> {
     shape: &'a Shape,
     body: &'a [Block],
     /// The near end of the back edge, and what the header's phis take along it.
@@ -25,27 +24,27 @@ struct Turn<'a> {
     carried: Vec<Value>,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> Iteration<'a> {
     fn new(func: &Function, shape: &'a Shape, body: &'a [Block]) -> Self {
         let carried = func.phis(shape.header).iter().map(|&phi| func.args(phi)[shape.back]).collect();
-        Turn { shape, body, latch: func.blocks[shape.header].preds[shape.back], carried }
+        Iteration { shape, body, latch: func.blocks[shape.header].preds[shape.back], carried }
     }
 }
 
 impl Copier {
-    /// Replaces a loop by all its turns.
-    pub fn peel(&mut self, func: &mut Function, shape: &Shape, body: &[Block], turns: u64) {
-        let turn = Turn::new(func, shape, body);
-        (0..turns).for_each(|_| self.repeat(func, &turn, shape.entry));
-        func.remove_edge(turn.latch.block, turn.latch.index as usize);
+    /// Replaces a loop by all its iterations.
+    pub fn peel(&mut self, func: &mut Function, shape: &Shape, body: &[Block], trips: u64) {
+        let iteration = Iteration::new(func, shape, body);
+        (0..trips).for_each(|_| self.repeat(func, &iteration, shape.entry));
+        func.remove_edge(iteration.latch.block, iteration.latch.index as usize);
         drop_successor(func, shape.header, shape.stay);
     }
 
-    /// Makes `factor` turns into one, which must divide their number.
+    /// Makes `factor` iterations into one, which must divide their number.
     pub fn widen(&mut self, func: &mut Function, shape: &Shape, body: &[Block], counter: &Counter, factor: u64) {
-        let (turn, phi) = (Turn::new(func, shape, body), func[counter.phi]);
+        let (iteration, phi) = (Iteration::new(func, shape, body), func[counter.phi]);
         for steps in 1..=factor {
-            // One sum for each turn, and no chain of them, so that the constants can reach addresses.
+            // One sum for each iteration, and no chain of them, so that the constants can reach addresses.
             let distance = func.constant(phi.ty, steps.wrapping_mul(counter.step as u64));
             let sum = Node::new(Op::Add, phi.ty).with_flags(counter.flags).at(phi.position);
             let (sum, latch) = (func.add(sum, &[counter.phi, distance]), func.blocks[shape.header].preds[shape.back]);
@@ -53,7 +52,7 @@ impl Copier {
             insts.insert(insts.len() - 1, sum);
             func.args_mut(counter.phi)[shape.back] = sum;
             if steps < factor {
-                self.repeat(func, &turn, shape.back);
+                self.repeat(func, &iteration, shape.back);
             }
         }
     }
@@ -124,25 +123,25 @@ impl Copier {
         }
     }
 
-    /// Puts a turn that has no test on an edge into the header.
-    fn repeat(&mut self, func: &mut Function, turn: &Turn, edge: usize) {
-        let (header, start) = (turn.shape.header, self.enter(func, turn.shape.header, edge));
-        turn.body.iter().for_each(|&block| self.blocks[block] = func.add_block().into());
-        self.fill(func, &[&[header], turn.body].concat());
+    /// Puts an iteration that has no test on an edge into the header.
+    fn repeat(&mut self, func: &mut Function, iteration: &Iteration, edge: usize) {
+        let (header, start) = (iteration.shape.header, self.enter(func, iteration.shape.header, edge));
+        iteration.body.iter().for_each(|&block| self.blocks[block] = func.add_block().into());
+        self.fill(func, &[&[header], iteration.body].concat());
         let moved = |far: Edge| Edge { block: self.blocks[far.block].expand().unwrap_or(far.block), ..far };
-        for &block in turn.body {
+        for &block in iteration.body {
             let (mut data, copy) = (func.blocks[block].clone(), self.blocks[block].unwrap());
             data.insts = std::mem::take(&mut func.blocks[copy].insts);
             data.preds.iter_mut().chain(&mut data.succs).for_each(|far| *far = moved(*far));
             func.blocks[copy] = data;
         }
-        let (first, latch) = (moved(func.blocks[header].succs[turn.shape.stay]), moved(turn.latch));
+        let (first, latch) = (moved(func.blocks[header].succs[iteration.shape.stay]), moved(iteration.latch));
         func.redefine(func.terminator(start), Op::Jump, &[]);
         func.blocks[start].succs.push(first);
         func.link_successors(start);
         func.blocks[latch.block].succs[latch.index as usize] = Edge { block: header, index: edge as u32 };
         func.blocks[header].preds[edge] = latch;
-        for (index, &carried) in turn.carried.iter().enumerate() {
+        for (index, &carried) in iteration.carried.iter().enumerate() {
             func.args_mut(func.blocks[header].insts[index])[edge] = self.value(carried);
         }
     }

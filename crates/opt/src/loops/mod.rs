@@ -1,22 +1,21 @@
 //! Unrolls and rotates the loops that test at their top and nowhere else.
 //!
-//! An optimiser would have moved that test to the bottom, so such a loop is as its front end wrote it. Any other is
-//! left as it is: whoever rotated it has also chosen how far to unroll it.
+//! Any other loop is left as it is: whoever rotated it has also chosen how far to unroll it.
 //!
 //! Needs: no unreachable block. The rewriting walk must follow, to fold what the copies compute.
 //! Cost: one walk over the instructions, and the copies, which have a budget.
 
 mod copy;
-mod count;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
-use planish_ir::graph::{Dominators, Loop, Loops};
-use planish_ir::{Block, Effects, Function, Layout, Node, Op, Value};
+use planish_ir::graph::{Loop, Loops};
+use planish_ir::{Block, Effects, Flags, Function, Layout, Node, Op, Value};
 
+use crate::Analyses;
+use crate::analysis::induction::{Condition, Induction};
 use crate::kind::is_free;
 use copy::Copier;
-use count::Counter;
 
 /// Sizes are in instructions, of which a wide one counts as several.
 const LARGEST_TEST: usize = 16;
@@ -63,18 +62,36 @@ impl Shape {
             && !test.iter().any(|&inst| func[inst].effects().contains(Effects::CONVERGENT));
         is_plain.then_some(Shape { header, entry: 1 - back, back, stay, leave: 1 - stay, results: Vec::new() })
     }
+
+    fn counter(&self, func: &Function) -> Option<Counter> {
+        let condition = Condition::of(func, self.header, self.stay)?;
+        let phi = Some(condition.tested).filter(|phi| func.phis(self.header).contains(phi))?;
+        let induction = Induction::of(func, phi, func.args(phi)[self.back])?;
+        let (trips, flags) = induction.trip_count(func, func.args(phi)[self.entry], &condition)?;
+        Some(Counter { phi, step: induction.step, trips, flags })
+    }
+}
+
+/// The induction variable of a loop with a constant trip count.
+struct Counter {
+    phi: Value,
+    step: i64,
+    trips: u64,
+    flags: Flags,
 }
 
 /// By loop.
 fn find_shapes(func: &Function, loops: &Loops) -> Vec<Option<Shape>> {
     let mut shapes: Vec<_> = loops.all().map(|id| Shape::of(func, loops, id)).collect();
-    if !func.address_taken.is_empty() || func.blocks.keys().any(|block| loops.depth(block) > DEEPEST) {
+    if shapes.iter().all(Option::is_none)
+        || !func.address_taken.is_empty()
+        || func.blocks.keys().any(|block| loops.depth(block) > DEEPEST)
+    {
         return Vec::new();
     }
     for (block, data) in func.blocks.iter() {
         for edge in &data.succs {
-            let nest = std::iter::successors(loops.innermost(block), |&id| loops.parent(id));
-            let left = nest.take_while(|&id| !loops.contains(id, edge.block));
+            let left = loops.left_by(block, edge.block);
             left.filter(|&id| loops.header(id) != block).for_each(|id| shapes[id.index()] = None);
         }
     }
@@ -82,20 +99,13 @@ fn find_shapes(func: &Function, loops: &Loops) -> Vec<Option<Shape>> {
 }
 
 /// Whether `run` has something to do.
-pub(crate) fn is_needed(func: &Function, dominators: &mut Dominators, loops: &mut Loops) -> bool {
-    let jumps_back =
-        |(block, data): (Block, &planish_ir::BlockData)| matches!(data.succs[..], [to] if to.block < block);
-    func.blocks.iter().any(jumps_back) && {
-        dominators.compute(func);
-        loops.compute(func, dominators);
-        find_shapes(func, loops).iter().any(Option::is_some)
-    }
+pub(crate) fn has_top_test(func: &Function, analyses: &Analyses) -> bool {
+    func.blocks.len() > 1 && find_shapes(func, analyses.loops(func)).iter().any(Option::is_some)
 }
 
 /// Says whether anything changed.
-pub(crate) fn run(func: &mut Function, layout: &Layout, dominators: &mut Dominators, loops: &mut Loops) -> bool {
-    dominators.compute(func);
-    loops.compute(func, dominators);
+pub(crate) fn run(func: &mut Function, layout: &Layout, analyses: &mut Analyses) -> bool {
+    let (dominators, loops) = (analyses.dominators(func), analyses.loops(func));
     let mut shapes = find_shapes(func, loops);
     if shapes.iter().all(Option::is_none) {
         return false;
@@ -128,7 +138,8 @@ pub(crate) fn run(func: &mut Function, layout: &Layout, dominators: &mut Dominat
             None => {}
         }
     }
-    crate::cfg::remove_unreachable(func, dominators);
+    analyses.graph_changed();
+    crate::cfg::remove_unreachable(func, analyses);
     true
 }
 
@@ -158,7 +169,7 @@ fn close(func: &mut Function, loops: &Loops, shapes: &mut [Option<Shape>]) {
     }
 }
 
-/// Says whether the loop is gone. Every lane makes the same number of turns, so convergent operations may be copied.
+/// Says whether the loop is gone. Every lane has the same trip count, so convergent operations may be copied.
 fn unroll(
     func: &mut Function,
     layout: &Layout,
@@ -167,7 +178,7 @@ fn unroll(
     body: &[Block],
     limit: usize,
 ) -> bool {
-    let Some(counter) = Counter::of(func, shape) else { return false };
+    let Some(counter) = shape.counter(func) else { return false };
     let insts = || body.iter().chain([&shape.header]).flat_map(|&block| &func.blocks[block].insts).copied();
     let cost = |inst: Value| match func[inst].op {
         Op::Phi | Op::Jump => 0,
@@ -184,11 +195,11 @@ fn unroll(
     }
     let (size, room) = (insts().map(cost).sum::<u64>(), limit.saturating_sub(func.value_count()) / insts().count());
     let fits = |copies: u64, largest: u64| copies <= room as u64 && copies * size <= largest;
-    if fits(counter.turns, if insts().any(indexes_stack) { LARGEST_FULL_WITH_STACK } else { LARGEST_FULL }) {
-        copier.peel(func, shape, body, counter.turns);
+    if fits(counter.trips, if insts().any(indexes_stack) { LARGEST_FULL_WITH_STACK } else { LARGEST_FULL }) {
+        copier.peel(func, shape, body, counter.trips);
         return true;
     }
-    let divides = |&factor: &u64| counter.turns % factor == 0 && fits(factor, LARGEST_PARTIAL);
+    let divides = |&factor: &u64| counter.trips % factor == 0 && fits(factor, LARGEST_PARTIAL);
     if let Some(factor) = (2..=LARGEST_FACTOR).rfind(divides) {
         copier.widen(func, shape, body, &counter, factor);
     }

@@ -3,28 +3,27 @@
 //! Needs: addresses in the form that the rewriting walk gives them. That walk must follow, to tidy up.
 //! Cost: a sort of each block's accesses, and a bounded search for each.
 
-mod alias;
 mod widen;
 
 use planish_ir::{Block, Effects, Function, Op, Value};
 
-use self::alias::Location;
+use crate::analysis::Location;
 use crate::kind::moved_type;
-use crate::{Facts, Job};
+use crate::{Analyses, Facts, Job};
 
 /// How many accesses one may move past.
 const WINDOW: usize = 48;
 /// How many of the following accesses are looked through for a partner.
-const RIVALS: usize = 32;
+const LOOKAHEAD: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Entry {
     inst: Value,
     /// Its index in the block.
     index: u32,
-    /// Its place in the direction of travel: loads move up and stores move down, both to a smaller turn.
-    turn: u32,
-    /// The obstacles with a smaller turn.
+    /// Its place in the direction of travel: loads move up and stores move down, both to a smaller rank.
+    rank: u32,
+    /// The obstacles with a smaller rank.
     obstacles: u32,
     location: Location,
 }
@@ -33,7 +32,7 @@ struct Entry {
 #[derive(Default)]
 pub(crate) struct Merger {
     candidates: Vec<Entry>,
-    /// What a candidate may not pass if they overlap, by turn. `None` overlaps everything.
+    /// What a candidate may not pass if they overlap, by rank. `None` overlaps everything.
     obstacles: Vec<(u32, Value, Option<Location>)>,
     is_taken: Vec<bool>,
     run: Vec<Entry>,
@@ -44,7 +43,8 @@ pub(crate) struct Merger {
 
 impl Merger {
     /// Says whether anything changed.
-    pub fn run(&mut self, job: &Job, facts: &Facts, func: &mut Function) -> bool {
+    pub fn run(&mut self, job: &Job, func: &mut Function, analyses: &mut Analyses) -> bool {
+        let facts = analyses.facts();
         for block in func.blocks.keys() {
             let (mut loads, mut stores) = (0, 0);
             for &inst in &func.blocks[block].insts {
@@ -52,37 +52,38 @@ impl Merger {
                 stores += u32::from(func[inst].op == Op::Store);
             }
             if loads > 0 && loads + stores > 1 {
-                self.collect(job, func, block, Op::Load);
+                self.collect(job, func, analyses, block, Op::Load);
                 self.forward_stores(job, func);
                 self.merge(job, facts, func, block);
             }
             if stores > 1 {
-                self.collect(job, func, block, Op::Store);
+                self.collect(job, func, analyses, block, Op::Store);
                 self.merge(job, facts, func, block);
             }
         }
+        analyses.values_changed();
         std::mem::take(&mut self.has_changed)
     }
 
-    fn collect(&mut self, job: &Job, func: &Function, block: Block, op: Op) {
+    fn collect(&mut self, job: &Job, func: &Function, analyses: &Analyses, block: Block, op: Op) {
         self.candidates.clear();
         self.obstacles.clear();
-        let insts = &func.blocks[block].insts;
+        let (insts, objects) = (&func.blocks[block].insts, analyses.objects(job.module, job.symbol, func));
         let hinders =
             Effects::WRITES | Effects::OTHER | if op == Op::Store { Effects::READS } else { Effects::empty() };
-        for turn in 1..=insts.len() as u32 {
-            let index = if op == Op::Load { turn - 1 } else { insts.len() as u32 - turn };
+        for rank in 1..=insts.len() as u32 {
+            let index = if op == Op::Load { rank - 1 } else { insts.len() as u32 - rank };
             let inst = insts[index as usize];
             let (is_candidate, is_obstacle) = (func[inst].op == op, func[inst].effects().intersects(hinders));
             if !is_candidate && !is_obstacle {
                 continue;
             }
-            let location = Location::of(job, func, inst);
+            let location = Location::of(job.module, func, objects, inst);
             if let Some(location) = location.filter(|location| is_candidate && location.size > 0) {
-                self.candidates.push(Entry { inst, index, turn, obstacles: self.obstacles.len() as u32, location });
+                self.candidates.push(Entry { inst, index, rank, obstacles: self.obstacles.len() as u32, location });
             }
             if is_obstacle {
-                self.obstacles.push((turn, inst, location));
+                self.obstacles.push((rank, inst, location));
             }
         }
     }
@@ -90,11 +91,13 @@ impl Merger {
     /// The nearest obstacle that an access cannot pass.
     fn blocker(&self, job: &Job, entry: &Entry) -> Option<&(u32, Value, Option<Location>)> {
         let mut nearest_first = self.obstacles[..entry.obstacles as usize].iter().rev().enumerate();
-        let blocks = |location: &Option<Location>| location.is_none_or(|other| other.may_overlap(&entry.location, job));
-        nearest_first.find(|(passed, obstacle)| *passed == WINDOW || blocks(&obstacle.2)).map(|(_, obstacle)| obstacle)
+        let overlaps = |other: Location| other.may_overlap(&entry.location, |x, y| job.target.spaces_overlap(x, y));
+        nearest_first
+            .find(|(passed, obstacle)| *passed == WINDOW || obstacle.2.is_none_or(overlaps))
+            .map(|(_, obstacle)| obstacle)
     }
 
-    /// The turn that an access must stay after.
+    /// The rank that an access must stay after.
     fn limit(&self, job: &Job, entry: &Entry) -> u32 {
         self.blocker(job, entry).map_or(0, |obstacle| obstacle.0)
     }
@@ -123,8 +126,8 @@ impl Merger {
         candidates.dedup_by(|later, earlier| {
             let (second, first) = (&func[later.inst], &func[earlier.inst]);
             let repeats = (second.op, second.ty, second.arg(0)) == (Op::Load, first.ty, first.arg(0))
-                && earlier.turn < later.turn
-                && self.limit(job, later) < earlier.turn;
+                && earlier.rank < later.rank
+                && self.limit(job, later) < earlier.rank;
             if repeats {
                 func.redefine(later.inst, Op::Bitcast, &[earlier.inst]);
                 self.has_changed = true;
@@ -135,7 +138,7 @@ impl Merger {
     }
 
     fn merge(&mut self, job: &Job, facts: &Facts, func: &mut Function, block: Block) {
-        self.candidates.sort_unstable_by_key(|entry| (entry.location.base, entry.location.offset, entry.turn));
+        self.candidates.sort_unstable_by_key(|entry| (entry.location.base, entry.location.offset, entry.rank));
         self.forward_loads(job, func);
         self.is_taken.clear();
         self.is_taken.resize(self.candidates.len(), false);
@@ -166,26 +169,26 @@ impl Merger {
         let space = func[pointer].ty.address_space();
         let widest = job.target.widest_access(space, align, node.op == Op::Store);
         let mut members = smallvec::SmallVec::<[usize; 16]>::from_slice(&[first]);
-        let (mut turn, mut limit, mut length) = (head.turn, None, 0);
+        let (mut rank, mut limit, mut length) = (head.rank, None, 0);
         while let last = members[members.len() - 1]
             && let end = self.candidates[last].location.end()
             && end.abs_diff(head.location.offset) < widest
         {
-            let rivals = (last + 1..self.candidates.len()).take(RIVALS).take_while(|&next| {
+            let following = (last + 1..self.candidates.len()).take(LOOKAHEAD).take_while(|&next| {
                 let location = &self.candidates[next].location;
                 location.base == head.location.base && location.offset <= end
             });
-            let partner = rivals.filter(|&next| !self.is_taken[next]).find_map(|next| {
+            let partner = following.filter(|&next| !self.is_taken[next]).find_map(|next| {
                 let entry = &self.candidates[next];
                 let fits =
                     entry.location.offset == end && entry.location.end().abs_diff(head.location.offset) <= widest;
                 (fits && widen::can_join(func, &job.module.layout, head.inst, entry.inst)).then_some(())?;
                 let both = self.limit(job, entry).max(*limit.get_or_insert_with(|| self.limit(job, &head)));
-                (both < turn.min(entry.turn)).then_some((next, both))
+                (both < rank.min(entry.rank)).then_some((next, both))
             });
             let Some((next, both)) = partner else { break };
             members.push(next);
-            (turn, limit) = (turn.min(self.candidates[next].turn), Some(both));
+            (rank, limit) = (rank.min(self.candidates[next].rank), Some(both));
             if job.target.merges_to(space, self.candidates[next].location.end().abs_diff(head.location.offset)) {
                 length = members.len();
             }

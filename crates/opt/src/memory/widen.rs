@@ -23,7 +23,7 @@ pub(super) fn merge_run(
     added: &mut Vec<(u32, Value)>,
 ) {
     let (head, lowest) = (func[run[0].inst], run[0].location);
-    let place = run.iter().min_by_key(|entry| entry.turn).map_or(0, |entry| entry.index);
+    let place = run.iter().min_by_key(|entry| entry.rank).map_or(0, |entry| entry.index);
     let mut add = |func: &mut Function, node: Node, args: &[Value]| {
         added.push_mut((place, func.add(node.at(head.position), args))).1
     };

@@ -4,10 +4,11 @@
 //! for those that do not. An instruction that costs nothing moves only when a user needs it to.
 
 use cranelift_entity::EntityRef;
-use planish_ir::graph::{Dominators, Loop, Loops};
+use planish_ir::graph::{Loop, Loops};
 use planish_ir::{Block, Function, Layout, Op, Value};
 
 use crate::kind::{is_free, is_speculatable};
+use crate::{Analyses, Uses};
 
 /// The 32-bit registers that hoisting may add to a loop.
 const BUDGET: i32 = 24;
@@ -19,21 +20,17 @@ struct Hoister<'a> {
     layout: &'a Layout,
     loops: &'a Loops,
     home: Vec<Block>,
-    uses: Vec<u32>,
+    uses: &'a Uses,
     spent: Vec<i32>,
 }
 
-pub(crate) fn hoist(func: &mut Function, layout: &Layout, dominators: &Dominators, loops: &Loops) {
+pub(crate) fn hoist(func: &mut Function, layout: &Layout, analyses: &mut Analyses) {
+    let (dominators, loops) = (analyses.dominators(func), analyses.loops(func));
     if loops.all().len() == 0 {
         return;
     }
-    let (mut home, mut uses) = (vec![Block::ENTRY; func.value_count()], vec![0; func.value_count()]);
-    for (block, data) in func.blocks.iter() {
-        for &inst in &data.insts {
-            home[inst.index()] = block;
-            func.args(inst).iter().for_each(|arg| uses[arg.index()] += 1);
-        }
-    }
+    let uses = analyses.uses(func);
+    let home = (0..func.value_count()).map(|value| uses.home(Value::new(value))).collect();
     let mut hoister = Hoister { func, layout, loops, home, uses, spent: vec![0; loops.all().len()] };
     let in_loops = || dominators.preorder().iter().copied().filter(|&block| loops.innermost(block).is_some());
     for block in in_loops() {
@@ -44,6 +41,7 @@ pub(crate) fn hoist(func: &mut Function, layout: &Layout, dominators: &Dominator
     for block in in_loops() {
         hoister.func.blocks[block].insts.retain(|inst| hoister.home[inst.index()] == block);
     }
+    analyses.values_changed();
 }
 
 impl Hoister<'_> {
@@ -51,9 +49,8 @@ impl Hoister<'_> {
         if !is_speculatable(&self.func[inst]) || is_free(self.func, inst) || self.is_absorbed(inst) {
             return;
         }
-        let nest = std::iter::successors(self.loops.innermost(block), |&id| self.loops.parent(id)).take(REACH);
         let mut left = None;
-        for id in nest {
+        for id in self.loops.around(block).take(REACH) {
             if !self.has_invariant_args(inst, id, REACH) {
                 break;
             }
@@ -87,7 +84,7 @@ impl Hoister<'_> {
     fn added_pressure(&self, inst: Value) -> i32 {
         let registers = |value: Value| self.layout.bits(self.func[value].ty).div_ceil(32) as i32;
         let freed =
-            self.func.args(inst).iter().filter(|&&arg| self.uses[arg.index()] == 1 && !self.func[arg].op.is_constant());
+            self.func.args(inst).iter().filter(|&&arg| self.uses.count(arg) == 1 && !self.func[arg].op.is_constant());
         registers(inst) - freed.map(|&arg| registers(arg)).sum::<i32>().min(registers(inst) + 1)
     }
 

@@ -1,9 +1,11 @@
-//! Moves pure instructions between blocks: out of loops, and down to the block that uses them.
+//! Moves instructions between blocks: out of loops, and down towards their users.
 //!
-//! Both passes need preheaders and split edges, and leave the graph as it is.
+//! Needs: split edges, and for hoisting, preheaders. The graph stays as it is.
 
+mod cold;
 mod hoist;
+mod pressure;
 mod sink;
 
 pub(crate) use hoist::hoist;
-pub(crate) use sink::sink;
+pub(crate) use sink::Sinker;

@@ -1,82 +1,99 @@
-//! Sinks a pure instruction to the one later block that uses it, within the same loop.
-//!
-//! Its arguments then live longer in its place. So it goes only if at most one of them stems from memory or a phi:
-//! address arithmetic and conversions follow a masked store, and a sum of products stays where its loads are.
+//! Sinks instructions towards their users. One backward walk finds where each value is used, and a [`Goal`] says how far
+//! it goes. Users come before what they use, so a whole chain follows its last link.
 
 use cranelift_entity::EntityRef;
-use planish_ir::graph::{Dominators, Loops};
-use planish_ir::{Block, Effects, Function, Op, Value};
+use cranelift_entity::packed_option::PackedOption;
+use planish_ir::{Block, Function, Op, Value};
 
-use crate::kind::{is_free, is_pure};
+use crate::kind::is_pure;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Users {
-    None,
-    In(Block),
-    Scattered,
-    /// A convergent operation, which may read it in lanes that do not reach that block.
-    Convergent,
+/// What an instruction is sunk for.
+pub(super) trait Goal {
+    /// A block that serves users in both of two others. The entry keeps the value where it is.
+    fn join(&self, first: Block, second: Block) -> Block;
+
+    /// Where an instruction of `home` goes, given a block that serves its users. It sees every instruction that stays alive.
+    fn place(&mut self, func: &Function, inst: Value, home: Block, users: Block) -> Block;
+
+    /// Sees each instruction that stays and feeds a phi, with the rest of its block.
+    fn reorder(&self, _func: &Function, _insts: &mut [Value]) {}
 }
 
-pub(crate) fn sink(func: &mut Function, dominators: &Dominators, loops: &Loops) {
-    if func.blocks.len() == 1 {
-        return;
-    }
-    let mut users = vec![Users::None; func.value_count()];
-    let note_use = |users: &mut [Users], value: Value, block: Block| {
-        let entry = &mut users[value.index()];
-        *entry = match *entry {
-            Users::None => Users::In(block),
-            Users::In(other) if other != block => Users::Scattered,
-            same => same,
-        };
-    };
-    let mut is_data = vec![false; func.value_count()];
-    for data in dominators.preorder().iter().map(|&block| &func.blocks[block]) {
-        for &inst in &data.insts {
-            is_data[inst.index()] = !is_pure(&func[inst]) || func.args(inst).iter().any(|arg| is_data[arg.index()]);
-            if func[inst].op == Op::Phi {
-                func.args(inst).iter().zip(&data.preds).for_each(|(&arg, pred)| note_use(&mut users, arg, pred.block));
+#[derive(Default)]
+pub(crate) struct Sinker {
+    users: Vec<PackedOption<Block>>,
+    feeds_phi: Vec<bool>,
+    sunk: Vec<(Block, Value)>,
+}
+
+impl Sinker {
+    /// In `order`, a block follows its dominators.
+    pub(super) fn run(&mut self, func: &mut Function, order: &[Block], mut goal: impl Goal) {
+        self.users.clear();
+        self.users.resize(func.value_count(), None.into());
+        self.feeds_phi.clear();
+        self.feeds_phi.resize(func.value_count(), false);
+        for &block in order.iter().rev() {
+            if let [edge] = func.blocks[block].succs[..] {
+                for &phi in func.phis(edge.block) {
+                    let arg = func.args(phi)[edge.index as usize];
+                    self.note_use(&goal, arg, block);
+                    self.feeds_phi[arg.index()] = true;
+                }
+            }
+            if !is_empty_edge(func, block) {
+                self.sink_from(func, block, &mut goal);
             }
         }
+        self.sunk.reverse();
+        self.sunk.sort_by_key(|&(block, _)| block);
+        for group in self.sunk.chunk_by(|x, y| x.0 == y.0) {
+            let insts = &func.blocks[group[0].0].insts;
+            let start = insts.iter().take_while(|&&inst| matches!(func[inst].op, Op::Phi | Op::LandingPad)).count();
+            func.blocks[group[0].0].insts.splice(start..start, group.iter().map(|&(_, inst)| inst));
+        }
+        self.sunk.clear();
     }
-    // Users come before what they use, so a whole chain follows its last link.
-    let mut sunk: Vec<(Block, Value)> = Vec::new();
-    for &block in dominators.preorder().iter().rev() {
+
+    fn sink_from(&mut self, func: &mut Function, block: Block, goal: &mut impl Goal) {
         let mut insts = std::mem::take(&mut func.blocks[block].insts);
         let mut first_kept = insts.len();
         for index in (0..insts.len()).rev() {
             let inst = insts[index];
-            let goes_to = |to: Block| {
-                // An edge block that is empty costs nothing; one that is not needs its own mask.
-                to != block
-                    && is_pure(&func[inst])
-                    && loops.innermost(to) == loops.innermost(block)
-                    && (func.blocks[to].insts.len() > 1 || func.blocks[to].succs.len() != 1)
-                    && func.args(inst).iter().filter(|arg| is_data[arg.index()]).count() <= 1
+            let place = match self.users[inst.index()].expand() {
+                None if is_pure(&func[inst]) => continue,
+                None | Some(Block::ENTRY) => goal.place(func, inst, block, block),
+                Some(users) => goal.place(func, inst, block, users),
             };
-            let place = match users[inst.index()] {
-                Users::In(to) if goes_to(to) => sunk.push_mut((to, inst)).0,
-                _ => {
-                    first_kept -= 1;
-                    insts[first_kept] = inst;
-                    block
+            if place == block {
+                first_kept -= 1;
+                insts[first_kept] = inst;
+                if self.feeds_phi[inst.index()] {
+                    goal.reorder(func, &mut insts[first_kept..]);
                 }
-            };
-            let is_alias = users[inst.index()] == Users::Convergent && is_free(func, inst);
-            if is_alias || func[inst].effects().contains(Effects::CONVERGENT) {
-                func.args(inst).iter().for_each(|arg| users[arg.index()] = Users::Convergent);
-            } else if func[inst].op != Op::Phi {
-                func.args(inst).iter().for_each(|&arg| note_use(&mut users, arg, place));
+            } else {
+                self.sunk.push((place, inst));
+            }
+            if func[inst].op != Op::Phi {
+                func.args(inst).iter().for_each(|&arg| self.note_use(goal, arg, place));
             }
         }
         insts.drain(..first_kept);
         func.blocks[block].insts = insts;
     }
-    sunk.reverse();
-    sunk.sort_by_key(|&(block, _)| block);
-    for group in sunk.chunk_by(|x, y| x.0 == y.0) {
-        let start = func.phis(group[0].0).len();
-        func.blocks[group[0].0].insts.splice(start..start, group.iter().map(|&(_, inst)| inst));
+
+    #[inline]
+    fn note_use(&mut self, goal: &impl Goal, value: Value, block: Block) {
+        let users = &mut self.users[value.index()];
+        *users = match users.expand() {
+            Some(Block::ENTRY) => return,
+            Some(other) if other != block => goal.join(block, other).into(),
+            _ => block.into(),
+        };
     }
+}
+
+/// Whether the block holds only a jump. It then costs nothing, and with code it would cost a jump or a mask.
+pub(super) fn is_empty_edge(func: &Function, block: Block) -> bool {
+    func.blocks[block].insts.len() == 1 && func.blocks[block].succs.len() == 1
 }

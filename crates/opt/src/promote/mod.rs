@@ -14,7 +14,7 @@ use planish_ir::graph::Dominators;
 use planish_ir::{Block, Function, Op, Value};
 
 use self::cell::Cell;
-use crate::{Facts, Job};
+use crate::{Analyses, Facts, Job};
 
 /// A larger cell would be a vector too long for registers.
 const LARGEST_CELL: u64 = 128;
@@ -44,11 +44,12 @@ pub(crate) fn has_object(func: &Function) -> bool {
 }
 
 /// Says whether anything changed.
-pub(crate) fn run(job: &Job, facts: &Facts, dominators: &Dominators, func: &mut Function) -> bool {
+pub(crate) fn run(job: &Job, func: &mut Function, analyses: &mut Analyses) -> bool {
     if !has_object(func) {
         return false;
     }
-    let mut uses = find_uses(job, facts, dominators, func);
+    let dominators = analyses.dominators(func);
+    let mut uses = find_uses(job, analyses.facts(), dominators, func);
     uses.sort_by_key(|access| (access.pointer.object, access.pointer.offset));
     let mut cells = Vec::new();
     for object in uses.chunk_by(|x, y| x.pointer.object == y.pointer.object) {
@@ -56,6 +57,7 @@ pub(crate) fn run(job: &Job, facts: &Facts, dominators: &Dominators, func: &mut 
     }
     if !cells.is_empty() {
         ssa::rename(func, &job.module.layout, dominators, &cells);
+        analyses.values_changed();
     }
     !cells.is_empty()
 }

@@ -3,9 +3,9 @@
 use cranelift_entity::EntityRef;
 use planish_ir::Function;
 
-use super::Rewriter;
+use super::Tables;
 
-impl Rewriter {
+impl Tables {
     pub(super) fn remove_dead(&mut self, func: &mut Function) {
         let work = &mut self.body;
         for &root in func.blocks.values().flat_map(|block| &block.insts) {

@@ -5,7 +5,7 @@ use planish_ir::{Flags, Intrinsic, Kind, Node, Op, Type, Value};
 
 use super::Builder;
 use crate::KnownBits;
-use crate::known::{Fact, low_mask};
+use crate::analysis::known::{Fact, low_mask};
 
 impl Builder<'_> {
     /// The width of a type whose bits are tracked.
@@ -26,7 +26,7 @@ impl Builder<'_> {
         let node = &self.func[value];
         let Some(width) = self.width(node.ty).filter(|_| node.op.is_leaf()) else { return Fact::NONE };
         let bits = match node.op {
-            Op::Param | Op::Global => self.target.known_bits(self.func, value, &self.tables.facts),
+            Op::Param | Op::Global => self.target.known_bits(self.func, value, &self.analyses.facts),
             _ => node.bits().map_or(KnownBits::NONE, KnownBits::exactly),
         };
         Fact::new(bits, 1, width)
@@ -51,7 +51,7 @@ impl Builder<'_> {
 
     fn bound(&mut self, value: Value, largest: u64) {
         if let Some(width) = self.width(self.ty(value)) {
-            let fact = &mut self.tables.facts.0[value.index()];
+            let fact = &mut self.analyses.facts.0[value.index()];
             *fact = Fact::new(fact.bits.and(KnownBits::at_most(largest)), fact.sign_bits, width);
         }
     }
@@ -78,7 +78,7 @@ impl Builder<'_> {
             Op::Intrinsic(intrinsic) => self.infer_intrinsic(inst, intrinsic, width),
             Op::Alloca => {
                 let aligned = KnownBits::aligned(node.access().align().ilog2());
-                bits_only(aligned.and(self.target.known_bits(self.func, inst, &self.tables.facts)))
+                bits_only(aligned.and(self.target.known_bits(self.func, inst, &self.analyses.facts)))
             }
             _ => Fact::NONE,
         };
@@ -99,7 +99,7 @@ impl Builder<'_> {
             }
             Intrinsic::Umax | Intrinsic::Smax | Intrinsic::Smin => either(of(0), of(1)),
             Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop => at_most(Fact::NONE, width.into()),
-            _ => Fact { bits: self.target.known_bits(self.func, inst, &self.tables.facts), sign_bits: 1 },
+            _ => Fact { bits: self.target.known_bits(self.func, inst, &self.analyses.facts), sign_bits: 1 },
         }
     }
 }

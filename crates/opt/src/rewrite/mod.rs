@@ -12,15 +12,14 @@ mod phi;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
-use planish_ir::graph::Dominators;
 use planish_ir::{Block, Error, Function, IdTable, Module, Node, Op, Position, Result, Type, Value};
 
 pub use emit::Operand;
 pub use phi::PhiPart;
 
+use crate::analysis::known::Fact;
 use crate::kind::is_pure;
-use crate::known::Fact;
-use crate::{Facts, KnownBits, Target};
+use crate::{Analyses, KnownBits, Target};
 
 /// Replaces the instructions that a target lacks.
 pub trait Lower {
@@ -57,8 +56,6 @@ struct Info {
     home: PackedOption<Block>,
     /// An estimate, which decides only what is worth doing.
     uses: u32,
-    /// It is what a link of a chain inserts into.
-    feeds_insert: bool,
     /// It is in its block's list.
     is_placed: bool,
     is_live: bool,
@@ -66,85 +63,99 @@ struct Info {
 
 /// The walk's tables, kept between functions.
 #[derive(Default)]
-pub struct Rewriter {
-    pub(crate) dominators: Dominators,
-    pub(crate) facts: Facts,
+pub struct Tables {
     info: Vec<Info>,
     /// The latest instruction of each form. One that was lowered stays, and stands for its expansion.
     numbers: IdTable<Value>,
     derived: Vec<phi::Derived>,
     phis: Vec<Value>,
     body: Vec<Value>,
+    has_swapped_edges: bool,
 }
 
-/// Emits instructions at the walk's place. Each method returns the value to use, which may be an old one.
+/// Emits instructions. Each method returns the value to use, which in a walk may be an old one.
 pub struct Builder<'a> {
     pub func: &'a mut Function,
     pub module: &'a Module,
     pub(crate) target: &'a dyn Target,
+    pub(crate) analyses: &'a mut Analyses,
     pub(crate) register_bits: u32,
-    lower: &'a dyn Lower,
-    tables: &'a mut Rewriter,
+    /// `None` outside a walk, where each instruction is appended to the block just as it is given.
+    lower: Option<&'a dyn Lower>,
+    tables: &'a mut Tables,
     pub(crate) block: Block,
     pub(crate) position: Position,
-    /// There is no walk: see [`Rewriter::verbatim`].
-    is_verbatim: bool,
     depth: u32,
     error: Option<Error>,
 }
 
-impl Rewriter {
-    pub fn run(&mut self, module: &Module, target: &dyn Target, lower: &dyn Lower, func: &mut Function) -> Result<()> {
-        crate::cfg::remove_unreachable(func, &mut self.dominators);
-        self.info.clear();
-        self.facts.0.clear();
-        self.numbers.clear();
-        self.numbers.reserve(func.value_count() / 2);
-        let mut b = Builder { lower, is_verbatim: false, ..self.verbatim(module, target, func) };
-        b.admit_new_values();
-        b.apply_upper_bounds();
-        b.count_uses();
-        for index in 0..b.tables.dominators.preorder().len() {
-            b.rewrite_block(b.tables.dominators.preorder()[index]);
-        }
-        b.finish_phis();
-        b.admit_new_values();
-        let result = b.error.map_or(Ok(()), Err);
-        self.remove_dead(func);
-        result
-    }
-
-    /// A builder that appends each instruction to a block, at first the entry, just as it is given.
-    pub fn verbatim<'a>(
-        &'a mut self,
+impl<'a> Builder<'a> {
+    /// It starts outside a walk, at the end of the entry.
+    pub fn new(
         module: &'a Module,
         target: &'a dyn Target,
         func: &'a mut Function,
-    ) -> Builder<'a> {
+        analyses: &'a mut Analyses,
+        tables: &'a mut Tables,
+    ) -> Self {
+        let (register_bits, block, position) = (target.register_bits(), Block::ENTRY, Position::NONE);
         Builder {
             func,
             module,
             target,
-            register_bits: target.register_bits(),
-            lower: &(),
-            tables: self,
-            block: Block::ENTRY,
-            position: Position::NONE,
-            is_verbatim: true,
+            analyses,
+            register_bits,
+            lower: None,
+            tables,
+            block,
+            position,
             depth: 0,
             error: None,
         }
     }
-
-    pub fn facts(&self) -> &Facts {
-        &self.facts
-    }
 }
 
 impl Builder<'_> {
+    /// Makes the walk.
+    pub fn rewrite(&mut self, lower: &dyn Lower) -> Result<()> {
+        self.analyses.values_changed();
+        crate::cfg::remove_unreachable(self.func, self.analyses);
+        self.analyses.facts.0.clear();
+        self.tables.info.clear();
+        self.tables.numbers.clear();
+        self.tables.numbers.reserve(self.func.value_count() / 2);
+        let walker = Builder::new(self.module, self.target, self.func, self.analyses, self.tables);
+        let mut b = Builder { lower: Some(lower), ..walker };
+        b.admit_new_values();
+        b.apply_upper_bounds();
+        for index in 0..b.func.blocks.len() {
+            b.rewrite_block(b.analyses.dominators(b.func).preorder()[index]);
+        }
+        b.finish_phis();
+        b.admit_new_values();
+        b.tables.remove_dead(b.func);
+        if std::mem::take(&mut b.tables.has_swapped_edges) {
+            b.analyses.graph_changed();
+        }
+        b.analyses.values_changed();
+        b.error.map_or(Ok(()), Err)
+    }
+
+    /// Outside a walk: runs a pass of the target's own, which may change the graph.
+    pub fn edit(&mut self, pass: impl FnOnce(&mut Function)) {
+        pass(self.func);
+        self.analyses.graph_changed();
+    }
+
+    /// Exchanges the successors of the block at hand. The walk keeps its order, which is still one of dominance.
+    pub(crate) fn swap_successors(&mut self) {
+        self.func.swap_successors(self.block);
+        self.tables.has_swapped_edges = true;
+    }
+
     #[inline]
     pub(crate) fn fact(&self, value: Value) -> Fact {
-        self.tables.facts.0.get(value.index()).copied().unwrap_or_else(|| self.leaf_fact(value))
+        self.analyses.facts.0.get(value.index()).copied().unwrap_or_else(|| self.leaf_fact(value))
     }
 
     #[inline]
@@ -171,17 +182,13 @@ impl Builder<'_> {
 
     #[inline]
     pub(crate) fn keeps(&self, op: Op, ty: Type) -> bool {
-        self.lower.keeps(op, ty)
-    }
-
-    pub(crate) fn block(&self) -> Block {
-        self.block
+        self.lower.is_none_or(|lower| lower.keeps(op, ty))
     }
 
     /// Emits any instruction but a phi or a terminator.
     pub fn emit(&mut self, node: Node, args: &[Value]) -> Value {
         let inst = self.func.add(node.at(self.position), args);
-        if self.is_verbatim {
+        if self.lower.is_none() {
             self.func.blocks[self.block].insts.push(inst);
             return inst;
         }
@@ -202,30 +209,26 @@ impl Builder<'_> {
         if new.is_empty() {
             return;
         }
-        let fresh = |forward| Info {
-            forward,
+        let uses = self.analyses.uses(self.func);
+        let fresh = |value| Info {
+            forward: value,
             home: None.into(),
-            uses: 0,
-            feeds_insert: false,
+            uses: uses.count(value),
             is_placed: false,
             is_live: false,
         };
         self.tables.info.extend(new.clone().map(Value::new).map(fresh));
-        self.tables.facts.0.resize(new.end, Fact::NONE);
+        self.analyses.facts.0.resize(new.end, Fact::NONE);
         for leaf in new.map(Value::new).filter(|&value| self.func[value].op.is_leaf()) {
-            self.tables.facts.0[leaf.index()] = self.leaf_fact(leaf);
+            self.analyses.facts.0[leaf.index()] = self.leaf_fact(leaf);
         }
     }
 
-    fn count_uses(&mut self) {
-        for &inst in self.func.blocks.values().flat_map(|block| &block.insts) {
-            for arg in self.func.args(inst) {
-                self.tables.info[arg.index()].uses += 1;
-            }
-            if self.is_link(inst) {
-                self.tables.info[self.func[inst].arg(0).index()].feeds_insert = true;
-            }
-        }
+    /// Whether it is an insert that only the next link of its chain uses. The last link builds the whole value.
+    #[inline]
+    fn is_inner_link(&self, inst: Value) -> bool {
+        let continues = |user: Value| self.is_link(user) && self.func[user].arg(0) == inst;
+        self.is_link(inst) && self.analyses.uses(self.func).only_user(inst).is_some_and(continues)
     }
 
     /// Whether it is an insert that is rewritten together with the chain of inserts before it.
@@ -243,9 +246,7 @@ impl Builder<'_> {
             let inst = self.func.blocks[block].insts[index];
             self.position = self.func[inst].position;
             self.forward_args(inst);
-            // The last insert of a chain builds the whole value.
-            let info = self.tables.info[inst.index()];
-            if !(info.feeds_insert && info.uses == 1 && self.is_link(inst)) {
+            if !self.is_inner_link(inst) {
                 self.visit(inst);
             }
         }
@@ -290,7 +291,7 @@ impl Builder<'_> {
         }
         if let Some(width) = self.width(self.ty(inst)) {
             let fact = self.infer(inst, width);
-            self.tables.facts.0[inst.index()] = fact;
+            self.analyses.facts.0[inst.index()] = fact;
             if applies_rules && let Some(value) = self.simplify_by_fact(inst, fact, width) {
                 return Some(value);
             }
@@ -306,7 +307,7 @@ impl Builder<'_> {
 
     fn lowered(&mut self, inst: Value) -> Option<Value> {
         let first_new = self.func.value_count();
-        let value = self.lower.lower(self, inst).unwrap_or_else(|error| {
+        let value = self.lower?.lower(self, inst).unwrap_or_else(|error| {
             self.error.get_or_insert(error);
             None
         })?;

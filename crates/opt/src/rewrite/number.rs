@@ -29,17 +29,17 @@ pub(super) fn is_invariant_load(node: &Node) -> bool {
 impl Builder<'_> {
     /// An earlier value that equals `inst`. If there is none, later instructions will find `inst`.
     pub(super) fn number(&mut self, inst: Value) -> Option<Value> {
-        let (func, tables) = (&mut *self.func, &mut *self.tables);
+        let (func, tables, analyses) = (&mut *self.func, &mut *self.tables, &*self.analyses);
         let slot =
             tables.numbers.find_or_add(digest_form(func, inst), inst, |other| has_same_form(func, inst, other))?;
         let (earlier, info) = (*slot, tables.info[slot.index()]);
-        // The earlier one may promise more. It can take that back unless a fact or an expansion rests on it.
+        // The earlier one may have more flags. It can drop them unless a fact or an expansion rests on them.
         let (flags, is_kept) = (func[inst].flags, info.forward == earlier);
-        let is_usable = info.home.expand().is_some_and(|home| tables.dominators.dominates(home, self.block))
+        let is_usable = info.home.expand().is_some_and(|home| analyses.dominators(func).dominates(home, self.block))
             && (!is_kept || info.is_placed)
             && (flags.contains(func[earlier].flags)
                 || is_kept && !func[inst].ty.is_float() && !matches!(func[inst].op, Op::FCmp(_)))
-            && tables.facts.get(inst).implies(tables.facts.get(earlier));
+            && analyses.facts.get(inst).implies(analyses.facts.get(earlier));
         if !is_usable {
             *slot = inst;
             return None;

@@ -1,12 +1,12 @@
 //! Phis in the walk. The arguments that come along back edges are not known until it is over.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Block, Edge, Flags, IntPredicate, Node, Op, Type, Value};
+use planish_ir::{Block, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::KnownBits;
-use crate::known::{Fact, low_mask};
+use crate::analysis::induction::{Condition, Induction};
+use crate::analysis::known::Fact;
 
 /// Computes part `index`, of the given type, of a phi's incoming value.
 pub type PhiPart = fn(&mut Builder, Value, Type, u32) -> Value;
@@ -34,7 +34,7 @@ impl Builder<'_> {
     pub(crate) fn narrow_phi(&mut self, source: Value, ty: Type) -> Value {
         let phi = self.derive_phi(source, ty, 0, |b, incoming, ty, _| b.trunc(incoming, ty));
         let (fact, dropped) = (self.fact(source), self.ty(source).element_bits() - ty.element_bits());
-        self.tables.facts.0[phi.index()] =
+        self.analyses.facts.0[phi.index()] =
             Fact::new(fact.bits, fact.sign_bits.saturating_sub(dropped), ty.element_bits());
         phi
     }
@@ -67,7 +67,7 @@ impl Builder<'_> {
         if inputs.any(|other| other != only) {
             return None;
         }
-        let is_above = |home| home != self.block && self.tables.dominators.dominates(home, self.block);
+        let is_above = |home| home != self.block && self.analyses.dominators(self.func).dominates(home, self.block);
         let home = self.tables.info.get(only.index()).and_then(|info| info.home.expand());
         let op = self.func[only].op;
         (op.is_leaf() || home.is_some_and(is_above) && !op.is_terminator()).then_some(only)
@@ -75,7 +75,7 @@ impl Builder<'_> {
 
     pub(super) fn infer_phi(&self, phi: Value, width: u32) -> Fact {
         let (args, preds) = (self.func.args(phi), &self.func.blocks[self.block].preds);
-        let dominators = &self.tables.dominators;
+        let dominators = self.analyses.dominators(self.func);
         let (mut entering, mut back) = (None::<Fact>, None);
         for (&arg, pred) in args.iter().zip(preds) {
             let is_back = dominators.rank(pred.block) >= dominators.rank(self.block) && !self.func[arg].op.is_leaf();
@@ -89,53 +89,11 @@ impl Builder<'_> {
             }
         }
         match (entering, back) {
-            (Some(start), Some((next, edge))) => Fact {
-                bits: self.infer_counter(phi, start.bits, next, edge, width).unwrap_or(KnownBits::NONE),
-                sign_bits: 1,
-            },
+            (Some(start), Some((next, edge))) => Induction::of(self.func, phi, next).map_or(Fact::NONE, |induction| {
+                let condition = Condition::of(self.func, edge.block, edge.index as usize);
+                Fact { bits: induction.known_bits(self.func, start.bits, condition, width), sign_bits: 1 }
+            }),
             _ => entering.unwrap_or(Fact::NONE),
         }
-    }
-
-    /// The bits of `phi = start, then phi + constant`, where `next` comes along the back edge `edge`.
-    fn infer_counter(&self, phi: Value, start: KnownBits, next: Value, edge: Edge, width: u32) -> Option<KnownBits> {
-        let node = &self.func[next];
-        if !matches!(node.op, Op::Add | Op::PtrAdd) || node.arg(0) != phi {
-            return None;
-        }
-        let step = self.func[node.arg(1)].signed()?;
-        let aligned = KnownBits::aligned(start.trailing_zeros().min(step.trailing_zeros()));
-        if node.op != Op::Add || step <= 0 || !start.is_non_negative(width) {
-            return Some(aligned);
-        }
-        let unwrapped = node.flags.contains(Flags::NSW).then(|| low_mask(width - 1));
-        let largest = self.counter_limit(phi, start, next, step as u64, edge, width).or(unwrapped);
-        Some(largest.map_or(aligned, |largest| aligned.and(KnownBits::at_most(largest))))
-    }
-
-    /// The largest value of a counter that rises from a non-negative start, if a test against a constant ends the loop.
-    fn counter_limit(
-        &self,
-        phi: Value,
-        start: KnownBits,
-        next: Value,
-        step: u64,
-        edge: Edge,
-        width: u32,
-    ) -> Option<u64> {
-        let branch = &self.func[self.func.terminator(edge.block)];
-        let test = (branch.op == Op::Branch).then(|| &self.func[branch.arg(0)])?;
-        let Op::ICmp(predicate) = test.op else { return None };
-        let bound = u64::try_from(self.func[test.arg(1)].signed()?).ok()?;
-        // The first value of `next` that ends the loop.
-        let end = if test.arg(0) == phi { bound + step } else { (test.arg(0) == next).then_some(bound)? };
-        let largest = match if edge.index == 0 { predicate } else { predicate.inverse() } {
-            IntPredicate::Ult | IntPredicate::Slt => end.saturating_sub(1).max(start.max()),
-            IntPredicate::Ne => {
-                start.constant().filter(|&start| start < end && (end - start) % step == 0).map(|_| end - step)?
-            }
-            _ => return None,
-        };
-        (largest.checked_add(step)? <= low_mask(width - 1)).then_some(largest)
     }
 }

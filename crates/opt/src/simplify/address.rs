@@ -4,7 +4,7 @@
 use planish_ir::{Flags, Node, Op, Type, Value};
 
 use crate::Builder;
-use crate::known::{low_mask, sign_extend};
+use crate::analysis::known::{low_mask, sign_extend};
 
 /// How many operations deep an offset is searched for constants.
 const SEARCH_DEPTH: u32 = 7;

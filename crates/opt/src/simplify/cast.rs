@@ -4,7 +4,7 @@ use planish_ir::{Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::Builder;
-use crate::known::{low_mask, sign_extend};
+use crate::analysis::known::{low_mask, sign_extend};
 
 impl Builder<'_> {
     /// A cast that needs no instruction, or one that the target keeps.

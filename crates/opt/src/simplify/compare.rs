@@ -3,9 +3,9 @@
 use planish_ir::{IntPredicate, Node, Op, Type, Value};
 
 use crate::Builder;
-use crate::known::{Fact, low_mask};
+use crate::analysis::known::{Fact, low_mask};
 
-/// The outcome of a comparison, if the facts settle it.
+/// The outcome of a comparison, if the facts decide it.
 fn decide(predicate: IntPredicate, x: Fact, y: Fact, width: u32) -> Option<bool> {
     use IntPredicate::*;
     let range = |fact: Fact| -> (i128, i128) {

@@ -3,7 +3,7 @@
 use planish_ir::{Flags, Intrinsic, Node, Op, Type, Value};
 
 use crate::Builder;
-use crate::known::{low_mask, sign_extend};
+use crate::analysis::known::{low_mask, sign_extend};
 
 const NO_WRAP: Flags = Flags::NUW.union(Flags::NSW);
 
@@ -218,7 +218,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The promises that the known bits of the arguments prove.
+    /// The flags that the known bits of the arguments prove.
     pub(super) fn proven_flags(&self, node: &Node, width: u32) -> Flags {
         if !matches!(node.op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::Or) {
             return Flags::empty();

@@ -19,8 +19,8 @@ mod vector;
 use planish_ir::{Intrinsic, Node, Op, Type, Value};
 
 use crate::Builder;
+use crate::analysis::known::Fact;
 use crate::kind::is_pure;
-use crate::known::Fact;
 
 /// How many inserts a search for a member looks through.
 const LONGEST_CHAIN: usize = 256;
@@ -162,7 +162,7 @@ impl Builder<'_> {
 
     fn simplify_branch(&mut self, inst: Value) -> Option<Value> {
         self.func.args_mut(inst)[0] = self.as_not(self.func[inst].arg(0))?;
-        self.func.swap_successors(self.block());
+        self.swap_successors();
         None
     }
 

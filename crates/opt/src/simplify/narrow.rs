@@ -3,7 +3,7 @@
 use planish_ir::{Flags, IntPredicate, Intrinsic, Node, Op, Type, Value};
 
 use crate::Builder;
-use crate::known::{Fact, low_mask};
+use crate::analysis::known::{Fact, low_mask};
 
 /// How many operations deep a search for unread bits goes.
 const DEMAND_DEPTH: u32 = 3;

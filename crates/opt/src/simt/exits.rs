@@ -10,6 +10,8 @@ use planish_ir::graph::{Dominators, Graph, Loop, Loops};
 use planish_ir::{Block, Function, Node, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
+use crate::Analyses;
+
 const MOST_EXITS: usize = 32;
 
 /// An edge out of the loop: a block, and the index of its successor.
@@ -24,9 +26,10 @@ struct Escape {
     exit: Option<usize>,
 }
 
-/// Keeps the graph's shape, and `dominators` and `loops` current.
-pub(super) fn funnel(func: &mut Function, dominators: &mut Dominators, loops: &mut Loops) {
-    while let Some(id) = loop_with_too_many(func, loops) {
+/// Keeps the graph's shape.
+pub(super) fn funnel(func: &mut Function, analyses: &mut Analyses) {
+    while let Some(id) = loop_with_too_many(func, analyses.loops(func)) {
+        let (dominators, loops) = (analyses.dominators(func), analyses.loops(func));
         let leaves = |&(block, index): &Exit| !loops.contains(id, func.blocks[block].succs[index].block);
         let members = func.blocks.iter().filter(|&(block, _)| loops.contains(id, block));
         let edges = members.flat_map(|(block, data)| (0..data.succs.len()).map(move |index| (block, index)));
@@ -38,8 +41,7 @@ pub(super) fn funnel(func: &mut Function, dominators: &mut Dominators, loops: &m
         }
         let phis = carry(func, dominators, loops.header(id), &exits, &escapes);
         reroute(func, loops.header(id), &exits, phis);
-        dominators.compute(func);
-        loops.compute(func, dominators);
+        analyses.graph_changed();
     }
 }
 
@@ -50,8 +52,7 @@ fn loop_with_too_many(func: &Function, loops: &Loops) -> Option<Loop> {
     let mut counts = SecondaryMap::<Loop, usize>::new();
     for block in func.blocks.keys() {
         for target in func.successors(block) {
-            let nest = std::iter::successors(loops.innermost(block), |&id| loops.parent(id));
-            nest.take_while(|&id| !loops.contains(id, target)).for_each(|id| counts[id] += 1);
+            loops.left_by(block, target).for_each(|id| counts[id] += 1);
         }
     }
     let most = MOST_EXITS.max(func.blocks.len().isqrt());
@@ -137,13 +138,13 @@ fn carry(
 }
 
 fn reroute(func: &mut Function, header: Block, exits: &[Exit], mut phis: Vec<Value>) {
-    let meeting = func.split_edge(func.blocks[header].preds[1].block, 0);
+    let join = func.split_edge(func.blocks[header].preds[1].block, 0);
     let mut targets = Vec::new();
     for &(block, index) in exits {
         targets.push(func.blocks[block].succs[index].block);
         let gate = func.split_edge(block, index);
         func.remove_edge(gate, 0);
-        func.add_edge(gate, meeting);
+        func.add_edge(gate, join);
     }
     let mut phi = |ty: Type, from_latch: u64, from_exit: fn(u64) -> u64| {
         let bits = [from_latch].into_iter().chain((0..exits.len() as u64).map(from_exit));
@@ -151,10 +152,10 @@ fn reroute(func: &mut Function, header: Block, exits: &[Exit], mut phis: Vec<Val
         *phis.push_mut(func.add(Node::new(Op::Phi, ty), &inputs))
     };
     let (goes_round, number) = (phi(Type::I1, 1, |_| 0), phi(Type::I32, 0, |exit| exit));
-    let (branch, after) = (func.terminator(meeting), func.add_block());
+    let (branch, after) = (func.terminator(join), func.add_block());
     func.redefine(branch, Op::Branch, &[goes_round]);
-    func.blocks[meeting].insts.splice(..0, phis);
-    func.add_edge(meeting, after);
-    func.split_edge(meeting, 0);
+    func.blocks[join].insts.splice(..0, phis);
+    func.add_edge(join, after);
+    func.split_edge(join, 0);
     super::branch_by_number(func, after, number, &targets);
 }

@@ -10,7 +10,7 @@ use planish_ir::{Block, Function, Node, Op, Type, Value};
 
 use super::{attach, branch_by_number};
 
-/// With no more entries than this, an edge within the cycle goes straight to any but the first. A turn then runs
+/// With no more entries than this, an edge within the cycle goes straight to any but the first. An iteration then runs
 /// through several of them, at the cost of a nested dispatch for each cycle that is left.
 const FEW_ENTRIES: usize = 4;
 

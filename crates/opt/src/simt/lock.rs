@@ -8,6 +8,8 @@ use planish_ir::graph::{Dominators, Graph, Loop, Loops};
 use planish_ir::{Block, Effects, Function, Node, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Analyses;
+
 /// The most blocks that are searched for the release.
 const LONGEST_SECTION: usize = 64;
 /// Each lock costs a walk over the function.
@@ -21,11 +23,11 @@ struct Section {
     end: usize,
 }
 
-/// Keeps the graph's shape, and `dominators` and `loops` current.
-pub(super) fn release_inside_loops(func: &mut Function, dominators: &mut Dominators, loops: &mut Loops) {
+/// Keeps the graph's shape.
+pub(super) fn release_inside_loops(func: &mut Function, analyses: &mut Analyses) {
     for _ in 0..MOST_LOCKS {
-        let Some(section) = find_section(func, dominators, loops) else { return };
-        move_inside(func, dominators, loops, &section);
+        let Some(section) = find_section(func, analyses.dominators(func), analyses.loops(func)) else { return };
+        move_inside(func, analyses, &section);
     }
 }
 
@@ -95,41 +97,40 @@ fn section_after(func: &Function, dominators: &Dominators, loops: &Loops, id: Lo
     None
 }
 
-fn move_inside(func: &mut Function, dominators: &mut Dominators, loops: &mut Loops, section: &Section) {
+fn move_inside(func: &mut Function, analyses: &mut Analyses, section: &Section) {
     let (header, release) = (section.header, section.blocks[section.blocks.len() - 1]);
     let rest = func.split_block(release, section.end);
     let latch = func.blocks[header].preds[1].block;
-    let meeting = func.split_edge(latch, 0);
-    func.add_jump(release, meeting);
-    func.add_edge(meeting, rest);
+    let join = func.split_edge(latch, 0);
+    func.add_jump(release, join);
+    func.add_edge(join, rest);
     let flags = [1, 0].map(|bits| func.constant(Type::I1, bits));
     let is_waiting = func.add(Node::new(Op::Phi, Type::I1), &flags);
-    let branch = func.terminator(meeting);
+    let branch = func.terminator(join);
     func.redefine(branch, Op::Branch, &[is_waiting]);
-    dominators.compute(func);
-    let phis = carry_values(func, dominators, meeting);
-    func.blocks[meeting].insts = phis.into_iter().chain([is_waiting, branch]).collect();
-    func.split_edge(meeting, 0);
-    dominators.compute(func);
-    loops.compute(func, dominators);
+    analyses.graph_changed();
+    let phis = carry_values(func, analyses.dominators(func), join);
+    func.blocks[join].insts = phis.into_iter().chain([is_waiting, branch]).collect();
+    func.split_edge(join, 0);
+    analyses.graph_changed();
 }
 
-/// The phis of `meeting` for the values that reach it along only one of its edges, and are used after it.
-fn carry_values(func: &mut Function, dominators: &Dominators, meeting: Block) -> Vec<Value> {
+/// The phis of `join` for the values that reach it along only one of its edges, and are used after it.
+fn carry_values(func: &mut Function, dominators: &Dominators, join: Block) -> Vec<Value> {
     let mut edge_of = FxHashMap::default();
-    for (edge, pred) in func.blocks[meeting].preds.iter().enumerate() {
+    for (edge, pred) in func.blocks[join].preds.iter().enumerate() {
         let above = std::iter::successors(Some(pred.block), |&block| dominators.parent(block));
-        for block in above.take_while(|&block| !dominators.dominates(block, meeting)) {
+        for block in above.take_while(|&block| !dominators.dominates(block, join)) {
             edge_of.extend(func.blocks[block].insts.iter().map(|&inst| (inst, (edge, None))));
         }
     }
     let mut phis = Vec::new();
-    for block in func.blocks.keys().filter(|&block| block != meeting) {
+    for block in func.blocks.keys().filter(|&block| block != join) {
         for inst in func.blocks[block].insts.clone() {
             for index in 0..func.args(inst).len() {
                 let user = if func[inst].op == Op::Phi { func.blocks[block].preds[index].block } else { block };
                 let arg = func.args(inst)[index];
-                if let Some((edge, phi)) = edge_of.get_mut(&arg).filter(|_| dominators.dominates(meeting, user)) {
+                if let Some((edge, phi)) = edge_of.get_mut(&arg).filter(|_| dominators.dominates(join, user)) {
                     func.args_mut(inst)[index] = *phi.get_or_insert_with(|| {
                         let mut inputs = [func.poison(func[arg].ty); 2];
                         inputs[*edge] = arg;

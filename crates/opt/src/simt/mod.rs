@@ -12,32 +12,29 @@ mod irreducible;
 mod lock;
 mod order;
 
-use planish_ir::graph::{Dominators, Loops};
+use planish_ir::graph::Loops;
 use planish_ir::{Block, Edge, Function, IntPredicate, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 pub(crate) use order::renumber;
 
+use crate::Analyses;
 use crate::replace::Replacements;
 
-/// Leaves `dominators` and `loops` current.
-pub(crate) fn shape(func: &mut Function, dominators: &mut Dominators, loops: &mut Loops) {
-    let mut analyse = |func: &Function, loops: &mut Loops| {
-        dominators.compute(func);
-        loops.compute(func, dominators);
-    };
+pub(crate) fn shape(func: &mut Function, analyses: &mut Analyses) {
     merge_exits(func);
-    analyse(func, loops);
-    if loops.is_irreducible() {
+    analyses.graph_changed();
+    if analyses.loops(func).is_irreducible() {
         irreducible::add_dispatch_blocks(func);
-        analyse(func, loops);
+        analyses.graph_changed();
     }
+    let loops = analyses.loops(func);
     for header in loops.all().map(|id| loops.header(id)) {
         shape_loop(func, loops, header);
     }
     split_critical_edges(func);
-    analyse(func, loops);
-    lock::release_inside_loops(func, dominators, loops);
+    analyses.graph_changed();
+    lock::release_inside_loops(func, analyses);
     let mut replacements = Replacements::default();
     for block in func.blocks.keys() {
         if func.blocks[block].preds.len() == 1 {
@@ -45,7 +42,8 @@ pub(crate) fn shape(func: &mut Function, dominators: &mut Dominators, loops: &mu
         }
     }
     replacements.apply(func);
-    exits::funnel(func, dominators, loops);
+    analyses.values_changed();
+    exits::funnel(func, analyses);
 }
 
 /// Ends `block` with tests that lead to the target whose index is `number`. There are at least two.

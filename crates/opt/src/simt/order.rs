@@ -8,15 +8,15 @@
 use planish_ir::graph::{Dominators, Loops};
 use planish_ir::{Block, Function};
 
-pub(crate) fn renumber(func: &mut Function, dominators: &Dominators, loops: &Loops) {
-    if func.blocks.len() == 1 {
-        return;
-    }
-    // Each block with the one that it is placed under, and its turn among the others there.
+use crate::Analyses;
+
+pub(crate) fn renumber(func: &mut Function, analyses: &mut Analyses) {
+    let (dominators, loops) = (analyses.dominators(func), analyses.loops(func));
+    // Each block with the one that it is placed under, and its rank among the others there.
     let mut children: Vec<(Block, u32, Block)> = Vec::with_capacity(func.blocks.len());
     for &block in &dominators.reverse_postorder()[1..] {
-        let (parent, turn) = place(func, dominators, loops, block);
-        children.push((parent, turn, block));
+        let (parent, rank) = place(func, dominators, loops, block);
+        children.push((parent, rank, block));
     }
     children.sort_unstable();
     let (mut order, mut stack) = (Vec::with_capacity(func.blocks.len()), vec![Block::ENTRY]);
@@ -27,20 +27,20 @@ pub(crate) fn renumber(func: &mut Function, dominators: &Dominators, loops: &Loo
         stack.extend(own[..count].iter().rev().map(|child| child.2));
     }
     func.reorder_blocks(&order);
+    analyses.graph_changed();
 }
 
 fn place(func: &Function, dominators: &Dominators, loops: &Loops, block: Block) -> (Block, u32) {
-    /// The turns that a branch's arms take, before all others.
-    const ARM_TURNS: u32 = 4;
+    /// The ranks that a branch's arms take, before all others.
+    const ARM_RANKS: u32 = 4;
     let data = &func.blocks[block];
     if data.succs.is_empty() {
         return (Block::ENTRY, u32::MAX);
     }
     let dominator = dominators.parent(block).unwrap_or(Block::ENTRY);
-    let nest = std::iter::successors(loops.innermost(dominator), |&id| loops.parent(id));
-    match (nest.take_while(|&id| !loops.contains(id, block)).last(), &data.preds[..]) {
-        (Some(left), _) => (func.blocks[loops.header(left)].preds[0].block, ARM_TURNS + dominators.rank(block)),
+    match (loops.left_by(dominator, block).last(), &data.preds[..]) {
+        (Some(left), _) => (func.blocks[loops.header(left)].preds[0].block, ARM_RANKS + dominators.rank(block)),
         (None, [edge]) => (dominator, edge.index + if data.insts.len() == 1 && data.succs.len() == 1 { 2 } else { 0 }),
-        (None, _) => (dominator, ARM_TURNS + dominators.rank(block)),
+        (None, _) => (dominator, ARM_RANKS + dominators.rank(block)),
     }
 }

@@ -3,7 +3,7 @@
 //! A plain run takes a sample. `STRIDE=1 cargo test --profile quick -p planish-opt exhaustive` takes them all.
 
 use planish_ir::{Block, Flags, Function, Module, Op, SymbolId};
-use planish_opt::{Facts, Rewriter, Target};
+use planish_opt::{Analyses, Builder, Facts, RewriteTables, Target};
 
 use crate::interpret::{binary, signed, wrap};
 
@@ -113,16 +113,18 @@ fn only_function(module: &Module) -> SymbolId {
 }
 
 fn check(width: u32, register_bits: u32) {
-    let (mut rewriter, mut values) = (Rewriter::default(), Vec::new());
+    let (mut analyses, mut tables, mut values) = (Analyses::default(), RewriteTables::default(), Vec::new());
     for body in bodies(width) {
         let text = format!("define i{width} @f(i{width} %x, i{width} %y) {{\n{body}\nret i{width} %b\n}}");
         let (module, bodies) = planish_reader::read(text.as_bytes()).expect("the function is valid");
         let before = crate::read_body(&module, &bodies, only_function(&module));
         let mut after = before.clone();
-        rewriter.run(&module, &Tiny(register_bits), &(), &mut after).expect("nothing is refused");
+        Builder::new(&module, &Tiny(register_bits), &mut after, &mut analyses, &mut tables)
+            .rewrite(&())
+            .expect("nothing is refused");
         for inputs in (0..1 << width).flat_map(|x| (0..1 << width).map(move |y| [x, y])) {
             let Some(expected) = evaluate(&before, None, inputs, &mut values) else { continue };
-            let actual = evaluate(&after, Some(rewriter.facts()), inputs, &mut values);
+            let actual = evaluate(&after, Some(analyses.facts()), inputs, &mut values);
             let print = || planish_ir::print_function(&module, only_function(&module), &after);
             assert!(
                 actual == Some(expected),

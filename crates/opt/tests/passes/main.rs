@@ -9,7 +9,7 @@ mod shape;
 
 use planish_driver::Passes;
 use planish_ir::{Bodies, Function, Module, SymbolId};
-use planish_opt::{Job, Optimizer, Target};
+use planish_opt::{Builder, Job, Middle, Target};
 
 /// A target with 32-bit registers, 16-byte accesses and every operation.
 struct Narrow;
@@ -43,25 +43,25 @@ fn read_body(module: &Module, bodies: &dyn Bodies, symbol: SymbolId) -> Function
 }
 
 /// Runs every pass, with the verifier after each.
-fn optimize(module: &Module, bodies: &dyn Bodies, symbol: SymbolId, func: &mut Function, is_simt: bool) -> Optimizer {
-    let job = Job {
-        module,
-        bodies,
-        symbol,
-        target: &Narrow,
-        rewrite: &|rewriter, func| rewriter.run(module, &Narrow, &(), func),
-        optimize: true,
-        inspect: &|pass, func, _| {
-            planish_ir::verify(module, symbol, func).inspect_err(|_| {
-                eprintln!("after {pass}:\n{}", planish_ir::print_function(module, symbol, func));
-            })
-        },
-    };
-    let (mut optimizer, mut passes) = (Optimizer::default(), Passes::default());
-    optimizer.run(&job, func, &mut passes).expect("the passes keep the function valid");
+fn optimize(module: &Module, bodies: &dyn Bodies, symbol: SymbolId, func: &mut Function, is_simt: bool) -> Middle {
+    let (prepare, legalize) = (&|_: &mut Builder| Ok(()), &|b: &mut Builder| b.rewrite(&()));
+    let job = &Job { module, bodies, symbol, target: &Narrow, prepare, legalize, optimize: true, verify: true };
+    let (mut middle, passes) = (Middle::default(), &mut Passes::default());
+    middle.edit(|own, _| {
+        own.clone_from(func);
+        true
+    });
+    let result = middle.optimize(job, passes).and_then(|()| middle.lower(job, passes));
+    if let Err(error) = result.and_then(|()| if is_simt { middle.canonicalize(job, passes) } else { Ok(()) }) {
+        panic!(
+            "{error:?} after {}:\n{}",
+            passes.current().pass,
+            planish_ir::print_function(module, symbol, middle.func())
+        );
+    }
+    func.clone_from(middle.func());
     if is_simt {
-        optimizer.canonicalize(&job, func, &mut passes).expect("the passes keep the function valid");
         shape::check(func);
     }
-    optimizer
+    middle
 }

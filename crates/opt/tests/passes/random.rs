@@ -18,7 +18,7 @@ fn check(generate: impl Fn(&mut Random) -> String, default_seeds: u64) {
             .map(|_| [0x1000, 0x1000 + 4 * random.below(8), random.number(), random.number()])
             .collect();
 
-        // Promise whatever these inputs bear out, so that no value of the original is poison.
+        // Assumption whatever these inputs bear out, so that no value of the original is poison.
         let mut before = Machine::new(&module, &bodies, None);
         let expected: Vec<_> = inputs.iter().map(|input| before.outcome(&func, input)).collect();
         for inst in func.blocks.values().flat_map(|block| block.insts.clone()).collect::<Vec<_>>() {
@@ -34,8 +34,8 @@ fn check(generate: impl Fn(&mut Random) -> String, default_seeds: u64) {
         }
 
         let original = planish_ir::print_function(&module, main, &func);
-        let optimizer = crate::optimize(&module, &bodies, main, &mut func, true);
-        let mut after = Machine::new(&module, &bodies, Some(optimizer.facts()));
+        let middle = crate::optimize(&module, &bodies, main, &mut func, true);
+        let mut after = Machine::new(&module, &bodies, Some(middle.analyses().facts()));
         let is_same = inputs.iter().zip(expected).all(|(input, expected)| after.outcome(&func, input) == expected);
         assert!(
             is_same && after.false_fact.is_none(),

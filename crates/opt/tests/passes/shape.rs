@@ -1,4 +1,4 @@
-//! Checks what `Optimizer::canonicalize` promises of the graph.
+//! Checks what `Middle::canonicalize` ensures of the graph.
 
 use planish_ir::graph::{Dominators, Graph, Loops};
 use planish_ir::{Block, Function};

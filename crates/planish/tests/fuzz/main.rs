@@ -65,7 +65,7 @@ fn fuzz(
 fn reprint(source: &[u8]) -> planish_ir::Result<String> {
     let (module, input) = planish_reader::read(source)?;
     let printed = planish_ir::print_module(&module, &input).map_err(|error| input.explain(&module, error))?;
-    if let Some(mut locator) = planish_ir::debug::Locator::new(&module, &input) {
+    if let Some(mut locator) = planish_ir::Locator::new(&module, &input) {
         (0..2 * source.len() as u32).for_each(|position| _ = locator.locate(planish_ir::Position(position)));
         module.symbols.keys().for_each(|symbol| _ = locator.function(symbol));
     }

@@ -185,7 +185,7 @@ impl<'a> Decoder<'a, '_> {
                         let (view, inner) = self.view(node)?;
                         properties.set(property, &view.items(node, usize::MAX, inner), verbatim, record.position())?;
                     }
-                    (Some(Meaning::Unheeded(name)), _) => check_attachment(self.build.module, name, record.position())?,
+                    (Some(Meaning::Warnings(name)), _) => check_attachment(self.build.module, name, record.position())?,
                     _ => {}
                 }
             }

@@ -104,7 +104,7 @@ pub enum Meaning {
     OfInstruction(Attachment),
     OfSymbol(Property),
     /// It draws a message, under this name.
-    Unheeded(Vec<u8>),
+    Warnings(Vec<u8>),
 }
 
 /// The module's kinds of attachment, but for those that are dropped. They are sorted by number.
@@ -120,8 +120,8 @@ impl Kinds {
             name.extend(record.fields.iter().skip(1).map(|&field| field as u8));
             let meaning = Attachment::named(&name).map(Meaning::OfInstruction);
             let meaning = meaning.or_else(|| Property::named(&name).map(Meaning::OfSymbol));
-            let unheeded = || (!common::attachment(&name).is_silent()).then(|| Meaning::Unheeded(name.clone()));
-            kinds.extend(meaning.or_else(unheeded).map(|meaning| (record.get(0), meaning)));
+            let warnings = || (!common::attachment(&name).is_silent()).then(|| Meaning::Warnings(name.clone()));
+            kinds.extend(meaning.or_else(warnings).map(|meaning| (record.get(0), meaning)));
             Ok(())
         })?;
         kinds.sort_by_key(|&(kind, _)| kind);
@@ -199,7 +199,7 @@ impl<'a, 't> View<'a, 't> {
         for &[global, kind, node] in &metadata.attached {
             let Some(&Global::Symbol(symbol, _)) = globals.get(global as usize) else { continue };
             match kinds.meaning(kind) {
-                Some(Meaning::Unheeded(name)) => check_attachment(module, name, module.symbols[symbol].position)?,
+                Some(Meaning::Warnings(name)) => check_attachment(module, name, module.symbols[symbol].position)?,
                 Some(Meaning::OfSymbol(Property::Associated)) => {
                     let other = associated(&self.items(node, 2, &mut record));
                     module.symbols[symbol].associated = other.map(Into::into).unwrap_or_default();

@@ -4,7 +4,7 @@ use planish_ir::rules::{Request, common};
 use planish_ir::{Attributes, Error, Module, ParamAttributes, ParamFlags, Position, Result, Scope};
 
 pub fn check_param_string(module: &Module, name: &str, at: Position) -> Result<()> {
-    module.unheeded.apply(common::param_string(name), Request::new("parameter attribute", name), at)
+    module.warnings.apply(common::param_string(name), Request::new("parameter attribute", name), at)
 }
 
 /// What is left of an argument's attributes without the hints, if that changes how it is passed.

@@ -12,7 +12,7 @@ pub fn apply(module: &Module, rule: Rule, kind: &'static str, name: &[u8], at: P
     if rule.is_silent() {
         return Ok(());
     }
-    module.unheeded.apply(rule, Request::new(kind, &String::from_utf8_lossy(name)), at)
+    module.warnings.apply(rule, Request::new(kind, &String::from_utf8_lossy(name)), at)
 }
 
 #[inline]

@@ -16,7 +16,7 @@ mod reduce;
 use planish_ir::Intrinsic::{self, *};
 use planish_ir::{Function, Kind, Op, Result, Type, Value};
 use planish_opt::Builder;
-use planish_opt::expand::{self, Action, Inst, Step};
+use planish_opt::expand::{Action, Inst, Step};
 
 use crate::features::Features;
 
@@ -65,7 +65,7 @@ fn computes(features: Features, ty: Type) -> bool {
 /// Whether it is one of the intrinsics of `arm_neon.h`, or for CRC or cryptography.
 #[inline]
 pub fn is_simd(intrinsic: Intrinsic) -> bool {
-    (Aarch64Crc32b as u16..=Aarch64SisdFcvtxn as u16).contains(&(intrinsic as u16))
+    intrinsic.class() == planish_ir::IntrinsicClass::Aarch64Simd
 }
 
 pub fn action(features: Features, op: Op, ty: Type, source: Type) -> Action {
@@ -119,7 +119,7 @@ pub fn expand(features: Features, b: &mut Builder, inst: &Inst) -> Result<Option
         Op::InsertElement => mask::insert(b, inst),
         Op::Select => Some(mask::select(b, inst)),
         Op::Trunc | Op::ZExt | Op::SExt => Some(convert::resize(b, inst)),
-        Op::Intrinsic(intrinsic) if !expand::is_lanewise(intrinsic) => {
+        Op::Intrinsic(intrinsic) if !intrinsic.is_lanewise() => {
             pieces::permute(b, inst, intrinsic).or_else(|| reduce::expand(b, inst, intrinsic))
         }
         Op::Call | Op::Invoke | Op::CallBranch | Op::Return | Op::VaArg | Op::AtomicRmw(_) | Op::ExtractValue => None,

@@ -3,7 +3,6 @@
 mod clusters;
 
 use planish_ir::IntPredicate::*;
-use planish_ir::graph::Dominators;
 use planish_ir::{Block, Function, Op, Value};
 use rustc_hash::FxHashMap;
 
@@ -35,6 +34,7 @@ pub(super) fn to_branches(b: &mut Builder, has_jump_tables: bool) {
         if b.func[switch].op != Op::Switch || b.func[switch].data == JUMP_TABLE {
             continue;
         }
+        b.analyses.graph_changed();
         (b.block, b.position) = (block, b.func[switch].position);
         let weights = b.func.blocks[block].weights.clone();
         let default = b.func.blocks[block].succs[0].block;
@@ -50,7 +50,7 @@ pub(super) fn to_branches(b: &mut Builder, has_jump_tables: bool) {
         search(b, args[0], &ranges, stand_in.map_or(targets[0], |range| range.target));
     }
     if cases > CASES_IN_CACHE {
-        cfg::remove_unreachable(b.func, &mut Dominators::default());
+        cfg::remove_unreachable(b.func, b.analyses);
         b.func.reorder_values();
     }
 }

@@ -1,6 +1,6 @@
 //! What is known of the bits of scalar integers and pointers of at most 64 bits.
 //!
-//! A fact may rest on a promise such as `nsw`, so it says nothing of a value that is poison.
+//! A fact may rest on a flag such as `nsw`, so it says nothing of a value that is poison.
 
 use cranelift_entity::EntityRef;
 use planish_ir::Value;

@@ -1,36 +1,24 @@
 //! Turns a branch on `a and b`, or on `a or b`, into two branches, so that the second test runs only when it matters.
 
-use cranelift_entity::EntityRef;
 use planish_ir::{Block, Edge, Function, Node, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
+
+use crate::Analyses;
 
 /// The most branches that one becomes.
 const MOST_TESTS: usize = 8;
 
-pub(super) fn split(func: &mut Function, uses: &mut Vec<u8>) {
-    uses.clear();
+pub(crate) fn split_conditions(func: &mut Function, analyses: &mut Analyses) {
     for block in func.blocks.keys() {
-        if junction(func, block).is_none() {
-            continue;
-        }
-        if uses.is_empty() {
-            count_uses(func, uses);
-        }
         let (mut work, mut tests) = (SmallVec::<[Block; 4]>::from_elem(block, 1), 1);
         while let Some(block) = work.pop().filter(|_| tests < MOST_TESTS) {
-            if let Some(condition) = junction(func, block).filter(|condition| uses[condition.index()] == 1) {
+            if let Some(condition) = junction(func, block).filter(|&it| analyses.uses(func).count(it) == 1) {
                 work.extend([split_branch(func, block, condition), block]);
                 tests += 1;
             }
         }
     }
-}
-
-fn count_uses(func: &Function, uses: &mut Vec<u8>) {
-    uses.resize(func.value_count(), 0);
-    for arg in func.blocks.values().flat_map(|block| &block.insts).flat_map(|&inst| func.args(inst)) {
-        uses[arg.index()] = uses[arg.index()].saturating_add(1);
-    }
+    analyses.graph_changed();
 }
 
 /// The `and` or `or` that a block branches on.

@@ -1,10 +1,12 @@
 //! Resolves positions, and numbers files, subprograms and frames in the order in which they are first met.
 
+use std::ops::Index;
+
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
-use super::{File, FileId, Frame, FrameId, Inlined, Location, Metadata, Node, NodeId, Point};
-use super::{Subprogram, SubprogramId, Unit};
+use crate::debug::{File, FileId, Frame, FrameId, Inlined, Location, Metadata, Node, NodeId, Point};
+use crate::debug::{Subprogram, SubprogramId, Unit};
 use crate::{Bodies, Module, Position, SymbolId};
 
 /// Scopes and frames nested more deeply than this, as a cycle is, have no location.
@@ -114,7 +116,7 @@ impl<'a> Locator<'a> {
         }
         let scope = match self.metadata.node(id) {
             Some(Node::Subprogram { name, linkage_name, file, line }) => {
-                let file = self.file(file).unwrap_or(FileId(0));
+                let file = self.file(file).unwrap_or(FileId::from_u32(0));
                 Some((file, self.subprograms.push(Subprogram { name, linkage_name, file, line })))
             }
             Some(Node::Block { parent, file }) if depth < DEEPEST => {
@@ -134,3 +136,16 @@ impl<'a> Locator<'a> {
         Some(*self.file_nodes.entry(node?).or_insert(id))
     }
 }
+
+macro_rules! index_locator {
+    ($($id:ident $item:ident $table:ident),*) => {$(
+        impl Index<$id> for Locator<'_> {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$table[id]
+            }
+        }
+    )*};
+}
+index_locator!(FileId File files, SubprogramId Subprogram subprograms, FrameId Frame frames);

@@ -14,14 +14,15 @@ struct Links {
 }
 
 #[derive(Default)]
-pub(super) struct Nest {
+pub(super) struct Order {
+    pub blocks: Vec<Block>,
     links: Vec<Links>,
     stack: Vec<Block>,
 }
 
-impl Nest {
-    pub fn order(&mut self, dominators: &Dominators, loops: &Loops, order: &mut Vec<Block>) {
-        let blocks = dominators.reverse_postorder();
+impl Order {
+    pub fn compute(&mut self, dominators: &Dominators, loops: &Loops) {
+        let (blocks, order) = (dominators.reverse_postorder(), &mut self.blocks);
         order.clear();
         if loops.all().len() == 0 {
             return order.extend_from_slice(blocks);

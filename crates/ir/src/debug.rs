@@ -1,16 +1,11 @@
 //! Where instructions came from in the user's own source: what `!dbg` says, and what inlining adds to it.
 //!
-//! An instruction carries only its [`Position`], so passes pay nothing for debug information. A [`Locator`] turns
+//! An instruction carries only its [`Position`], so passes pay nothing for debug information. A [`Locator`](crate::Locator) turns
 //! positions into files, lines and inlined frames, and parses only the metadata that those need.
-
-mod locator;
-
-use std::ops::Index;
 
 use cranelift_entity::entity_impl;
 
 use crate::{Position, SymbolId};
-pub use locator::Locator;
 
 /// A place in the user's source. A line or a column of 0 is unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,16 +127,3 @@ impl InlinedPositions {
         std::iter::successors(Some(position), |&at| Some(self.get(at)?.original)).last().unwrap_or(position)
     }
 }
-
-macro_rules! index_locator {
-    ($($id:ident $item:ident $table:ident),*) => {$(
-        impl Index<$id> for Locator<'_> {
-            type Output = $item;
-
-            fn index(&self, id: $id) -> &$item {
-                &self.$table[id]
-            }
-        }
-    )*};
-}
-index_locator!(FileId File files, SubprogramId Subprogram subprograms, FrameId Frame frames);

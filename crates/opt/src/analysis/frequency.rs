@@ -1,14 +1,14 @@
 //! Estimates how often each block runs, from branch weights or else from what branches usually do (after Ball and
 //! Larus, 1993).
 //!
-//! A loop is taken to run a fixed number of turns, and its exits share what entered it. So one forward walk is enough.
+//! A loop is taken to run a fixed number of times, and its exits share what entered it. So one forward walk is enough.
 
 use cranelift_entity::EntityRef;
 use planish_ir::IntPredicate::*;
 use planish_ir::graph::{Dominators, Loop, Loops};
 use planish_ir::{Block, Function, FunctionFlags, Module, Op};
 
-const TURNS: f32 = 12.0;
+const TRIP_COUNT: f32 = 12.0;
 /// The share of a branch that leads only to a cold call or to the end of the program, or that unwinds.
 const COLD_SHARE: f32 = 1.0 / 1024.0;
 /// The share of a test for null, zero or a negative number that holds.
@@ -16,6 +16,24 @@ const UNUSUAL_SHARE: f32 = 0.375;
 const LIMITS: (f32, f32) = (1e-12, 1e12);
 /// The exits of a loop are adjusted by no more than this many of the loops that they leave.
 const DEEPEST_EXIT: u32 = 8;
+
+/// A function's graph, and how often each part of it is expected to run.
+#[derive(Clone, Copy)]
+pub struct Flow<'a> {
+    pub dominators: &'a Dominators,
+    pub loops: &'a Loops,
+    /// Dominators come first, and each loop is contiguous.
+    pub order: &'a [Block],
+    pub(super) frequencies: &'a [f32],
+}
+
+impl Flow<'_> {
+    /// How many times the block is expected to run for each call of the function.
+    #[inline]
+    pub fn frequency(&self, block: Block) -> f32 {
+        self.frequencies[block.index()]
+    }
+}
 
 /// A loop that the walk is in.
 struct Open {
@@ -50,7 +68,7 @@ impl Frequencies {
             let mut frequency = self.of_blocks[block.index()];
             if let Some(id) = loops.headed_by(block) {
                 self.open.push(Open { id, entering: frequency, first_exit: self.exits.len() });
-                frequency *= TURNS;
+                frequency *= TRIP_COUNT;
             }
             frequency = frequency.clamp(LIMITS.0, LIMITS.1);
             self.of_blocks[block.index()] = frequency;
@@ -61,7 +79,6 @@ impl Frequencies {
     fn find_cold(&mut self, module: &Module, func: &Function, order: &[Block]) {
         self.is_cold.clear();
         self.is_cold.resize(order.len(), false);
-        let says_cold = |attributes| module.attributes[attributes].flags.contains(FunctionFlags::COLD);
         for &block in order.iter().rev() {
             let data = &func.blocks[block];
             let mut calls = data.insts.iter().filter(|&&inst| func[inst].op == Op::Call);
@@ -70,12 +87,8 @@ impl Frequencies {
                 Op::Invoke => self.is_cold[data.succs[0].block.index()],
                 _ => data.succs.iter().all(|edge| self.is_cold[edge.block.index()]),
             };
-            self.is_cold[block.index()] = ends_cold
-                || calls.any(|&call| {
-                    let callee = func[func.args(call)[0]].symbol().and_then(|symbol| module.prototype(symbol));
-                    says_cold(func.calls[func[call].data as usize].attributes)
-                        || callee.is_some_and(|callee| says_cold(callee.attributes))
-                });
+            self.is_cold[block.index()] =
+                ends_cold || calls.any(|&call| module.call_flags(func, call).contains(FunctionFlags::COLD));
         }
     }
 
@@ -94,7 +107,7 @@ impl Frequencies {
         let weight = |index: usize| match weights.get(index) {
             Some(&weight) => weight as f32 + 0.01,
             None if self.is_cold[succs[index].block.index()] => COLD_SHARE,
-            None if leaves(succs[index].block) => first_share.map_or(1.0, |_| 0.5) / (TURNS - 1.0),
+            None if leaves(succs[index].block) => first_share.map_or(1.0, |_| 0.5) / (TRIP_COUNT - 1.0),
             None => first_share.map_or(1.0, |share| if index == 0 { share } else { 1.0 - share }),
         };
         let scale = frequency / (0..succs.len()).map(weight).sum::<f32>();

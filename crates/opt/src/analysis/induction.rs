@@ -1,0 +1,92 @@
+//! Induction variables: phis that go up or down by a constant on each iteration of a loop.
+
+use planish_ir::{Block, Flags, Function, IntPredicate, Op, Value};
+
+use super::known::{KnownBits, low_mask};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Induction {
+    pub phi: Value,
+    /// `phi + step`, which comes along the back edge.
+    next: Value,
+    pub step: i64,
+}
+
+/// What holds while a loop goes on: `tested predicate bound`.
+pub(crate) struct Condition {
+    pub tested: Value,
+    predicate: IntPredicate,
+    bound: Value,
+}
+
+impl Condition {
+    /// The comparison under which `block` takes this successor.
+    pub fn of(func: &Function, block: Block, successor: usize) -> Option<Condition> {
+        let branch = &func[func.terminator(block)];
+        let test = (branch.op == Op::Branch).then(|| &func[branch.arg(0)])?;
+        let Op::ICmp(predicate) = test.op else { return None };
+        let predicate = if successor == 0 { predicate } else { predicate.inverse() };
+        Some(Condition { tested: test.arg(0), predicate, bound: test.arg(1) })
+    }
+}
+
+impl Induction {
+    pub fn of(func: &Function, phi: Value, next: Value) -> Option<Induction> {
+        let is_step = matches!(func[next].op, Op::Add | Op::PtrAdd) && func[next].arg(0) == phi;
+        Some(Induction { phi, next, step: is_step.then(|| func[func[next].arg(1)].signed())?? })
+    }
+
+    /// How often the body runs, if the loop tests the phi before it. The flags hold of the sum of the phi and any
+    /// number of the steps that are left.
+    pub fn trip_count(&self, func: &Function, start: Value, condition: &Condition) -> Option<(u64, Flags)> {
+        use IntPredicate::*;
+        let (&Condition { predicate, bound, .. }, ty) = (condition, func[self.phi].ty);
+        let is_signed = predicate.is_signed() || predicate.is_equality();
+        let number = |value: Value| {
+            if is_signed { func[value].signed().map(i128::from) } else { func[value].bits().map(i128::from) }
+        };
+        let (start, step) = (number(start).filter(|_| ty.is_int())?, i128::from(self.step));
+        let (distance, stride) = ((number(bound)? - start) * step.signum(), step.abs());
+        let trips = match (predicate, step.signum()) {
+            (Ult | Slt, 1) | (Ugt | Sgt, -1) => (distance + stride - 1).max(0) / stride,
+            (Ule | Sle, 1) | (Uge | Sge, -1) => (distance + stride).max(0) / stride,
+            (Ne, 1 | -1) if distance >= 0 && distance % stride == 0 => distance / stride,
+            _ => return None,
+        };
+        let (end, half) = (start + trips * step, 1 << (ty.element_bits() - 1));
+        let range = if is_signed { -half..half } else { 0..2 * half };
+        let flags = if (0..=end).contains(&start) && end < half { Flags::NUW | Flags::NSW } else { Flags::empty() };
+        Some((u64::try_from(trips).ok().filter(|_| range.contains(&end))?, flags))
+    }
+
+    /// The bits of the phi, from those of its start and from the condition of the back edge.
+    pub fn known_bits(&self, func: &Function, start: KnownBits, condition: Option<Condition>, width: u32) -> KnownBits {
+        let aligned = KnownBits::aligned(start.trailing_zeros().min(self.step.trailing_zeros()));
+        if func[self.next].op != Op::Add || self.step <= 0 || !start.is_non_negative(width) {
+            return aligned;
+        }
+        let signed_max = low_mask(width - 1);
+        let bounded = condition.and_then(|condition| self.largest(func, start, &condition));
+        let largest = bounded.filter(|largest| largest.saturating_add(self.step as u64) <= signed_max);
+        let unwrapped = func[self.next].flags.contains(Flags::NSW).then_some(signed_max);
+        largest.or(unwrapped).map_or(aligned, |largest| aligned.and(KnownBits::at_most(largest)))
+    }
+
+    /// The largest value of a phi that rises from a non-negative start, unless it wraps.
+    fn largest(&self, func: &Function, start: KnownBits, condition: &Condition) -> Option<u64> {
+        let (step, bound) = (self.step as u64, u64::try_from(func[condition.bound].signed()?).ok()?);
+        // The first value of `next` that ends the loop.
+        let end = if condition.tested == self.phi {
+            bound + step
+        } else {
+            (condition.tested == self.next).then_some(bound)?
+        };
+        match condition.predicate {
+            IntPredicate::Ult | IntPredicate::Slt => Some(end.saturating_sub(1).max(start.max())),
+            IntPredicate::Ne => {
+                start.constant().filter(|&start| start < end && (end - start) % step == 0).map(|_| end - step)
+            }
+            _ => None,
+        }
+    }
+}

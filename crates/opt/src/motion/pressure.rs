@@ -1,0 +1,51 @@
+//! Sinking for fewer registers: a pure instruction goes to the one later block that uses it, within the same loop.
+//!
+//! Its arguments then live longer in its place. So it goes only if at most one of them stems from memory or a phi:
+//! address arithmetic and conversions follow a masked store, and a sum of products stays where its loads are.
+
+use cranelift_entity::EntityRef;
+use planish_ir::graph::Loops;
+use planish_ir::{Block, Effects, Function, Value};
+
+use super::sink::{Goal, Sinker, is_empty_edge};
+use crate::Analyses;
+use crate::kind::{is_free, is_pure};
+
+struct Pressure<'a> {
+    loops: &'a Loops,
+    is_data: Vec<bool>,
+    /// A convergent operation may read it in lanes that do not reach that operation's block.
+    is_pinned: Vec<bool>,
+}
+
+impl Sinker {
+    pub fn shorten_lives(&mut self, func: &mut Function, analyses: &Analyses) {
+        let (order, mut is_data) = (analyses.dominators(func).preorder(), vec![false; func.value_count()]);
+        for &inst in order.iter().flat_map(|&block| &func.blocks[block].insts) {
+            is_data[inst.index()] = !is_pure(&func[inst]) || func.args(inst).iter().any(|arg| is_data[arg.index()]);
+        }
+        let goal = Pressure { loops: analyses.loops(func), is_data, is_pinned: vec![false; func.value_count()] };
+        self.run(func, order, goal);
+    }
+}
+
+impl Goal for Pressure<'_> {
+    fn join(&self, _: Block, _: Block) -> Block {
+        Block::ENTRY
+    }
+
+    #[inline]
+    fn place(&mut self, func: &Function, inst: Value, home: Block, users: Block) -> Block {
+        let (is_pinned, args) = (self.is_pinned[inst.index()], func.args(inst));
+        if is_pinned && is_free(func, inst) || func[inst].effects().contains(Effects::CONVERGENT) {
+            args.iter().for_each(|arg| self.is_pinned[arg.index()] = true);
+        }
+        let goes = users != home
+            && !is_pinned
+            && is_pure(&func[inst])
+            && self.loops.innermost(users) == self.loops.innermost(home)
+            && !is_empty_edge(func, users)
+            && args.iter().filter(|arg| self.is_data[arg.index()]).count() <= 1;
+        if goes { users } else { home }
+    }
+}
