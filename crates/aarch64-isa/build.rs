@@ -1,4 +1,4 @@
-//! Turns the rows in `tables/` into `Opcode` and its facts. `tables/scalar.txt` describes the format.
+//! Turns the rows in `tables/` into `Opcode` and its table. `tables/scalar.txt` describes the format.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -33,7 +33,9 @@ impl<'a> Row<'a> {
 
     fn to_rust(&self) -> String {
         let registers = self.pieces().filter(|(name, _)| name.starts_with(char::is_uppercase));
-        let registers: String = registers.map(|(name, written)| format!("{name}.field.written({written}), ")).collect();
+        let field =
+            |(name, is_written)| format!("RegisterField {{ is_written: {is_written}, ..register_field::{name} }}, ");
+        let registers: String = registers.map(field).collect();
         let flags: String = self.flags.split_whitespace().map(|flag| format!(".union(Flags::{flag})")).collect();
         let (Row { bits, sizes, .. }, syntax) = (self, self.syntax.replace("<=", "<").replace("<+", "<"));
         format!("Row::new(0x{bits}, &sets::{sizes}, {syntax:?}, &[{registers}], Flags::empty(){flags}),\n")
@@ -51,14 +53,17 @@ fn main() {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         pub enum Opcode {{ {variants} }}
         static OPCODES: [Opcode; {count}] = [{opcodes}];
-        static ROWS: [Row; {count}] = [{facts}];
-        pub(crate) fn piece(name: &str) -> &'static dyn Syntax {{ match name {{ {arms} _ => unreachable!() }} }}",
+        static ROWS: [Row; {count}] = [{table}];",
         count = rows.len(),
         variants = each(|row| format!("/// `{}`\n{},\n", row.syntax, row.name)),
         opcodes = each(|row| format!("Opcode::{},", row.name)),
-        facts = each(|row| row.to_rust()),
-        arms = pieces.iter().map(|name| format!("{name:?} => &{name},\n")).collect::<String>(),
+        table = each(|row| row.to_rust()),
     );
+    let arms: String = pieces.iter().map(|name| format!("{name:?} => &{name},\n")).collect();
     let directory = env::var("OUT_DIR").expect("cargo names the directory");
-    fs::write(Path::new(&directory).join("opcodes.rs"), source).expect("the directory is writable");
+    for (name, source) in
+        [("opcodes.rs", source), ("pieces.rs", format!("|name: &str| match name {{ {arms} _ => unreachable!() }}"))]
+    {
+        fs::write(Path::new(&directory).join(name), source).expect("the directory is writable");
+    }
 }

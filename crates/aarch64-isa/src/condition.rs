@@ -2,8 +2,6 @@
 
 use std::ops::Not;
 
-use crate::Field;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cond {
     Eq,
@@ -55,37 +53,5 @@ impl Not for Cond {
     #[inline]
     fn not(self) -> Cond {
         Cond::ALL[self as usize ^ 1]
-    }
-}
-
-impl Field for Cond {
-    #[inline]
-    fn bits(self) -> u32 {
-        (self as u32) << 12
-    }
-}
-
-/// The flags that a conditional compare sets when its condition fails.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Nzcv(u32);
-
-impl Nzcv {
-    /// Flags under which the condition holds.
-    pub fn making(cond: Cond) -> Nzcv {
-        use Cond::*;
-        Nzcv(match cond {
-            Mi | Lt => 8,
-            Eq | Le => 4,
-            Hs | Hi => 2,
-            Vs => 1,
-            Ne | Lo | Pl | Vc | Ls | Ge | Gt | Al | Nv => 0,
-        })
-    }
-}
-
-impl Field for Nzcv {
-    #[inline]
-    fn bits(self) -> u32 {
-        self.0
     }
 }

@@ -7,23 +7,41 @@ pub trait Field: Copy {
     fn bits(self) -> u32;
 }
 
-/// Declares types that hold their field's bits.
-macro_rules! fields {
-    ($($(#[$doc:meta])* $name:ident;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub struct $name(u32);
-
+/// Says where in the word the value of each type goes.
+macro_rules! places {
+    ($($name:ident: |$it:pat_param| $bits:expr;)*) => {$(
         impl Field for $name {
             #[inline]
             fn bits(self) -> u32 {
-                self.0
+                let $it = self;
+                $bits
             }
         }
     )*};
 }
 
-fields! {
+/// Declares types that hold their field's bits.
+macro_rules! encoded {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub struct $name(u32);
+        $crate::fields::places! { $name: |$name(bits)| bits; }
+    )*};
+}
+pub(crate) use {encoded, places};
+
+places! {
+    Cond: |cond| (cond as u32) << 12;
+    BranchCond: |BranchCond(cond)| cond as u32;
+    General: |General(size)| u32::from(size == Size::X) << 31;
+    Writeback: |writeback| (writeback as u32) << 10;
+    IndexRegister: |IndexRegister(number)| u32::from(number & 31) << 16;
+    Order: |Order { acquire, release }| u32::from(acquire) << 23 | u32::from(release) << 22;
+    Code16: |Code16(code)| u32::from(code) << 5;
+}
+
+encoded! {
     /// Of an addition: 12 bits, perhaps shifted left by 12.
     Imm12;
     /// Of a logical operation: a rotated run of ones, repeated.
@@ -32,6 +50,8 @@ fields! {
     Imm16;
     /// Of a conditional compare.
     Imm5;
+    /// The flags that a conditional compare sets when its condition fails.
+    Nzcv;
     /// Applies to the last register.
     Shift;
     /// Applies to the last register.
@@ -81,11 +101,11 @@ impl Logical {
         if value == 0 || value == u64::MAX {
             return None;
         }
-        // Turn it so that a run of ones starts at bit 0. That run and the zeros at the top make one element.
+        // Rotate it so that a run of ones starts at bit 0. That run and the zeros at the top make one element.
         let rotation = (value & value.wrapping_add(1)).trailing_zeros();
-        let turned = value.rotate_right(rotation);
-        let ones = turned.trailing_ones();
-        let period = ones + turned.leading_zeros();
+        let rotated = value.rotate_right(rotation);
+        let ones = rotated.trailing_ones();
+        let period = ones + rotated.leading_zeros();
         let (immr, imms) = (rotation.wrapping_neg() & (period - 1), ((period * 2).wrapping_neg() | (ones - 1)) & 63);
         (value.rotate_right(period) == value).then_some(Logical((period >> 6) << 22 | immr << 16 | imms << 10))
     }
@@ -110,6 +130,20 @@ impl Imm16 {
     #[inline]
     pub fn at(halfword: u16, place: u32) -> Self {
         Imm16((place & 3) << 21 | u32::from(halfword) << 5)
+    }
+}
+
+impl Nzcv {
+    /// Flags under which the condition holds.
+    pub fn making(cond: Cond) -> Nzcv {
+        use Cond::*;
+        Nzcv(match cond {
+            Mi | Lt => 8,
+            Eq | Le => 4,
+            Hs | Hi => 2,
+            Vs => 1,
+            Ne | Lo | Pl | Vc | Ls | Ge | Gt | Al | Nv => 0,
+        })
     }
 }
 
@@ -148,6 +182,13 @@ pub enum ExtendKind {
 }
 
 impl ExtendKind {
+    /// From 8, 16 or 32 bits.
+    pub fn new(width: u32, is_signed: bool) -> Option<Self> {
+        use ExtendKind::*;
+        let kinds = if is_signed { [Sxtb, Sxth, Sxtw] } else { [Uxtb, Uxth, Uxtw] };
+        kinds.into_iter().find(|kind| kind.width() == width)
+    }
+
     /// How many bits of the register are read.
     pub const fn width(self) -> u32 {
         8 << (self as u32 % 4)
@@ -249,13 +290,6 @@ impl Fraction {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct General(pub Size);
 
-impl Field for General {
-    #[inline]
-    fn bits(self) -> u32 {
-        u32::from(self.0 == Size::X) << 31
-    }
-}
-
 /// Whether a load or store changes its base before the access or after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writeback {
@@ -272,13 +306,6 @@ impl Writeback {
             0xc00 => Some(Writeback::Pre),
             _ => None,
         }
-    }
-}
-
-impl Field for Writeback {
-    #[inline]
-    fn bits(self) -> u32 {
-        (self as u32) << 10
     }
 }
 
@@ -334,13 +361,6 @@ impl Index {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndexRegister(pub u8);
 
-impl Field for IndexRegister {
-    #[inline]
-    fn bits(self) -> u32 {
-        u32::from(self.0 & 31) << 16
-    }
-}
-
 /// The ordering of an atomic instruction of the large system extensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Order {
@@ -355,25 +375,13 @@ impl Order {
     }
 }
 
-impl Field for Order {
-    fn bits(self) -> u32 {
-        u32::from(self.acquire) << 23 | u32::from(self.release) << 22
-    }
-}
-
 impl Barrier {
     pub const ISHLD: Barrier = Barrier(9 << 8);
     pub const ISH: Barrier = Barrier(11 << 8);
-
-    pub fn new(option: u32) -> Option<Self> {
-        (option < 16).then_some(Barrier(option << 8))
-    }
 }
 
 impl SystemRegister {
-    pub const NZCV: Self = Self::new(3, 3, 4, 2, 0);
     pub const FPCR: Self = Self::new(3, 3, 4, 4, 0);
-    pub const FPSR: Self = Self::new(3, 3, 4, 4, 1);
     pub const TPIDR_EL0: Self = Self::new(3, 3, 13, 0, 2);
     pub const CNTVCT_EL0: Self = Self::new(3, 3, 14, 0, 2);
 
@@ -404,19 +412,6 @@ impl Displacement {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BranchCond(pub Cond);
 
-impl Field for BranchCond {
-    #[inline]
-    fn bits(self) -> u32 {
-        self.0 as u32
-    }
-}
-
 /// The number in `brk`, `svc` and their like, or below 128 in `hint`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Code16(pub u16);
-
-impl Field for Code16 {
-    fn bits(self) -> u32 {
-        u32::from(self.0) << 5
-    }
-}

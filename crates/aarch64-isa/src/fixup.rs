@@ -2,34 +2,52 @@
 
 use crate::Displacement;
 
-/// Each has the number of its ELF relocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u16)]
-pub enum Fixup {
-    Literal19 = 273,
-    Near21 = 274,
-    Page = 275,
-    AddLow = 277,
-    Access1Low = 278,
-    Branch14 = 279,
-    Branch19 = 280,
-    Jump26 = 282,
-    Call26 = 283,
-    Access2Low = 284,
-    Access4Low = 285,
-    Access8Low = 286,
-    Access16Low = 299,
-    GotPage = 311,
-    GotLow = 312,
-    GotTprelPage = 541,
-    GotTprelLow = 542,
-    TprelHigh = 549,
-    TprelLow = 551,
-    TlsDescPage = 562,
-    TlsDescLoad = 563,
-    TlsDescAdd = 564,
+macro_rules! fixups {
+    ($($(#[$doc:meta])* $name:ident $number:literal $operator:literal $needs_symbol:literal;)*) => {
+        /// Each has the number of its ELF relocation.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u16)]
+        pub enum Fixup { $($(#[$doc])* $name = $number),* }
+
+        impl Fixup {
+            /// What stands before the symbol in assembly.
+            pub fn operator(self) -> &'static str {
+                match self { $(Fixup::$name => $operator),* }
+            }
+
+            /// Whether the relocation with this number must name the symbol itself, not an alias or its section.
+            pub fn needs_symbol(number: u16) -> bool {
+                match number { $($number => $needs_symbol,)* _ => false }
+            }
+        }
+    };
+}
+
+fixups! {
+    Literal19     273 ""                 false;
+    Near21        274 ""                 false;
+    Page          275 ""                 false;
+    AddLow        277 ":lo12:"           false;
+    Access1Low    278 ":lo12:"           false;
+    Branch14      279 ""                 false;
+    Branch19      280 ""                 false;
+    Jump26        282 ""                 false;
+    Call26        283 ""                 false;
+    Access2Low    284 ":lo12:"           false;
+    Access4Low    285 ":lo12:"           false;
+    Access8Low    286 ":lo12:"           false;
+    Access16Low   299 ":lo12:"           false;
+    GotPage       311 ":got:"            true;
+    GotLow        312 ":got_lo12:"       true;
+    GotTprelPage  541 ":gottprel:"       true;
+    GotTprelLow   542 ":gottprel_lo12:"  true;
+    TprelHigh     549 ":tprel_hi12:"     true;
+    TprelLow      551 ":tprel_lo12_nc:"  true;
+    TlsDescPage   562 ":tlsdesc:"        true;
+    TlsDescLoad   563 ":tlsdesc_lo12:"   true;
+    TlsDescAdd    564 ":tlsdesc_lo12:"   true;
     /// Marks the call, so that a linker can relax the sequence. It changes no bit.
-    TlsDescCall = 569,
+    TlsDescCall   569 ""                 true;
 }
 
 impl Fixup {
@@ -38,23 +56,6 @@ impl Fixup {
     pub fn access_low(bytes: u32) -> Fixup {
         use Fixup::*;
         [Access1Low, Access2Low, Access4Low, Access8Low, Access16Low][bytes.trailing_zeros() as usize]
-    }
-
-    /// What stands before the symbol in assembly.
-    pub fn operator(self) -> &'static str {
-        use Fixup::*;
-        match self {
-            Literal19 | Near21 | Page | Branch14 | Branch19 | Jump26 | Call26 | TlsDescCall => "",
-            AddLow | Access1Low | Access2Low | Access4Low | Access8Low | Access16Low => ":lo12:",
-            GotPage => ":got:",
-            GotLow => ":got_lo12:",
-            GotTprelPage => ":gottprel:",
-            GotTprelLow => ":gottprel_lo12:",
-            TprelHigh => ":tprel_hi12:",
-            TprelLow => ":tprel_lo12_nc:",
-            TlsDescPage => ":tlsdesc:",
-            TlsDescLoad | TlsDescAdd => ":tlsdesc_lo12:",
-        }
     }
 
     /// The field for a target this many bytes on from the instruction, if this kind is a distance and reaches it.

@@ -1,9 +1,7 @@
 //! The rows of the tables, as the build script writes them.
 
-use crate::Size;
-use crate::size::{Sizes, sets};
-use crate::syntax::Syntax;
-use crate::syntax::pieces::*;
+use crate::register_field::{self, RegisterField};
+use crate::size::{Size, Sizes, sets};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
@@ -22,39 +20,6 @@ bitflags::bitflags! {
     }
 }
 
-/// What may stand in a register field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RegisterClass {
-    /// Number 31 is the zero register.
-    General,
-    GeneralOrSp,
-    Vector,
-    /// General for the sizes W and X, and otherwise a vector register.
-    BySize,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct RegisterField {
-    /// What the register's number is multiplied by. Some aliases hold it in two places.
-    pub place: u32,
-    pub class: RegisterClass,
-    pub is_written: bool,
-}
-
-impl RegisterField {
-    pub(crate) const fn at(bit: u32, class: RegisterClass) -> Self {
-        RegisterField { place: 1 << bit, class, is_written: false }
-    }
-
-    pub(crate) const fn and_at(self, bit: u32) -> Self {
-        RegisterField { place: self.place | 1 << bit, ..self }
-    }
-
-    const fn written(self, is_written: bool) -> Self {
-        RegisterField { is_written, ..self }
-    }
-}
-
 pub(crate) struct Row {
     pub bits: u32,
     pub sizes: &'static Sizes,
@@ -66,7 +31,7 @@ pub(crate) struct Row {
 
 impl Row {
     const fn new(bits: u32, sizes: &'static Sizes, syntax: &'static str, used: &[RegisterField], flags: Flags) -> Row {
-        let mut registers = [RegisterField::at(0, RegisterClass::General); 4];
+        let mut registers = [register_field::Rd; 4];
         registers.split_at_mut(used.len()).0.copy_from_slice(used);
         Row { bits, sizes, syntax, registers, register_count: used.len() as u8, flags }
     }

@@ -1,5 +1,7 @@
 //! The sizes that an instruction comes in, and the bits that choose among them.
 
+use Size::*;
+
 /// A general register, a scalar in a vector register, or an arrangement of lanes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Size {
@@ -22,15 +24,11 @@ pub enum Size {
 }
 
 impl Size {
-    pub const ALL: [Size; 15] = {
-        use Size::*;
-        [W, X, B, H, S, D, Q, B8, B16, H4, H8, S2, S4, D1, D2]
-    };
+    pub const ALL: [Size; 15] = [W, X, B, H, S, D, Q, B8, B16, H4, H8, S2, S4, D1, D2];
 
     /// Of the whole register.
     #[inline]
     pub const fn bytes(self) -> u32 {
-        use Size::*;
         match self {
             B => 1,
             H => 2,
@@ -47,30 +45,36 @@ impl Size {
 
     #[inline]
     pub const fn is_general(self) -> bool {
-        matches!(self, Size::W | Size::X)
+        matches!(self, W | X)
     }
 
     #[inline]
     pub const fn is_arrangement(self) -> bool {
-        self as u8 >= Size::B8 as u8
+        !matches!(self, W | X | B | H | S | D | Q)
     }
 
     /// The arrangement with lanes of so many bytes, of a whole register or of its lower half.
     #[inline]
     pub const fn arrangement(lane_bytes: u32, is_whole: bool) -> Size {
-        Size::ALL[Size::B8 as usize + 2 * lane_bytes.trailing_zeros() as usize + is_whole as usize]
+        [[B8, B16], [H4, H8], [S2, S4], [D1, D2]][lane_bytes.trailing_zeros() as usize][is_whole as usize]
     }
 
     /// The scalar of so many bytes in a vector register.
     #[inline]
     pub const fn scalar(bytes: u32) -> Size {
-        Size::ALL[Size::B as usize + bytes.trailing_zeros() as usize]
+        [B, H, S, D, Q][bytes.trailing_zeros() as usize]
     }
 
     /// A scalar is its own lane.
     #[inline]
     pub const fn lane_bytes(self) -> u32 {
-        if self.is_arrangement() { 1 << ((self as u8 - Size::B8 as u8) / 2) } else { self.bytes() }
+        match self {
+            B8 | B16 => 1,
+            H4 | H8 => 2,
+            S2 | S4 => 4,
+            D1 | D2 => 8,
+            _ => self.bytes(),
+        }
     }
 
     /// A register's letter, or an arrangement.

@@ -1,35 +1,18 @@
 //! The immediates of vector instructions, and the constants that one instruction makes.
 
-use crate::{Field, FloatImm, Inst, Modifiers, Opcode, Size};
+use crate::fields::encoded;
+use crate::{Field, FloatImm, Inst, Opcode, Size};
 
-/// The number of a lane, in any of the places where an instruction keeps one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Lane(u32);
-
-/// The count of a shift by a constant, or the bits of fraction in a conversion.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LaneShift(u32);
-
-/// A lane with one byte that is not zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ShiftedByte(u32);
-
-/// The rotation of complex numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ComplexRotation(u32);
-
-macro_rules! fields {
-    ($($name:ident)*) => {$(
-        impl Field for $name {
-            #[inline]
-            fn bits(self) -> u32 {
-                self.0
-            }
-        }
-    )*};
+encoded! {
+    /// The number of a lane, in any of the places where an instruction keeps one.
+    Lane;
+    /// The count of a shift by a constant, or the bits of fraction in a conversion.
+    LaneShift;
+    /// A lane with one byte that is not zero.
+    ShiftedByte;
+    /// Of `fcmla` and `fcadd`.
+    ComplexRotation;
 }
-
-fields!(Lane LaneShift ShiftedByte ComplexRotation);
 
 /// Each takes the offset of the lane in bytes, which is below 16 and a multiple of the lane's size.
 impl Lane {
@@ -138,7 +121,7 @@ pub fn vector_move(bits: u128, register: u8) -> Option<Inst> {
     let is_whole = (high == low || high == 0).then_some(high == low)?;
     let make = |opcode, size: Size, field: ShiftedByte| {
         let size = if size == Size::D2 && !is_whole { Size::D } else { Size::arrangement(size.lane_bytes(), is_whole) };
-        Inst::new(opcode, Modifiers::new(size).with(field), &[register])
+        Inst::new(opcode, size.with(field), &[register])
     };
     let integer = |bits, plain, with_ones| {
         let shifted = ShiftedByte::new(bits).map(|(size, field)| make(plain, size, field));

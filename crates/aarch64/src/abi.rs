@@ -10,11 +10,12 @@
 //! | `fp128` | A `<2 x i64>` |
 //! | A vector | Vectors of 64 or 128 bits: see [`vector_pieces`] |
 
-use planish_ir::{Compound, Convention, Kind, Module, ParamAttributes, ParamFlags, Type};
+use planish_ir::{Compound, Convention, Module, ParamAttributes, ParamFlags, Type};
 use planish_machine::{Bank, UnitSet};
 use smallvec::SmallVec;
 
-use crate::mir::{self, FPR, GPR, LINK, Op, all_units, units};
+use crate::mir::{self, GPR, LINK, Op, all_units, units};
+use crate::types::{bank_of, is_legal_scalar, width_of};
 
 pub const ARGUMENT_REGISTERS: u16 = 8;
 /// Holds the address of a result that is returned in memory.
@@ -24,7 +25,7 @@ pub const TAIL_CALLEE: u16 = 17;
 /// What the stack pointer is always a multiple of.
 pub const STACK_ALIGN: u64 = 16;
 
-pub type Pieces = SmallVec<[Type; 4]>;
+type Pieces = SmallVec<[Type; 4]>;
 
 /// The registers that a callee gives back as it found them. Of v8 to v15, that is the low 64 bits.
 pub fn callee_saved(bank: Bank) -> UnitSet {
@@ -54,26 +55,16 @@ pub fn extends_c(convention: Convention) -> Option<bool> {
     }
 }
 
-#[inline]
-pub fn bank_of(ty: Type) -> Bank {
-    if ty.is_vector() || ty.is_float() { FPR } else { GPR }
-}
-
 /// Whether a type travels as it is.
 #[inline]
 pub fn is_piece(ty: Type) -> bool {
-    match ty.kind() {
-        _ if ty.is_vector() => vector_pieces(ty) == Some((ty, 1)),
-        Kind::Int => matches!(ty.element_bits(), 1 | 8 | 16 | 32 | 64),
-        kind => !matches!(kind, Kind::Fp128 | Kind::Compound),
-    }
+    if ty.is_vector() { vector_pieces(ty) == Some((ty, 1)) } else { is_legal_scalar(ty) }
 }
 
 /// The type and number of a vector's pieces, or `None` if each lane travels alone. The lanes are padded to a power of
 /// two, and integers widen until they fill 64 bits. One lane of 64 bits is a `double`.
 pub fn vector_pieces(ty: Type) -> Option<(Type, u32)> {
-    let own_width = if ty.is_pointer() { 64 } else { ty.element_bits() };
-    let (mut width, mut lanes) = (own_width.next_power_of_two().max(8), ty.lanes().next_power_of_two());
+    let (mut width, mut lanes) = (width_of(ty).next_power_of_two().max(8), ty.lanes().next_power_of_two());
     if width > 64 || ty == Type::I1.vector(1) {
         return None;
     }
@@ -84,7 +75,13 @@ pub fn vector_pieces(ty: Type) -> Option<(Type, u32)> {
     Some((if each == 1 { Type::F64 } else { element.vector(each) }, ty.lanes().div_ceil(each)))
 }
 
-pub fn add_pieces(module: &Module, ty: Type, pieces: &mut Pieces) {
+pub fn pieces_of(module: &Module, ty: Type) -> Pieces {
+    let mut pieces = Pieces::new();
+    add_pieces(module, ty, &mut pieces);
+    pieces
+}
+
+fn add_pieces(module: &Module, ty: Type, pieces: &mut Pieces) {
     let mut repeat = |ty, count| (0..count).for_each(|_| add_pieces(module, ty, pieces));
     match module.types.compound(ty) {
         Some(Compound::Struct { fields, .. }) => fields.iter().for_each(|&field| add_pieces(module, field, pieces)),
@@ -159,8 +156,7 @@ impl Assigner {
         if !matches!(module.types.compound(ty), Some(Compound::Array { .. })) {
             return false;
         }
-        let mut pieces = Pieces::new();
-        add_pieces(module, ty, &mut pieces);
+        let pieces = pieces_of(module, ty);
         let Some(&piece) = pieces.first() else { return true };
         let (bank, size) = (bank_of(piece), module.size_of(piece));
         let is_alike = |&other: &Type| bank_of(other) == bank && module.size_of(other) == size;
@@ -190,9 +186,7 @@ impl Assigner {
                 self.reserve(0, STACK_ALIGN);
             }
         }
-        let mut pieces = Pieces::new();
-        add_pieces(module, ty, &mut pieces);
-        pieces.iter().for_each(|&piece| self.place_piece(module, piece));
+        pieces_of(module, ty).iter().for_each(|&piece| self.place_piece(module, piece));
     }
 
     fn reserve(&mut self, size: u64, align: u64) -> u64 {

@@ -15,6 +15,7 @@ mod program;
 mod rules;
 mod select;
 mod subtarget;
+mod types;
 
 pub use pipeline::Context;
 pub use planish_object::Placement;

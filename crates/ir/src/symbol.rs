@@ -30,6 +30,16 @@ pub struct Symbol {
     pub kind: SymbolKind,
 }
 
+impl Symbol {
+    pub fn is_defined(&self) -> bool {
+        match &self.kind {
+            SymbolKind::Function(prototype) => prototype.is_defined,
+            SymbolKind::Variable(variable) => !matches!(variable.initializer, Initializer::External),
+            SymbolKind::Alias { .. } | SymbolKind::IndirectFunction { .. } => true,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum SymbolKind {
     Function(Prototype),

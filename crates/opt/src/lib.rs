@@ -20,7 +20,7 @@ mod spaces;
 mod stack;
 mod target;
 
-pub use analysis::{Analyses, Facts, Flow, KnownBits, Object, Objects, Shape, Uses};
+pub use analysis::{Analyses, Facts, Flow, KnownBits, Object, Objects, Shape, Uses, low_mask};
 pub use job::Job;
 pub use pipeline::Middle;
 pub use rewrite::{Builder, Lower, Operand, PhiPart, Tables as RewriteTables};

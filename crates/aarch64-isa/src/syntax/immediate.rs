@@ -3,44 +3,39 @@
 use std::fmt::{self, Formatter};
 
 use super::register::general;
-use super::{Cursor, Printed, Syntax};
+use super::{Cursor, Piece, Printed, Syntax};
 use crate::{Bitfield, Fixup, FloatImm, Fraction, Imm12, Imm16, Logical, Size};
 
-/// A piece that is one of a kind.
-pub struct Piece {
-    pub print: fn(Printed, &mut Formatter) -> fmt::Result,
-    pub parse: fn(&mut Cursor) -> Option<()>,
+pub const nzcv: Unsigned = unsigned(0, 4);
+pub const imm4: Unsigned = unsigned(8, 4);
+pub const imm5: Unsigned = unsigned(16, 5);
+pub const imm6: Unsigned = unsigned(10, 6);
+pub const hint: Unsigned = unsigned(5, 7);
+pub const code16: Unsigned = unsigned(5, 16);
+pub const undefined16: Unsigned = unsigned(0, 16);
+
+const fn unsigned(at: u32, width: u32) -> Unsigned {
+    Unsigned { at, width, names: &[] }
 }
 
-impl Syntax for Piece {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        (self.print)(inst, f)
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        (self.parse)(cursor)
-    }
-}
-
-pub const nzcv: Unsigned = Unsigned { at: 0, width: 4 };
-pub const imm4: Unsigned = Unsigned { at: 8, width: 4 };
-pub const imm5: Unsigned = Unsigned { at: 16, width: 5 };
-pub const hint: Unsigned = Unsigned { at: 5, width: 7 };
-pub const code16: Unsigned = Unsigned { at: 5, width: 16 };
-pub const undefined16: Unsigned = Unsigned { at: 0, width: 16 };
-
+/// A number, with names for some of its values.
 pub struct Unsigned {
     pub at: u32,
     pub width: u32,
+    pub names: &'static [&'static str],
 }
 
 impl Syntax for Unsigned {
     fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        write!(f, "#{}", inst.field(self.at, self.width))
+        let value = inst.field(self.at, self.width);
+        match self.names.get(value as usize).filter(|name| !name.is_empty()) {
+            Some(name) => f.write_str(name),
+            None => write!(f, "#{value}"),
+        }
     }
 
     fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        let value = cursor.below(1 << self.width)?;
+        let value = cursor.one_of(self.names).or_else(|| cursor.below(1 << self.width))?;
         cursor.set(value << self.at)
     }
 }

@@ -2,19 +2,21 @@
 
 use std::fmt::{self, Formatter};
 
-use super::memory::Base;
+use super::memory::{Base, parse_base};
 use super::register::Xm;
-use super::vector::{Index, Shape, Vd, Vn, letter, with_suffix};
+use super::vector::{Index, Shape, letter, with_suffix};
 use super::{Cursor, Printed, Syntax};
 use crate::{RegisterField, Size};
 
 macro_rules! lists {
     ($($count:literal: $list:ident $lanes:ident $table:ident $lists_at:ident $lanes_at:ident;)*) => {$(
-        pub const $list: List = List { field: Vd.field, count: $count, shape: Size::name, has_index: false };
-        pub const $lanes: List = List { shape: letter, has_index: true, ..$list };
-        pub const $table: List = List { field: Vn.field, shape: |_| "16b", ..$list };
-        pub const $lists_at: ListAddress = ListAddress { field: Base.field, count: $count, each: Size::bytes };
-        pub const $lanes_at: ListAddress = ListAddress { each: Size::lane_bytes, ..$lists_at };
+        registers! {
+            $list = List { count: $count, shape: Size::name, has_index: false };
+            $lanes = List { count: $count, shape: letter, has_index: true };
+            $table = List { count: $count, shape: |_| "16b", has_index: false };
+        }
+        pub const $lists_at: ListAddress = ListAddress { count: $count, each: Size::bytes };
+        pub const $lanes_at: ListAddress = ListAddress { count: $count, each: Size::lane_bytes };
     )*};
 }
 
@@ -61,7 +63,6 @@ impl Syntax for List {
 
 /// A base, which may then advance by a register or by what was moved.
 pub struct ListAddress {
-    pub field: RegisterField,
     count: u32,
     each: fn(Size) -> u32,
 }
@@ -79,8 +80,7 @@ impl Syntax for ListAddress {
     }
 
     fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        cursor.expect("[")?;
-        self.field.parse(Size::X, cursor)?;
+        parse_base(cursor)?;
         cursor.expect("]")?;
         if !cursor.eat(",") {
             return Some(());

@@ -1,24 +1,25 @@
 //! Addresses, and the parts of a mnemonic that follow from an access's fields.
 
+use super::register::{EXTENSIONS, Rm, XnSp, general};
+use super::{Cursor, Piece, Printed, Syntax};
+use crate::{Fixup, Offset, PairOffset, Size, Writeback};
 use std::fmt::{self, Formatter};
 
-use super::immediate::Piece;
-use super::register::{EXTENSIONS, Rm, XnSp, general};
-use super::{Cursor, Printed, Syntax};
-use crate::{Fixup, Offset, PairOffset, RegisterField, Size, Writeback};
-
-pub const Base: BaseOnly = BaseOnly { field: XnSp.field };
-pub const Address: SingleAddress = SingleAddress { field: XnSp.field, may_write_back: true };
-pub const FixedAddress: SingleAddress = SingleAddress { field: XnSp.field, may_write_back: false };
-pub const PairAddress: DoubleAddress = DoubleAddress { field: XnSp.field, may_write_back: true };
-pub const FixedPairAddress: DoubleAddress = DoubleAddress { field: XnSp.field, may_write_back: false };
+pub const Base: Piece = Piece {
+    print: |inst, f| print_base(inst, f).and_then(|()| f.write_str("]")),
+    parse: |cursor| (parse_base(cursor).and_then(|()| parse_offset(cursor))? == (0, None)).then_some(()),
+};
+pub const Address: SingleAddress = SingleAddress { may_write_back: true };
+pub const FixedAddress: SingleAddress = SingleAddress { may_write_back: false };
+pub const PairAddress: DoubleAddress = DoubleAddress { may_write_back: true };
+pub const FixedPairAddress: DoubleAddress = DoubleAddress { may_write_back: false };
 
 fn print_base(inst: Printed, f: &mut Formatter) -> fmt::Result {
     f.write_str("[")?;
     XnSp.print(inst, f)
 }
 
-fn parse_base(cursor: &mut Cursor) -> Option<()> {
+pub(super) fn parse_base(cursor: &mut Cursor) -> Option<()> {
     cursor.expect("[")?;
     XnSp.parse(cursor)
 }
@@ -41,24 +42,7 @@ fn parse_offset(cursor: &mut Cursor) -> Option<(i64, Option<Writeback>)> {
     Some((offset, cursor.eat("!").then_some(Writeback::Pre)))
 }
 
-pub struct BaseOnly {
-    pub field: RegisterField,
-}
-
-impl Syntax for BaseOnly {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        print_base(inst, f)?;
-        f.write_str("]")
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        parse_base(cursor)?;
-        (parse_offset(cursor)? == (0, None)).then_some(())
-    }
-}
-
 pub struct SingleAddress {
-    pub field: RegisterField,
     may_write_back: bool,
 }
 
@@ -119,7 +103,6 @@ fn parse_index(cursor: &mut Cursor, bytes: u32) -> Option<()> {
 }
 
 pub struct DoubleAddress {
-    pub field: RegisterField,
     may_write_back: bool,
 }
 

@@ -5,6 +5,14 @@
 // The constants are spelled as in the tables.
 #![allow(non_upper_case_globals)]
 
+/// Declares the pieces that name a register, each with its [`register_field`](crate::register_field).
+macro_rules! registers {
+    ($($($name:ident)+ = $type:ident $rest:tt;)*) => { $($(registers!($name: $type $rest);)+)* };
+    ($name:ident: $type:ident { $($rest:tt)* }) => {
+        pub const $name: $type = $type { field: crate::register_field::$name, $($rest)* };
+    };
+}
+
 mod cursor;
 mod expression;
 mod immediate;
@@ -19,19 +27,7 @@ use std::fmt::{self, Display, Formatter};
 
 pub(crate) use self::cursor::Cursor;
 pub use self::expression::{Algebra, Numbers, evaluate};
-use crate::opcode::piece;
 use crate::{Fixup, Inst, Opcode};
-
-/// All that a table may name.
-pub(crate) mod pieces {
-    pub(crate) use super::immediate::*;
-    pub(crate) use super::list::*;
-    pub(crate) use super::memory::*;
-    pub(crate) use super::register::*;
-    pub(crate) use super::system::*;
-    pub(crate) use super::vector::*;
-    pub(crate) use super::vector_immediate::*;
-}
 
 pub(crate) trait Syntax {
     /// Reads only its own fields, and prints something for any bits in them.
@@ -39,6 +35,22 @@ pub(crate) trait Syntax {
 
     /// Reads the piece and sets its fields. After a failure the cursor is dropped.
     fn parse(&self, cursor: &mut Cursor) -> Option<()>;
+}
+
+/// A piece that is one of a kind.
+pub(crate) struct Piece {
+    pub print: fn(Printed, &mut Formatter) -> fmt::Result,
+    pub parse: fn(&mut Cursor) -> Option<()>,
+}
+
+impl Syntax for Piece {
+    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
+        (self.print)(inst, f)
+    }
+
+    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
+        (self.parse)(cursor)
+    }
 }
 
 /// An instruction, and what stands in place of its immediate if that is an address.
@@ -58,8 +70,10 @@ impl std::ops::Deref for Printed<'_> {
 
 /// The literal text of a row, each part with the piece that follows it.
 fn parts(opcode: Opcode) -> impl Iterator<Item = (&'static str, Option<&'static dyn Syntax>)> {
+    use self::{immediate::*, list::*, memory::*, register::*, system::*, vector::*, vector_immediate::*};
+    let piece: fn(&str) -> &'static dyn Syntax = include!(concat!(env!("OUT_DIR"), "/pieces.rs"));
     let parts = opcode.row().syntax.split('>');
-    parts.map(|part| part.split_once('<').map_or((part, None), |(text, name)| (text, Some(piece(name)))))
+    parts.map(move |part| part.split_once('<').map_or((part, None), |(text, name)| (text, Some(piece(name)))))
 }
 
 impl Display for Printed<'_> {

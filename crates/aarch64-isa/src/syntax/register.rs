@@ -2,41 +2,27 @@
 
 use std::fmt::{self, Formatter};
 
-use super::{Cursor, Printed, Syntax};
-use crate::RegisterClass::{self, BySize, General, GeneralOrSp, Vector};
+use super::{Cursor, Piece, Printed, Syntax};
+use crate::RegisterClass::{General, GeneralOrSp};
 use crate::{Inst, RegisterField, Size, TestBit};
 
-pub const Rd: Register = Register::at(0, General);
-pub const Rn: Register = Register::at(5, General);
-pub const Ra: Register = Register::at(10, General);
-pub const Rm: Register = Register::at(16, General);
-pub const RdSp: Register = Register::at(0, GeneralOrSp);
-pub const RnSp: Register = Register::at(5, GeneralOrSp);
-pub const RnTwice: Register = Register { field: Rn.field.and_at(16), size: None };
-pub const Wd: Register = Rd.always(Size::W);
-pub const Wn: Register = Rn.always(Size::W);
-pub const Wm: Register = Rm.always(Size::W);
-pub const Xm: Register = Rm.always(Size::X);
-pub const XnSp: Register = RnSp.always(Size::X);
-pub const Rt: Register = Register::at(0, BySize);
-pub const Rt2: Register = Register::at(10, BySize);
-pub const Fd: Register = Register::at(0, Vector);
-pub const Fn: Register = Register::at(5, Vector);
-pub const Fa: Register = Register::at(10, Vector);
-pub const Fm: Register = Register::at(16, Vector);
-pub const Hd: Register = Fd.always(Size::H);
-pub const Sd: Register = Fd.always(Size::S);
-pub const Dd: Register = Fd.always(Size::D);
-pub const Gd: Converted = Converted { field: Rd.field, is_alike: false };
-pub const Gn: Converted = Converted { field: Rn.field, is_alike: false };
-pub const GdAlike: Converted = Converted { field: Rd.field, is_alike: true };
-pub const GnAlike: Converted = Converted { field: Rn.field, is_alike: true };
-pub const RdPair: Pair = Pair { field: Rd.field };
-pub const RmPair: Pair = Pair { field: Rm.field };
-pub const RmShifted: Shifted = Shifted { field: Rm.field, kinds: 3 };
-pub const RmRotated: Shifted = Shifted { field: Rm.field, kinds: 4 };
-pub const RmExtended: Extended = Extended { field: Rm.field };
-pub const Tested: TestedBit = TestedBit { field: Rd.field };
+registers! {
+    Rd Rn Ra Rm RdSp RnSp RnTwice Rt Rt2 Fd Fn Fa Fm = Register { size: |size| size };
+    Wd Wn Wm = Register { size: |_| Size::W };
+    Xd Xm XnSp = Register { size: |_| Size::X };
+    Hd = Register { size: |_| Size::H };
+    Sd Sn = Register { size: |_| Size::S };
+    Dd = Register { size: |_| Size::D };
+    Qd Qn = Register { size: |_| Size::Q };
+    // The general register that a lane moves to or from.
+    GdOfLane GnOfLane = Register { size: |size| general(size.lane_bytes() == 8) };
+    Gd Gn = Converted { is_alike: false };
+    GdAlike GnAlike = Converted { is_alike: true };
+    RdPair RmPair = Pair {};
+}
+
+pub const RmShifted: Shifted = Shifted { kinds: 3 };
+pub const RmRotated: Shifted = Shifted { kinds: 4 };
 
 const SHIFTS: [&str; 4] = ["lsl", "lsr", "asr", "ror"];
 pub(super) const EXTENSIONS: [&str; 8] = ["uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"];
@@ -86,27 +72,17 @@ impl RegisterField {
 
 pub struct Register {
     pub field: RegisterField,
-    /// If it is not the instruction's.
-    size: Option<Size>,
-}
-
-impl Register {
-    pub const fn at(bit: u32, class: RegisterClass) -> Self {
-        Register { field: RegisterField::at(bit, class), size: None }
-    }
-
-    pub const fn always(self, size: Size) -> Self {
-        Register { size: Some(size), ..self }
-    }
+    /// From the instruction's.
+    size: fn(Size) -> Size,
 }
 
 impl Syntax for Register {
     fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        self.field.print(self.field.number(*inst), self.size.unwrap_or(inst.size), f)
+        self.field.print(self.field.number(*inst), (self.size)(inst.size), f)
     }
 
     fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        self.field.parse(self.size.unwrap_or(cursor.inst.size), cursor)
+        self.field.parse((self.size)(cursor.inst.size), cursor)
     }
 }
 
@@ -155,7 +131,6 @@ impl Syntax for Pair {
 }
 
 pub struct Shifted {
-    pub field: RegisterField,
     /// How many of `SHIFTS` it may have.
     kinds: usize,
 }
@@ -179,23 +154,18 @@ impl Syntax for Shifted {
     }
 }
 
-pub struct Extended {
-    pub field: RegisterField,
-}
-
-impl Syntax for Extended {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
+pub const RmExtended: Piece = Piece {
+    print: |inst, f| {
         let kind = inst.field(13, 3);
-        self.field.print(inst.field(16, 5), general(inst.size == Size::X && kind & 3 == 3), f)?;
+        Rm.field.print(inst.field(16, 5), general(inst.size == Size::X && kind & 3 == 3), f)?;
         write!(f, ", {}", EXTENSIONS[kind as usize])?;
         match inst.field(10, 3) {
             0 => Ok(()),
             shift => write!(f, " #{shift}"),
         }
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        let (size, is_wide) = (self.field.parse_either(cursor)?, cursor.inst.size == Size::X);
+    },
+    parse: |cursor| {
+        let (size, is_wide) = (Rm.field.parse_either(cursor)?, cursor.inst.size == Size::X);
         // Beside the stack pointer, the extension that changes nothing is written as a shift or left out.
         let whole = if is_wide { 3 } else { 2 };
         let (kind, shift) = if cursor.eat(",") {
@@ -206,24 +176,19 @@ impl Syntax for Extended {
         };
         let fits = size == general(is_wide && kind & 3 == 3) && (0..=4).contains(&shift);
         cursor.set(fits.then_some(kind << 13 | (shift as u32) << 10)?)
-    }
-}
+    },
+};
 
 /// A register and one of its bits.
-pub struct TestedBit {
-    pub field: RegisterField,
-}
-
-impl Syntax for TestedBit {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        self.field.print(inst.field(0, 5), general(inst.field(31, 1) == 1), f)?;
+pub const Tested: Piece = Piece {
+    print: |inst, f| {
+        Rd.field.print(inst.field(0, 5), general(inst.field(31, 1) == 1), f)?;
         write!(f, ", #{}", inst.field(31, 1) << 5 | inst.field(19, 5))
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        let size = self.field.parse_either(cursor)?;
+    },
+    parse: |cursor| {
+        let size = Rd.field.parse_either(cursor)?;
         cursor.expect(",")?;
         let bit = cursor.below(size.bits())?;
         cursor.set_field(TestBit::new(bit))
-    }
-}
+    },
+};

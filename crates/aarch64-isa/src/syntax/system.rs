@@ -1,50 +1,26 @@
 //! The named operands of system instructions.
 
-use std::fmt::{self, Formatter};
-
-use super::immediate::Piece;
-use super::{Cursor, Printed, Syntax};
+use super::Piece;
+use super::immediate::Unsigned;
 use crate::{Field, SystemRegister};
 
 #[rustfmt::skip]
-pub const barrier: Named = Named { at: 8, width: 4, names: &[
+pub const barrier: Unsigned = Unsigned { at: 8, width: 4, names: &[
     "", "oshld", "oshst", "osh", "", "nshld", "nshst", "nsh", "", "ishld", "ishst", "ish", "", "ld", "st", "sy",
 ] };
 
 #[rustfmt::skip]
-pub const prefetch: Named = Named { at: 0, width: 5, names: &[
+pub const prefetch: Unsigned = Unsigned { at: 0, width: 5, names: &[
     "pldl1keep", "pldl1strm", "pldl2keep", "pldl2strm", "pldl3keep", "pldl3strm", "", "",
     "plil1keep", "plil1strm", "plil2keep", "plil2strm", "plil3keep", "plil3strm", "", "",
     "pstl1keep", "pstl1strm", "pstl2keep", "pstl2strm", "pstl3keep", "pstl3strm",
 ] };
 
-/// A number, with names for some of its values.
-pub struct Named {
-    at: u32,
-    width: u32,
-    names: &'static [&'static str],
-}
-
-impl Syntax for Named {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        let value = inst.field(self.at, self.width);
-        match self.names.get(value as usize).filter(|name| !name.is_empty()) {
-            Some(name) => f.write_str(name),
-            None => write!(f, "#{value}"),
-        }
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        let value = cursor.one_of(self.names).or_else(|| cursor.below(1 << self.width))?;
-        cursor.set(value << self.at)
-    }
-}
-
 /// Those that a program under Linux can reach. Any other is written by its numbers, as in `s3_0_c1_c0_0`.
 const SYSTEM_REGISTERS: &[(&str, SystemRegister)] = &[
-    ("nzcv", SystemRegister::NZCV),
+    ("nzcv", SystemRegister::new(3, 3, 4, 2, 0)),
     ("fpcr", SystemRegister::FPCR),
-    ("fpsr", SystemRegister::FPSR),
+    ("fpsr", SystemRegister::new(3, 3, 4, 4, 1)),
     ("tpidr_el0", SystemRegister::TPIDR_EL0),
     ("cntvct_el0", SystemRegister::CNTVCT_EL0),
     ("tpidrro_el0", SystemRegister::new(3, 3, 13, 0, 3)),

@@ -1,47 +1,29 @@
 //! Vector registers, with their arrangements or one of their lanes.
 
-use std::fmt::{self, Formatter};
-
-use super::register::{Fa, Fd, Fm, Fn, Rd, Register, Rn, general};
 use super::{Cursor, Printed, Syntax};
 use crate::{Field, Inst, Lane, RegisterField, Size};
+use std::fmt::{self, Formatter};
 
-pub const Vd: Arranged = Arranged { field: Fd.field, shape: Size::name };
-pub const Vn: Arranged = Arranged { field: Fn.field, shape: Size::name };
-pub const Vm: Arranged = Arranged { field: Fm.field, shape: Size::name };
-pub const Va: Arranged = Arranged { field: Fa.field, shape: Size::name };
-pub const VnTwice: Arranged = Arranged { field: Vn.field.and_at(16), ..Vn };
-/// The long side of an instruction that widens or narrows.
-pub const Ld: Arranged = Arranged { shape: long, ..Vd };
-pub const Ln: Arranged = Arranged { shape: long, ..Vn };
-pub const Lm: Arranged = Arranged { shape: long, ..Vm };
-/// A lane for each pair of the source's.
-pub const Pd: Arranged = Arranged { shape: |size| relaned(size, 2 * size.lane_bytes()), ..Vd };
-/// One element for all of the source's.
-pub const Ed: Arranged = Arranged { shape: letter, ..Vd };
-pub const EdLong: Arranged = Arranged { shape: |size| Size::scalar(2 * size.lane_bytes()).name(), ..Vd };
-pub const Bn: Arranged = Arranged { shape: |size| relaned(size, 1), ..Vn };
-pub const Bm: Arranged = Arranged { field: Vm.field, ..Bn };
-pub const Hn: Arranged = Arranged { shape: |size| relaned(size, 2), ..Vn };
-pub const Hm: Arranged = Arranged { field: Vm.field, ..Hn };
-pub const NarrowN: Arranged = Arranged { shape: |size| if size == Size::S2 { "2h" } else { "4h" }, ..Vn };
-pub const NarrowM: Arranged = Arranged { field: Vm.field, ..NarrowN };
-pub const TwoLanes: Arranged = Arranged { shape: |size| ["2h", "2s", "2d"][size.bytes() as usize / 4], ..Vn };
-pub const Qd: Register = Fd.always(Size::Q);
-pub const Qn: Register = Fn.always(Size::Q);
-pub const Sn: Register = Fn.always(Size::S);
-pub const Xd: Register = Rd.always(Size::X);
-pub const GdOfLane: GeneralOfLane = GeneralOfLane { field: Rd.field };
-pub const GnOfLane: GeneralOfLane = GeneralOfLane { field: Rn.field };
-
-pub const LaneD: Indexed = Indexed { field: Vd.field, shape: letter, index: Index::MOVED };
-pub const LaneN: Indexed = Indexed { field: Vn.field, ..LaneD };
-pub const SourceLane: Indexed = Indexed { index: Index::SOURCE, ..LaneN };
-pub const Factor: Indexed = Indexed { field: Vm.field, shape: letter, index: Index::FACTOR };
-pub const FourBytes: Indexed = Indexed { shape: |_| "4b", ..Factor };
-pub const Sm3Lane: Indexed = Indexed { index: Index::HASHED, ..Factor };
-pub const UpperD: Indexed = Indexed { index: Index::UPPER, ..LaneD };
-pub const UpperN: Indexed = Indexed { index: Index::UPPER, ..LaneN };
+registers! {
+    Vd Vn Vm Va VnTwice = Arranged { shape: Size::name };
+    // The long side of an instruction that widens or narrows.
+    Ld Ln Lm = Arranged { shape: long };
+    // A lane for each pair of the source's.
+    Pd = Arranged { shape: |size| relaned(size, 2 * size.lane_bytes()) };
+    // One element for all of the source's.
+    Ed = Arranged { shape: letter };
+    EdLong = Arranged { shape: |size| Size::scalar(2 * size.lane_bytes()).name() };
+    Bn Bm = Arranged { shape: |size| relaned(size, 1) };
+    Hn Hm = Arranged { shape: |size| relaned(size, 2) };
+    NarrowN NarrowM = Arranged { shape: |size| if size == Size::S2 { "2h" } else { "4h" } };
+    TwoLanes = Arranged { shape: |size| ["2h", "2s", "2d"][size.bytes() as usize / 4] };
+    LaneD LaneN = Indexed { shape: letter, index: Index::MOVED };
+    SourceLane = Indexed { shape: letter, index: Index::SOURCE };
+    Factor = Indexed { shape: letter, index: Index::FACTOR };
+    FourBytes = Indexed { shape: |_| "4b", index: Index::FACTOR };
+    Sm3Lane = Indexed { shape: letter, index: Index::HASHED };
+    UpperD UpperN = Indexed { shape: letter, index: Index::UPPER };
+}
 
 /// How a register is named in an instruction of some size: as an arrangement, or by the letter of a scalar.
 pub type Shape = fn(Size) -> &'static str;
@@ -84,21 +66,6 @@ impl Syntax for Arranged {
         let shape = (self.shape)(cursor.inst.size);
         let number = if shape.len() == 1 { cursor.numbered(shape) } else { with_suffix(cursor, shape) }?;
         cursor.set(number * self.field.place)
-    }
-}
-
-/// The general register that a lane moves to or from.
-pub struct GeneralOfLane {
-    pub field: RegisterField,
-}
-
-impl Syntax for GeneralOfLane {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        self.field.print(self.field.number(*inst), general(inst.size.lane_bytes() == 8), f)
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        self.field.parse(general(cursor.inst.size.lane_bytes() == 8), cursor)
     }
 }
 

@@ -1,7 +1,6 @@
 //! The immediates of vector instructions.
 
-use super::immediate::{Piece, Unsigned};
-use super::{Cursor, Printed};
+use super::{Cursor, Piece, Printed};
 use crate::{ComplexRotation, Field, FloatImm, Lane, LaneShift, ShiftedByte, Size};
 
 fn lane_bits(size: Size) -> u32 {
@@ -17,8 +16,6 @@ pub const two: Piece = Piece {
     print: |inst, f| f.write_str(upper_mark(inst.size)),
     parse: |cursor| cursor.expect(upper_mark(cursor.inst.size)),
 };
-
-pub const imm6: Unsigned = Unsigned { at: 10, width: 6 };
 
 pub const left_by: Piece = Piece {
     print: |inst, f| write!(f, "#{}", inst.field(16, 6) % lane_bits(inst.size)),
@@ -49,12 +46,12 @@ pub const first_byte: Piece = Piece {
     },
 };
 
-pub const quarter_turns: Piece = Piece {
+pub const fcmla_rotation: Piece = Piece {
     print: |inst, f| write!(f, "#{}", 90 * inst.field(11, 2)),
     parse: |cursor| cursor.below(360).and_then(|degrees| cursor.set_field(ComplexRotation::product(degrees))),
 };
 
-pub const odd_turns: Piece = Piece {
+pub const fcadd_rotation: Piece = Piece {
     print: |inst, f| write!(f, "#{}", 90 + 180 * inst.field(12, 1)),
     parse: |cursor| cursor.below(360).and_then(|degrees| cursor.set_field(ComplexRotation::sum(degrees))),
 };

@@ -8,12 +8,13 @@ mod listing;
 mod unwind;
 
 use planish_aarch64_isa::{Fixup, Inst, Opcode};
-use planish_ir::{FunctionFlags, Initializer, Linkage, Module, Result, SymbolId, SymbolKind, Visibility};
+use planish_ir::{FunctionFlags, Linkage, Module, Result, SymbolId, SymbolKind, Visibility};
 use planish_object::{
     Contents, LineTables, Linking, Machine, Object, Relocation, RelocationKind, SectionKind, SectionRef, SymbolRef,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::listing::Listing;
 pub use self::unwind::RELATIVE;
 use self::unwind::{EhFrame, Handler};
 use crate::assembly::Unit;
@@ -37,10 +38,8 @@ fn relocation_type(kind: RelocationKind) -> u32 {
         _ => unreachable!("{kind:?} is not for this target"),
     }
 }
-
-/// Those for the global offset table and for thread-local storage come after the others.
 fn needs_symbol(kind: RelocationKind) -> bool {
-    matches!(kind, RelocationKind::Numbered(number) if number >= Fixup::GotPage as u16)
+    matches!(kind, RelocationKind::Numbered(number) if Fixup::needs_symbol(number))
 }
 
 pub struct Writer<'a> {
@@ -118,12 +117,11 @@ impl<'a> Writer<'a> {
 
         let handler = self.add_exception_table(id, &function)?;
         let flags = self.module.prototype(id).map(|prototype| self.module.attributes[prototype.attributes].flags);
-        let never_unwinds = |flags: FunctionFlags| {
-            flags & (FunctionFlags::NO_UNWIND | FunctionFlags::UNWIND_TABLE) == FunctionFlags::NO_UNWIND
-        };
-        let has_fde = handler.is_some() || !flags.is_some_and(never_unwinds);
+        let unwinding = flags.unwrap_or_default() & (FunctionFlags::NO_UNWIND | FunctionFlags::UNWIND_TABLE);
+        let has_fde = handler.is_some() || unwinding != FunctionFlags::NO_UNWIND;
         if self.options.format == FileType::Assembly {
-            let text = listing::function(&self.object, &function, symbol, &relocations, has_fde, handler);
+            let (object, function, relocations) = (&self.object, &function, &*relocations);
+            let text = Listing { object, function, symbol, relocations, has_fde, handler }.to_string();
             self.object.spell_last(section, text);
         } else if has_fde {
             self.eh_frame.add(&mut self.object, &function, symbol, handler)?;
@@ -176,19 +174,13 @@ impl<'a> Writer<'a> {
             let section = self.object.section_beside(id, ".rodata", SectionKind::ReadOnly)?;
             let (label, symbol, kind) =
                 (self.object.label(), self.object.local_alias(symbol), RelocationKind::Relative32);
-            let entry = |(&block, offset): (&u32, u64)| Relocation {
-                offset,
-                kind,
-                symbol,
-                addend: (u64::from(block) + offset) as i64,
-            };
+            let entry =
+                |(&to, offset): (&u32, _)| Relocation { offset, kind, symbol, addend: to as i64 + offset as i64 };
             self.relocations.clear();
             self.relocations.extend(table.iter().zip((0..).step_by(4)).map(entry));
             let (zeros, relocations) = (4 * table.len() as u64, &*self.relocations);
-            self.object.append_to(
-                section,
-                Contents { symbol: Some(label), align: 4, zeros, relocations, ..Contents::default() },
-            )?;
+            let contents = Contents { symbol: Some(label), align: 4, zeros, relocations, ..Contents::default() };
+            self.object.append_to(section, contents)?;
             self.jump_tables.push(label);
         }
         Ok(())
@@ -205,7 +197,7 @@ impl<'a> Writer<'a> {
             Target::Symbol(Name::Runtime(name), addend) => (self.object.named(name.as_bytes()), addend),
             Target::Symbol(Name::Module(id), addend) => {
                 let symbol = self.object.symbol(id);
-                let is_direct = !needs_symbol(RelocationKind::Numbered(reloc.fixup as u16));
+                let is_direct = !Fixup::needs_symbol(reloc.fixup as u16);
                 (if is_direct && self.needs_local_alias(id) { self.object.local_alias(symbol) } else { symbol }, addend)
             }
             Target::Offset(offset) => (self.object.local_alias(own), offset.into()),
@@ -223,14 +215,9 @@ impl<'a> Writer<'a> {
     /// Whether the module binds to its own definition of a symbol that a linker would let others replace.
     fn needs_local_alias(&self, id: SymbolId) -> bool {
         let symbol = &self.module.symbols[id];
-        let is_defined = || match &symbol.kind {
-            SymbolKind::Function(prototype) => prototype.is_defined,
-            SymbolKind::Variable(variable) => !matches!(variable.initializer, Initializer::External),
-            SymbolKind::Alias { .. } => true,
-            SymbolKind::IndirectFunction { .. } => false,
-        };
+        let is_defined = symbol.is_defined() && !matches!(symbol.kind, SymbolKind::IndirectFunction { .. });
         let is_exported = symbol.linkage == Linkage::External && symbol.visibility == Visibility::Default;
-        self.may_be_shared && symbol.dso_local && is_exported && symbol.comdat.is_none() && is_defined()
+        self.may_be_shared && symbol.dso_local && is_exported && symbol.comdat.is_none() && is_defined
     }
 
     fn constant(&mut self, value: u128, size: u8) -> Result<SymbolRef> {
@@ -257,10 +244,8 @@ impl<'a> Writer<'a> {
         }
         let section = self.object.section_beside(id, ".gcc_except_table", SectionKind::ReadOnly)?;
         let (table, bytes, relocations) = (self.object.label(), &*bytes, &*relocations);
-        self.object.append_to(
-            section,
-            Contents { symbol: Some(table), align: 4, bytes, relocations, ..Contents::default() },
-        )?;
+        let contents = Contents { symbol: Some(table), align: 4, bytes, relocations, ..Contents::default() };
+        self.object.append_to(section, contents)?;
         let (name, routine) =
             ([b"DW.ref.", &*Object::name_of(self.module, personality)].concat(), self.object.symbol(personality));
         Ok(Some(Handler { personality: self.object.shared_pointer(&name, routine)?, table }))

@@ -30,41 +30,38 @@ pub struct Handler {
 /// A call frame instruction.
 #[derive(Clone, Copy)]
 pub enum CfiInst {
-    Base { register: u8, distance: u64 },
-    Distance(u64),
-    Saved { register: u8, depth: u32 },
-    Restored(u8),
-    ToggleSigned,
+    DefCfa { register: u8, distance: u64 },
+    DefCfaOffset(u64),
+    Offset { register: u8, depth: u32 },
+    Restore(u8),
+    NegateRaState,
 }
 
 impl CfiInst {
-    /// Calls `emit` with the instructions that lead from one state to the next.
-    pub fn between(from: CfiState, to: CfiState, saves: &[SavedRegister], mut emit: impl FnMut(CfiInst)) {
-        if from.is_signed != to.is_signed {
-            emit(CfiInst::ToggleSigned);
-        }
-        if from.base != to.base {
-            emit(CfiInst::Base { register: to.base, distance: to.distance });
-        } else if from.distance != to.distance {
-            emit(CfiInst::Distance(to.distance));
-        }
-        for &SavedRegister { bank, number, depth } in saves.iter().filter(|_| from.has_saved != to.has_saved) {
+    /// The instructions that lead from one state to the next.
+    pub fn between(from: CfiState, to: CfiState, saves: &[SavedRegister]) -> impl Iterator<Item = CfiInst> {
+        let signing = (from.is_signed != to.is_signed).then_some(CfiInst::NegateRaState);
+        let base = (from.base != to.base).then_some(CfiInst::DefCfa { register: to.base, distance: to.distance });
+        let distance = (from.distance != to.distance).then_some(CfiInst::DefCfaOffset(to.distance));
+        let save = move |&SavedRegister { bank, number, depth }| {
             let register = if bank == GPR { number } else { FIRST_VECTOR + number };
-            emit(if to.has_saved { CfiInst::Saved { register, depth } } else { CfiInst::Restored(register) });
-        }
+            if to.has_saved { CfiInst::Offset { register, depth } } else { CfiInst::Restore(register) }
+        };
+        let changed = if from.has_saved == to.has_saved { &[] } else { saves };
+        signing.into_iter().chain(base.or(distance)).chain(changed.iter().map(save))
     }
 
     fn encode(self, out: &mut Vec<u8>) {
         let (head, operand): (&[u8], _) = match self {
-            CfiInst::Base { register, distance } => (&[0x0c, register], Some(distance)),
-            CfiInst::Distance(distance) => (&[0x0e], Some(distance)),
-            CfiInst::Saved { register: register @ ..64, depth } => {
+            CfiInst::DefCfa { register, distance } => (&[0x0c, register], Some(distance)),
+            CfiInst::DefCfaOffset(distance) => (&[0x0e], Some(distance)),
+            CfiInst::Offset { register: register @ ..64, depth } => {
                 (&[0x80 | register], Some((depth / DATA_ALIGNMENT).into()))
             }
-            CfiInst::Saved { register, depth } => (&[0x05, register], Some((depth / DATA_ALIGNMENT).into())),
-            CfiInst::Restored(register @ ..64) => (&[0xc0 | register], None),
-            CfiInst::Restored(register) => (&[0x06, register], None),
-            CfiInst::ToggleSigned => (&[0x2d], None),
+            CfiInst::Offset { register, depth } => (&[0x05, register], Some((depth / DATA_ALIGNMENT).into())),
+            CfiInst::Restore(register @ ..64) => (&[0xc0 | register], None),
+            CfiInst::Restore(register) => (&[0x06, register], None),
+            CfiInst::NegateRaState => (&[0x2d], None),
         };
         out.extend_from_slice(head);
         operand.into_iter().for_each(|operand| write_uleb(out, operand));
@@ -74,11 +71,11 @@ impl CfiInst {
 impl Display for CfiInst {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            CfiInst::Base { register, distance } => write!(f, ".cfi_def_cfa {register}, {distance}"),
-            CfiInst::Distance(distance) => write!(f, ".cfi_def_cfa_offset {distance}"),
-            CfiInst::Saved { register, depth } => write!(f, ".cfi_offset {register}, -{depth}"),
-            CfiInst::Restored(register) => write!(f, ".cfi_restore {register}"),
-            CfiInst::ToggleSigned => f.write_str(".cfi_negate_ra_state"),
+            CfiInst::DefCfa { register, distance } => write!(f, ".cfi_def_cfa {register}, {distance}"),
+            CfiInst::DefCfaOffset(distance) => write!(f, ".cfi_def_cfa_offset {distance}"),
+            CfiInst::Offset { register, depth } => write!(f, ".cfi_offset {register}, -{depth}"),
+            CfiInst::Restore(register) => write!(f, ".cfi_restore {register}"),
+            CfiInst::NegateRaState => f.write_str(".cfi_negate_ra_state"),
         }
     }
 }
@@ -127,7 +124,7 @@ impl EhFrame {
                 step @ ..0x100 => self.bytes.extend([0x02, step as u8]),
                 step => self.bytes.extend([0x04].into_iter().chain(step.to_le_bytes())),
             }
-            CfiInst::between(last.1, state, &function.saves, |rule| rule.encode(&mut self.bytes));
+            CfiInst::between(last.1, state, &function.saves).for_each(|inst| inst.encode(&mut self.bytes));
             last = (offset, state);
         }
         self.append(object, section).map(drop)
@@ -150,7 +147,7 @@ impl EhFrame {
             }
             None => self.bytes.extend([1, RELATIVE]),
         }
-        CfiInst::Base { register: CfiState::ENTRY.base, distance: 0 }.encode(&mut self.bytes);
+        CfiInst::DefCfa { register: CfiState::ENTRY.base, distance: 0 }.encode(&mut self.bytes);
         self.append(object, section).inspect(|&offset| self.cies.push((cie, offset)))
     }
 
@@ -162,12 +159,8 @@ impl EhFrame {
     }
 
     fn pointer(&mut self, symbol: SymbolRef) {
-        self.relocations.push(Relocation {
-            offset: self.bytes.len() as u64,
-            kind: RelocationKind::Relative32,
-            symbol,
-            addend: 0,
-        });
+        let (offset, kind) = (self.bytes.len() as u64, RelocationKind::Relative32);
+        self.relocations.push(Relocation { offset, kind, symbol, addend: 0 });
         self.bytes.extend([0; 4]);
     }
 
@@ -175,9 +168,7 @@ impl EhFrame {
         let size = self.bytes.len().next_multiple_of(4);
         self.bytes.resize(size, 0);
         self.bytes[..4].copy_from_slice(&(size as u32 - 4).to_le_bytes());
-        object.append_to(
-            section,
-            Contents { align: 4, bytes: &self.bytes, relocations: &self.relocations, ..Contents::default() },
-        )
+        let (bytes, relocations) = (&*self.bytes, &*self.relocations);
+        object.append_to(section, Contents { align: 4, bytes, relocations, ..Contents::default() })
     }
 }

@@ -3,18 +3,20 @@
 //!
 //! Nothing may be spilled between an exclusive load and its store, so each such loop is one piece of inline assembly.
 
+use planish_aarch64_isa::Order;
 use planish_ir::{Access, AtomicOp, Error, IntPredicate, Node, Op, Ordering, Result, Type, Value};
 use planish_opt::Builder;
 use planish_opt::expand::{Inst, Step, Values};
 
 use super::{Rules, libcall};
 use crate::features::Features;
+use crate::types::width_of;
 
 /// Whether the selector has one instruction for it.
 pub(super) fn is_instruction(features: Features, node: &Node, ty: Type) -> bool {
     use AtomicOp::*;
     let is_word = !ty.is_vector() && (ty.is_pointer() || matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64));
-    let is_aligned = || 8 * node.access().align() >= if ty.is_pointer() { 64 } else { ty.element_bits().into() };
+    let is_aligned = || 8 * node.access().align() >= width_of(ty).into();
     let exists = match node.op {
         Op::Load | Op::Store => true,
         Op::CmpXchg | Op::AtomicRmw(Xchg | Add | Sub | And | Or | Xor | Max | Min | UMax | UMin) => {
@@ -25,9 +27,9 @@ pub(super) fn is_instruction(features: Features, node: &Node, ty: Type) -> bool 
     exists && is_word && is_aligned()
 }
 
-/// Whether the access acquires, and whether it releases.
-pub fn order_of(access: Access) -> (bool, bool) {
-    (access.ordering().acquires() || access.failure_ordering().acquires(), access.ordering().releases())
+pub fn order_of(access: Access) -> Order {
+    let acquire = access.ordering().acquires() || access.failure_ordering().acquires();
+    Order { acquire, release: access.ordering().releases() }
 }
 
 /// The names of an outlined operation, by size and then by order.
@@ -50,10 +52,8 @@ impl Rules<'_> {
         let ty = if inst.op == Op::Load { inst.ty } else { b.ty(inst.args[1]) };
         let width = b.bit_size(ty);
         if !matches!(width, 8 | 16 | 32 | 64 | 128) || u64::from(width) > 8 * inst.access().align() {
-            return Err(Error::unsupported(
-                inst.position,
-                "an atomic access that is misaligned or wider than 128 bits",
-            ));
+            let what = "an atomic access that is misaligned or wider than 128 bits";
+            return Err(Error::unsupported(inst.position, what));
         }
         if is_instruction(self.features, inst, ty) {
             return Ok(Some(Step::Keep));
@@ -83,8 +83,8 @@ impl Rules<'_> {
     }
 
     fn call_outlined(&self, b: &mut Builder, names: &[[&'static str; 4]], args: &[Value], access: Access) -> Value {
-        let (ty, (acquires, releases)) = (b.ty(args[0]), order_of(access));
-        let name = names[ty.element_bits().ilog2() as usize - 3][usize::from(acquires) + 2 * usize::from(releases)];
+        let (ty, Order { acquire, release }) = (b.ty(args[0]), order_of(access));
+        let name = names[ty.element_bits().ilog2() as usize - 3][usize::from(acquire) + 2 * usize::from(release)];
         self.call(b, name, ty, args)
     }
 
@@ -169,10 +169,10 @@ struct Exclusive {
 
 impl Exclusive {
     fn new(ty: Type, access: Access) -> Exclusive {
-        let (acquires, releases) = order_of(access);
+        let Order { acquire, release } = order_of(access);
         Exclusive {
-            load: if acquires { "ldax" } else { "ldx" },
-            store: if releases { "stlx" } else { "stx" },
+            load: if acquire { "ldax" } else { "ldx" },
+            store: if release { "stlx" } else { "stx" },
             size: match ty {
                 Type::I8 => "b",
                 Type::I16 => "h",

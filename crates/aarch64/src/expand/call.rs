@@ -5,11 +5,12 @@
 //! and is read by `ExtractValue`.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Block, Compound, Function, Node, Op, ParamAttributes, ParamFlags, Prototype, Result, Type, Value};
+use planish_ir::{Block, Compound, Node, Op, ParamAttributes, ParamFlags, Prototype, Result, Type, Value};
 use planish_opt::Builder;
 use planish_opt::expand::{Inst, Step, Values};
 
-use crate::abi::{self, Pieces, is_piece, vector_pieces};
+use super::vector::window;
+use crate::abi::{is_piece, pieces_of, vector_pieces};
 
 /// The `data` of an `Op::Parts` whose arguments are still pieces.
 pub(super) const OF_PIECES: u32 = u32::MAX;
@@ -19,23 +20,6 @@ fn is_flat(b: &Builder, ty: Type) -> bool {
         Some(Compound::Struct { fields, .. }) => fields.iter().all(|&field| is_piece(field)),
         _ => is_piece(ty),
     }
-}
-
-fn pieces_of(b: &Builder, ty: Type) -> Pieces {
-    let mut pieces = Pieces::new();
-    abi::add_pieces(b.module, ty, &mut pieces);
-    pieces
-}
-
-/// `count` lanes from `start` on, with poison past the vector's end.
-fn slice(b: &mut Builder, x: Value, start: u32, count: u32) -> Value {
-    let ty = b.ty(x);
-    if count == ty.lanes() {
-        return x;
-    }
-    let mask = (start..start + count).map(|lane| if lane < ty.lanes() { lane } else { Function::POISON_LANE });
-    let poison = b.poison(ty);
-    b.shuffle(x, poison, &mask.collect::<Vec<_>>())
 }
 
 fn split_value(b: &mut Builder, x: Value, flags: ParamFlags, pieces: &mut Values) {
@@ -72,7 +56,7 @@ fn split_vector(b: &mut Builder, x: Value, pieces: &mut Values) {
         return pieces.push(b.bitcast(bits, piece));
     }
     for index in 0..count {
-        let lanes = slice(b, x, index * piece.lanes(), piece.lanes());
+        let lanes = window(b, x, index * piece.lanes(), piece.lanes());
         pieces.push(b.cast(if ty.is_pointer() { Op::PtrToInt } else { Op::ZExt }, lanes, piece));
     }
 }
@@ -111,7 +95,7 @@ fn join_vector(b: &mut Builder, ty: Type, pieces: &mut std::slice::Iter<Value>) 
         }
         let narrow = b.cast(if ty.is_pointer() { Op::IntToPtr } else { Op::Trunc }, x, ty.vector(piece.lanes()));
         if count == 1 {
-            return slice(b, narrow, 0, ty.lanes());
+            return window(b, narrow, 0, ty.lanes());
         }
         lanes.extend((0..piece.lanes()).map(|lane| b.extract_element(narrow, lane)));
     }
@@ -149,7 +133,7 @@ fn call(b: &mut Builder, inst: &Inst) -> Value {
         }
         info.params.extend(attributes.filter(|_| args.len() > first).map(|attributes| (first as u32 - 1, attributes)));
     }
-    let result = if is_flat(b, inst.ty) { inst.ty } else { b.struct_of(&pieces_of(b, inst.ty)) };
+    let result = if is_flat(b, inst.ty) { inst.ty } else { b.struct_of(&pieces_of(b.module, inst.ty)) };
     let variadic = matches!(b.module.types.compound(info.signature), Some(Compound::Function { variadic: true, .. }));
     let params = args[1..].iter().map(|&arg| b.ty(arg)).collect();
     info.signature = b.module.types.intern(Compound::Function { result, params, variadic }, &b.module.layout);
@@ -183,7 +167,7 @@ pub(super) fn receive_params(b: &mut Builder, prototype: &Prototype) -> Result<(
         let ty = b.ty(*param);
         if !is_flat(b, ty) {
             b.check_size(ty, &b.func[*param])?;
-            b.func[*param].ty = b.struct_of(&pieces_of(b, ty));
+            b.func[*param].ty = b.struct_of(&pieces_of(b.module, ty));
             let pieces = b.parts(*param);
             *param = b.emit(Node::new(Op::Parts, ty).with_data(OF_PIECES), &pieces);
         }

@@ -3,7 +3,7 @@
 use planish_ir::Intrinsic::*;
 use planish_ir::{Op, Type, Value};
 use planish_opt::Builder;
-use planish_opt::expand::{Action, Inst, Step};
+use planish_opt::expand::{Action, Inst, Step, remainder};
 
 use super::{Rules, keep_if};
 
@@ -41,11 +41,7 @@ impl Rules<'_> {
             Op::Intrinsic(Fshl | Fshr) if args[0] == args[1] || b.func[args[2]].op == Op::Const => {
                 return Some(Step::Keep);
             }
-            Op::URem | Op::SRem => {
-                let quotient = b.binary(if inst.op == Op::URem { Op::UDiv } else { Op::SDiv }, args[0], args[1]);
-                let multiple = b.mul(quotient, args[1]);
-                b.sub(args[0], multiple)
-            }
+            Op::URem | Op::SRem => remainder(b, inst),
             Op::Intrinsic(Ctpop) if self.uses_vectors => popcount_in_vector(b, args[0]),
             Op::Intrinsic(Ctpop) => popcount_in_place(b, args[0]),
             _ => return None,

@@ -16,7 +16,7 @@ mod system;
 pub mod vector;
 
 use planish_ir::Intrinsic::{Pinned, SignalIfUnordered};
-use planish_ir::{IntrinsicClass, Kind, Node, Op, Result, Type, Value};
+use planish_ir::{IntrinsicClass, Node, Op, Result, Type, Value};
 use planish_opt::Builder;
 use planish_opt::expand::{self, Action, Inst, Legality, Step};
 
@@ -27,6 +27,7 @@ pub use self::protector::protect_stack;
 pub use self::vector::is_simd;
 use crate::features::Features;
 use crate::subtarget::Subtarget;
+use crate::types::is_legal_scalar;
 
 const POINTER: Type = Type::pointer(0);
 
@@ -62,11 +63,7 @@ fn keep_if(is_kept: bool) -> Action {
 impl Legality for Rules<'_> {
     #[inline]
     fn holds(&self, ty: Type) -> bool {
-        match ty.kind() {
-            _ if ty.is_vector() => vector::holds(ty),
-            Kind::Int => matches!(ty.element_bits(), 1 | 8 | 16 | 32 | 64),
-            kind => !matches!(kind, Kind::Fp128 | Kind::Compound),
-        }
+        if ty.is_vector() { vector::holds(ty) } else { is_legal_scalar(ty) }
     }
 
     #[inline]

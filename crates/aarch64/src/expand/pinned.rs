@@ -8,8 +8,9 @@ use planish_opt::Builder;
 use planish_opt::expand::Values;
 
 use super::libcall::assembly;
-use crate::abi::{bank_of, is_piece};
+use crate::abi::is_piece;
 use crate::mir::GPR;
+use crate::types::bank_of;
 
 /// The same value, of which nothing is known.
 pub(super) fn pin(b: &mut Builder, x: Value) -> Value {

@@ -5,7 +5,7 @@ use planish_ir::{Op, Type, Value};
 use planish_machine::Operand;
 
 use super::Selector;
-use super::prepass::Marks;
+use super::prepass::{Lowered, Marks};
 use crate::mir::{GPR, Reference};
 
 /// The last two uses of a load or a store.
@@ -27,6 +27,10 @@ impl Address {
 }
 
 impl Selector<'_> {
+    pub(super) fn frame_address(&mut self, place: Reference) -> Address {
+        Address::at(self.info.reference(place), 0)
+    }
+
     /// A pointer as a base and a constant offset.
     #[inline]
     pub(super) fn split_offset(&self, pointer: Value) -> (Value, i64) {
@@ -37,7 +41,7 @@ impl Selector<'_> {
     pub(super) fn address(&mut self, pointer: Value, bytes: u32) -> Address {
         let (base, offset) = self.split_offset(pointer);
         if let Some(place) = self.place_in_object(base, offset) {
-            return Address::at(self.info.reference(place), 0);
+            return self.frame_address(place);
         }
         if let Some(name) = self.local_symbol(base, offset, bytes) {
             let base = self.reference(GPR, Reference::Page(name, offset));
@@ -65,8 +69,7 @@ impl Selector<'_> {
         if Offset::new(offset, bytes).is_some() {
             return Address::at(self.reg(base), offset);
         }
-        let index = Some(Index::PLAIN);
-        Address { base: self.reg(base), offset: self.constant(GPR, offset as u64), index }
+        Address { base: self.reg(base), offset: self.constant(GPR, offset as u64), index: Some(Index::PLAIN) }
     }
 
     /// Whether a sum is computed anyway, and using its terms would keep them alive beside it.
@@ -106,9 +109,8 @@ impl Selector<'_> {
     /// The reference for an offset from a stack object of the frame.
     #[inline]
     pub(super) fn place_in_object(&self, base: Value, offset: i64) -> Option<Reference> {
-        let state = self.state(base);
-        (state.marks.contains(Marks::IS_OBJECT) && i32::try_from(offset).is_ok())
-            .then_some(Reference::Object(state.result.payload, offset))
+        let Lowered::Object(object) = self.state(base).result else { return None };
+        i32::try_from(offset).is_ok().then_some(Reference::Object(object, offset))
     }
 
     pub(super) fn select_ptr_add(&mut self, inst: Value) -> Operand {

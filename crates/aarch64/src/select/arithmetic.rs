@@ -4,11 +4,12 @@ use planish_aarch64_isa::Opcode::{self, *};
 use planish_aarch64_isa::{Cond, ExtendKind, Imm12, Imm16, Modifiers, Shift, ShiftKind, Size};
 use planish_ir::{Node, Op, Type, Value};
 use planish_machine::Operand;
+use planish_opt::low_mask;
 
 use super::Selector;
-use super::emit::{low_mask, size_of, width_of};
 use super::operands::{self, Operand2};
 use crate::mir::{GPR, ZR};
+use crate::types::{size_of, width_of};
 
 /// The instructions that multiply: plain, then from two unsigned words, then from two signed ones.
 type Products = [Opcode; 3];
@@ -31,8 +32,7 @@ impl Selector<'_> {
             }
         }
         let (x, second) = self.best_operand2([x, y], Self::arithmetic_operand);
-        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_operand2(operands::ADD, ty, second));
-        self.int(opcode, modifiers, &[first, second])
+        self.binary(operands::ADD, ty, x, second)
     }
 
     fn add_number(&mut self, ty: Type, x: Value, number: i64) -> Operand {
@@ -51,7 +51,7 @@ impl Selector<'_> {
         if let Some(immediate) = Imm12::new(magnitude) {
             return self.int(forms.immediate, with(immediate), &[x]);
         }
-        // In a loop, a register that holds the constant serves every turn.
+        // In a loop, a register that holds the constant serves every iteration.
         let is_repeated = self.flow.loops.innermost(self.block).is_some();
         match (Imm12::new(magnitude & !0xfff), Imm12::new(magnitude & 0xfff)) {
             (Some(high), Some(low)) if Imm16::new(magnitude).is_none() && !is_repeated => {
@@ -79,8 +79,7 @@ impl Selector<'_> {
             let (_, modifiers, second) = self.place_operand2(operands::SUB, ty, second);
             return self.int(NEG, modifiers, &[second]);
         }
-        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_operand2(operands::SUB, ty, second));
-        self.int(opcode, modifiers, &[first, second])
+        self.binary(operands::SUB, ty, x, second)
     }
 
     /// The condition that a value extends, and whether it does so to -1.
@@ -150,14 +149,13 @@ impl Selector<'_> {
             Op::UDiv => UDIV,
             _ => SDIV,
         };
-        let uses = [self.reg(x), self.reg(y)];
-        self.int(opcode, size, &uses)
+        self.int_of(opcode, size, [x, y])
     }
 
     /// The high half of a product of two words, shifted further right in the product's own signedness.
     pub(super) fn high_word(&mut self, product: &Node, shift: u32) -> Operand {
-        let (is_signed, uses) = (product.op == Op::SMulHigh, [self.reg(product.arg(0)), self.reg(product.arg(1))]);
-        let whole = self.int(if is_signed { SMULL } else { UMULL }, Size::X, &uses);
+        let is_signed = product.op == Op::SMulHigh;
+        let whole = self.int_of(if is_signed { SMULL } else { UMULL }, Size::X, [product.arg(0), product.arg(1)]);
         self.extract(Size::X, whole, 32 + shift, 32 - shift, is_signed)
     }
 

@@ -1,10 +1,10 @@
 //! Inline assembly: a place for each operand. The text is assembled once the registers are known.
 
 use super::{Selector, vector};
-use crate::abi::bank_of;
 use crate::assembly::constraint::{self, Constraint, FIRST_LABEL, Role};
 use crate::assembly::template::{Slot, Statement};
 use crate::mir::{self, BASE_POINTER, FPR, FRAME_POINTER, GPR, ORDERS_ALL_MEMORY, SCRATCH};
+use crate::types::bank_of;
 use planish_aarch64_isa::Opcode::{FMOV_FROM_GENERAL, MOV, MOV_V};
 use planish_aarch64_isa::{General, Size};
 use planish_ir::{Error, Op, Result, Type, Value};

@@ -1,15 +1,15 @@
 //! Atomic loads, stores and fences, and the LSE instructions.
 
 use planish_aarch64_isa::Opcode::*;
-use planish_aarch64_isa::{Barrier, Cond, Extend, ExtendKind, Modifiers, Order, Size};
+use planish_aarch64_isa::{Barrier, Cond, Extend, ExtendKind, Modifiers, Size};
 use planish_ir::{AtomicOp, Node, Op, Ordering, Scope, Type, Value};
 use planish_machine::{Operand, OperandFlags};
 
 use super::Selector;
-use super::emit::{size_of, width_of};
 use crate::expand::order_of;
 use crate::features::Features;
 use crate::mir::{GPR, ORDERS_ALL_MEMORY};
+use crate::types::{size_of, width_of};
 
 fn atomic_size(ty: Type) -> Size {
     match ty {
@@ -22,9 +22,9 @@ fn atomic_size(ty: Type) -> Size {
 impl Selector<'_> {
     pub(super) fn select_atomic(&mut self, inst: Value) -> Operand {
         let node = &self.func[inst];
-        let (ordering, (acquire, release)) = (node.access().ordering(), order_of(node.access()));
+        let (ordering, order) = (node.access().ordering(), order_of(node.access()));
         let ty = self.func.args(inst).get(1).map_or(node.ty, |&value| self.ty(value));
-        let ordered = atomic_size(ty).with(Order { acquire, release });
+        let ordered = atomic_size(ty).with(order);
         let result = match node.op {
             // No pass moves an access across a block's end or another access that is not plain.
             Op::Fence if node.access().scope() == Scope::SingleThread => {
@@ -36,10 +36,9 @@ impl Selector<'_> {
                 self.emit(DMB, Size::X.with(barrier), &[], &[]);
                 Operand::ABSENT
             }
-            Op::Load if acquire => {
+            Op::Load if order.acquire => {
                 let may_pass_stores = ordering == Ordering::Acquire && self.features.contains(Features::RCPC);
-                let pointer = self.reg(node.arg(0));
-                let result = self.int(if may_pass_stores { LDAPR } else { LDAR }, atomic_size(ty), &[pointer]);
+                let result = self.int_of(if may_pass_stores { LDAPR } else { LDAR }, atomic_size(ty), [node.arg(0)]);
                 self.bounded(result, width_of(ty))
             }
             Op::Load => {
@@ -48,7 +47,7 @@ impl Selector<'_> {
             }
             Op::Store => {
                 let value = self.reg_or_zero(node.arg(1));
-                if release {
+                if order.release {
                     let pointer = self.reg(node.arg(0));
                     self.emit(STLR, atomic_size(ty), &[], &[value, pointer]);
                 } else {
@@ -92,10 +91,8 @@ impl Selector<'_> {
         self.bounded(old, width_of(ty));
         let mut is_done = Operand::undefined(GPR);
         if self.state(inst).members_read & 2 != 0 {
-            let narrow =
-                [(Type::I8, ExtendKind::Uxtb), (Type::I16, ExtendKind::Uxth)].into_iter().find(|row| row.0 == ty);
-            match narrow.and_then(|(_, kind)| Extend::new(kind, 0)) {
-                Some(extend) => self.emit(CMP_EXT, Size::W.with(extend), &[], &[old, expected]),
+            match ExtendKind::new(width_of(ty), false).filter(|kind| kind.width() < 32) {
+                Some(kind) => self.emit(CMP_EXT, Size::W.with(Extend::from(kind)), &[], &[old, expected]),
                 None => self.emit(CMP, size_of(ty), &[], &[old, expected]),
             }
             is_done = self.int(CSET, Size::W.with(Cond::Eq), &[]);

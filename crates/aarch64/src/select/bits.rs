@@ -1,14 +1,15 @@
 //! Logic, shifts, bit fields and extensions.
 
 use planish_aarch64_isa::Opcode::{self, *};
-use planish_aarch64_isa::{Bitfield, ExtendKind, Logical, Rotation, Size};
+use planish_aarch64_isa::{Bitfield, Logical, Rotation, Size};
 use planish_ir::{Flags, Intrinsic, Node, Op, Type, Value};
 use planish_machine::{Operand, OperandFlags};
+use planish_opt::low_mask;
 
 use super::Selector;
-use super::emit::{low_mask, size_of, width_of};
 use super::operands::{self, Forms};
 use crate::mir::GPR;
+use crate::types::{size_of, width_of};
 
 /// The lowest bit and the width of a run of ones.
 fn run_of(mask: u64) -> Option<(u32, u32)> {
@@ -24,10 +25,6 @@ pub(super) fn logical(ty: Type, mask: u64) -> Option<(Logical, u64)> {
     encode(mask).or_else(|| {
         (above != 0).then(|| encode(mask | above).or_else(|| encode(mask * (u32::MAX as u64 / low_mask(width)))))?
     })
-}
-
-fn extension_width(kind: ExtendKind) -> (u32, bool) {
-    (8 << (kind as u32 % 4), kind as u32 >= 4)
 }
 
 impl Selector<'_> {
@@ -61,9 +58,7 @@ impl Selector<'_> {
             (Some(x), _) => (inverting, (y, self.logical_operand(x))),
             _ => (plain, self.best_operand2([x, y], Self::logical_operand)),
         };
-        let forms = Forms { shifted: opcode, ..operands::ADD };
-        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_operand2(forms, ty, second));
-        self.int(opcode, modifiers, &[first, second])
+        self.binary(Forms { shifted: opcode, ..operands::ADD }, ty, x, second)
     }
 
     fn logic_with_mask(&mut self, node: &Node, x: Value, mask: u64) -> Option<Operand> {
@@ -80,8 +75,7 @@ impl Selector<'_> {
         let Some((immediate, _)) = logical(ty, mask) else {
             return node.flags.contains(Flags::DISJOINT).then(|| self.add(ty, x, node.arg(1)));
         };
-        let source = self.reg(x);
-        Some(self.int(opcode, size_of(ty).with(immediate), &[source]))
+        Some(self.int_of(opcode, size_of(ty).with(immediate), [x]))
     }
 
     fn mask(&mut self, ty: Type, x: Value, mask: u64) -> Option<Operand> {
@@ -92,8 +86,7 @@ impl Selector<'_> {
                 let shifted = self.absorbed_shift(wider, Op::LShr).filter(|_| self.is_absorbable(x));
                 if let Some((source, start)) = shifted {
                     let (size, room) = (size_of(self.ty(wider)), width_of(self.ty(wider)) - start);
-                    let source = self.reg(source);
-                    return Some(self.extract(size, source, start, width.min(room), false));
+                    return Some(self.extract_of(size, source, start, width.min(room), false));
                 }
                 if width < size.bits() {
                     let source = self.reg(self.low_bits_of(x, width));
@@ -103,7 +96,6 @@ impl Selector<'_> {
             Some((start, width))
                 if let Some((source, _)) = self.absorbed_shift(x, Op::Shl).filter(|by| by.1 == start) =>
             {
-                let source = self.reg(source);
                 return Some(self.deposit(size, source, start, width, false));
             }
             _ => {}
@@ -114,13 +106,13 @@ impl Selector<'_> {
             None if size == Size::X && mask >> 32 == 0 => (Size::W, logical(Type::I32, mask)?),
             found => (size, found?),
         };
-        let source = self.reg(self.low_bits_of(x, 64 - mask.leading_zeros()));
-        let result = self.int(AND_IMM, size.with(immediate), &[source]);
-        Some(self.bounded(result, 64 - mask.leading_zeros()))
+        let width = 64 - mask.leading_zeros();
+        let result = self.int_of(AND_IMM, size.with(immediate), [self.low_bits_of(x, width)]);
+        Some(self.bounded(result, width))
     }
 
     /// The low `width` bits, extended and moved up to bit `start`.
-    fn deposit(&mut self, size: Size, source: Operand, start: u32, width: u32, is_signed: bool) -> Operand {
+    fn deposit(&mut self, size: Size, source: Value, start: u32, width: u32, is_signed: bool) -> Operand {
         let width = width.min(size.bits() - start);
         let field = Bitfield::insert(size, start, width).expect("the field lies within the register");
         let opcode = match is_signed {
@@ -128,7 +120,7 @@ impl Selector<'_> {
             true => SBFIZ,
             false => UBFIZ,
         };
-        let result = self.int(opcode, size.with(field), &[source]);
+        let result = self.int_of(opcode, size.with(field), [source]);
         if is_signed { result } else { self.bounded(result, start + width) }
     }
 
@@ -203,8 +195,7 @@ impl Selector<'_> {
                 Some(minuend) if minuend + 1 == size.bits().into() => MVN,
                 _ => return self.reg(amount),
             };
-            let subtrahend = self.reg(self.low_bits_of(node.arg(1), size.bits().ilog2()));
-            return self.int(opcode, Size::W, &[subtrahend]);
+            return self.int_of(opcode, Size::W, [self.low_bits_of(node.arg(1), size.bits().ilog2())]);
         }
         self.reg(amount)
     }
@@ -212,11 +203,11 @@ impl Selector<'_> {
     fn shift_left(&mut self, ty: Type, x: Value, amount: u32) -> Operand {
         let masked = self.absorbed(x, Op::And).and_then(|(source, mask)| Some((source, run_of(mask)?)));
         let (source, (width, is_signed)) = match (self.extension(x), masked) {
-            (Some((source, kind)), _) => (source, extension_width(kind)),
+            (Some((source, kind)), _) => (source, (kind.width(), kind.is_signed())),
             (_, Some((source, (0, width)))) => (source, (width, false)),
             _ => (x, (64, false)),
         };
-        let source = self.reg(self.low_bits_of(source, width.min(width_of(ty) - amount)));
+        let source = self.low_bits_of(source, width.min(width_of(ty) - amount));
         self.deposit(size_of(ty), source, amount, width, is_signed)
     }
 
@@ -227,22 +218,24 @@ impl Selector<'_> {
             return self.high_word(product, amount);
         }
         if let Some((source, left)) = self.absorbed_shift(x, Op::Shl) {
-            let source = self.reg(self.low_bits_of(source, width - left));
+            let source = self.low_bits_of(source, width - left);
+            let register = self.reg(source);
             return match amount.checked_sub(left) {
-                Some(0) if size == Size::X && left > 0 => self.extend(source, width - amount, is_signed),
-                Some(start) => self.extract(size, source, start, width - amount, is_signed),
+                Some(0) if size == Size::X && left > 0 => self.extend(register, width - amount, is_signed),
+                Some(start) => self.extract(size, register, start, width - amount, is_signed),
                 None => self.deposit(size, source, left - amount, width - left, is_signed),
             };
         }
         // The field ends where the bits that an extension or a mask has made begin.
         let masked = self.absorbed(x, Op::And).and_then(|(source, mask)| Some((source, run_of(mask >> amount)?)));
-        let (source, end) = match (self.extension(x).map(|(x, kind)| (x, extension_width(kind))), masked) {
-            (Some((source, (end, signed))), _) if signed == is_signed && amount < end => (source, end),
+        let (source, end) = match (self.extension(x), masked) {
+            (Some((source, kind)), _) if kind.is_signed() == is_signed && amount < kind.width() => {
+                (source, kind.width())
+            }
             (_, Some((source, (0, length)))) if !is_signed => (source, amount + length),
             _ => (x, width),
         };
-        let source = self.reg(source);
-        self.extract(size, source, amount, end - amount, is_signed)
+        self.extract_of(size, source, amount, end - amount, is_signed)
     }
 
     pub(super) fn select_extension(&mut self, node: &Node) -> Operand {
@@ -262,12 +255,8 @@ impl Selector<'_> {
             _ => None,
         };
         match field {
-            Some((source, start, width)) => {
-                let source = self.reg(source);
-                self.extract(Size::X, source, start, width, is_signed)
-            }
-            None if is_signed => self.sign_extended(x),
-            None => self.zero_extended(x),
+            Some((source, start, width)) => self.extract_of(Size::X, source, start, width, is_signed),
+            None => self.extended_to_64(x, is_signed),
         }
     }
 

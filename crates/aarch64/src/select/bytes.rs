@@ -7,9 +7,9 @@ use planish_machine::Operand;
 use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
-use super::emit::{size_of, width_of};
 use super::prepass::Marks;
 use crate::mir::{GPR, ZR};
+use crate::types::{size_of, width_of};
 
 /// How many instructions before a store are searched for its neighbours.
 const WINDOW: usize = 32;

@@ -6,10 +6,10 @@ use planish_machine::{Operand, OperandKind};
 use smallvec::SmallVec;
 
 use super::address::Address;
-use super::emit::size_of;
 use super::{Selector, assembly};
-use crate::abi::{self, Assigner, INDIRECT_RESULT, Location, TAIL_CALLEE, bank_of};
+use crate::abi::{self, Assigner, INDIRECT_RESULT, Location, TAIL_CALLEE};
 use crate::mir::{self, GPR, Name, ORDERS_ALL_MEMORY, Reference};
+use crate::types::{bank_of, size_of};
 
 type Operands = SmallVec<[Operand; 10]>;
 
@@ -21,10 +21,7 @@ impl<'a> Selector<'a> {
     }
 
     /// The types of a result's or a parameter's pieces.
-    pub(super) fn pieces<'t>(&self, ty: &'t Type) -> &'t [Type]
-    where
-        'a: 't,
-    {
+    pub(super) fn pieces(&self, ty: &'a Type) -> &'a [Type] {
         match self.module.types.compound(*ty) {
             Some(Compound::Struct { fields, .. }) => fields,
             _ if *ty == Type::VOID => &[],
@@ -87,7 +84,7 @@ impl<'a> Selector<'a> {
                         self.extended_piece(piece, flags)
                     };
                     let place = if is_tail { Reference::Incoming } else { Reference::Outgoing }(offset as i64);
-                    let address = Address::at(self.info.reference(place), 0);
+                    let address = self.frame_address(place);
                     self.store(if is_narrow { Type::I32 } else { ty }, value, address);
                 }
                 Location::Register(unit) => uses.push(self.extended_piece(piece, flags).fixed(unit)),
@@ -132,18 +129,11 @@ impl<'a> Selector<'a> {
         let mut uses = self.pass_arguments(call, &self.place_arguments(call), false)?;
         let pieces = self.pieces(&node.ty);
         let (mut defs, mut results) = (Operands::new(), Operands::new());
-        defs.extend(
-            unwinding
-                .into_iter()
-                .flatten()
-                .zip(0..)
-                .filter(|def| def.0 != Operand::ABSENT)
-                .map(|(def, unit)| def.fixed(unit)),
-        );
+        let exception = unwinding.into_iter().flatten().zip(0..).filter(|&(def, _)| def != Operand::ABSENT);
+        defs.extend(exception.map(|(def, unit)| def.fixed(unit)));
         if let Some(units) = abi::result_registers(pieces.iter().copied()) {
-            for (&ty, unit) in
-                pieces.iter().zip(units).filter(|_| self.state(call).uses > 0).collect::<SmallVec<[_; 4]>>()
-            {
+            let is_used = self.state(call).uses > 0;
+            for (&ty, unit) in pieces.iter().zip(units).filter(|_| is_used) {
                 let shared = defs.iter().copied().find(|def| def.bank() == bank_of(ty) && def.unit == unit);
                 results.push(shared.unwrap_or_else(|| self.temp_for(ty).fixed(unit)));
                 defs.extend(results.last().copied().filter(|_| shared.is_none()));
@@ -154,7 +144,7 @@ impl<'a> Selector<'a> {
             uses.push(self.reference(GPR, Reference::Object(object, 0)).fixed(INDIRECT_RESULT));
             self.emit_call(&defs, &uses);
             for (ty, offset) in self.module.members(node.ty) {
-                let address = Address::at(self.info.reference(Reference::Object(object, offset as i64)), 0);
+                let address = self.frame_address(Reference::Object(object, offset as i64));
                 results.push(self.load(ty, address));
             }
         }

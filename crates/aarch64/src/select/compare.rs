@@ -1,15 +1,16 @@
-//! Conditions. The flags are never kept: each user of a comparison makes it again, and [`super::finalize`] drops the repeats.
+//! Conditions. Each user of a comparison makes it again, and [`flags`](super::flags) drops the repeats.
 
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{Cond, Extend, ExtendKind, Imm5, Imm12, Modifiers, Nzcv, Size};
 use planish_ir::{FloatPredicate, IntPredicate, Intrinsic, Node, Op, Type, Value};
 use planish_machine::Operand;
+use planish_opt::low_mask;
 
 use super::Selector;
 use super::bits::logical;
-use super::emit::{low_mask, size_of, width_of};
 use super::operands::{self, Forms, Operand2};
-use crate::mir::GPR;
+use crate::mir::{GPR, ZR};
+use crate::types::{size_of, width_of};
 
 /// The most comparisons that one chain of conditional compares joins.
 const LONGEST_CHAIN: u32 = 6;
@@ -123,11 +124,14 @@ impl Selector<'_> {
 
     pub(super) fn select_comparison(&mut self, inst: Value) -> Operand {
         if let Some((Test::Bit(value, bit), true)) = self.as_test(inst) {
-            let (size, source) = (size_of(self.ty(value)), self.reg(value));
-            return self.extract(size, source, bit, 1, false);
+            return self.extract_of(size_of(self.ty(value)), value, bit, 1, false);
         }
         let cond = self.compute_flags(inst);
-        let result = self.int(CSET, Size::W.with(cond), &[]);
+        self.cset(Size::W, cond)
+    }
+
+    pub(super) fn cset(&mut self, size: Size, cond: Cond) -> Operand {
+        let result = self.int(CSET, size.with(cond), &[]);
         self.bounded(result, 1)
     }
 
@@ -159,9 +163,7 @@ impl Selector<'_> {
             let opcode = if is_sum == (number < 0) { CMP_IMM } else { CMN_IMM };
             return self.emit(opcode, size_of(ty).with(immediate), &[], &[first]);
         }
-        let forms = if is_sum { operands::CMN } else { operands::CMP };
-        let (opcode, modifiers, second) = self.place_operand2(forms, ty, Operand2::Plain(y));
-        self.emit(opcode, modifiers, &[], &[first, second]);
+        self.test(if is_sum { operands::CMN } else { operands::CMP }, ty, x, Operand2::Plain(y));
     }
 
     /// Makes a comparison if `enabled` holds. Otherwise the flags are set so that its outcome is `otherwise`.
@@ -214,8 +216,7 @@ impl Selector<'_> {
             return cond;
         }
         let (first, second) = self.best_operand2([x, y], Self::arithmetic_operand);
-        let (register, (opcode, modifiers, second)) = (self.reg(first), self.place_operand2(operands::CMP, ty, second));
-        self.emit(opcode, modifiers, &[], &[register, second]);
+        self.test(operands::CMP, ty, first, second);
         if first == x { cond } else { cond.swapped() }
     }
 
@@ -228,10 +229,7 @@ impl Selector<'_> {
                 Some(!integer_cond(predicate))
             }
             IntPredicate::Eq | IntPredicate::Ne => {
-                let second = self.arithmetic_operand(self.negated(x)?);
-                let (first, (opcode, modifiers, second)) =
-                    (self.reg(y), self.place_operand2(operands::CMN, node.ty, second));
-                self.emit(opcode, modifiers, &[], &[first, second]);
+                self.test(operands::CMN, node.ty, y, self.arithmetic_operand(self.negated(x)?));
                 Some(integer_cond(predicate))
             }
             _ => None,
@@ -239,12 +237,10 @@ impl Selector<'_> {
     }
 
     fn compare_narrow(&mut self, x: Value, y: Value, is_signed: bool) {
-        use ExtendKind::*;
         let first = self.promoted(x, is_signed);
-        let kind = [[Uxtb, Sxtb], [Uxth, Sxth]][usize::from(self.ty(x) == Type::I16)][usize::from(is_signed)];
-        let (opcode, modifiers, second) = match Extend::new(kind, 0) {
-            Some(extend) if self.func[y].op != Op::Load => (CMP_EXT, Size::W.with(extend), self.reg(y)),
-            _ => (CMP, Modifiers::new(Size::W), self.promoted(y, is_signed)),
+        let (opcode, modifiers, second) = match ExtendKind::new(width_of(self.ty(x)).max(8), is_signed) {
+            Some(kind) if self.func[y].op != Op::Load => (CMP_EXT, Size::W.with(Extend::from(kind)), self.reg(y)),
+            _ => (CMP, Size::W.into(), self.promoted(y, is_signed)),
         };
         self.emit(opcode, modifiers, &[], &[first, second]);
     }
@@ -283,9 +279,7 @@ impl Selector<'_> {
             self.test_mask(node.arg(0), mask);
         } else if width_of(node.ty) >= 32 && [0, 1].iter().all(|&index| self.inverted(node.arg(index)).is_none()) {
             let (first, second) = self.best_operand2([node.arg(0), node.arg(1)], Self::logical_operand);
-            let forms = Forms { shifted: TST, ..operands::CMP };
-            let (first, (opcode, modifiers, second)) = (self.reg(first), self.place_operand2(forms, node.ty, second));
-            self.emit(opcode, modifiers, &[], &[first, second]);
+            self.test(Forms { shifted: TST, ..operands::CMP }, node.ty, first, second);
         } else {
             return false;
         }
@@ -311,7 +305,7 @@ impl Selector<'_> {
             let is_trivial = matches!(predicate, FloatPredicate::False | FloatPredicate::True);
             let uses = [first, self.reg(y)];
             if is_trivial {
-                self.emit(CMP, Size::W, &[], &[crate::mir::ZR; 2]);
+                self.emit(CMP, Size::W, &[], &[ZR; 2]);
             } else {
                 self.emit(FCMP, size, &[], &uses);
                 self.emit(FCCMP, size.with(Cond::Vc).with(Nzcv::making(Cond::Eq)), &[], &uses);

@@ -8,9 +8,10 @@ use planish_machine::{Operand, OperandFlags};
 
 use super::Selector;
 use super::compare::Test;
-use super::emit::size_of;
+use super::prepass::Lowered;
 use crate::function_info::{Clause, Clauses};
 use crate::mir::{self, GPR};
+use crate::types::size_of;
 
 impl Selector<'_> {
     pub(super) fn make_blocks(&mut self) {
@@ -40,7 +41,7 @@ impl Selector<'_> {
         let number = self.machine_block(self.block);
         for &phi in self.func.phis(self.block) {
             let param = self.temp_for(self.ty(phi));
-            self.state_mut(phi).result = param;
+            self.state_mut(phi).result = Lowered::Operand(param);
             self.code.blocks[number].params.push(param);
         }
     }

@@ -1,13 +1,14 @@
 //! Conditional selects, and the integer intrinsics that are made of them.
 
 use planish_aarch64_isa::Opcode::{self, *};
-use planish_aarch64_isa::{Cond, Modifiers, Size};
+use planish_aarch64_isa::{Cond, Shift, ShiftKind, Size};
 use planish_ir::{IntPredicate, Intrinsic, Node, Op, Type, Value};
 use planish_machine::Operand;
+use planish_opt::low_mask;
 
 use super::Selector;
-use super::emit::{low_mask, size_of, width_of};
 use crate::mir::{GPR, ZR};
+use crate::types::{size_of, width_of};
 
 impl Selector<'_> {
     pub(super) fn select_csel(&mut self, node: &Node) -> Operand {
@@ -46,12 +47,9 @@ impl Selector<'_> {
             _ => (CSEL, cond, yes, Some(no)),
         };
         let uses = [self.reg_or_zero(whole), source.map_or(ZR, |source| self.reg_or_zero(source))];
-        let size = Modifiers::new(size_of(ty));
+        let size = size_of(ty);
         match opcode {
-            CSINC if uses == [ZR; 2] => {
-                let result = self.int(CSET, size.with(!cond), &[]);
-                self.bounded(result, 1)
-            }
+            CSINC if uses == [ZR; 2] => self.cset(size, !cond),
             CSINV if uses == [ZR; 2] => self.int(CSETM, size.with(!cond), &[]),
             _ => self.int(opcode, size.with(cond), &uses),
         }
@@ -71,17 +69,11 @@ impl Selector<'_> {
             return self.int(CSEL, size.with(cond), &uses);
         }
         if predicate.is_signed() && self.func[y].bits() == Some(0) {
-            let (sign, source) = (self.sign_shift(size), self.reg(x));
-            return self.int(if intrinsic == Intrinsic::Smin { AND } else { BIC }, sign, &[source, source]);
+            let sign = Shift::new(size, ShiftKind::Asr, size.bits() - 1).expect("it is less than the width");
+            return self.int_of(if intrinsic == Intrinsic::Smin { AND } else { BIC }, size.with(sign), [x, x]);
         }
         let cond = self.compare(predicate, x, y);
         self.choose(node.ty, cond, x, y)
-    }
-
-    /// The modifiers that turn the last operand into copies of its sign.
-    fn sign_shift(&self, size: Size) -> Modifiers {
-        use planish_aarch64_isa::{Shift, ShiftKind};
-        size.with(Shift::new(size, ShiftKind::Asr, size.bits() - 1).expect("it is less than the width"))
     }
 
     pub(super) fn select_abs(&mut self, node: &Node) -> Operand {

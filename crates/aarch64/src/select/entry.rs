@@ -7,9 +7,9 @@ use planish_ir::{Access, ArrayKind, Op, Result, Type, Value};
 use planish_machine::Operand;
 use smallvec::SmallVec;
 
-use super::Selector;
 use super::address::Address;
-use super::prepass::Marks;
+use super::prepass::{Lowered, Marks};
+use super::{Selector, vector};
 use crate::abi::{ARGUMENT_REGISTERS, Assigner, INDIRECT_RESULT, Location, STACK_ALIGN};
 use crate::features::Features;
 use crate::function_info::{ProtectorLayer, StackObject};
@@ -68,8 +68,7 @@ impl Selector<'_> {
             if layer.is_array_or_guard() { 1 << (size | 8).trailing_zeros() } else { size.min(8).next_power_of_two() };
         let object = self.new_object(size, access.align().max(best))?;
         self.info.objects[object as usize].layer = layer;
-        let state = self.state_mut(alloca);
-        (state.result, state.marks) = (Operand::immediate(object), state.marks | Marks::IS_OBJECT);
+        self.state_mut(alloca).result = Lowered::Object(object);
         Ok(())
     }
 
@@ -87,7 +86,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn location_of_param(&self, param: Value) -> Option<Location> {
-        let before: usize = (0..param.index()).map(|index| self.pieces(&self.ty(Value::new(index))).len()).sum();
+        let before: usize = (0..param.index()).map(|index| self.pieces(&self.func[Value::new(index)].ty).len()).sum();
         self.frame.params.locations.get(before).copied()
     }
 
@@ -151,25 +150,27 @@ impl Selector<'_> {
         for param in self.func.params() {
             let (ty, is_demanded) = (self.ty(param), self.state(param).marks.contains(Marks::DEMANDED));
             let mut pieces = SmallVec::<[Operand; 4]>::new();
-            for (&piece, location) in self.pieces(&ty).iter().zip(&mut locations).filter(|_| is_demanded) {
+            for (&piece, location) in
+                self.pieces(&self.func[param].ty).iter().zip(&mut locations).filter(|_| is_demanded)
+            {
                 pieces.push(match location {
                     Location::Register(unit) => {
                         defs.push(self.temp_for(piece).fixed(unit));
                         defs[defs.len() - 1].plain()
                     }
                     Location::Stack(offset) => {
-                        let address = Address::at(self.info.reference(Reference::Incoming(offset as i64)), 0);
+                        let address = self.frame_address(Reference::Incoming(offset as i64));
                         self.load(piece, address)
                     }
                     Location::Copied { offset, .. } => self.reference(GPR, Reference::Incoming(offset as i64)),
                 });
             }
             match pieces[..] {
-                [whole] if !ty.is_compound() => self.state_mut(param).result = whole,
+                [whole] if !ty.is_compound() => self.state_mut(param).result = Lowered::Operand(whole),
                 _ => self.define_members(param, &pieces),
             }
         }
-        self.tables.pending[entry].inst = self.code.new_inst(mir::Op::Entry, &defs, &[], self.subtarget.position());
+        self.tables.pending[entry] = self.code.new_inst(mir::Op::Entry, &defs, &[], self.subtarget.position());
         self.save_variadic();
         // IR from before `llvm.threadlocal.address` uses such a variable like any other, in a vector's lanes too.
         let vectors = self.tables.computed_constants.iter().filter(|&&value| self.func[value].ty.is_vector());
@@ -177,9 +178,9 @@ impl Selector<'_> {
         lanes.into_iter().for_each(|lane| _ = self.reg(lane));
         self.tables.computed_constants.sort_by_key(|&value| !self.func[value].ty.is_vector());
         while let Some(value) = self.tables.computed_constants.pop() {
-            let is_vector = self.ty(value).is_vector();
-            self.state_mut(value).result =
-                if is_vector { super::vector::build(self, value) } else { self.thread_local_address(value) };
+            let result =
+                if self.ty(value).is_vector() { vector::build(self, value) } else { self.thread_local_address(value) };
+            self.state_mut(value).result = Lowered::Operand(result);
         }
         Ok(())
     }
@@ -190,7 +191,7 @@ impl Selector<'_> {
             let (bank, ty, size) = if register.bank() == GPR { (0, Type::I64, 8) } else { (1, QUAD, 16) };
             let top = self.info.objects[areas[bank] as usize].size as i64;
             let place = Reference::Object(areas[bank], top - size * i64::from(ARGUMENT_REGISTERS - register.unit));
-            let address = Address::at(self.info.reference(place), 0);
+            let address = self.frame_address(place);
             self.store(ty, register.plain(), address);
         }
     }

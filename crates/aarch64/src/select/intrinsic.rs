@@ -1,17 +1,16 @@
 //! The scalar intrinsics.
 
 use planish_aarch64_isa::Opcode::*;
-use planish_aarch64_isa::{Bitfield, Code16, Extend, ExtendKind, Logical, Modifiers, Size, SystemRegister};
+use planish_aarch64_isa::{Bitfield, Code16, Extend, ExtendKind, Index, Logical, Modifiers, Size, SystemRegister};
 use planish_ir::Intrinsic::{self, *};
 use planish_ir::{Op, Result, Type, Value};
 use planish_machine::{Operand, OperandFlags};
 
 use super::Selector;
 use super::address::Address;
-use super::emit::size_of;
-use crate::abi::bank_of;
 use crate::function_info::ProtectorLayer;
 use crate::mir::{self, FRAME_POINTER, GPR, LINK, Name, ORDERS_ALL_MEMORY, Reference, SP};
+use crate::types::{bank_of, size_of};
 
 /// The codes of `brk` that debuggers and the kernel know.
 const TRAP: u16 = 1;
@@ -29,7 +28,6 @@ impl Selector<'_> {
             Some(sum) if sum.op == Op::Intrinsic(SaddWithOverflow) => self.add(node.ty, sum.arg(0), sum.arg(1)),
             Some(difference) => self.subtract(node.ty, difference.arg(0), difference.arg(1)),
             None => {
-                // It is looked up once its struct has been selected.
                 self.demand(node.arg(0), bank_of(node.ty));
                 Operand::ABSENT
             }
@@ -39,23 +37,15 @@ impl Selector<'_> {
     pub(super) fn select_intrinsic(&mut self, inst: Value, intrinsic: Intrinsic) -> Result<Operand> {
         let (node, args) = (&self.func[inst], self.func.args(inst));
         let size = size_of(node.ty);
-        let unary = |s: &mut Self, opcode| {
-            let source = s.reg(args[0]);
-            s.int(opcode, size, &[source])
-        };
         Ok(match intrinsic {
             Smin | Smax | Umin | Umax => self.select_min_max(node, intrinsic),
             Abs => self.select_abs(node),
             Fshl | Fshr => self.select_funnel(node),
-            Bswap => unary(self, if node.ty == Type::I16 { REV16 } else { REV }),
-            Bitreverse => unary(self, RBIT),
-            Ctlz => {
-                let count = unary(self, CLZ);
-                self.bounded(count, 7)
-            }
-            Cttz => {
-                let reversed = unary(self, RBIT);
-                let count = self.int(CLZ, size, &[reversed]);
+            Bswap => self.int_of(if node.ty == Type::I16 { REV16 } else { REV }, size, [args[0]]),
+            Bitreverse => self.int_of(RBIT, size, [args[0]]),
+            Ctlz | Cttz => {
+                let source = if intrinsic == Ctlz { self.reg(args[0]) } else { self.int_of(RBIT, size, [args[0]]) };
+                let count = self.int(CLZ, size, &[source]);
                 self.bounded(count, 7)
             }
             Ptrmask if self.ty(args[1]) == Type::I64 => {
@@ -72,19 +62,17 @@ impl Selector<'_> {
             }
             ThreadPointer => self.thread_pointer(),
             ThreadlocalAddress => self.thread_local_address(args[0]),
-            _ if let Some(result) = self.select_float_intrinsic(inst, intrinsic) => result,
+            _ if let Some(result) = self.select_float(inst) => result,
             _ if let Some(result) = self.select_stack_intrinsic(args, intrinsic)? => result,
             _ => self.select_system_intrinsic(args, intrinsic)?,
         })
     }
 
     fn load_relative(&mut self, table: Value, offset: Value) -> Operand {
-        use planish_aarch64_isa::Index;
         let (base, index) = (self.reg(table), Some(Index::PLAIN));
-        let offset = self.sign_extended(offset);
+        let offset = self.extended_to_64(offset, true);
         let distance = self.load(Type::I32, Address { base, offset, index });
-        let signed = Extend::from(ExtendKind::Sxtw);
-        self.int(ADD_EXT, Size::X.with(signed), &[base, distance])
+        self.int(ADD_EXT, Size::X.with(Extend::from(ExtendKind::Sxtw)), &[base, distance])
     }
 
     /// The frame record of this function, or of the one so many calls further out.
@@ -152,7 +140,6 @@ impl Selector<'_> {
     fn select_system_intrinsic(&mut self, args: &[Value], intrinsic: Intrinsic) -> Result<Operand> {
         let number = |index: usize| self.func[args[index]].bits().unwrap_or(0) as u32;
         let (plain, control) = (Modifiers::new(Size::X), Size::X.with(SystemRegister::FPCR));
-        let field = |field: Option<Bitfield>| plain.with(field.expect("the field lies within the register"));
         match intrinsic {
             Trap => self.emit(BRK, plain.with(Code16(TRAP)), &[], &[]),
             Debugtrap => self.emit(BRK, plain.with(Code16(BREAKPOINT)), &[], &[]),
@@ -161,7 +148,7 @@ impl Selector<'_> {
                 return Ok(self.int(MRS, plain.with(register), &[]));
             }
             WriteRegister if let Some(register) = self.system_register(args[0]) => {
-                let value = self.zero_extended(args[1]);
+                let value = self.extended_to_64(args[1], false);
                 self.emit(MSR, plain.with(register), &[], &[value]);
             }
             Intrinsic::Prefetch => {
@@ -189,12 +176,8 @@ impl Selector<'_> {
             SetRounding => {
                 let (mode, old, new) = (self.reg(args[0]), self.int(MRS, control, &[]), self.temp(GPR));
                 let uses = [self.add_immediate(Size::W, mode, -1), old.with(OperandFlags::TIED)];
-                self.emit(
-                    BFI,
-                    field(Bitfield::insert(Size::X, ROUNDING_SHIFT, 2)),
-                    &[new.with(OperandFlags::TIED)],
-                    &uses,
-                );
+                let field = Bitfield::insert(Size::X, ROUNDING_SHIFT, 2).expect("the field lies within the register");
+                self.emit(BFI, plain.with(field), &[new.with(OperandFlags::TIED)], &uses);
                 self.emit(MSR, control, &[], &[new]);
             }
             ReadRegister | ReadVolatileRegister => {

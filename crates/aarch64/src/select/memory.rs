@@ -7,10 +7,11 @@ use planish_machine::{Memory, Operand, OperandFlags};
 use smallvec::SmallVec;
 
 use super::address::Address;
-use super::emit::{ActiveBits, size_of, width_of};
-use super::prepass::Marks;
+use super::extend::ActiveBits;
+use super::prepass::{Lowered, Marks};
 use super::{Selector, vector};
 use crate::mir::{GPR, ORDERS_ALL_MEMORY, PLAIN_LOAD, PLAIN_STORE, ZR};
+use crate::types::{size_of, width_of};
 
 fn memory_of(access: Access, plain: Memory) -> Memory {
     if access.is_simple() { plain } else { ORDERS_ALL_MEMORY }
@@ -59,10 +60,9 @@ impl Selector<'_> {
         if node.access().is_atomic() {
             return self.select_atomic(inst);
         }
-        let is_signed = state.marks.contains(Marks::DEMANDED_SIGNED) && !state.marks.contains(Marks::DEMANDED_UNSIGNED);
-        if state.marks.contains(Marks::IN_VECTOR) {
-            let (lane, bytes, is_demanded) =
-                (state.result, width_of(node.ty) / 8, state.marks.contains(Marks::DEMANDED));
+        let is_signed = state.marks.prefers_signed();
+        if let (true, Lowered::Operand(lane)) = (state.marks.contains(Marks::IN_VECTOR), state.result) {
+            let (bytes, is_demanded) = (width_of(node.ty) / 8, state.marks.contains(Marks::DEMANDED));
             self.access(inst, LDR, Size::scalar(bytes), Some(lane), None);
             self.touches(memory_of(node.access(), PLAIN_LOAD));
             return if is_demanded { vector::to_general(self, bytes, (lane, 0), is_signed) } else { Operand::ABSENT };
@@ -110,26 +110,22 @@ impl Selector<'_> {
         Operand::ABSENT
     }
 
-    /// Emits the instruction for an access, with the pointer step that it is paired with.
+    /// Emits the instruction for an access, with the increment that it is paired with.
     #[inline]
     fn access(&mut self, inst: Value, opcode: Opcode, size: Size, loaded: Option<Operand>, stored: Option<Operand>) {
         let pointer = self.func[inst].arg(0);
         let Some(sum) = self.state(inst).partner.expand() else {
             let address = self.address(pointer, opcode.access_bytes(size));
             let uses = [stored.unwrap_or(ZR), address.base, address.offset];
-            return self.emit(
-                opcode,
-                address.modifiers(size),
-                loaded.as_slice(),
-                &uses[usize::from(stored.is_none())..],
-            );
+            let uses = &uses[usize::from(stored.is_none())..];
+            return self.emit(opcode, address.modifiers(size), loaded.as_slice(), uses);
         };
-        let (base, step) = self.with_constant(sum, Op::PtrAdd).expect("a step adds a constant");
+        let (base, step) = self.with_constant(sum, Op::PtrAdd).expect("an increment adds a constant");
         let (old, new) = (self.reg(base).with(OperandFlags::TIED), self.temp(GPR));
         let defs: SmallVec<[Operand; 2]> = loaded.into_iter().chain([new.with(OperandFlags::TIED)]).collect();
         let uses: SmallVec<[Operand; 3]> = stored.into_iter().chain([old, Operand::immediate(step as u32)]).collect();
         let writeback = if pointer == sum { Writeback::Pre } else { Writeback::Post };
         self.emit(opcode, size.with(writeback), &defs, &uses);
-        self.state_mut(sum).result = new;
+        self.state_mut(sum).result = Lowered::Operand(new);
     }
 }

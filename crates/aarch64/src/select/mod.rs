@@ -1,8 +1,8 @@
 //! Instruction selection.
 //!
 //! One backward walk selects each instruction that has an effect, or that a later one has asked for. A rule that looks
-//! through an operand does not ask for it, which is all that folding takes. Operands name IR values and constants until
-//! [`finalize`] has walked forward over the result.
+//! through an operand does not ask for it, which is all that folding takes. Operands are placeholders for IR values
+//! and constants until [`finalize`] has walked forward over the result.
 //!
 //! Needs: expansion, and the shape that [`Flow`] gives.
 //! Ensures: SSA machine code, in which the flags never live across a call or a join. An integer narrower than its
@@ -17,11 +17,14 @@ mod bits;
 mod bytes;
 mod call;
 mod compare;
+mod constants;
 mod control;
 mod csel;
 mod emit;
 mod entry;
+mod extend;
 mod finalize;
+mod flags;
 mod float;
 mod intrinsic;
 mod memory;
@@ -30,19 +33,20 @@ mod prepass;
 mod symbols;
 mod vector;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use planish_ir::{Block, Error, Function, Module, Op, Position, Result, Type, Value};
-use planish_machine::Operand;
+use planish_machine::{Operand, VReg};
 use planish_opt::Flow;
 
-use self::emit::{ActiveBits, Pending};
+use self::constants::Constants;
+use self::extend::ActiveBits;
 use self::prepass::{Marks, ValueState};
-use crate::abi::bank_of;
 use crate::expand::{Libcalls, is_simd};
 use crate::features::Features;
 use crate::function_info::FunctionInfo;
 use crate::mir;
 use crate::subtarget::Subtarget;
+use crate::types::bank_of;
 
 /// What is known of the function before selection.
 #[derive(Clone, Copy)]
@@ -63,13 +67,20 @@ pub struct Tables {
     /// The registers of the members of struct values.
     members: Vec<Operand>,
     /// The function's code, last instruction first.
-    pending: Vec<Pending>,
+    pending: Vec<mir::Inst>,
     /// Where each block starts in `pending`, last block first.
     starts: Vec<u32>,
     /// By virtual register.
     active_bits: Vec<ActiveBits>,
-    constants: finalize::Constants,
-    finalizer: finalize::Finalizer,
+    /// The results of instructions that only extend.
+    extensions: EntitySet<VReg>,
+    /// For each of those that is dropped, its source. `ABSENT` for any other register.
+    replacements: Vec<Operand>,
+    /// Phis, each with one of its arguments.
+    inflows: Vec<(Operand, Operand)>,
+    /// By machine block: the comparison that it leaves in the flags.
+    flags_after: Vec<Option<mir::Inst>>,
+    constants: Constants,
     writebacks: Vec<prepass::WritebackCandidate>,
     /// Thread-local addresses and vectors of addresses, which are made at the entry.
     computed_constants: Vec<Value>,
@@ -197,7 +208,7 @@ impl Selector<'_> {
             ZExt | SExt => self.select_extension(node),
             ICmp(_) | FCmp(_) => self.select_comparison(inst),
             Select => self.select_csel(node),
-            FNeg | FAdd | FSub | FMul | FDiv => self.select_float(node),
+            FNeg | FAdd | FSub | FMul | FDiv => self.select_float(inst).expect("each has an instruction"),
             FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp | Bitcast => self.select_conversion(node),
             Alloca => self.select_alloca(inst),
             AtomicRmw(_) | CmpXchg | Fence => self.select_atomic(inst),

@@ -5,8 +5,8 @@ use planish_ir::{Intrinsic, Node, Op, Type, Value};
 use planish_machine::Operand;
 
 use super::Selector;
-use super::emit::{size_of, width_of};
 use super::prepass::Marks;
+use crate::types::{size_of, width_of};
 
 /// How many casts are looked through.
 const LONGEST_CAST_CHAIN: usize = 8;
@@ -99,12 +99,10 @@ impl<'a> Selector<'a> {
     /// What a value is cast from, in the same register.
     pub(super) fn strip_casts(&self, mut value: Value) -> Value {
         for _ in 0..LONGEST_CAST_CHAIN {
-            match self.func[value].op {
-                Op::PtrToInt | Op::IntToPtr | Op::Trunc | Op::Freeze | Op::AddrSpaceCast => {
-                    value = self.func[value].arg(0);
-                }
-                _ => break,
-            }
+            let (Op::PtrToInt | Op::IntToPtr | Op::Trunc | Op::Freeze | Op::AddrSpaceCast) = self.func[value].op else {
+                break;
+            };
+            value = self.func[value].arg(0);
         }
         value
     }
@@ -130,7 +128,6 @@ impl<'a> Selector<'a> {
     /// The source of an extension that an operand can do, and its kind.
     #[inline]
     pub(super) fn extension(&self, value: Value) -> Option<(Value, ExtendKind)> {
-        use ExtendKind::*;
         let node = &self.func[value];
         let (bits, is_signed) = match node.op {
             Op::ZExt | Op::SExt => (width_of(self.ty(node.arg(0))), node.op == Op::SExt),
@@ -146,25 +143,16 @@ impl<'a> Selector<'a> {
             && self.func[source].op == Op::Load
             && (!is_signed
                 || !self.state(source).marks.contains(Marks::DEMANDED_UNSIGNED) && self.state(source).uses == 1);
-        let kind = match bits {
-            _ if is_loaded || !self.is_absorbable(value) => return None,
-            8 => [Uxtb, Sxtb],
-            16 => [Uxth, Sxth],
-            32 if node.ty == Type::I64 => [Uxtw, Sxtw],
-            _ => return None,
-        };
-        Some((source, kind[usize::from(is_signed)]))
+        let fits = bits < 32 || node.ty == Type::I64;
+        ExtendKind::new(bits, is_signed)
+            .filter(|_| fits && !is_loaded && self.is_absorbable(value))
+            .map(|kind| (source, kind))
     }
 
     fn extension_by_shifts(&self, value: Value) -> Option<(Value, ExtendKind)> {
         let (raised, right) = self.absorbed_shift(value, Op::AShr)?;
         let (source, _) = self.absorbed_shift(raised, Op::Shl).filter(|&(_, left)| left == right && left > 0)?;
-        match width_of(self.ty(value)) - right {
-            8 => Some((source, ExtendKind::Sxtb)),
-            16 => Some((source, ExtendKind::Sxth)),
-            32 => Some((source, ExtendKind::Sxtw)),
-            _ => None,
-        }
+        Some((source, ExtendKind::new(width_of(self.ty(value)) - right, true)?))
     }
 
     #[inline]
@@ -225,6 +213,19 @@ impl<'a> Selector<'a> {
             other if !other.is_plain() && (second.is_plain() || self.state(x).uses == 1) => (y, other),
             _ => (x, second),
         }
+    }
+
+    /// Emits an instruction of two operands.
+    #[inline]
+    pub(super) fn binary(&mut self, forms: Forms, ty: Type, x: Value, second: Operand2) -> Operand {
+        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_operand2(forms, ty, second));
+        self.int(opcode, modifiers, &[first, second])
+    }
+
+    /// The same for one that only sets the flags.
+    pub(super) fn test(&mut self, forms: Forms, ty: Type, x: Value, second: Operand2) {
+        let (first, (opcode, modifiers, second)) = (self.reg(x), self.place_operand2(forms, ty, second));
+        self.emit(opcode, modifiers, &[], &[first, second]);
     }
 
     /// The opcode, modifiers and register that put an operand in its place.

@@ -1,7 +1,8 @@
-//! The forward walk before selection: counts uses, lays out stack objects, and pairs accesses with pointer steps.
+//! The forward walk before selection: counts uses, lays out stack objects, and finds pre- and post-indexed accesses.
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
+use planish_aarch64_isa::Offset;
 use planish_ir::{Access, Block, Op, Result, Value};
 use planish_machine::Operand;
 
@@ -15,23 +16,39 @@ bitflags::bitflags! {
         const DEMANDED_SIGNED = 1 << 1;
         const DEMANDED_UNSIGNED = 1 << 2;
         const FEEDS_PHI = 1 << 3;
-        const IS_OBJECT = 1 << 4;
         /// A later store has done its work.
-        const IS_MERGED = 1 << 5;
+        const IS_MERGED = 1 << 4;
         /// A load of an integer that is wanted in a vector register, which is its `result` until it is selected.
         const IN_VECTOR = 1 << 5;
     }
 }
 
+impl Marks {
+    /// Whether an instruction that can extend either way should extend the sign.
+    pub fn prefers_signed(self) -> bool {
+        self.contains(Marks::DEMANDED_SIGNED) && !self.contains(Marks::DEMANDED_UNSIGNED)
+    }
+}
+
+/// What stands for a value.
+#[derive(Clone, Copy)]
+pub(super) enum Lowered {
+    /// Also a member of a struct, which is looked up once that has been selected.
+    NotYet,
+    Operand(Operand),
+    /// Where they start in `Tables::members`.
+    Members(u32),
+    /// An index into `FunctionInfo::objects`.
+    Object(u32),
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct ValueState {
-    /// What stands for the value. For a struct, an immediate: where its members start in `Tables::members`.
-    /// For a stack object of the frame, an immediate: its number.
-    pub result: Operand,
+    pub result: Lowered,
     pub home: Block,
     /// Instructions with the same one are in one block, and see the same memory.
     pub epoch: u32,
-    /// An access and a pointer step that are one instruction name each other.
+    /// An access and a pointer increment that are one instruction name each other.
     pub partner: PackedOption<Value>,
     /// The value's latest user, if that could be half of such a pair.
     latest: PackedOption<Value>,
@@ -54,7 +71,7 @@ impl Selector<'_> {
     pub(super) fn prepass(&mut self) -> Result<()> {
         let (func, tables) = (self.func, &mut *self.tables);
         let unused = ValueState {
-            result: Operand::ABSENT,
+            result: Lowered::NotYet,
             home: Block::ENTRY,
             epoch: 0,
             partner: None.into(),
@@ -70,7 +87,10 @@ impl Selector<'_> {
         tables.pending.clear();
         tables.starts.clear();
         tables.active_bits.clear();
-        tables.constants.clear();
+        tables.extensions.clear();
+        tables.replacements.clear();
+        tables.flags_after.clear();
+        tables.constants.reset(self.flow.loops.all().len());
         tables.writebacks.clear();
         tables.computed_constants.clear();
         let mut epoch = 0;
@@ -139,7 +159,7 @@ impl Selector<'_> {
     fn is_increment(&self, value: Value) -> bool {
         let node = &self.func[value];
         node.op == Op::PtrAdd
-            && self.func[node.arg(1)].signed().is_some_and(|step| (-256..256).contains(&step))
+            && self.func[node.arg(1)].signed().is_some_and(|step| Offset::unscaled(step).is_some())
             && !matches!(self.func[node.arg(0)].op, Op::Alloca | Op::Global | Op::Const | Op::Undef | Op::Poison)
     }
 

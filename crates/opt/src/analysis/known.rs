@@ -7,7 +7,7 @@ use planish_ir::Value;
 
 /// The low `width` bits.
 #[inline]
-pub(crate) fn low_mask(width: u32) -> u64 {
+pub fn low_mask(width: u32) -> u64 {
     u64::MAX.unbounded_shr(64 - width)
 }
 

@@ -19,7 +19,7 @@ use planish_ir::{Function, Module, SymbolId};
 pub(crate) use self::alias::Location;
 pub use self::alias::{Object, Objects};
 pub use self::frequency::Flow;
-pub use self::known::{Facts, KnownBits};
+pub use self::known::{Facts, KnownBits, low_mask};
 pub use self::shape::Shape;
 pub use self::uses::Uses;
 

@@ -91,7 +91,7 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
 }
 
 /// From the quotient, which a division of the same operands then shares.
-fn remainder(b: &mut Builder, inst: &Inst) -> Value {
+pub fn remainder(b: &mut Builder, inst: &Inst) -> Value {
     let (x, y) = (inst.args[0], inst.args[1]);
     let quotient = b.binary(if is_signed(inst.op) { Op::SDiv } else { Op::UDiv }, x, y);
     let multiple = b.mul(quotient, y);

@@ -30,7 +30,7 @@ use std::ops::Deref;
 use planish_ir::{Access, Error, Function, Intrinsic, Node, Op, Ordering, Result, Type, Value};
 use smallvec::SmallVec;
 
-pub use divide::{divide_lanes, divide_magnitudes};
+pub use divide::{divide_lanes, divide_magnitudes, remainder};
 pub use switch::JUMP_TABLE;
 pub use vector::reduced_operation;
 

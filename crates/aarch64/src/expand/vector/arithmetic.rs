@@ -7,8 +7,9 @@ use planish_opt::Builder;
 use planish_opt::expand::{Inst, Values, divide_lanes};
 
 use super::pieces::pick;
-use super::{computes, integers, lane_bits, splat_bits, total_bits};
+use super::{computes, integers, splat_bits};
 use crate::features::Features;
+use crate::types::{total_bits, width_of};
 
 pub fn expand(features: Features, b: &mut Builder, inst: &Inst) -> Option<Value> {
     match inst.ty {
@@ -19,7 +20,7 @@ pub fn expand(features: Features, b: &mut Builder, inst: &Inst) -> Option<Value>
 }
 
 fn integer(b: &mut Builder, inst: &Inst) -> Option<Value> {
-    let (ty, x, bits) = (inst.ty, inst.args[0], lane_bits(inst.ty));
+    let (ty, x, bits) = (inst.ty, inst.args[0], width_of(inst.ty));
     let bytes = Type::I8.vector(total_bits(ty) / 8);
     let choose = |b: &mut Builder, predicate| {
         let is_first = b.icmp(predicate, x, inst.args[1]);
@@ -55,7 +56,7 @@ fn integer(b: &mut Builder, inst: &Inst) -> Option<Value> {
 }
 
 fn funnel_shift(b: &mut Builder, funnel: Intrinsic, high: Value, low: Value, by: Value) -> Value {
-    let bits = u64::from(lane_bits(b.ty(high)));
+    let bits = u64::from(width_of(b.ty(high)));
     let (kept, other, toward, away) =
         if funnel == Fshl { (high, low, Op::Shl, Op::LShr) } else { (low, high, Op::LShr, Op::Shl) };
     let (staying, entering) = match splat_bits(b.func, by).map(|count| count % bits) {
@@ -72,8 +73,8 @@ fn funnel_shift(b: &mut Builder, funnel: Intrinsic, high: Value, low: Value, by:
 }
 
 fn float(features: Features, b: &mut Builder, inst: &Inst) -> Option<Value> {
-    let (ty, int) = (inst.ty, integers(inst.ty, lane_bits(inst.ty)));
-    let sign = 1u64 << (lane_bits(ty) - 1);
+    let (ty, int) = (inst.ty, integers(inst.ty, width_of(inst.ty)));
+    let sign = 1u64 << (width_of(ty) - 1);
     Some(match inst.op {
         Op::FNeg | Op::Intrinsic(Fabs | Copysign) => {
             let bits: Values = inst.args.iter().map(|&x| b.bitcast(x, int)).collect();

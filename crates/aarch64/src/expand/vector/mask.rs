@@ -6,12 +6,13 @@
 use planish_ir::IntPredicate::*;
 use planish_ir::Intrinsic::*;
 use planish_ir::{Node, Op, Type, Value};
-use planish_opt::Builder;
 use planish_opt::expand::{Inst, Step, Values};
+use planish_opt::{Builder, low_mask};
 
 use super::pieces::{slice, split_with};
-use super::{computes, holds, integers, lane_bits, splat_bits};
+use super::{computes, holds, integers, splat_bits};
 use crate::features::Features;
+use crate::types::width_of;
 
 pub fn is_mask(ty: Type) -> bool {
     ty.is_vector() && ty.element() == Type::I1
@@ -23,7 +24,7 @@ fn is_comparison(b: &Builder, x: Value) -> bool {
 
 /// The width of lane that costs nothing, if there is one.
 fn natural_bits(b: &Builder, x: Value) -> Option<u32> {
-    (is_mask(b.ty(x)) && (is_comparison(b, x) || b.is_in_pieces(x))).then(|| lane_bits(b.ty(b.func.args(x)[0])))
+    (is_mask(b.ty(x)) && (is_comparison(b, x) || b.is_in_pieces(x))).then(|| width_of(b.ty(b.func.args(x)[0])))
 }
 
 /// The width in which to compute with these masks.
@@ -68,7 +69,7 @@ pub fn expand(features: Features, b: &mut Builder, inst: &Inst) -> Option<Step> 
         }
         Op::ICmp(_) | Op::FCmp(_) if holds(inst.source) => return Some(Step::Keep),
         Op::ICmp(_) | Op::FCmp(_) if !is_mask(inst.source) => {
-            let lanes = split_with(b, inst, integers(ty, lane_bits(inst.source)), |b, part, args| {
+            let lanes = split_with(b, inst, integers(ty, width_of(inst.source)), |b, part, args| {
                 let outcome = inst.redo(b, integers(part, 1), args);
                 b.sext(outcome, part)
             });
@@ -76,7 +77,7 @@ pub fn expand(features: Features, b: &mut Builder, inst: &Inst) -> Option<Step> 
         }
         Op::Phi => {
             let wide = integers(ty, compact_bits(ty));
-            let lanes = b.derive_phi(inst.value, wide, 0, |b, x, ty, _| spread(b, x, lane_bits(ty)));
+            let lanes = b.derive_phi(inst.value, wide, 0, |b, x, ty, _| spread(b, x, width_of(ty)));
             wrap(b, lanes)
         }
         Op::Select => select(b, inst),
@@ -96,14 +97,14 @@ fn read(b: &mut Builder, inst: &Inst) -> Option<Value> {
     let (ty, args, x) = (inst.ty, &inst.args[..], inst.args[0]);
     let bits = common_bits(b, args);
     Some(match inst.op {
-        Op::SExt => spread(b, x, lane_bits(ty)),
+        Op::SExt => spread(b, x, width_of(ty)),
         Op::ZExt => {
-            let lanes = spread(b, x, lane_bits(ty));
+            let lanes = spread(b, x, width_of(ty));
             b.neg(lanes)
         }
         Op::SiToFp | Op::UiToFp => {
             let extend = if inst.op == Op::SiToFp { Op::SExt } else { Op::ZExt };
-            let numbers = b.cast(extend, x, integers(ty, lane_bits(ty)));
+            let numbers = b.cast(extend, x, integers(ty, width_of(ty)));
             b.cast(Op::SiToFp, numbers, ty)
         }
         Op::And | Op::Or | Op::Xor | Op::Shuffle => {
@@ -183,7 +184,7 @@ fn splat(b: &mut Builder, x: Value, lanes: u32) -> Value {
 
 pub fn select(b: &mut Builder, inst: &Inst) -> Value {
     let (ty, condition) = (inst.ty, inst.args[0]);
-    let bits = if is_mask(ty) { common_bits(b, &[inst.args[1], inst.args[2], condition]) } else { lane_bits(ty) };
+    let bits = if is_mask(ty) { common_bits(b, &[inst.args[1], inst.args[2], condition]) } else { width_of(ty) };
     let int = integers(ty, bits);
     let mask = if inst.source.is_vector() {
         spread(b, condition, bits)
@@ -195,7 +196,7 @@ pub fn select(b: &mut Builder, inst: &Inst) -> Value {
         _ if is_mask(ty) => spread(b, arm, bits),
         _ => b.cast(if ty.is_pointer() { Op::PtrToInt } else { Op::Bitcast }, arm, int),
     });
-    let ones = Some(u64::MAX >> (64 - bits));
+    let ones = Some(low_mask(bits));
     let blended = match (splat_bits(b.func, yes), splat_bits(b.func, no)) {
         (_, Some(0)) => b.and(mask, yes),
         (set, _) if set == ones => b.or(mask, no),
@@ -210,7 +211,7 @@ pub fn select(b: &mut Builder, inst: &Inst) -> Value {
 
 /// An insertion at a variable place selects by comparing that with each lane's number.
 pub fn insert(b: &mut Builder, inst: &Inst) -> Option<Value> {
-    let (ty, int) = (inst.ty, integers(inst.ty, lane_bits(inst.ty)));
+    let (ty, int) = (inst.ty, integers(inst.ty, width_of(inst.ty)));
     (ty.lanes() <= 1 << 8).then_some(())?;
     let index = b.resize(Op::ZExt, inst.args[2], int.element());
     let (indices, numbers) = (splat(b, index, ty.lanes()), constant(b, int, u64::from));

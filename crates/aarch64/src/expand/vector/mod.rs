@@ -18,24 +18,15 @@ use planish_ir::{Function, Kind, Op, Result, Type, Value};
 use planish_opt::Builder;
 use planish_opt::expand::{Action, Inst, Step};
 
+pub use self::pieces::window;
 use crate::features::Features;
+use crate::types::{total_bits, width_of};
 
 pub const REGISTER_BITS: u32 = 128;
 
-/// The width of a lane of a vector, or of a scalar.
-#[inline]
-pub fn lane_bits(ty: Type) -> u32 {
-    if ty.is_pointer() { 64 } else { ty.element_bits() }
-}
-
-#[inline]
-pub fn total_bits(ty: Type) -> u32 {
-    lane_bits(ty) * ty.lanes()
-}
-
 #[inline]
 fn has_register_lanes(ty: Type) -> bool {
-    matches!(lane_bits(ty), 8 | 16 | 32 | 64)
+    matches!(width_of(ty), 8 | 16 | 32 | 64)
 }
 
 /// Whether one register holds this vector.
@@ -70,22 +61,22 @@ pub fn is_simd(intrinsic: Intrinsic) -> bool {
 
 pub fn action(features: Features, op: Op, ty: Type, source: Type) -> Action {
     use Op::*;
-    let converts = |float| computes(features, float) && lane_bits(ty) == lane_bits(source);
-    let doubles = |narrow: Type, wide: Type| narrow.kind() != Kind::BFloat && lane_bits(wide) == 2 * lane_bits(narrow);
+    let converts = |float| computes(features, float) && width_of(ty) == width_of(source);
+    let doubles = |narrow: Type, wide: Type| narrow.kind() != Kind::BFloat && width_of(wide) == 2 * width_of(narrow);
     let is_kept = match op {
         Load | Store => ty.lanes().is_power_of_two(),
         Phi | Freeze | Bitcast | BuildVector | Shuffle | ExtractElement | ICmp(_) | FCmp(_) => true,
         Add | Sub | Mul | Shl | LShr | AShr | And | Or | Xor | Trunc | ZExt | SExt => true,
         PtrAdd | PtrToInt | IntToPtr => true,
-        UMulHigh | SMulHigh => lane_bits(ty) < 64,
+        UMulHigh | SMulHigh => width_of(ty) < 64,
         FNeg | FAdd | FSub | FMul | FDiv => computes(features, ty),
         FpExt => doubles(source, ty),
         FpTrunc => doubles(ty, source),
         FpToSi | FpToUi | Intrinsic(FptosiSat | FptouiSat) => converts(source),
         SiToFp | UiToFp => converts(ty),
         Intrinsic(Abs | Ctpop | SaddSat | SsubSat | UaddSat | UsubSat) => true,
-        Intrinsic(Smin | Smax | Umin | Umax | Ctlz) => lane_bits(ty) < 64,
-        Intrinsic(Bitreverse) => lane_bits(ty) == 8,
+        Intrinsic(Smin | Smax | Umin | Umax | Ctlz) => width_of(ty) < 64,
+        Intrinsic(Bitreverse) => width_of(ty) == 8,
         Intrinsic(Fabs | Sqrt | Fma | Fmuladd | Minnum | Maxnum | Minimum | Maximum) => computes(features, ty),
         Intrinsic(Floor | Ceil | planish_ir::Intrinsic::Trunc | Rint | Nearbyint | Round | Roundeven) => {
             computes(features, ty)

@@ -5,13 +5,14 @@ use planish_opt::Builder;
 use planish_opt::expand::{Inst, Values};
 use smallvec::SmallVec;
 
-use super::{REGISTER_BITS, holds, lane_bits, total_bits};
+use super::{REGISTER_BITS, holds};
+use crate::types::{total_bits, width_of};
 
 pub type Picks = SmallVec<[u32; 32]>;
 
 /// The lanes in a whole piece.
 pub fn capacity(ty: Type) -> u32 {
-    REGISTER_BITS / lane_bits(ty)
+    REGISTER_BITS / width_of(ty)
 }
 
 /// The first lane and the type of each run of `step` lanes.
@@ -52,20 +53,17 @@ pub fn slice(b: &mut Builder, x: Value, start: u32, count: u32) -> Value {
     if b.ty(piece).lanes() == count { piece } else { pick(b, piece, start..start + count) }
 }
 
-/// The vector with poison after it.
-fn pad(b: &mut Builder, x: Value, lanes: u32) -> Value {
-    let count = b.ty(x).lanes();
-    if count == lanes {
-        x
-    } else {
-        pick(b, x, (0..lanes).map(|lane| if lane < count { lane } else { Function::POISON_LANE }))
-    }
+/// `count` lanes from `start` on, with poison past the vector's end.
+pub fn window(b: &mut Builder, x: Value, start: u32, count: u32) -> Value {
+    let lanes = b.ty(x).lanes();
+    let picks = (start..start + count).map(|lane| if lane < lanes { lane } else { Function::POISON_LANE });
+    if count == lanes { x } else { pick(b, x, picks) }
 }
 
 /// `high` is no longer than `low`.
 fn append(b: &mut Builder, low: Value, high: Value) -> Value {
     let picks: Picks = (0..b.ty(low).lanes() + b.ty(high).lanes()).collect();
-    let high = pad(b, high, b.ty(low).lanes());
+    let high = window(b, high, 0, b.ty(low).lanes());
     b.shuffle(low, high, &picks)
 }
 
@@ -108,7 +106,7 @@ pub fn access(b: &mut Builder, inst: &Inst) -> Option<Value> {
     }
     let ty = stored.map_or(inst.ty, |value| b.ty(value));
     let run = |(start, part): (u32, Type)| {
-        let offset = u64::from(start * lane_bits(ty) / 8);
+        let offset = u64::from(start * width_of(ty) / 8);
         let address = b.ptr_add(inst.args[0], offset);
         match stored.map(|value| slice(b, value, start, part.lanes())) {
             Some(value) => b.store(address, value, access.at_offset(offset)),
@@ -180,7 +178,7 @@ fn gather(b: &mut Builder, sources: &[Value], lanes: &[Option<(Value, u32)>]) ->
         Some(start + if side.len() == 1 { index } else { place })
     };
     let picks: Picks = lanes.iter().zip(0..).map(|lane| number(lane).unwrap_or(Function::POISON_LANE)).collect();
-    let (first, second) = (pad(b, first, width), pad(b, second, width));
+    let (first, second) = (window(b, first, 0, width), window(b, second, 0, width));
     b.shuffle(first, second, &picks)
 }
 
@@ -200,7 +198,7 @@ pub fn permute(b: &mut Builder, inst: &Inst, intrinsic: Intrinsic) -> Option<Val
             let length = b.ty(inst.args[1]).lanes();
             let start = start(b, length, count)?;
             let number = |lane| if (start..start + length).contains(&lane) { count + lane - start } else { lane };
-            let new = pad(b, inst.args[1], count);
+            let new = window(b, inst.args[1], 0, count);
             b.shuffle(x, new, &(0..count).map(number).collect::<Picks>())
         }
         _ => return None,

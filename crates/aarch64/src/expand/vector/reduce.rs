@@ -6,13 +6,14 @@ use planish_opt::Builder;
 use planish_opt::expand::{Inst, Values};
 
 use super::pieces::{capacity, pieces, slice};
-use super::{holds, integers, lane_bits, total_bits};
+use super::{holds, integers};
+use crate::types::{total_bits, width_of};
 
 pub fn has_instruction(intrinsic: Intrinsic, ty: Type) -> bool {
     let is_whole = || ty.is_vector() && ty.lanes() > 1 && matches!(total_bits(ty), 64 | 128);
     match intrinsic {
         VectorReduceAdd => is_whole(),
-        VectorReduceSmin | VectorReduceSmax | VectorReduceUmin | VectorReduceUmax => is_whole() && lane_bits(ty) < 64,
+        VectorReduceSmin | VectorReduceSmax | VectorReduceUmin | VectorReduceUmax => is_whole() && width_of(ty) < 64,
         VectorReduceFmin | VectorReduceFmax | VectorReduceFminimum | VectorReduceFmaximum => {
             is_whole() && matches!(ty.kind(), Kind::Float | Kind::Double)
         }

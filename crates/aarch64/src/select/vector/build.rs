@@ -2,14 +2,15 @@
 
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{Lane, Size};
-use planish_ir::{Function, Op, Value};
+use planish_ir::Value;
 use planish_machine::Operand;
 use smallvec::SmallVec;
 
-use super::lane::{self, place_of};
-use super::shuffle::{Gather, Place};
-use super::{Selector, arrangement, lane_bits, lane_bytes};
+use super::lane::{self, Place, place_of};
+use super::shuffle::Gather;
+use super::{Selector, arrangement, lane_bytes};
 use crate::mir::{FPR, GPR, ZR};
+use crate::select::constants::pack;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
@@ -17,29 +18,6 @@ enum Source {
     Constant(u64),
     Lane(Place),
     General(Value),
-}
-
-/// Whether a constant has lanes that only a linker knows, so that it is built like any other vector.
-pub fn has_addresses(func: &Function, value: Value) -> bool {
-    let is_address = |&lane: &Value| matches!(func[lane].op, Op::Global | Op::BlockAddress);
-    func[value].op == Op::Aggregate && lane_bits(func[value].ty) == 64 && func.args(value).iter().any(is_address)
-}
-
-/// The constant lanes of a vector. Each of the others, up to the end of the register, repeats the first constant one,
-/// which keeps a splat a splat.
-fn pack(func: &Function, vector: Value) -> u128 {
-    let (lanes, width) = (func.args(vector), lane_bits(func[vector].ty));
-    let filler = lanes.iter().find_map(|&lane| func[lane].bits()).unwrap_or(0);
-    let lane = |index| lanes.get(index as usize).and_then(|&lane| func[lane].bits()).unwrap_or(filler);
-    (0..128 / width).fold(0, |bits, index| bits | u128::from(lane(index)) << (index * width))
-}
-
-pub fn constant(s: &mut Selector, vector: Value) -> Operand {
-    s.lanes_constant(s.ty(vector), pack(s.func, vector))
-}
-
-pub fn constant_bits(func: &Function, value: Value) -> Option<u128> {
-    (func[value].op == Op::Aggregate && !has_addresses(func, value)).then(|| pack(func, value))
 }
 
 /// The first of the commonest items, and how often it occurs.
@@ -52,7 +30,7 @@ fn commonest(items: impl DoubleEndedIterator<Item = Value> + Clone) -> Option<(V
 }
 
 pub fn build(s: &mut Selector, vector: Value) -> Operand {
-    let (ty, args, size) = (s.ty(vector), s.func.args(vector), lane_bytes(s.ty(vector)));
+    let (args, size) = (s.func.args(vector), lane_bytes(s.ty(vector)));
     let classify = |&lane: &Value| match s.func[lane].bits() {
         Some(bits) => Source::Constant(bits),
         None if s.func[lane].op.is_undefined() => Source::Undefined,
@@ -76,7 +54,7 @@ pub fn build(s: &mut Selector, vector: Value) -> Operand {
             Source::Constant(bits) => s.constant(GPR, bits),
             Source::General(value) => s.reg(value),
         };
-        result = s.simd_into(INS, Size::scalar(lane_bytes(ty)).with(Lane::moved(offset)), result, &[general]);
+        result = s.simd_into(INS, Size::scalar(size).with(Lane::moved(offset)), result, &[general]);
     }
     result
 }
@@ -109,7 +87,7 @@ fn start(s: &mut Selector, vector: Value, lanes: &mut [Source]) -> Operand {
     }
     let Some(scalar) = scalar.filter(|_| copies >= constants) else {
         take(&|lane, _| matches!(lane, Source::Constant(_)));
-        return if constants == 0 { Operand::undefined(FPR) } else { constant(s, vector) };
+        return if constants == 0 { Operand::undefined(FPR) } else { s.lanes_constant(ty, pack(s.func, vector)) };
     };
     take(&|lane, _| lane == Source::General(scalar));
     if copies == 1 && s.func.args(vector)[0] == scalar {

@@ -3,9 +3,10 @@
 use planish_aarch64_isa::Opcode::{self, *};
 use planish_ir::{Flags, FloatPredicate, IntPredicate, Node, Op, Value};
 use planish_machine::Operand;
+use planish_opt::low_mask;
 
-use super::{Selector, arrangement, as_bytes, lane_bits, lane_bytes, narrow, widen};
-use crate::select::emit::low_mask;
+use super::{Selector, arrangement, as_bytes, lane_bytes, narrow, widen};
+use crate::types::width_of;
 
 /// The comparison that a value spreads over its lanes.
 pub fn spread_by<'a>(s: &Selector<'a>, value: Value) -> Option<&'a Node> {
@@ -36,7 +37,7 @@ pub fn either_way(s: &mut Selector, value: Value, prefers_opposite: bool) -> (Op
 
 fn integers(s: &mut Selector, predicate: IntPredicate, x: Value, y: Value) -> (Operand, bool) {
     use IntPredicate::*;
-    let (size, ones) = (arrangement(s.ty(x)), low_mask(lane_bits(s.ty(x))));
+    let (size, ones) = (arrangement(s.ty(x)), low_mask(width_of(s.ty(x))));
     let tested = s.folded(x, Op::And).map(|both| [both.arg(0), both.arg(1)]);
     let with_zero = match (predicate, s.splat(y)) {
         (Eq | Ne, Some(0)) if predicate == Ne || tested.is_some() => {
@@ -71,13 +72,13 @@ fn floats(s: &mut Selector, predicate: FloatPredicate, node: &Node) -> (Operand,
     let predicate = match predicate {
         One if node.flags.contains(Flags::NO_NANS) => Une,
         Ueq | Ugt | Uge | Ult | Ule if node.flags.contains(Flags::NO_NANS) => {
-            FloatPredicate::from_outcomes(predicate as u8 & 7)
+            FloatPredicate::from_outcomes(predicate as u8 & Ord as u8)
         }
         _ => predicate,
     };
-    let is_opposite = predicate as u8 >= Uno as u8;
+    let is_opposite = predicate as u8 & Uno as u8 != 0;
     let (x, y, ty) = (node.arg(0), node.arg(1), s.ty(node.arg(0)));
-    let is_zero = s.splat(y).is_some_and(|bits| bits & low_mask(lane_bits(ty) - 1) == 0);
+    let is_zero = s.splat(y).is_some_and(|bits| bits & low_mask(width_of(ty) - 1) == 0);
     let test = |s: &mut Selector, predicate| {
         let (with_zero, opcode, operands): (Opcode, _, _) = match predicate {
             Oeq => (FCMEQ_ZERO, FCMEQ, [x, y]),

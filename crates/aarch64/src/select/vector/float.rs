@@ -1,46 +1,28 @@
 //! Floating-point arithmetic, and conversions between lanes of one width.
 
+use super::product::{FLOAT, Product, Sum};
+use super::{Selector, arrangement, orders};
+use crate::select::float::opcodes;
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::Size;
 use planish_ir::Intrinsic::*;
 use planish_ir::{Flags, Node, Op, Value};
 use planish_machine::Operand;
 
-use super::logic::orders;
-use super::product::{FLOAT, Product, Sum};
-use super::{Selector, arrangement};
-
 pub fn select(s: &mut Selector, inst: Value) -> Option<Operand> {
     let (node, args) = (&s.func[inst], s.func.args(inst));
     if let Some((x, y, sum)) = as_product(s, node) {
         return Some(Product::new(FLOAT, node.ty, x, y).emit(s, sum));
     }
-    let (vector, scalar) = match node.op {
+    let [scalar, vector] = match node.op {
         Op::Intrinsic(Fabs) if let Some(difference) = s.folded(args[0], Op::FSub) => {
             return Some(s.simd_of(FABD, arrangement(node.ty), &[difference.arg(0), difference.arg(1)]));
         }
-        Op::FNeg => (FNEG_V, FNEG),
-        Op::FAdd => (FADD_V, FADD),
-        Op::FSub => (FSUB_V, FSUB),
-        Op::FDiv => (FDIV_V, FDIV),
-        Op::FpToSi | Op::Intrinsic(FptosiSat) => (FCVTZS_V, FCVTZS_V),
-        Op::FpToUi | Op::Intrinsic(FptouiSat) => (FCVTZU_V, FCVTZU_V),
-        Op::SiToFp => (SCVTF_V, SCVTF_V),
-        Op::UiToFp => (UCVTF_V, UCVTF_V),
-        Op::Intrinsic(Fabs) => (FABS_V, FABS),
-        Op::Intrinsic(Sqrt) => (FSQRT_V, FSQRT),
-        Op::Intrinsic(Minnum) => (FMINNM_V, FMINNM),
-        Op::Intrinsic(Maxnum) => (FMAXNM_V, FMAXNM),
-        Op::Intrinsic(Minimum) => (FMIN_V, FMIN),
-        Op::Intrinsic(Maximum) => (FMAX_V, FMAX),
-        Op::Intrinsic(Floor) => (FRINTM_V, FRINTM),
-        Op::Intrinsic(Ceil) => (FRINTP_V, FRINTP),
-        Op::Intrinsic(Trunc) => (FRINTZ_V, FRINTZ),
-        Op::Intrinsic(Rint) => (FRINTX_V, FRINTX),
-        Op::Intrinsic(Nearbyint) => (FRINTI_V, FRINTI),
-        Op::Intrinsic(Round) => (FRINTA_V, FRINTA),
-        Op::Intrinsic(Roundeven) => (FRINTN_V, FRINTN),
-        _ => return None,
+        Op::FpToSi | Op::Intrinsic(FptosiSat) => [FCVTZS_V; 2],
+        Op::FpToUi | Op::Intrinsic(FptouiSat) => [FCVTZU_V; 2],
+        Op::SiToFp => [SCVTF_V; 2],
+        Op::UiToFp => [UCVTF_V; 2],
+        op => opcodes(op)?,
     };
     let size = arrangement(node.ty);
     Some(s.simd_of(if size == Size::D1 { scalar } else { vector }, size, args))

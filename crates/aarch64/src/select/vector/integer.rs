@@ -1,16 +1,15 @@
 //! Integer arithmetic and shifts.
 
+use super::product::{self, Product, Sum};
+use super::widen::{self, Narrow, as_difference, extended, long};
+use super::{Selector, arrangement, as_bytes, constant_bits, lane_bytes, orders};
+use crate::types::{total_bits, width_of};
 use planish_aarch64_isa::Opcode::{self, *};
 use planish_aarch64_isa::{LaneShift, Size};
 use planish_ir::Intrinsic::*;
 use planish_ir::{Node, Op, Value};
 use planish_machine::Operand;
-
-use super::logic::orders;
-use super::product::{self, Product, Sum};
-use super::widen::{self, Narrow, as_difference, extended, long};
-use super::{Selector, arrangement, as_bytes, constant_bits, lane_bits, lane_bytes, total_bits};
-use crate::select::emit::low_mask;
+use planish_opt::low_mask;
 
 pub fn select(s: &mut Selector, inst: Value) -> Option<Operand> {
     let (node, args) = (&s.func[inst], s.func.args(inst));
@@ -93,15 +92,10 @@ fn accumulate(s: &mut Selector, sum: Value, term: Value) -> Option<Operand> {
         return Some(s.simd_of(SUB_V, size, &[sum, x]));
     }
     let (opcode, size) = match node.op {
-        Op::ZExt if 2 * lane_bits(s.ty(node.arg(0))) == lane_bits(node.ty) => {
+        Op::ZExt if 2 * width_of(s.ty(node.arg(0))) == width_of(node.ty) => {
             let (terms, is_signed) = as_difference(s, node.arg(0))?;
-            return Some(long(
-                s,
-                either([UABAL, SABAL], is_signed),
-                lane_bytes(node.ty) / 2,
-                &terms.map(Narrow::Value),
-                Some(sum),
-            ));
+            let (opcode, terms) = (either([UABAL, SABAL], is_signed), terms.map(Narrow::Value));
+            return Some(long(s, opcode, lane_bytes(node.ty) / 2, &terms, Some(sum)));
         }
         Op::Intrinsic(Abs) => {
             let (terms, is_signed) = both_extended(s, s.folded(node.arg(0), Op::Sub)?)?;
@@ -122,7 +116,7 @@ fn accumulate(s: &mut Selector, sum: Value, term: Value) -> Option<Operand> {
 /// The same, if `term` is a right shift by a constant.
 pub fn add_shifted(s: &mut Selector, sum: Value, term: Value) -> Option<Operand> {
     let node = s.foldable(term)?;
-    let count = |sign: u64| Some(s.splat(node.arg(1))?.wrapping_mul(sign) & low_mask(lane_bits(node.ty)));
+    let count = |sign: u64| Some(s.splat(node.arg(1))?.wrapping_mul(sign) & low_mask(width_of(node.ty)));
     let (opcode, count) = match node.op {
         Op::LShr => (USRA, count(1)?),
         Op::AShr => (SSRA, count(1)?),
@@ -151,7 +145,7 @@ fn subtract(s: &mut Selector, node: &Node) -> Operand {
 }
 
 fn shift(s: &mut Selector, node: &Node) -> Operand {
-    let (x, by, size, bits) = (node.arg(0), node.arg(1), arrangement(node.ty), lane_bits(node.ty));
+    let (x, by, size, bits) = (node.arg(0), node.arg(1), arrangement(node.ty), width_of(node.ty));
     if let Some(count) = s.splat(by) {
         if node.op == Op::Shl
             && count <= u64::from(bits / 2)

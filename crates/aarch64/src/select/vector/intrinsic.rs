@@ -4,17 +4,16 @@ use planish_aarch64_isa::Opcode::{self, *};
 use planish_aarch64_isa::{ComplexRotation, Fraction, General, Lane, LaneShift, Modifiers, RegisterClass, Size};
 use planish_ir::{Intrinsic, Kind, Result, Type, Value};
 use planish_machine::Operand;
+use planish_opt::low_mask;
 
 use super::lane::{in_vector, to_general};
-use super::logic::orders;
 use super::product::{Product, Sum};
 use super::table::{self, Form};
 use super::widen::{Narrow, long};
-use super::{Operands, Selector, arrangement, fitted, lane_bits, lane_bytes, memory, reduce, total_bytes, tuple};
-use crate::abi::bank_of;
+use super::{Operands, Selector, arrangement, fitted, lane_bytes, memory, orders, reduce, total_bytes, tuple};
 use crate::features::Features;
 use crate::mir::GPR;
-use crate::select::emit::{low_mask, size_of};
+use crate::types::{bank_of, size_of, width_of};
 
 pub fn select(s: &mut Selector, inst: Value, intrinsic: Intrinsic) -> Result<Operand> {
     let (name, args) = (intrinsic.name(), s.func.args(inst));
@@ -30,7 +29,7 @@ pub fn select(s: &mut Selector, inst: Value, intrinsic: Intrinsic) -> Result<Ope
         return Err(s.unsupported(format_args!("`llvm.{name}` on a processor without the {feature} extension")));
     }
     let is_whole =
-        |ty: Type| ty.is_pointer() || lane_bits(ty) >= 8 && (!ty.is_vector() || matches!(total_bytes(ty), 8 | 16));
+        |ty: Type| ty.is_pointer() || width_of(ty) >= 8 && (!ty.is_vector() || matches!(total_bytes(ty), 8 | 16));
     let selected = match form {
         Form::Structures => memory::select_structures(s, inst, opcode).map(|()| Operand::ABSENT),
         _ if !types().all(is_whole) => None,
@@ -84,7 +83,7 @@ fn alone(s: &mut Selector, inst: Value, mut opcode: Opcode, form: Form) -> Optio
     }
     let size = size_for(opcode, if form == Form::BySource { source } else { ty })?;
     let mut modifiers = Modifiers::new(size);
-    let rightward = last.map(|count| count.wrapping_neg() & low_mask(lane_bits(ty)));
+    let rightward = last.map(|count| count.wrapping_neg() & low_mask(width_of(ty)));
     let shift = match form {
         Form::Right | Form::Fixed(_) => Some(LaneShift::right(size, last?)?),
         Form::Left => Some(LaneShift::left(size, last?)?),
@@ -126,10 +125,7 @@ fn alone(s: &mut Selector, inst: Value, mut opcode: Opcode, form: Form) -> Optio
     if let Form::Table(count) = form {
         uses = tuple(uses[..count.into()].iter().copied()).into_iter().chain(uses.last().copied()).collect();
     }
-    let result = match old {
-        Some(old) => s.simd_into(opcode, modifiers, old, &uses),
-        None => s.simd(opcode, modifiers, &uses),
-    };
+    let result = s.simd_into(opcode, modifiers, old, &uses);
     Some(if bank_of(ty) == GPR { to_general(s, lane_bytes(ty), (result, 0), false) } else { result })
 }
 

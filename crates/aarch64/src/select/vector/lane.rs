@@ -1,16 +1,21 @@
 //! Moves of one lane, within the vector registers and between the banks.
 
+use super::{Selector, lane_bytes, total_bytes};
+use crate::mir::FPR;
+use crate::select::extend::ActiveBits;
+use crate::select::prepass::{Lowered, Marks};
+use crate::types::bank_of;
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{General, Lane, Modifiers, Size};
 use planish_ir::{Op, Value};
 use planish_machine::Operand;
 
-use super::shuffle::Place;
-use super::{Selector, lane_bytes, total_bytes};
-use crate::abi::bank_of;
-use crate::mir::FPR;
-use crate::select::emit::ActiveBits;
-use crate::select::prepass::Marks;
+/// A byte of a vector register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Place {
+    pub value: Value,
+    pub offset: u32,
+}
 
 /// A register, and the offset of a lane in it.
 pub type At = (Operand, u32);
@@ -38,12 +43,7 @@ pub fn select(s: &mut Selector, inst: Value) -> Operand {
     if node.ty.is_float() {
         return lowest(s, lane_bytes(node.ty), from);
     }
-    to_general(
-        s,
-        lane_bytes(node.ty),
-        from,
-        marks.contains(Marks::DEMANDED_SIGNED) && !marks.contains(Marks::DEMANDED_UNSIGNED),
-    )
+    to_general(s, lane_bytes(node.ty), from, marks.prefers_signed())
 }
 
 fn lowest(s: &mut Selector, bytes: u32, (vector, offset): At) -> Operand {
@@ -72,7 +72,7 @@ pub fn loaded(s: &mut Selector, value: Value, uses: usize) -> Option<Operand> {
     (node.op == Op::Load && !node.access().is_atomic() && is_ours).then(|| {
         let lane = s.new_register(FPR, false);
         let state = s.state_mut(value);
-        (state.marks, state.result) = (state.marks | Marks::IN_VECTOR, lane);
+        (state.marks, state.result) = (state.marks | Marks::IN_VECTOR, Lowered::Operand(lane));
         lane
     })
 }

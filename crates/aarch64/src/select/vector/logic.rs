@@ -4,9 +4,10 @@ use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{ShiftedByte, Size};
 use planish_ir::{Flags, Node, Op, Value};
 use planish_machine::Operand;
+use planish_opt::low_mask;
 
-use super::{Selector, as_bytes, compare, constant_bits, integer, lane_bits, total_bits};
-use crate::select::emit::low_mask;
+use super::{Selector, as_bytes, compare, constant_bits, integer, orders};
+use crate::types::{total_bits, width_of};
 
 /// Bits of `set` where the mask is set, and of `clear` elsewhere.
 struct Blend {
@@ -15,15 +16,10 @@ struct Blend {
     clear: Value,
 }
 
-/// Both orders of a commutative operation's operands.
-pub fn orders(node: &Node) -> [(Value, Value); 2] {
-    [(node.arg(0), node.arg(1)), (node.arg(1), node.arg(0))]
-}
-
 /// `x`, of `not x`.
 fn complemented(s: &Selector, value: Value) -> Option<Value> {
     let node = Some(&s.func[value]).filter(|node| node.op == Op::Xor)?;
-    (s.splat(node.arg(1))? == low_mask(lane_bits(node.ty))).then(|| node.arg(0))
+    (s.splat(node.arg(1))? == low_mask(width_of(node.ty))).then(|| node.arg(0))
 }
 
 fn is_complement(s: &Selector, value: Value, of: Value) -> bool {

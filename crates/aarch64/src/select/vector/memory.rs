@@ -6,8 +6,9 @@ use planish_ir::{Op, Type, Value};
 use planish_machine::OperandFlags;
 
 use super::lane::place_of;
-use super::{Operands, Selector, arrangement, build, constant_bits, has_addresses, lane_bytes, total_bytes, tuple};
+use super::{Operands, Selector, arrangement, build, constant_bits, lane_bytes, total_bytes, tuple};
 use crate::mir::{PLAIN_LOAD, PLAIN_STORE, ZR};
+use crate::select::constants::has_addresses;
 
 /// Selects a store of a vector or of a lane, if there is a better way than to ask for the value.
 pub fn store(s: &mut Selector, inst: Value) -> Option<()> {

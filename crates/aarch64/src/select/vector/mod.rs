@@ -18,19 +18,19 @@ mod shuffle;
 mod table;
 mod widen;
 
+pub(super) use self::build::build;
+pub(super) use self::lane::to_general;
+pub(super) use self::memory::store;
+use super::Selector;
+use super::constants::constant_bits;
+use crate::expand::is_simd;
+use crate::expand::vector::splat_bits;
+use crate::mir::FPR;
+use crate::types::{total_bits, width_of};
 use planish_aarch64_isa::{Modifiers, Opcode, Size};
 use planish_ir::{Intrinsic, Node, Op, Result, Type, Value};
 use planish_machine::{Operand, OperandFlags};
 use smallvec::SmallVec;
-
-use self::build::constant_bits;
-pub(super) use self::build::{build, constant, has_addresses};
-pub(super) use self::lane::to_general;
-pub(super) use self::memory::store;
-use super::Selector;
-use crate::expand::is_simd;
-use crate::expand::vector::{lane_bits, splat_bits, total_bits};
-use crate::mir::FPR;
 
 type Operands = SmallVec<[Operand; 6]>;
 
@@ -42,7 +42,7 @@ pub(super) fn select(s: &mut Selector, inst: Value) -> Result<Operand> {
         Shuffle => Some(shuffle::select(s, inst)),
         ExtractElement | Bitcast => Some(lane::select(s, inst)),
         And | Or | Xor => Some(logic::select(s, inst)),
-        SExt if lane_bits(s.ty(node.arg(0))) == 1 => Some(compare::select(s, inst, false)),
+        SExt if width_of(s.ty(node.arg(0))) == 1 => Some(compare::select(s, inst, false)),
         ZExt | SExt | FpExt => Some(widen::select(s, node)),
         Trunc | FpTrunc => Some(narrow::select(s, inst)),
         Intrinsic(intrinsic) if is_simd(intrinsic) => return intrinsic::select(s, inst, intrinsic),
@@ -55,7 +55,7 @@ pub(super) fn select(s: &mut Selector, inst: Value) -> Result<Operand> {
 
 #[inline]
 fn lane_bytes(ty: Type) -> u32 {
-    lane_bits(ty) / 8
+    width_of(ty) / 8
 }
 
 #[inline]
@@ -85,6 +85,11 @@ fn fitted(opcode: Opcode, modifiers: Modifiers) -> Modifiers {
     Modifiers { size, ..modifiers }
 }
 
+/// Both orders of a commutative operation's operands.
+fn orders(node: &Node) -> [(Value, Value); 2] {
+    [(node.arg(0), node.arg(1)), (node.arg(1), node.arg(0))]
+}
+
 /// Operands that must be in consecutive registers.
 fn tuple(members: impl IntoIterator<Item = Operand>) -> Operands {
     let join = |(index, member): (usize, Operand)| if index == 0 { member } else { member.with(OperandFlags::JOINED) };
@@ -97,14 +102,15 @@ impl<'a> Selector<'a> {
         self.op(opcode, fitted(opcode, modifiers.into()), FPR, uses)
     }
 
-    /// The same for one that also reads its destination.
+    /// The same for one that also reads its destination, if there is an `old` value.
     fn simd_into(
         &mut self,
         opcode: Opcode,
         modifiers: impl Into<Modifiers>,
-        old: Operand,
+        old: impl Into<Option<Operand>>,
         uses: &[Operand],
     ) -> Operand {
+        let Some(old) = old.into() else { return self.simd(opcode, modifiers, uses) };
         let new = self.temp(FPR);
         let uses: Operands = uses.iter().copied().chain([old.with(OperandFlags::TIED)]).collect();
         self.emit(opcode, fitted(opcode, modifiers.into()), &[new.with(OperandFlags::TIED)], &uses);
@@ -115,11 +121,6 @@ impl<'a> Selector<'a> {
     fn simd_of(&mut self, opcode: Opcode, modifiers: impl Into<Modifiers>, values: &[Value]) -> Operand {
         let uses: Operands = values.iter().map(|&value| self.reg(value)).collect();
         self.simd(opcode, modifiers, &uses)
-    }
-
-    /// A register with these bits in the lanes of this type.
-    fn lanes_constant(&mut self, ty: Type, bits: u128) -> Operand {
-        if total_bits(ty) > 64 { self.vector_constant(bits) } else { self.constant(FPR, bits as u64) }
     }
 
     #[inline]

@@ -5,11 +5,12 @@ use planish_aarch64_isa::{LaneShift, Modifiers, Size};
 use planish_ir::Intrinsic::{Smax, Smin, Umin};
 use planish_ir::{Op, Value};
 use planish_machine::Operand;
+use planish_opt::low_mask;
 use smallvec::{SmallVec, smallvec};
 
 use super::table::{self, Form};
-use super::{Operands, Selector, lane_bits, lane_bytes, total_bytes};
-use crate::select::emit::low_mask;
+use super::{Operands, Selector, lane_bytes, total_bytes};
+use crate::types::width_of;
 
 /// An instruction that halves the lanes' width.
 struct Narrowing {
@@ -49,7 +50,7 @@ fn upper_form(opcode: Opcode) -> Option<Opcode> {
 impl Narrowing {
     /// What truncates a value.
     fn of(s: &Selector, wide: Value) -> Narrowing {
-        let (bytes, half) = (lane_bytes(s.ty(wide)) / 2, lane_bits(s.ty(wide)) / 2);
+        let (bytes, half) = (lane_bytes(s.ty(wide)) / 2, width_of(s.ty(wide)) / 2);
         let plain = |opcode, operands| Narrowing { opcode, bytes, shift: None, operands };
         let shifted = [Op::LShr, Op::AShr].into_iter().find_map(|op| s.folded_with_splat(wide, op));
         if let Some((x, count)) = shifted
@@ -86,8 +87,7 @@ impl Narrowing {
     fn giving(s: &Selector, value: Value) -> Option<Narrowing> {
         let (node, args) = (&s.func[value], s.func.args(value));
         let bytes = Some(lane_bytes(node.ty)).filter(|&bytes| {
-            node.ty.is_vector()
-                && args.first().is_some_and(|&x| s.ty(x).is_vector() && lane_bits(s.ty(x)) == 16 * bytes)
+            node.ty.is_vector() && args.first().is_some_and(|&x| s.ty(x).is_vector() && width_of(s.ty(x)) == 16 * bytes)
         })?;
         let (opcode, shift, operands) = match node.op {
             Op::Trunc => return Some(Narrowing::of(s, args[0])),

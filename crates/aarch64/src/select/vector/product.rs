@@ -6,10 +6,11 @@ use planish_ir::Intrinsic::*;
 use planish_ir::{Node, Op, Type, Value};
 use planish_machine::Operand;
 
-use super::lane::place_of;
-use super::shuffle::{Place, trace};
+use super::lane::{Place, place_of};
+use super::shuffle::trace;
 use super::widen::{self, Narrow, extended_factor};
-use super::{Operands, Selector, arrangement, lane_bits, lane_bytes, total_bits};
+use super::{Selector, arrangement, lane_bytes};
+use crate::types::{total_bits, width_of};
 
 /// What becomes of a product.
 #[derive(Clone, Copy)]
@@ -38,23 +39,15 @@ pub struct Product {
 /// The lane that is in all of a vector's. A lane of 16 bits would have to be in one of the first 16 registers.
 fn as_splat(s: &Selector, value: Value) -> Option<Place> {
     let (node, size) = (&s.func[value], lane_bytes(s.ty(value)));
-    let lane = match node.op {
-        _ if size < 4 || !s.is_no_colder(value) => return None,
-        Op::BuildVector => s
-            .func
-            .args(value)
-            .iter()
-            .all(|&lane| lane == s.func.args(value)[0])
-            .then(|| place_of(s, s.func.args(value)[0])),
-        Op::Shuffle => s
-            .func
-            .shuffle_mask(value)
-            .windows(2)
-            .all(|pair| pair[0] == pair[1])
-            .then(|| trace(s, Place { value, offset: 0 }, 1)),
+    let args = s.func.args(value);
+    match node.op {
+        _ if size < 4 || !s.is_no_colder(value) => None,
+        Op::BuildVector if args.iter().all(|&lane| lane == args[0]) => place_of(s, args[0]),
+        Op::Shuffle if s.func.shuffle_mask(value).windows(2).all(|pair| pair[0] == pair[1]) => {
+            trace(s, Place { value, offset: 0 }, 1)
+        }
         _ => None,
-    };
-    lane.flatten()
+    }
 }
 
 impl Product {
@@ -68,18 +61,15 @@ impl Product {
         let family = match node.op {
             Op::Intrinsic(Aarch64NeonUmull) => UNSIGNED_LONG,
             Op::Intrinsic(Aarch64NeonSmull) => SIGNED_LONG,
-            Op::Intrinsic(Aarch64NeonSqdmull) if lane_bits(node.ty) > 16 => SATURATING_LONG,
+            Op::Intrinsic(Aarch64NeonSqdmull) if width_of(node.ty) > 16 => SATURATING_LONG,
             Op::Mul => {
-                let extending =
-                    [(false, UNSIGNED_LONG), (true, SIGNED_LONG)].into_iter().find_map(|(is_signed, family)| {
-                        Some(long(
-                            family,
-                            [extended_factor(s, node.arg(0), is_signed)?, extended_factor(s, node.arg(1), is_signed)?],
-                        ))
-                    });
-                return extending.or_else(|| {
-                    (lane_bits(node.ty) < 64).then(|| Product::new(INTEGER, node.ty, node.arg(0), node.arg(1)))
-                });
+                let extending = |family, is_signed| {
+                    let factor = |index| extended_factor(s, node.arg(index), is_signed);
+                    Some(long(family, [factor(0)?, factor(1)?]))
+                };
+                let plain =
+                    || (width_of(node.ty) < 64).then(|| Product::new(INTEGER, node.ty, node.arg(0), node.arg(1)));
+                return extending(UNSIGNED_LONG, false).or_else(|| extending(SIGNED_LONG, true)).or_else(plain);
             }
             _ => return None,
         };
@@ -92,31 +82,22 @@ impl Product {
     }
 
     pub fn emit(&self, s: &mut Selector, sum: Sum) -> Operand {
-        let splat = |index: usize| {
-            if let Narrow::Value(value) = self.factors[index] {
-                as_splat(s, value).map(|lane| (index, lane))
-            } else {
-                None
-            }
-        };
+        let splat = |index: usize| Some((index, as_splat(s, self.factors[index].value()?)?));
         let by_element = splat(1).or_else(|| splat(0));
         let vectors = by_element.map_or(&self.factors[..], |(index, _)| &self.factors[1 - index..][..1]);
         let (size, mut uses) = if self.is_long {
             widen::read(s, lane_bytes(self.ty) / 2, vectors)
         } else {
-            let values =
-                vectors.iter().filter_map(|&factor| if let Narrow::Value(value) = factor { Some(value) } else { None });
-            (arrangement(self.ty), values.map(|value| s.reg(value)).collect::<Operands>())
+            (arrangement(self.ty), vectors.iter().filter_map(|factor| Some(s.reg(factor.value()?))).collect())
         };
         uses.extend(by_element.map(|(_, lane)| s.reg(lane.value)));
         let modifiers = size.with(Lane::factor(by_element.map_or(0, |(_, lane)| lane.offset)));
-        let opcode = |row: usize| self.family[row][usize::from(by_element.is_some())];
         let (row, old) = match sum {
-            Sum::Alone => return s.simd(opcode(0), modifiers, &uses),
-            Sum::Added(old) => (1, s.reg(old)),
-            Sum::Subtracted(old) => (2, s.reg(old)),
+            Sum::Alone => (0, None),
+            Sum::Added(old) => (1, Some(s.reg(old))),
+            Sum::Subtracted(old) => (2, Some(s.reg(old))),
         };
-        s.simd_into(opcode(row), modifiers, old, &uses)
+        s.simd_into(self.family[row][usize::from(by_element.is_some())], modifiers, old, &uses)
     }
 }
 

@@ -5,20 +5,14 @@ use planish_aarch64_isa::{Lane, Size};
 use planish_ir::{Function, Op, Value};
 use planish_machine::Operand;
 
+use super::lane::{self, Place};
 use super::permute::{ANY, Kind, Mask, Plan, TABLE_COST};
-use super::{Selector, lane, lane_bytes, narrow, total_bytes, tuple};
-use crate::abi::bank_of;
+use super::{Selector, lane_bytes, narrow, total_bytes, tuple};
 use crate::mir::FPR;
+use crate::types::bank_of;
 
 /// How many casts and shuffles are looked through.
 const DEEPEST_TRACE: usize = 6;
-
-/// A byte of a vector register.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Place {
-    pub value: Value,
-    pub offset: u32,
-}
 
 /// Where a byte was before it was cast, and before at most `moves` shuffles and truncations. `None` if it is poison.
 pub fn trace(s: &Selector, mut place: Place, mut moves: u32) -> Option<Place> {

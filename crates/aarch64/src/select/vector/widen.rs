@@ -5,11 +5,12 @@ use planish_aarch64_isa::{Modifiers, Size};
 use planish_ir::Intrinsic::{Aarch64NeonSabd, Aarch64NeonUabd};
 use planish_ir::{Node, Op, Value};
 use planish_machine::Operand;
+use planish_opt::low_mask;
 
 use super::shuffle::upper_half;
-use super::{Operands, Selector, constant_bits, lane_bits, lane_bytes, narrow};
+use super::{Operands, Selector, constant_bits, lane_bytes, narrow};
 use crate::mir::FPR;
-use crate::select::emit::low_mask;
+use crate::types::width_of;
 
 /// Lanes of half the width that an instruction computes in.
 #[derive(Clone, Copy)]
@@ -22,11 +23,17 @@ pub enum Narrow {
     Constant(u64),
 }
 
+impl Narrow {
+    pub fn value(self) -> Option<Value> {
+        if let Narrow::Value(value) = self { Some(value) } else { None }
+    }
+}
+
 /// What a value is an extension of.
 pub fn extended(s: &Selector, value: Value, is_signed: bool) -> Option<Narrow> {
-    let (node, half) = (&s.func[value], lane_bits(s.ty(value)) / 2);
+    let (node, half) = (&s.func[value], width_of(s.ty(value)) / 2);
     match node.op {
-        Op::ZExt | Op::SExt if s.is_no_colder(value) => match lane_bits(s.ty(node.arg(0))) {
+        Op::ZExt | Op::SExt if s.is_no_colder(value) => match width_of(s.ty(node.arg(0))) {
             1 => None,
             bits if bits == half => ((node.op == Op::SExt) == is_signed).then(|| Narrow::Value(node.arg(0))),
             _ if node.op == Op::SExt && !is_signed => None,
@@ -39,7 +46,7 @@ pub fn extended(s: &Selector, value: Value, is_signed: bool) -> Option<Narrow> {
 /// The same for a factor, which may also be a constant. For 64-bit lanes, which have no other product, it is worth an
 /// instruction to narrow one.
 pub fn extended_factor(s: &Selector, value: Value, is_signed: bool) -> Option<Narrow> {
-    let (node, half) = (&s.func[value], lane_bits(s.ty(value)) / 2);
+    let (node, half) = (&s.func[value], width_of(s.ty(value)) / 2);
     let by = || s.splat(node.arg(1)).filter(|_| half == 32);
     match node.op {
         Op::Aggregate if half >= 8 => {
@@ -64,7 +71,7 @@ pub fn extended_factor(s: &Selector, value: Value, is_signed: bool) -> Option<Na
 
 /// The size and the registers for such operands, of lanes of so many bytes. If all lie in upper halves, they stay there.
 pub fn read(s: &mut Selector, bytes: u32, operands: &[Narrow]) -> (Size, Operands) {
-    let whole = |s: &Selector, operand| if let Narrow::Value(value) = operand { upper_half(s, value) } else { None };
+    let whole = |s: &Selector, operand: Narrow| upper_half(s, operand.value()?);
     let is_upper =
         operands.iter().all(|&operand| matches!(operand, Narrow::Constant(_)) || whole(s, operand).is_some());
     let register = |&operand: &Narrow| match operand {
@@ -80,10 +87,8 @@ pub fn read(s: &mut Selector, bytes: u32, operands: &[Narrow]) -> (Size, Operand
 /// Emits an instruction whose operands are all narrow.
 pub fn long(s: &mut Selector, opcode: Opcode, bytes: u32, operands: &[Narrow], sum: Option<Value>) -> Operand {
     let (size, uses) = read(s, bytes, operands);
-    match sum.map(|sum| s.reg(sum)) {
-        Some(sum) => s.simd_into(opcode, size, sum, &uses),
-        None => s.simd(opcode, size, &uses),
-    }
+    let sum = sum.map(|sum| s.reg(sum));
+    s.simd_into(opcode, size, sum, &uses)
 }
 
 /// Extends lanes of `from` bytes to `to`.
