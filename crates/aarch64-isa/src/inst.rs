@@ -1,6 +1,6 @@
 //! An instruction with all its operands.
 
-use crate::{Field, Flags, Opcode, Size};
+use crate::{Field, Flags, General, Opcode, Size};
 
 /// All of an instruction but its opcode and its registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -11,6 +11,12 @@ pub struct Modifiers {
 }
 
 impl Modifiers {
+    /// Of an `fmov` of so many bytes between the banks. Fewer than four go as a single, which needs no feature.
+    #[inline]
+    pub fn between_banks(bytes: u32) -> Self {
+        if bytes == 8 { Size::D.with(General(Size::X)) } else { Size::S.into() }
+    }
+
     #[inline]
     pub const fn new(size: Size) -> Self {
         Modifiers { size, fields: 0 }

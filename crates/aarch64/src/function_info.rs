@@ -1,7 +1,5 @@
 //! The properties of a machine function that its instructions do not show, and the tables that they index.
 
-use std::ops::Index;
-
 use planish_ir::SymbolId;
 use planish_machine::{Allocation, Bank, Block, Operand, OperandKind};
 use rustc_hash::FxHashMap;
@@ -102,7 +100,7 @@ impl FunctionInfo {
     /// What the operand stands for, if it is a reference.
     #[inline]
     pub fn referent(&self, operand: Operand) -> Option<Reference> {
-        (operand.kind() == OperandKind::Reference).then(|| self[operand])
+        (operand.kind() == OperandKind::Reference).then(|| self.references[operand.index()])
     }
 
     pub fn allocation(&self, bank: Bank) -> &Allocation {
@@ -120,14 +118,5 @@ impl FunctionInfo {
     /// Whether neither the stack pointer nor the frame pointer is a fixed distance from the objects.
     pub fn needs_base_pointer(&self) -> bool {
         self.has_dynamic_stack && self.frame_align() > STACK_ALIGN
-    }
-}
-
-impl Index<Operand> for FunctionInfo {
-    type Output = Reference;
-
-    #[inline]
-    fn index(&self, operand: Operand) -> &Reference {
-        &self.references[operand.index()]
     }
 }

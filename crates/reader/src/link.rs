@@ -11,7 +11,7 @@ use planish_ir::{Error, Function, Initializer, Linkage, Module, Position, Result
 use planish_ir::{SymbolKind, Value, Variable, Visibility};
 use rustc_hash::FxHashMap;
 
-use crate::build::symbols::{is_defined, plain_symbol};
+use crate::build::symbols::plain_symbol;
 use crate::{Input, Syntax};
 
 /// Text or bitcode, and what messages call it.
@@ -78,7 +78,7 @@ impl<'a> Opened<'a> {
 impl Input<'_> {
     /// Defines the symbols that the module only declares. The first library that has one gives it.
     pub fn link(&mut self, module: &mut Module, libraries: &[Library]) -> Result<()> {
-        if libraries.is_empty() || module.symbols.values().all(is_defined) {
+        if libraries.is_empty() || module.symbols.values().all(|symbol| symbol.is_defined()) {
             return Ok(());
         }
         let opened =
@@ -87,11 +87,11 @@ impl Input<'_> {
         let mut exports = FxHashMap::default();
         for (index, library) in libraries.iter().enumerate().rev() {
             let exported =
-                library.symbols.iter().filter(|(_, symbol)| is_defined(symbol) && !symbol.linkage.is_local());
+                library.symbols.iter().filter(|(_, symbol)| symbol.is_defined() && !symbol.linkage.is_local());
             exports.extend(exported.map(|(id, symbol)| (symbol.name.clone(), (index, id))));
         }
         let names = module.symbols.iter().map(|(id, symbol)| (symbol.name.clone(), id)).collect();
-        let declared = module.symbols.iter().filter(|(_, symbol)| !is_defined(symbol));
+        let declared = module.symbols.iter().filter(|(_, symbol)| !symbol.is_defined());
         let wanted =
             declared.filter_map(|(id, symbol)| exports.get(&symbol.name).map(|&(index, own)| (id, index, own)));
         let mut linker = Linker { wanted: wanted.collect(), module, libraries, names, exports };
@@ -109,7 +109,7 @@ impl Input<'_> {
         // Only now, since a local symbol answers to no library's name.
         for &(id, ..) in &linker.wanted {
             let symbol = &mut linker.module.symbols[id];
-            if is_defined(symbol) {
+            if symbol.is_defined() {
                 (symbol.linkage, symbol.visibility, symbol.comdat) = (Linkage::Internal, Visibility::Default, None);
             }
         }

@@ -52,10 +52,7 @@ impl Lowering<'_> {
         match (offset.kind(), Writeback::of(inst.modifiers.fields)) {
             (OperandKind::Immediate, None) => self.code.access(role, bare, address),
             (OperandKind::Immediate, Some(writeback)) => self.with_writeback(role, bare, writeback, base, distance),
-            (OperandKind::Reference, _) => {
-                let Reference::Low(name, addend) = self.info[offset] else {
-                    panic!("an offset is an address's low bits")
-                };
+            _ if let Some(Reference::Low(name, addend)) = self.info.referent(offset) => {
                 self.code.push_as(role, based_on(bare, base).with(Offset::ZERO));
                 self.code.reloc(Fixup::access_low(opcode.access_bytes(bare.size)), Target::Symbol(name, addend));
             }

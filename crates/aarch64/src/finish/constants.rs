@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{
-    Extend, ExtendKind, Fixup, FloatImm, General, Imm12, Imm16, Inst, Logical, Offset, Size, vector_move,
+    Extend, ExtendKind, Fixup, FloatImm, Imm12, Imm16, Inst, Logical, Modifiers, Offset, Size, vector_move,
 };
 
 use super::code::{Code, Role, Target};
@@ -58,7 +58,7 @@ impl Code {
         }
         if let Some(low) = low.filter(|&low| integer(SCRATCH, low).len() <= 2) {
             self.set_general(SCRATCH, low);
-            return self.compute(FMOV_FROM_GENERAL, Size::D.with(General(Size::X)), &[to, SCRATCH]);
+            return self.compute(FMOV_FROM_GENERAL, Modifiers::between_banks(8), &[to, SCRATCH]);
         }
         let size = if low.is_some() { Size::D } else { Size::Q };
         let constant = Target::Constant { index: self.constants.len() as u32, bytes: size.bytes() as u8 };

@@ -1,7 +1,7 @@
 //! Parallel copies as moves, spills, reloads and constants.
 
 use planish_aarch64_isa::Opcode::*;
-use planish_aarch64_isa::{Fixup, General, Inst, Offset, Opcode, Size, Writeback};
+use planish_aarch64_isa::{Fixup, Inst, Modifiers, Offset, Opcode, Size, Writeback};
 use planish_machine::{Operand, OperandKind, Step};
 
 use super::code::{Address, Role, Target};
@@ -35,9 +35,9 @@ impl Lowering<'_> {
             return [a, b, a].into_iter().for_each(|to| self.code.compute(EOR_V, Size::B16, &[to, a, b]));
         }
         let scratch = general.at(SCRATCH.into());
-        [(scratch, general), (general, other), (other, scratch)]
-            .into_iter()
-            .for_each(|(to, from)| self.move_one(to, from));
+        for (to, from) in [(scratch, general), (general, other), (other, scratch)] {
+            self.move_one(to, from);
+        }
     }
 
     fn move_one(&mut self, to: Operand, from: Operand) {
@@ -65,7 +65,7 @@ impl Lowering<'_> {
     }
 
     fn cross(&mut self, opcode: Opcode, to: u8, from: u8) {
-        self.code.compute(opcode, Size::D.with(General(Size::X)), &[to, from]);
+        self.code.compute(opcode, Modifiers::between_banks(8), &[to, from]);
     }
 
     #[inline]

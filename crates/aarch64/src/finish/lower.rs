@@ -60,16 +60,8 @@ impl Lowering<'_> {
             }
             let (lines, position, frequency) = (start..self.code.lines.len(), self.code.position, data.frequency);
             let (is_framed, has_prologue, is_addressed) = (block != Block::ENTRY, block == Block::ENTRY, false);
-            self.code.add_block(CodeBlock {
-                lines,
-                exit,
-                position,
-                frequency,
-                unwind,
-                is_framed,
-                has_prologue,
-                is_addressed,
-            });
+            let lowered = CodeBlock { lines, exit, position, frequency, unwind, is_framed, has_prologue, is_addressed };
+            self.code.add_block(lowered);
         }
         Ok(())
     }
@@ -177,7 +169,7 @@ impl Lowering<'_> {
 
     /// A linker rewrites this very sequence, with these very registers.
     fn call_descriptor(&mut self, variable: Operand) {
-        let Reference::Symbol(name) = self.info[variable] else { panic!("a descriptor is that of a symbol") };
+        let Some(Reference::Symbol(name)) = self.info.referent(variable) else { panic!("a descriptor has a symbol") };
         let (start, target) = (self.code.lines.len(), Target::Symbol(name, 0));
         self.code.load_through(Size::X, 1, 0, [Fixup::TlsDescPage, Fixup::TlsDescLoad], target);
         self.code.compute(ADD_IMM, Size::X, &[0, 0]);

@@ -6,7 +6,7 @@ use crate::assembly::template::{Slot, Statement};
 use crate::mir::{self, BASE_POINTER, FPR, FRAME_POINTER, GPR, ORDERS_ALL_MEMORY, SCRATCH};
 use crate::types::bank_of;
 use planish_aarch64_isa::Opcode::{FMOV_FROM_GENERAL, MOV, MOV_V};
-use planish_aarch64_isa::{General, Size};
+use planish_aarch64_isa::{Modifiers, Size};
 use planish_ir::{Error, Op, Result, Type, Value};
 use planish_machine::{Bank, Operand, OperandFlags};
 use planish_object::{Object, Quoted};
@@ -89,7 +89,7 @@ fn moved(s: &mut Selector, register: Operand, bank: Bank) -> Operand {
     match bank {
         _ if bank == register.bank() => register,
         GPR => vector::to_general(s, 8, (register, 0), false),
-        _ => s.float(FMOV_FROM_GENERAL, Size::D.with(General(Size::X)), &[register]),
+        _ => s.float(FMOV_FROM_GENERAL, Modifiers::between_banks(8), &[register]),
     }
 }
 

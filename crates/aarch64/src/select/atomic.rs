@@ -3,7 +3,7 @@
 use planish_aarch64_isa::Opcode::*;
 use planish_aarch64_isa::{Barrier, Cond, Extend, ExtendKind, Modifiers, Size};
 use planish_ir::{AtomicOp, Node, Op, Ordering, Scope, Type, Value};
-use planish_machine::{Operand, OperandFlags};
+use planish_machine::Operand;
 
 use super::Selector;
 use crate::expand::order_of;
@@ -83,14 +83,13 @@ impl Selector<'_> {
     }
 
     fn compare_and_swap(&mut self, inst: Value, ty: Type, modifiers: Modifiers) -> Operand {
-        let (node, old) = (&self.func[inst], self.temp(GPR));
-        let expected = self.reg(node.arg(1));
-        let uses = [self.reg_or_zero(node.arg(2)), self.reg(node.arg(0)), expected.with(OperandFlags::TIED)];
-        self.emit(CAS, modifiers, &[old.with(OperandFlags::TIED)], &uses);
+        let node = &self.func[inst];
+        let (expected, uses) = (self.reg(node.arg(1)), [self.reg_or_zero(node.arg(2)), self.reg(node.arg(0))]);
+        let old = self.op_into(CAS, modifiers, expected, &uses);
         self.touches(ORDERS_ALL_MEMORY);
         self.bounded(old, width_of(ty));
         let mut is_done = Operand::undefined(GPR);
-        if self.state(inst).members_read & 2 != 0 {
+        if self.state(inst).is_member_read(1) {
             match ExtendKind::new(width_of(ty), false).filter(|kind| kind.width() < 32) {
                 Some(kind) => self.emit(CMP_EXT, Size::W.with(Extend::from(kind)), &[], &[old, expected]),
                 None => self.emit(CMP, size_of(ty), &[], &[old, expected]),

@@ -3,12 +3,11 @@
 use planish_aarch64_isa::Opcode::{self, *};
 use planish_aarch64_isa::{Bitfield, Logical, Rotation, Size};
 use planish_ir::{Flags, Intrinsic, Node, Op, Type, Value};
-use planish_machine::{Operand, OperandFlags};
+use planish_machine::Operand;
 use planish_opt::low_mask;
 
 use super::Selector;
 use super::operands::{self, Forms};
-use crate::mir::GPR;
 use crate::types::{size_of, width_of};
 
 /// The lowest bit and the width of a run of ones.
@@ -162,9 +161,8 @@ impl Selector<'_> {
         };
         let field =
             if opcode == BFI { Bitfield::insert(size, start, width) } else { Bitfield::extract(size, from, width) };
-        let (modifiers, result) = (size.with(field?), self.temp(GPR));
-        let uses = [self.reg(source), self.reg(base).with(OperandFlags::TIED)];
-        self.emit(opcode, modifiers, &[result.with(OperandFlags::TIED)], &uses);
+        let (modifiers, source, base) = (size.with(field?), self.reg(source), self.reg(base));
+        let result = self.op_into(opcode, modifiers, base, &[source]);
         Some(self.bounded(result, size.bits()))
     }
 

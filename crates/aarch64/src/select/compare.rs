@@ -256,17 +256,14 @@ impl Selector<'_> {
         let other = adjusted(predicate, number, size.bits());
         // Zero is best, since an earlier instruction may set the flags for it.
         let found = other.filter(|&(_, number)| number == 0).and_then(encode);
-        match found.or_else(|| encode((predicate, number))).or_else(|| encode(other?)) {
-            Some((predicate, number, immediate)) => {
-                self.emit(if number < 0 { CMN_IMM } else { CMP_IMM }, size.with(immediate), &[], &[first]);
-                integer_cond(predicate)
-            }
-            None => {
-                let second = self.constant(GPR, number as u64 & low_mask(size.bits()));
-                self.emit(CMP, size, &[], &[first, second]);
-                integer_cond(predicate)
-            }
-        }
+        let Some((predicate, number, imm)) = found.or_else(|| encode((predicate, number))).or_else(|| encode(other?))
+        else {
+            let second = self.constant(GPR, number as u64 & low_mask(size.bits()));
+            self.emit(CMP, size, &[], &[first, second]);
+            return integer_cond(predicate);
+        };
+        self.emit(if number < 0 { CMN_IMM } else { CMP_IMM }, size.with(imm), &[], &[first]);
+        integer_cond(predicate)
     }
 
     /// Tests `a & b` for zero, if that saves computing it.

@@ -142,8 +142,8 @@ impl Selector<'_> {
         }
         self.pseudo(mir::Op::Unwind(self.info.clauses.len() as u32 - 1), &[], &[]);
         // The call defines the exception and its selector, as far as the pad reads them.
-        let is_read = [1, 2].map(|bit| self.state(pad).members_read & bit != 0);
-        let members = is_read.map(|is_read| if is_read { self.temp(GPR) } else { Operand::ABSENT });
+        let members = [0, 1].map(|index| self.state(pad).is_member_read(index));
+        let members = members.map(|is_read| if is_read { self.temp(GPR) } else { Operand::ABSENT });
         self.define_members(pad, &members);
         self.unwinding = Some(members);
         Ok(())

@@ -16,8 +16,7 @@ impl Selector<'_> {
         if node.ty.is_float() {
             // Moving more bits than a half has does no harm, and needs no feature.
             let size = if node.ty == Type::F64 { Size::D } else { Size::S };
-            let uses = [self.reg(node.arg(1)), self.reg(node.arg(2))];
-            return self.float(FCSEL, size.with(cond), &uses);
+            return self.float_of(FCSEL, size.with(cond), &[node.arg(1), node.arg(2)]);
         }
         self.choose(node.ty, cond, node.arg(1), node.arg(2))
     }

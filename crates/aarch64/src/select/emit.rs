@@ -3,7 +3,8 @@
 use cranelift_entity::EntityRef;
 use planish_aarch64_isa::{Modifiers, Opcode, Size};
 use planish_ir::{Block, Type, Value};
-use planish_machine::{Bank, Memory, Operand, OperandKind};
+use planish_machine::{Bank, Memory, Operand, OperandFlags, OperandKind};
+use smallvec::SmallVec;
 
 use super::Selector;
 use super::prepass::{Lowered, Marks};
@@ -43,7 +44,7 @@ impl Placeholder {
 }
 
 impl Selector<'_> {
-    /// Asks for a value in a register. It emits nothing.
+    /// Demands a value in a register. It emits nothing.
     #[inline]
     pub(super) fn reg(&mut self, value: Value) -> Operand {
         let node = &self.func[value];
@@ -113,13 +114,13 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn pseudo(&mut self, opcode: mir::Op, defs: &[Operand], uses: &[Operand]) -> &mut mir::Inst {
         let inst = self.code.new_inst(opcode, defs, uses, self.position);
-        self.tables.pending.push_mut(inst)
+        self.tables.selected.push_mut(inst)
     }
 
     /// Says how the last instruction touches memory.
     #[inline]
     pub(super) fn touches(&mut self, memory: Memory) {
-        if let Some(last) = self.tables.pending.last_mut() {
+        if let Some(last) = self.tables.selected.last_mut() {
             last.memory = memory;
         }
     }
@@ -139,7 +140,16 @@ impl Selector<'_> {
         if bank == GPR && modifiers.size == Size::W { self.bounded(result, 32) } else { result }
     }
 
-    /// The same for a result in a general register.
+    /// The same for one that also reads its destination, whose value is `old`.
+    #[inline]
+    pub(super) fn op_into(&mut self, opcode: Opcode, modifiers: Modifiers, old: Operand, uses: &[Operand]) -> Operand {
+        let new = self.temp(old.bank());
+        let uses: SmallVec<[Operand; 6]> = uses.iter().copied().chain([old.with(OperandFlags::TIED)]).collect();
+        self.emit(opcode, modifiers, &[new.with(OperandFlags::TIED)], &uses);
+        new
+    }
+
+    /// As [`Self::op`], for a result in a general register.
     #[inline(never)]
     pub(super) fn int(&mut self, opcode: Opcode, modifiers: impl Into<Modifiers>, uses: &[Operand]) -> Operand {
         self.op(opcode, modifiers, GPR, uses)

@@ -19,7 +19,7 @@ use crate::mir::{self, FPR, GPR, Reference, SP};
 const LARGEST_OBJECT: u64 = 1 << 40;
 const QUAD: Type = Type::I64.vector(2);
 
-/// What the entry provides to the rest of the function, as far as that has asked for it.
+/// What the entry provides to the rest of the function, as far as that demands it.
 #[derive(Default)]
 pub(super) struct Frame {
     pub params: Assigner,
@@ -144,7 +144,7 @@ impl Selector<'_> {
     pub(super) fn select_entry(&mut self) -> Result<()> {
         let mut defs: SmallVec<[Operand; 8]> = self.frame.variadic.iter().flatten().copied().collect();
         defs.extend(self.frame.result_pointer.map(|pointer| pointer.fixed(INDIRECT_RESULT)));
-        let entry = self.tables.pending.len();
+        let entry = self.tables.selected.len();
         self.pseudo(mir::Op::Entry, &[], &[]);
         let mut locations = std::mem::take(&mut self.frame.params.locations).into_iter();
         for param in self.func.params() {
@@ -170,7 +170,7 @@ impl Selector<'_> {
                 _ => self.define_members(param, &pieces),
             }
         }
-        self.tables.pending[entry] = self.code.new_inst(mir::Op::Entry, &defs, &[], self.subtarget.position());
+        self.tables.selected[entry] = self.code.new_inst(mir::Op::Entry, &defs, &[], self.subtarget.position());
         self.save_variadic();
         // IR from before `llvm.threadlocal.address` uses such a variable like any other, in a vector's lanes too.
         let vectors = self.tables.computed_constants.iter().filter(|&&value| self.func[value].ty.is_vector());

@@ -18,7 +18,7 @@ impl Selector<'_> {
         if self.subtarget.optimize {
             self.solve_phis();
         }
-        let mut end = self.tables.pending.len();
+        let mut end = self.tables.selected.len();
         for (&block, index) in self.flow.order.iter().zip((0..self.flow.order.len()).rev()) {
             let start = self.tables.starts[index] as usize;
             self.block = block;
@@ -60,7 +60,7 @@ impl Selector<'_> {
         };
         let mut flags = FlagState { comparison, index: None };
         for index in range.rev() {
-            let inst = self.tables.pending[index];
+            let inst = self.tables.selected[index];
             if self.drop_extension(&inst) {
                 continue;
             }

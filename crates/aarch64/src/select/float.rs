@@ -73,7 +73,7 @@ impl Selector<'_> {
         })
     }
 
-    fn float_of(&mut self, opcode: Opcode, size: impl Into<Modifiers>, args: &[Value]) -> Operand {
+    pub(super) fn float_of(&mut self, opcode: Opcode, size: impl Into<Modifiers>, args: &[Value]) -> Operand {
         let mut uses = [Operand::ABSENT; 3];
         uses.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = self.reg(arg));
         self.float(opcode, size, &uses[..args.len()])
@@ -91,11 +91,7 @@ impl Selector<'_> {
 
     pub(super) fn select_conversion(&mut self, node: &Node) -> Operand {
         let (x, from) = (node.arg(0), self.ty(node.arg(0)));
-        // A half is moved as the low bits of a single, which needs no feature.
-        let moving = |int: Type| match size_of(int) {
-            Size::W => Size::S.with(General(Size::W)),
-            _ => Size::D.with(General(Size::X)),
-        };
+        let moving = |int| Modifiers::between_banks(size_of(int).bytes());
         match node.op {
             Op::FpToSi | Op::FpToUi => self.float_to_integer(node, node.op == Op::FpToSi),
             Op::SiToFp | Op::UiToFp => {

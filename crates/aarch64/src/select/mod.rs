@@ -1,7 +1,7 @@
 //! Instruction selection.
 //!
-//! One backward walk selects each instruction that has an effect, or that a later one has asked for. A rule that looks
-//! through an operand does not ask for it, which is all that folding takes. Operands are placeholders for IR values
+//! One backward walk selects each instruction that has an effect, or that a later one demands. A rule that looks
+//! through an operand does not demand it, which is all that folding takes. Operands are placeholders for IR values
 //! and constants until [`finalize`] has walked forward over the result.
 //!
 //! Needs: expansion, and the shape that [`Flow`] gives.
@@ -67,8 +67,8 @@ pub struct Tables {
     /// The registers of the members of struct values.
     members: Vec<Operand>,
     /// The function's code, last instruction first.
-    pending: Vec<mir::Inst>,
-    /// Where each block starts in `pending`, last block first.
+    selected: Vec<mir::Inst>,
+    /// Where each block starts in `selected`, last block first.
     starts: Vec<u32>,
     /// By virtual register.
     active_bits: Vec<ActiveBits>,
@@ -142,7 +142,7 @@ pub fn run(tables: &mut Tables, input: Input, code: &mut mir::Function, info: &m
 impl Selector<'_> {
     fn select_block(&mut self, block: Block) -> Result<()> {
         self.block = block;
-        self.tables.starts.push(self.tables.pending.len() as u32);
+        self.tables.starts.push(self.tables.selected.len() as u32);
         let insts = &self.func.blocks[block].insts[..];
         let taken = self.in_order(self.func.terminator(block), |s| s.select_terminator())?;
         for (index, &inst) in insts[..insts.len() - taken].iter().enumerate().rev() {
@@ -165,10 +165,10 @@ impl Selector<'_> {
     /// Lets a rule emit its instructions first to last.
     #[inline]
     fn in_order<T>(&mut self, inst: Value, rule: impl FnOnce(&mut Self) -> T) -> T {
-        let start = self.tables.pending.len();
+        let start = self.tables.selected.len();
         self.position = self.func[inst].position;
         let result = rule(self);
-        self.tables.pending[start..].reverse();
+        self.tables.selected[start..].reverse();
         result
     }
 

@@ -11,14 +11,14 @@ use super::Selector;
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default)]
     pub(super) struct Marks: u8 {
-        /// Some instruction has asked for its register.
+        /// Some instruction reads its register.
         const DEMANDED = 1 << 0;
         const DEMANDED_SIGNED = 1 << 1;
         const DEMANDED_UNSIGNED = 1 << 2;
         const FEEDS_PHI = 1 << 3;
         /// A later store has done its work.
         const IS_MERGED = 1 << 4;
-        /// A load of an integer that is wanted in a vector register, which is its `result` until it is selected.
+        /// A load of an integer that is demanded in a vector register, which is its `result` until it is selected.
         const IN_VECTOR = 1 << 5;
     }
 }
@@ -56,8 +56,14 @@ pub(super) struct ValueState {
     /// Those that load or store through it.
     pub address_uses: u8,
     /// For a struct, a bit for each of the first members that is read.
-    pub members_read: u8,
+    members_read: u8,
     pub marks: Marks,
+}
+
+impl ValueState {
+    pub fn is_member_read(&self, index: u32) -> bool {
+        self.members_read >> index & 1 != 0
+    }
 }
 
 /// An access that could write its pointer back, if no later instruction uses the old one.
@@ -84,7 +90,7 @@ impl Selector<'_> {
         tables.values.clear();
         tables.values.resize(func.value_count(), unused);
         tables.members.clear();
-        tables.pending.clear();
+        tables.selected.clear();
         tables.starts.clear();
         tables.active_bits.clear();
         tables.extensions.clear();

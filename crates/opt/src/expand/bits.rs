@@ -106,7 +106,7 @@ fn pack_lanes(b: &mut Builder, lanes: &[Value], to: Type) -> Value {
 fn places(b: &Builder, ty: Type) -> Option<Vec<(Type, u64)>> {
     let stride = b.bit_size(ty.element());
     if ty.is_compound() {
-        Some((0..).map_while(|index| b.module.types.member(ty, index, &b.module.layout)).collect())
+        Some(b.module.members(ty).collect())
     } else {
         let place = |lane| (ty.element(), u64::from(lane * stride / 8));
         (ty.is_vector() && stride.is_multiple_of(8)).then(|| (0..ty.lanes()).map(place).collect())

@@ -90,8 +90,7 @@ impl Builder<'_> {
     }
 
     fn count_down(&self, ty: Type, budget: &mut u64) -> bool {
-        let mut members = (0..).map_while(|index| self.module.types.member(ty, index, &self.module.layout));
-        members.all(|(member, _)| {
+        self.module.members(ty).all(|(member, _)| {
             *budget = budget.saturating_sub(1);
             *budget > 0 && self.count_down(member, budget)
         })

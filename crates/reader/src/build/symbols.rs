@@ -57,21 +57,13 @@ pub fn settle(module: &mut Module) -> Result<()> {
     })
 }
 
-pub fn is_defined(symbol: &Symbol) -> bool {
-    match &symbol.kind {
-        SymbolKind::Function(prototype) => prototype.is_defined,
-        SymbolKind::Variable(variable) => !matches!(variable.initializer, Initializer::External),
-        _ => true,
-    }
-}
-
 fn fault_of(module: &Module, symbol: &Symbol) -> Option<&'static str> {
     let space = |id: SymbolId| module.symbols[id].address_space;
     let width = |space: u32| module.layout.bits(Type::pointer(space));
     let may_be_declared = matches!(symbol.linkage, Linkage::External | Linkage::ExternWeak | Linkage::Appending);
     Some(match &symbol.kind {
-        _ if symbol.linkage == Linkage::ExternWeak && is_defined(symbol) => "only a declaration can be 'extern_weak'",
-        SymbolKind::Variable(_) if !is_defined(symbol) && !may_be_declared => {
+        _ if symbol.linkage == Linkage::ExternWeak && symbol.is_defined() => "only a declaration can be 'extern_weak'",
+        SymbolKind::Variable(_) if !symbol.is_defined() && !may_be_declared => {
             "a variable with this linkage needs an initial value"
         }
         SymbolKind::Variable(Variable { initializer: Initializer::Data { addresses, .. }, .. })

@@ -87,11 +87,8 @@ fn floats(s: &mut Selector, predicate: FloatPredicate, node: &Node) -> (Operand,
             Olt => (FCMLT_ZERO, FCMGT, [y, x]),
             _ => (FCMLE_ZERO, FCMGE, [y, x]),
         };
-        if is_zero {
-            s.simd_of(with_zero, arrangement(ty), &[x])
-        } else {
-            s.simd_of(opcode, arrangement(ty), &operands)
-        }
+        let (opcode, operands) = if is_zero { (with_zero, &[x][..]) } else { (opcode, &operands[..]) };
+        s.simd_of(opcode, arrangement(ty), operands)
     };
     let mask = match if is_opposite { predicate.inverse() } else { predicate } {
         False => s.lanes_constant(ty, 0),

@@ -6,7 +6,7 @@ use crate::select::extend::ActiveBits;
 use crate::select::prepass::{Lowered, Marks};
 use crate::types::bank_of;
 use planish_aarch64_isa::Opcode::*;
-use planish_aarch64_isa::{General, Lane, Modifiers, Size};
+use planish_aarch64_isa::{Lane, Modifiers, Size};
 use planish_ir::{Op, Value};
 use planish_machine::Operand;
 
@@ -50,16 +50,12 @@ fn lowest(s: &mut Selector, bytes: u32, (vector, offset): At) -> Operand {
     if offset == 0 { vector } else { s.simd(MOV_LANE, Size::scalar(bytes).with(Lane::moved(offset)), &[vector]) }
 }
 
-fn whole_register(bytes: u32) -> Modifiers {
-    if bytes == 8 { Size::D.with(General(Size::X)) } else { Modifiers::new(Size::S) }
-}
-
 /// A lane, extended through a general register.
 pub fn to_general(s: &mut Selector, bytes: u32, (vector, offset): At, is_signed: bool) -> Operand {
     let (lane, is_signed) = (Size::scalar(bytes).with(Lane::moved(offset)), is_signed && bytes < 8);
     let result = match offset {
         _ if is_signed => s.int(SMOV_X, lane, &[vector]),
-        0 if bytes >= 4 => s.int(FMOV_TO_GENERAL, whole_register(bytes), &[vector]),
+        0 if bytes >= 4 => s.int(FMOV_TO_GENERAL, Modifiers::between_banks(bytes), &[vector]),
         _ => s.int(UMOV, lane, &[vector]),
     };
     s.set_active_bits(result, ActiveBits::new(8 * bytes, is_signed))
@@ -90,7 +86,7 @@ pub fn in_vector(s: &mut Selector, value: Value) -> Operand {
     } else {
         loaded(s, value, 1).unwrap_or_else(|| {
             let general = s.reg(value);
-            s.simd(FMOV_FROM_GENERAL, whole_register(bytes), &[general])
+            s.simd(FMOV_FROM_GENERAL, Modifiers::between_banks(bytes), &[general])
         })
     }
 }

@@ -32,11 +32,8 @@ fn as_blend(s: &Selector, node: &Node) -> Option<Blend> {
         orders(s.folded(first, Op::And)?).into_iter().find_map(|(mask, other)| match node.op {
             Op::Or => {
                 let mut rest = orders(s.folded(second, Op::And)?).into_iter();
-                rest.find(|&(inverse, _)| is_complement(s, inverse, mask)).map(|(_, clear)| Blend {
-                    mask,
-                    set: other,
-                    clear,
-                })
+                let (_, clear) = rest.find(|&(inverse, _)| is_complement(s, inverse, mask))?;
+                Some(Blend { mask, set: other, clear })
             }
             Op::Xor => {
                 let mut differing = orders(s.folded(other, Op::Xor)?).into_iter();

@@ -110,11 +110,10 @@ impl<'a> Selector<'a> {
         old: impl Into<Option<Operand>>,
         uses: &[Operand],
     ) -> Operand {
-        let Some(old) = old.into() else { return self.simd(opcode, modifiers, uses) };
-        let new = self.temp(FPR);
-        let uses: Operands = uses.iter().copied().chain([old.with(OperandFlags::TIED)]).collect();
-        self.emit(opcode, fitted(opcode, modifiers.into()), &[new.with(OperandFlags::TIED)], &uses);
-        new
+        match old.into() {
+            Some(old) => self.op_into(opcode, fitted(opcode, modifiers.into()), old, uses),
+            None => self.simd(opcode, modifiers, uses),
+        }
     }
 
     /// The same, of IR values.

@@ -23,7 +23,7 @@ pub enum Kind {
     /// Within blocks of so many bytes.
     Reverse(u8),
     /// From this byte on.
-    Run(u8),
+    Extract(u8),
     /// These three take the first or the second of each choice.
     Zip(u8),
     Unzip(u8),
@@ -62,7 +62,7 @@ impl Pattern {
             Kind::Same => (false, byte),
             Kind::Splat(offset) => (false, offset + within),
             Kind::Reverse(block) => (false, byte ^ (block - size)),
-            Kind::Run(first) => spanning(first + byte),
+            Kind::Extract(first) => spanning(first + byte),
             Kind::Zip(half) => (is_odd, half * length / 2 + pair / 2 + within),
             Kind::Unzip(parity) => spanning(2 * start + parity * size + within),
             Kind::Transpose(parity) => (is_odd, pair + parity * size + within),
@@ -80,7 +80,7 @@ impl Pattern {
             Kind::Reverse(2) => (REV16_V, lanes, 1),
             Kind::Reverse(4) => (REV32_V, lanes, 1),
             Kind::Reverse(_) => (REV64, lanes, 1),
-            Kind::Run(first) => (EXT, sized(1).with(Lane::source(first.into())), 2),
+            Kind::Extract(first) => (EXT, sized(1).with(Lane::source(first.into())), 2),
             Kind::Zip(half) => (either([ZIP1, ZIP2], half), lanes, 2),
             Kind::Unzip(parity) => (either([UZP1, UZP2], parity), lanes, 2),
             Kind::Transpose(parity) => (either([TRN1, TRN2], parity), lanes, 2),
@@ -121,21 +121,11 @@ impl Mask {
     fn kinds(&self, lane_bytes: u8, length: u8) -> impl Iterator<Item = Kind> {
         use Kind::*;
         let (at, source) = self.defined().next().unwrap_or_default();
-        let (splat, run) = (Splat(source & 15 & !(lane_bytes - 1)), Run(source.wrapping_sub(at) & (length - 1)));
-        let kinds = [
-            splat,
-            Reverse(8),
-            Reverse(4),
-            Reverse(2),
-            run,
-            Zip(0),
-            Zip(1),
-            Unzip(0),
-            Unzip(1),
-            Transpose(0),
-            Transpose(1),
-        ];
-        kinds.into_iter().chain([Reverse(16)]).filter(move |kind| match *kind {
+        let (splat, extract) =
+            (Splat(source & 15 & !(lane_bytes - 1)), Extract(source.wrapping_sub(at) & (length - 1)));
+        let unary = [splat, Reverse(8), Reverse(4), Reverse(2)];
+        let binary = [extract, Zip(0), Zip(1), Unzip(0), Unzip(1), Transpose(0), Transpose(1)];
+        unary.into_iter().chain(binary).chain([Reverse(16)]).filter(move |kind| match *kind {
             Reverse(block) => lane_bytes < block.min(8) && block <= length,
             _ => lane_bytes < length,
         })
@@ -227,8 +217,8 @@ mod tests {
             (4, &[POISON, 5, 3, 7], Kind::Transpose(1), [0, 1]),
             (2, &[6, 2, 7, 3], Kind::Zip(1), [1, 0]),
             (2, &[POISON, 3, 5, 7, 1, 3, 5, 7], Kind::Unzip(1), [0, 0]),
-            (4, &[POISON, POISON, 0, 1], Kind::Run(8), [0, 0]),
-            (4, &[7, 0, 1, 2], Kind::Run(12), [1, 0]),
+            (4, &[POISON, POISON, 0, 1], Kind::Extract(8), [0, 0]),
+            (4, &[7, 0, 1, 2], Kind::Extract(12), [1, 0]),
             (1, &[2, 3, 2, 3, 2, 3, 2, 3], Kind::Splat(2), [0, 0]),
         ] {
             let plan = mask(lane_bytes, lanes).plan(lane_bytes).expect("it is one pattern");
