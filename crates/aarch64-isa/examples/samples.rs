@@ -6,7 +6,7 @@ use planish_aarch64_isa::{Inst, Opcode, parse};
 
 fn main() {
     let count = std::env::args().nth(1).and_then(|count| count.parse().ok()).unwrap_or(8);
-    let mut random = fastrand::Rng::with_seed(1);
+    let mut random = planish_testing::Rng::with_seed(planish_testing::seeds(1).next().unwrap());
     for opcode in Opcode::all().filter(|&opcode| opcode != Opcode::WORD) {
         for size in opcode.sizes() {
             // Random bits that are no instruction print as text that the parser refuses.

@@ -107,7 +107,7 @@ fn faults_are_named_with_their_place() {
 
 #[test]
 fn damaged_files_give_an_object_or_an_error() {
-    let (mut random, mut refused) = (fastrand::Rng::with_seed(7), 0);
+    let (mut random, mut refused) = (planish_testing::random(), 0);
     let words: Vec<_> = MACROS.split_inclusive([' ', '\n', ',', '\\']).collect();
     for _ in 0..400 {
         let mut damaged = words.clone();

@@ -3,10 +3,13 @@
 use cranelift_entity::EntityRef;
 use planish_ir::graph::{Dominators, Graph, Loops};
 use planish_ir::{Block, Function};
+use planish_testing::{Rng, is_short_run, seeds};
+
+const GRAPHS: u64 = 400;
 
 /// Mostly forward edges, so that some graphs are reducible and have nested loops.
 fn random_graph(seed: u64) -> Function {
-    let (mut random, mut func) = (fastrand::Rng::with_seed(seed), Function::default());
+    let (mut random, mut func) = (Rng::with_seed(seed), Function::default());
     let count = random.usize(2..14);
     let blocks: Vec<_> = (0..count).map(|_| func.add_block()).collect();
     for from in 0..count {
@@ -36,7 +39,7 @@ fn pairs(func: &Function) -> impl Iterator<Item = (Block, Block)> {
 #[test]
 fn a_dominator_is_on_every_path() {
     let mut tree = Dominators::default();
-    for func in (0..400).map(random_graph) {
+    for func in seeds(GRAPHS).map(random_graph) {
         tree.compute(&func);
         for (upper, lower) in pairs(&func) {
             let is_reachable = reaches(&func, Block::ENTRY, lower, None);
@@ -56,7 +59,7 @@ fn a_dominator_is_on_every_path() {
 #[test]
 fn a_loop_is_what_reaches_a_latch_without_its_header() {
     let (mut tree, mut loops, mut deepest) = (Dominators::default(), Loops::default(), 0);
-    for func in (0..400).map(random_graph) {
+    for func in seeds(GRAPHS).map(random_graph) {
         tree.compute(&func);
         loops.compute(&func, &tree);
         let holds = |header: Block, block: Block| {
@@ -72,13 +75,13 @@ fn a_loop_is_what_reaches_a_latch_without_its_header() {
             deepest = deepest.max(loops.depth(block));
         }
     }
-    assert!(deepest >= 3);
+    assert!(deepest >= 3 || is_short_run(GRAPHS));
 }
 
 #[test]
 fn a_graph_is_irreducible_if_a_cycle_has_no_back_edge() {
     let (mut tree, mut loops, mut counts) = (Dominators::default(), Loops::default(), [0; 2]);
-    for func in (0..400).map(random_graph) {
+    for func in seeds(GRAPHS).map(random_graph) {
         tree.compute(&func);
         loops.compute(&func, &tree);
         let mut forward = Function::default();
@@ -93,5 +96,5 @@ fn a_graph_is_irreducible_if_a_cycle_has_no_back_edge() {
         assert_eq!(loops.is_irreducible(), has_cycle);
         counts[usize::from(has_cycle)] += 1;
     }
-    assert!(counts.iter().all(|&count| count > 40), "{counts:?}");
+    assert!(counts.iter().all(|&count| count > 40) || is_short_run(GRAPHS), "{counts:?}");
 }

@@ -2,7 +2,7 @@
 //! carry their own messages.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use planish_ir::Result;
 use planish_reader::MAX_NESTING;
@@ -13,11 +13,7 @@ fn reprint(source: &[u8]) -> Result<String> {
 }
 
 fn files(folder: &str) -> Vec<(PathBuf, String)> {
-    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder)).unwrap();
-    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "ll"));
-    paths.sort();
-    assert!(!paths.is_empty());
+    let paths = planish_testing::files(&format!("tests/{folder}"), ".ll");
     paths.into_iter().map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -25,11 +21,7 @@ fn files(folder: &str) -> Vec<(PathBuf, String)> {
 fn valid_files_print_as_expected() {
     for (path, source) in files("valid") {
         let printed = reprint(source.as_bytes()).unwrap_or_else(|error| panic!("{path:?}: {error:?}"));
-        let expected = path.with_extension("printed");
-        if std::env::var_os("BLESS").is_some() {
-            fs::write(&expected, &printed).unwrap();
-        }
-        assert_eq!(printed, fs::read_to_string(expected).unwrap(), "{path:?}");
+        planish_testing::expect(&path.with_extension("printed"), "", &printed);
     }
 }
 

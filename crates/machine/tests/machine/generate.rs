@@ -2,6 +2,7 @@
 
 use planish_ir::graph::{Dominators, Loops};
 use planish_machine::*;
+use planish_testing::Rng;
 
 use crate::toy::*;
 
@@ -9,7 +10,7 @@ use crate::toy::*;
 pub const FEWEST_UNITS: u16 = 12;
 
 pub struct Generator {
-    state: u32,
+    random: Rng,
     func: Function<Toy>,
     /// The values that reach the point of generation.
     values: Vec<Operand>,
@@ -18,8 +19,9 @@ pub struct Generator {
 }
 
 impl Generator {
-    pub fn function(seed: u32) -> Function<Toy> {
-        let mut this = Generator { state: seed, func: Function::default(), values: Vec::new(), reach: 0 };
+    pub fn function(seed: u64) -> Function<Toy> {
+        let mut this =
+            Generator { random: Rng::with_seed(seed), func: Function::default(), values: Vec::new(), reach: 0 };
         this.reach = 4 << this.below(6);
         this.func.returns_twice = this.below(8) == 0;
         this.graph();
@@ -37,8 +39,7 @@ impl Generator {
     }
 
     fn below(&mut self, end: usize) -> usize {
-        self.state = mix(self.state, 1).wrapping_add(self.func.operands.len() as u32);
-        self.state as usize % end
+        self.random.usize(..end)
     }
 
     fn bank(&mut self) -> Bank {
@@ -117,7 +118,7 @@ impl Generator {
     fn source(&mut self, bank: Bank) -> Operand {
         let any = self.bank();
         match self.below(8) {
-            0 => Operand::immediate(self.state),
+            0 => Operand::immediate(self.random.u32(..)),
             1 => self.run_of(any, 1)[0],
             _ => self.run_of(bank, 1)[0],
         }
@@ -142,8 +143,10 @@ impl Generator {
     fn instruction(&mut self, block: Block) {
         const NONE: OperandFlags = OperandFlags::empty();
         let (bank, other, len) = (self.bank(), self.bank(), [1, 1, 1, 2, 3, 4][self.below(6)]);
-        let mut op =
-            [Op::Output(0), Op::Load, Op::Load, Op::Store].get(self.below(9)).copied().unwrap_or(Op::Pure(self.state));
+        let mut op = [Op::Output(0), Op::Load, Op::Load, Op::Store]
+            .get(self.below(9))
+            .copied()
+            .unwrap_or(Op::Pure(self.random.u32(..)));
         let kind = self.below(12);
         let (def_flags, use_flags) = match kind {
             0 => (OperandFlags::TIED, OperandFlags::TIED),

@@ -2,29 +2,22 @@
 
 use std::fmt::Write;
 
-/// SplitMix64.
-pub struct Random(pub u64);
+use planish_testing::Rng;
 
-impl Random {
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    pub fn below(&mut self, bound: u64) -> u64 {
-        self.next() % bound
-    }
-
-    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[self.below(items.len() as u64) as usize]
-    }
-
+pub trait Draw {
+    fn pick<T: Copy>(&mut self, items: &[T]) -> T;
     /// Mostly a number at which rules apply or arithmetic wraps.
-    pub fn number(&mut self) -> u64 {
+    fn number(&mut self) -> u64;
+}
+
+impl Draw for Rng {
+    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.usize(..items.len())]
+    }
+
+    fn number(&mut self) -> u64 {
         let power = 1u64 << self.pick(&[0, 1, 2, 3, 4, 7, 8, 15, 16, 30, 31, 32, 33, 63]);
-        let (small, any) = (self.below(20), self.next());
+        let (small, any) = (self.u64(..20), self.u64(..));
         self.pick(&[small, small, small.wrapping_neg(), power, power - 1, power - 1, power.wrapping_neg(), any])
     }
 }
@@ -61,14 +54,14 @@ impl Ty {
 }
 
 struct Writer<'a> {
-    random: &'a mut Random,
+    random: &'a mut Rng,
     text: String,
     /// The values that the current block can use.
     values: Vec<(Ty, String)>,
     names: u64,
 }
 
-pub fn program(random: &mut Random, style: Style) -> String {
+pub fn program(random: &mut Rng, style: Style) -> String {
     let mut writer = Writer { random, text: String::new(), values: Vec::new(), names: 0 };
     if style.blocks > 1 {
         writer.function("callee", Style { blocks: 3, length: 1, ..style }, false);
@@ -83,7 +76,7 @@ pub fn program(random: &mut Random, style: Style) -> String {
 }
 
 /// A few operations on 4 bits, where wrapping is common, and a few on 64. The result is an offset.
-pub fn chain(random: &mut Random) -> String {
+pub fn chain(random: &mut Rng) -> String {
     let mut writer = Writer { random, text: String::new(), values: Vec::new(), names: 0 };
     writer.line("define i64 @main(ptr %p, ptr %q, i64 %x, i64 %y) {\n  %z = trunc i64 %y to i4".into());
     let mut last = writer.name("trunc i64 %x to i4".into());
@@ -92,11 +85,11 @@ pub fn chain(random: &mut Random) -> String {
             let extension = writer.random.pick(&["zext", "sext"]);
             last = writer.name(format!("{extension} i4 {last} to i64"));
         }
-        let amount = 1 + writer.random.below(3);
-        for _ in 0..writer.random.below(most) + u64::from(ty != I64) {
+        let amount = 1 + writer.random.u64(..3);
+        for _ in 0..writer.random.u64(..most) + u64::from(ty != I64) {
             let op =
                 writer.random.pick(&["add", "add", "sub", "mul", "or", "and", "xor", "shl", "shl", "lshr", "ashr"]);
-            let right = match writer.random.below(4) {
+            let right = match writer.random.u64(..4) {
                 chance if op.contains("sh") => if chance == 0 { 2 } else { amount }.to_string(),
                 0 => other.into(),
                 _ => writer.constant(ty),
@@ -110,8 +103,8 @@ pub fn chain(random: &mut Random) -> String {
 }
 
 /// A loop whose 5-bit counter often wraps or misses its bound. A second exit ends it in any case.
-pub fn counted_loop(random: &mut Random) -> String {
-    let (start, step, bound) = (random.number() % 16, 1 + random.number() % 8, random.below(16));
+pub fn counted_loop(random: &mut Rng) -> String {
+    let (start, step, bound) = (random.number() % 16, 1 + random.number() % 8, random.u64(..16));
     let predicate = random.pick(&["eq", "ne", "ult", "uge", "slt", "sge", "ule", "sle"]);
     let tested = random.pick(&["%i", "%next"]);
     let targets = random.pick(&["%loop, label %exit", "%exit, label %loop"]);
@@ -136,18 +129,18 @@ exit:
 }
 
 /// Two nested loops as a front end writes them: tests at the top, and a sum in a stack object.
-pub fn raw_loops(random: &mut Random) -> String {
+pub fn raw_loops(random: &mut Rng) -> String {
     let mut header = |name: &str, ty: &str, from: &str| {
         let (step, turns) =
-            (random.below(7) as i64 - 3, [random.below(4), random.below(40)][random.below(2) as usize] as i64);
+            (random.u64(..7) as i64 - 3, [random.u64(..4), random.u64(..40)][random.u64(..2) as usize] as i64);
         let (start, predicate) = match step {
-            0.. => (random.below(20) as i64 - 4, random.pick(&["ult", "slt", "ule", "sle"])),
-            _ => (124 - random.below(8) as i64, random.pick(&["ugt", "sgt", "uge", "sge"])),
+            0.. => (random.u64(..20) as i64 - 4, random.pick(&["ult", "slt", "ule", "sle"])),
+            _ => (124 - random.u64(..8) as i64, random.pick(&["ugt", "sgt", "uge", "sge"])),
         };
         let step = step + i64::from(step >= 0);
         // Either end may wrap, so a bound at the edge of the type would never be passed.
         let end = (start + step * turns).clamp(4, 120);
-        let (predicate, bound) = match random.below(8) {
+        let (predicate, bound) = match random.u64(..8) {
             0 if (end - start) % step == 0 && (end - start) / step >= 0 => ("ne", end.to_string()),
             1 if step > 0 => (predicate, format!("%limit.{ty}")),
             _ => (predicate, end.to_string()),
@@ -237,11 +230,11 @@ impl Writer<'_> {
         for block in 0..style.blocks {
             self.line(format!("b{block}:"));
             self.values = vec![(I64, "%x".into()), (I64, "%y".into())];
-            for _ in 0..self.random.below(style.length + 1) + style.length / 2 {
+            for _ in 0..self.random.u64(..style.length + 1) + style.length / 2 {
                 let ty = self.random.pick(&SCALARS);
-                if self.random.below(100) < style.memory { self.access() } else { drop(self.compute(ty)) }
+                if self.random.u64(..100) < style.memory { self.access() } else { drop(self.compute(ty)) }
             }
-            if calls && self.random.below(8) == 0 {
+            if calls && self.random.u64(..8) == 0 {
                 let x = self.operand(I64);
                 self.define(I32, format!("call i32 @callee(ptr %q, ptr %p, i64 {x}, i64 %x)"));
             }
@@ -254,7 +247,7 @@ impl Writer<'_> {
     /// Stores some of the values, so that the rest have one use or none.
     fn observe(&mut self, block: u64, style: Style) {
         for (index, (ty, name)) in self.values.clone().into_iter().rev().enumerate() {
-            if self.random.below(if style.blocks == 1 { 4 } else { 12 }) == 0 && ty != BOOL {
+            if self.random.u64(..if style.blocks == 1 { 4 } else { 12 }) == 0 && ty != BOOL {
                 let slot = self.name(format!("getelementptr i64, ptr %p, i64 {}", 64 * (block + 1) + index as u64));
                 self.line(format!("  store {ty} {name}, ptr {slot}, align 4"));
             }
@@ -262,20 +255,20 @@ impl Writer<'_> {
     }
 
     fn terminator(&mut self, block: u64, blocks: u64) {
-        let later = |random: &mut Random| block + 1 + random.below((blocks - block - 1).min(3));
-        if block + 1 == blocks || self.random.below(12) == 0 {
+        let later = |random: &mut Rng| block + 1 + random.u64(..(blocks - block - 1).min(3));
+        if block + 1 == blocks || self.random.u64(..12) == 0 {
             let result = self.operand(I32);
             return self.line(format!("  ret i32 {result}"));
         }
         let (first, second) = (later(self.random), later(self.random));
-        let line = match self.random.below(6) {
+        let line = match self.random.u64(..6) {
             0 => format!("  br label %b{first}"),
             1 | 2 => {
                 let fuel = self.name("load i32, ptr %fuel".into());
                 let left = self.name(format!("add i32 {fuel}, -1"));
                 self.line(format!("  store i32 {left}, ptr %fuel"));
                 let goes_on = self.name(format!("icmp sgt i32 {left}, 0"));
-                format!("  br i1 {goes_on}, label %b{}, label %b{first}", self.random.below(block + 1))
+                format!("  br i1 {goes_on}, label %b{}, label %b{first}", self.random.u64(..block + 1))
             }
             _ => format!("  br i1 {}, label %b{first}, label %b{second}", self.compute(BOOL)),
         };
@@ -283,15 +276,15 @@ impl Writer<'_> {
     }
 
     fn access(&mut self) {
-        let ty = if self.random.below(2) == 0 { I32 } else { self.random.pick(&STORED) };
+        let ty = if self.random.u64(..2) == 0 { I32 } else { self.random.pick(&STORED) };
         let (base, size) = (self.random.pick(&["%p", "%p", "%q", "%frame", "%frame"]), ty.bits() / 8);
-        let mut offset = (self.random.below(32 / size) * size).to_string();
-        if self.random.below(10) == 0 {
+        let mut offset = (self.random.u64(..32 / size) * size).to_string();
+        if self.random.u64(..10) == 0 {
             let index = self.operand(I64);
             offset = self.name(format!("and i64 {index}, {}", 32 - size));
         }
         let address = self.name(format!("getelementptr i8, ptr {base}, i64 {offset}"));
-        if self.random.below(2) == 0 {
+        if self.random.u64(..2) == 0 {
             self.define(ty, format!("load {ty}, ptr {address}, align {}", size.min(4)));
         } else {
             let value = self.operand(ty);
@@ -310,18 +303,18 @@ impl Writer<'_> {
         let skipped = self.random.pick(&[0, 0, 0, 0, 1, 1, 2, 4]);
         match self.values.iter().rev().filter(|value| value.0 == ty).nth(skipped) {
             Some((_, name)) => name.clone(),
-            None if ty.0 == 0 && self.random.below(4) > 0 => self.resize(ty),
+            None if ty.0 == 0 && self.random.u64(..4) > 0 => self.resize(ty),
             None => self.constant(ty),
         }
     }
 
     fn operand_or_constant(&mut self, ty: Ty, chance: u64) -> String {
-        if self.random.below(100) < chance { self.constant(ty) } else { self.operand(ty) }
+        if self.random.u64(..100) < chance { self.constant(ty) } else { self.operand(ty) }
     }
 
     fn resize(&mut self, ty: Ty) -> String {
         let others = self.values.iter().rev().filter(|value| value.0.0 == 0 && value.0 != ty);
-        let Some((from, name)) = others.take(1 + self.random.below(3) as usize).last().cloned() else {
+        let Some((from, name)) = others.take(1 + self.random.u64(..3) as usize).last().cloned() else {
             return self.constant(ty);
         };
         let op = if from.1 > ty.1 { "trunc" } else { self.random.pick(&["zext", "sext"]) };
@@ -330,7 +323,7 @@ impl Writer<'_> {
 
     fn compute(&mut self, ty: Ty) -> String {
         let (x, mut y) = (self.operand_or_constant(ty, 8), self.operand_or_constant(ty, 55));
-        let inst = match self.random.below(24) {
+        let inst = match self.random.u64(..24) {
             0..=14 if ty == BOOL => {
                 let compared = self.random.pick(&SCALARS);
                 let predicate = self.random.pick(&["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"]);
@@ -342,7 +335,7 @@ impl Writer<'_> {
             }
             0..=3 => return self.resize(ty),
             4..=7 => {
-                y = match self.random.below(4) {
+                y = match self.random.u64(..4) {
                     0 => self.name(format!("and {ty} {y}, {}", ty.1 / 2 - 1)),
                     _ => self.random.pick(&[1, 2, 2, 4, ty.1 / 2, ty.1 - 1]).to_string(),
                 };
@@ -379,16 +372,16 @@ impl Writer<'_> {
     fn move_lanes(&mut self) {
         for _ in 0..6 {
             let ty = self.random.pick(&STORED[6..]);
-            let (vector, element, lane) = (self.operand(ty), Ty(0, ty.1), self.random.below(ty.0));
+            let (vector, element, lane) = (self.operand(ty), Ty(0, ty.1), self.random.u64(..ty.0));
             let like: Vec<Ty> = STORED.into_iter().filter(|other| other.bits() == ty.bits()).collect();
             let other = self.random.pick(&like);
-            let (ty, inst) = match self.random.below(7) {
+            let (ty, inst) = match self.random.u64(..7) {
                 0..=2 => (ty, format!("insertelement {ty} {vector}, {element} {}, i32 {lane}", self.operand(element))),
                 3 => (element, format!("extractelement {ty} {vector}, i64 {lane}")),
                 4 => (other, format!("bitcast {ty} {vector} to {other}")),
                 5 => (ty, format!("bitcast {other} {} to {ty}", self.operand(other))),
                 _ => {
-                    let mask: Vec<String> = (0..ty.0).map(|_| format!("i32 {}", self.random.below(2 * ty.0))).collect();
+                    let mask: Vec<String> = (0..ty.0).map(|_| format!("i32 {}", self.random.u64(..2 * ty.0))).collect();
                     let (second, mask) = (self.operand(ty), mask.join(", "));
                     (ty, format!("shufflevector {ty} {vector}, {ty} {second}, <{} x i32> <{mask}>", ty.0))
                 }

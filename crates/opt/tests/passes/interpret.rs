@@ -1,11 +1,10 @@
-//! Runs integer programs. A broken promise gives junk bits, so that one made in error shows in the result.
+//! Runs integer programs. A flag that does not hold gives junk bits, so that one set in error shows in the result.
 
 use std::collections::{BTreeMap, HashMap};
 
 use planish_ir::{Block, Bodies, Flags, Function, IntPredicate, Intrinsic, Module, Node, Op, Type, Value};
 use planish_opt::Facts;
-
-use crate::generate::Random;
+use planish_testing::Rng;
 
 /// Stack objects lie from here up.
 const STACK: u64 = 1 << 40;
@@ -24,7 +23,7 @@ pub struct Machine<'a> {
     memory: BTreeMap<u64, u8>,
     stack: u64,
     depth: u32,
-    junk: Random,
+    junk: Rng,
     broken: HashMap<Value, Flags>,
     pub false_fact: Option<Value>,
 }
@@ -83,7 +82,17 @@ pub fn binary(op: Op, x: u64, y: u64, width: u32) -> Option<(i128, Flags)> {
 impl<'a> Machine<'a> {
     pub fn new(module: &'a Module, bodies: &'a dyn Bodies, facts: Option<&'a Facts>) -> Self {
         let (memory, broken) = Default::default();
-        Machine { module, bodies, facts, memory, stack: STACK, depth: 0, junk: Random(0), broken, false_fact: None }
+        Machine {
+            module,
+            bodies,
+            facts,
+            memory,
+            stack: STACK,
+            depth: 0,
+            junk: Rng::with_seed(0),
+            broken,
+            false_fact: None,
+        }
     }
 
     /// The result, and the bytes written outside the stack.
@@ -105,7 +114,7 @@ impl<'a> Machine<'a> {
 
     fn poison(&mut self, ty: Type) -> Datum {
         Datum {
-            lanes: (0..ty.lanes()).map(|_| wrap(self.junk.next().into(), self.width(ty))).collect(),
+            lanes: (0..ty.lanes()).map(|_| wrap(self.junk.u64(..).into(), self.width(ty))).collect(),
             is_tainted: true,
         }
     }
@@ -206,7 +215,7 @@ impl<'a> Machine<'a> {
             Op::Bitcast => lanes_of(bytes_of(0)),
             Op::Load | Op::Store if scalar(0) % func[inst].access().align() != 0 => panic!("{inst} is misaligned"),
             Op::Load => {
-                let byte = |address| self.memory.get(&address).copied().unwrap_or(Random(address).next() as u8);
+                let byte = |address| self.memory.get(&address).copied().unwrap_or(Rng::with_seed(address).u8(..));
                 lanes_of((scalar(0)..).take(self.module.layout.store_size(ty) as usize).map(byte).collect())
             }
             Op::Store => {

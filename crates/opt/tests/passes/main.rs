@@ -1,6 +1,6 @@
 //! The passes, run on files with expected output and on seeded random programs.
 
-mod exhaustive;
+mod expressions;
 mod files;
 mod generate;
 mod interpret;

@@ -1,24 +1,23 @@
 //! A random program must leave the same memory before and after the passes, and the known bits must be true.
-//! `SEEDS=100000 cargo test -p planish-opt` tries more of them.
 
 use planish_ir::{Flags, Op};
+use planish_testing::{Rng, seeds};
 
-use crate::generate::{Random, Style, chain, counted_loop, program, raw_loops};
+use crate::generate::{Draw, Style, chain, counted_loop, program, raw_loops};
 use crate::interpret::Machine;
 
-fn check(generate: impl Fn(&mut Random) -> String, default_seeds: u64) {
-    let seeds = std::env::var("SEEDS").map_or(default_seeds, |count| count.parse().expect("SEEDS is a number"));
-    for seed in 0..seeds {
-        let mut random = Random(seed);
+fn check(generate: impl Fn(&mut Rng) -> String, usual_seeds: u64) {
+    for seed in seeds(usual_seeds) {
+        let mut random = Rng::with_seed(seed);
         let text = generate(&mut random);
         let (module, bodies) = planish_reader::read(text.as_bytes()).expect("the program is valid");
         let (main, _) = module.symbols.iter().find(|(_, symbol)| *symbol.name == *b"main").expect("it has a main");
         let mut func = crate::read_body(&module, &bodies, main);
-        let inputs: Vec<[u64; 4]> = (0..1 + random.below(4))
-            .map(|_| [0x1000, 0x1000 + 4 * random.below(8), random.number(), random.number()])
+        let inputs: Vec<[u64; 4]> = (0..1 + random.u64(..4))
+            .map(|_| [0x1000, 0x1000 + 4 * random.u64(..8), random.number(), random.number()])
             .collect();
 
-        // Assumption whatever these inputs bear out, so that no value of the original is poison.
+        // Set whichever flags these inputs bear out, so that no value of the original is poison.
         let mut before = Machine::new(&module, &bodies, None);
         let expected: Vec<_> = inputs.iter().map(|input| before.outcome(&func, input)).collect();
         for inst in func.blocks.values().flat_map(|block| block.insts.clone()).collect::<Vec<_>>() {
@@ -29,7 +28,7 @@ fn check(generate: impl Fn(&mut Random) -> String, default_seeds: u64) {
                 Op::ZExt => Flags::NON_NEGATIVE,
                 _ => Flags::empty(),
             };
-            let chosen = Flags::from_bits_truncate((random.next() | random.next()) as u16);
+            let chosen = Flags::from_bits_truncate(random.u16(..) | random.u16(..));
             func[inst].flags = (possible & chosen) - before.broken_flags(inst);
         }
 
@@ -39,7 +38,7 @@ fn check(generate: impl Fn(&mut Random) -> String, default_seeds: u64) {
         let is_same = inputs.iter().zip(expected).all(|(input, expected)| after.outcome(&func, input) == expected);
         assert!(
             is_same && after.false_fact.is_none(),
-            "seed {seed}, inputs {inputs:x?}, false fact of {:?}:\n{original}\nbecame\n{}",
+            "inputs {inputs:x?}, false fact of {:?}:\n{original}\nbecame\n{}",
             after.false_fact,
             planish_ir::print_function(&module, main, &func)
         );

@@ -1,7 +1,7 @@
 //! Feeds every parser seeded damage to good files. Each must give a result or an error, and never a panic.
 //!
-//! `cargo test` makes a short pass. `FUZZ_SECONDS=600 FUZZ_SEED=7 cargo test --profile quick --test fuzz bitcode`
-//! searches further. One input for each kind of failure is kept under `target/tmp`.
+//! A seed is one input. `cargo test` makes a short pass; `PLANISH_SEEDS=1000000 cargo test --profile quick --test fuzz
+//! bitcode` searches further. One input for each kind of failure is kept under `target/tmp`.
 
 mod mutate;
 
@@ -10,55 +10,42 @@ use std::fs::File;
 use std::io::{Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
-use fastrand::Rng;
 use planish::{Compiler, Format, Options};
-
-fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|text| text.parse().expect("the setting is a number"))
-}
+use planish_testing::{Rng, files, repeat, seeds};
 
 /// The files that end so, in folders named from this crate's.
 fn samples(folders: &[&str], ending: &str) -> Vec<Vec<u8>> {
-    let entries = |folder| std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
-    let mut paths: Vec<_> = folders.iter().flat_map(entries).map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| path.to_string_lossy().ends_with(ending));
-    paths.sort();
-    paths.iter().map(|path| std::fs::read(path).unwrap()).collect()
+    folders.iter().flat_map(|folder| files(folder, ending)).map(|path| std::fs::read(path).unwrap()).collect()
 }
 
 fn fuzz(
     name: &str,
-    rounds: u64,
+    usual_seeds: u64,
     samples: &[Vec<u8>],
     damage: fn(&[u8], &mut Rng) -> Vec<u8>,
     mut parse: impl FnMut(&[u8], &mut Rng),
 ) {
-    let end = setting("FUZZ_SECONDS").map(|seconds| Instant::now() + Duration::from_secs(seconds));
-    let (mut random, mut failures) = (Rng::with_seed(setting("FUZZ_SEED").unwrap_or(1)), BTreeMap::new());
     let path = |suffix: &str| Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{name}-{suffix}"));
     let keep = |suffix: &str, input: &[u8]| std::fs::write(path(suffix), input).map(|()| path(suffix)).unwrap();
-    let mut latest = end.map(|_| File::create(path("latest")).unwrap());
-    let mut done = 0;
-    while end.map_or(done < rounds, |end| Instant::now() < end) {
+    let (mut latest, mut failures) = (File::create(path("latest")).unwrap(), BTreeMap::new());
+    for seed in seeds(usual_seeds) {
+        let mut random = Rng::with_seed(seed);
         let input = damage(&samples[random.usize(..samples.len())], &mut random);
         // A hang, or a stack that overflows, leaves no other trace.
-        if let Some(file) = &mut latest {
-            file.rewind()
-                .and_then(|()| file.write_all(&input))
-                .and_then(|()| file.set_len(input.len() as u64))
-                .unwrap();
-        }
+        latest
+            .rewind()
+            .and_then(|()| latest.write_all(&input))
+            .and_then(|()| latest.set_len(input.len() as u64))
+            .unwrap();
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| parse(&input, &mut random))) {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             let (text, number) = (text.unwrap_or_default().lines().next().unwrap_or_default(), failures.len());
             let kind: String = text.chars().filter(|letter| !letter.is_ascii_digit()).take(100).collect();
-            failures.entry(kind).or_insert_with(|| format!("{}: {text}", keep(&number.to_string(), &input).display()));
+            let describe = || format!("{}, {}: {text}", keep(&number.to_string(), &input).display(), repeat(seed));
+            failures.entry(kind).or_insert_with(describe);
         }
-        done += 1;
     }
-    println!("{name}: {done} inputs");
     assert!(failures.is_empty(), "\n{}", Vec::from_iter(failures.into_values()).join("\n"));
 }
 

@@ -1,6 +1,6 @@
 //! Seeded damage to a file.
 
-use fastrand::Rng;
+use planish_testing::Rng;
 
 /// Numbers at which a size, an index or a shift goes wrong.
 const EDGES: [u64; 14] =

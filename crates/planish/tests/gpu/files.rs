@@ -12,7 +12,7 @@
 //!
 //! `5*6` is six fives, and `0..8` the numbers below 8.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use libtest_mimic::{Failed, Trial};
 use planish::Format;
@@ -21,15 +21,12 @@ use planish_sim::{Argument, Buffer, Launch};
 use crate::setup::{Mode, SETUPS, Setup};
 
 pub fn trials() -> Vec<Trial> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels");
-    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
-    let trial = |path: std::path::PathBuf| {
+    let trial = |path: PathBuf| {
         Trial::test(path.file_stem().unwrap().to_string_lossy().into_owned(), move || {
             check(&std::fs::read_to_string(path)?)
         })
     };
-    paths.into_iter().map(trial).collect()
+    planish_testing::files("tests/kernels", "").into_iter().map(trial).collect()
 }
 
 fn directives<'a>(source: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {

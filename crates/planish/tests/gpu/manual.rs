@@ -6,13 +6,9 @@ use libtest_mimic::Failed;
 
 /// Checks that a page ends with this table, which is known by its heading.
 pub fn ends_with(page: &str, table: &str) -> Result<(), Failed> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page);
+    let path = Path::new("../../docs").join(page);
     let text = std::fs::read_to_string(&path)?;
     let start = table.lines().next().and_then(|heading| text.find(heading)).ok_or("the page has no such table")?;
-    if std::env::var_os("BLESS").is_some() {
-        std::fs::write(path, format!("{}{table}", &text[..start]))?;
-    } else if !table.lines().eq(text[start..].lines()) {
-        return Err(format!("the manual should say:\n{table}").into());
-    }
+    planish_testing::expect(&path, &text[..start], table);
     Ok(())
 }

@@ -1,22 +1,16 @@
 //! One test for each file in `tests/passes`: flags on its first line, machine IR, a ruled line, and what a pass makes of
 //! that. `BLESS=1 cargo test -p planish --test gpu pass_` rewrites the expected parts.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Failed, Trial};
 use planish::{Compiler, Options};
 
-const RULE: &str = "; ---- becomes ----\n";
-
 pub fn trials() -> Vec<Trial> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/passes");
-    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
     let trial =
         |path: PathBuf| Trial::test(format!("pass_{}", path.file_stem().unwrap().display()), move || check(&path));
     let others = [Trial::test("pass_by_pass", resumes_after_each_pass), Trial::test("pass_faults", names_faults)];
-    paths.into_iter().map(trial).chain(others).collect()
+    planish_testing::files("tests/passes", "").into_iter().map(trial).chain(others).collect()
 }
 
 fn compile(source: &str, flags: &str) -> Result<Vec<u8>, String> {
@@ -26,16 +20,12 @@ fn compile(source: &str, flags: &str) -> Result<Vec<u8>, String> {
 }
 
 fn check(path: &Path) -> Result<(), Failed> {
-    let text = fs::read_to_string(path)?;
-    let (input, expected) = text.split_once(RULE).unwrap_or((&text, ""));
-    let flags = input.lines().next().and_then(|line| line.strip_prefix("; ")).ok_or("the flags come first")?;
-    let output = String::from_utf8(compile(input, flags)?)?;
-    let actual: String =
-        output.lines().filter_map(|line| line.strip_prefix(";|")).flat_map(|line| [";", line, "\n"]).collect();
-    if std::env::var_os("BLESS").is_some() {
-        return Ok(fs::write(path, [input, RULE, &actual].concat())?);
-    }
-    if actual == expected { Ok(()) } else { Err(format!("it now becomes:\n{actual}").into()) }
+    planish_testing::expect_becomes(path, |input| {
+        let flags = input.lines().next().and_then(|line| line.strip_prefix("; ")).expect("the flags come first");
+        let output = String::from_utf8(compile(input, flags).unwrap()).unwrap();
+        output.lines().filter_map(|line| line.strip_prefix(";|")).flat_map(|line| [";", line, "\n"]).collect()
+    });
+    Ok(())
 }
 
 fn resumes_after_each_pass() -> Result<(), Failed> {

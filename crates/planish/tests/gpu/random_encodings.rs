@@ -1,17 +1,16 @@
 //! A random legal instruction stays legal when it is commuted or shrunk, and leaves the same values in its registers.
-//! `PLANISH_ROUNDS=100` tries more of them.
 
 use std::fmt::Write;
 
-use fastrand::Rng;
 use libtest_mimic::Trial;
 use planish_amdgpu_isa::{
     Accepts, Extension, Flags, Format, Gpu, InlineFloat, Inst, Modifiers, Opcode, Operand, OperandInfo, OperandType,
     SdwaSelect, SdwaUnused, commuted, shrink, verify,
 };
 use planish_sim::{Argument, Buffer, Launch};
+use planish_testing::Rng;
 
-use crate::setup::{Mode, SETUPS, Setup};
+use crate::setup::{Mode, SETUPS, Setup, random_trials};
 
 const INSTRUCTIONS: usize = 60;
 const LANES: usize = 4;
@@ -137,13 +136,6 @@ fn check(setup: Setup, seed: u64) -> Result<(), String> {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let rounds: u64 = std::env::var("PLANISH_ROUNDS").map_or(1, |text| text.parse().unwrap());
-    let trial = move |(index, setup): (usize, Setup)| {
-        Trial::test(format!("random_encodings_{index}"), move || {
-            (0..2 * rounds).try_for_each(|seed| {
-                check(setup, seed).map_err(|error| format!("seed {seed}, {setup:?}: {error}").into())
-            })
-        })
-    };
-    SETUPS.into_iter().filter(|setup| setup.mode == Mode::Optimized).enumerate().map(trial).collect()
+    let setups: Vec<_> = SETUPS.into_iter().filter(|setup| setup.mode == Mode::Optimized).collect();
+    random_trials("random_encodings", &setups, 2, check)
 }

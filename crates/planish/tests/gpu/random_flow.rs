@@ -1,14 +1,15 @@
 //! Random control flow, irreducible too, compared lane by lane with running the same graph on the host.
 //!
 //! Each block has a phi for every variable and changes a few. Some variables start uniform and some divergent, so
-//! that every mix of branches, joins and loop exits occurs. `PLANISH_SEEDS=5000` tries more graphs.
+//! that every mix of branches, joins and loop exits occurs.
 
 use std::fmt::Write;
 
-use libtest_mimic::{Failed, Trial};
+use libtest_mimic::Trial;
 use planish_sim::{Argument, Buffer, Launch};
+use planish_testing::Rng;
 
-use crate::setup::SETUPS;
+use crate::setup::{SETUPS, Setup, random_trials};
 
 const LANES: u32 = 70;
 const UNIFORM_START: u32 = 0x9e37_79b9;
@@ -18,22 +19,7 @@ const FUEL: usize = 0;
 const FLAGS: usize = 2;
 
 pub fn trials() -> Vec<Trial> {
-    let seeds: u64 = std::env::var("PLANISH_SEEDS").map_or(220, |text| text.parse().unwrap());
-    let trial = |(index, setup): (usize, _)| {
-        Trial::test(format!("random_flow_{index}"), move || {
-            (index as u64..seeds).step_by(SETUPS.len()).try_for_each(|seed| check(seed, setup))
-        })
-    };
-    SETUPS.into_iter().enumerate().map(trial).collect()
-}
-
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as usize % limit
-    }
+    random_trials("random_flow", &SETUPS, 20, check)
 }
 
 enum Step {
@@ -89,36 +75,36 @@ impl End {
     }
 }
 
-fn generate(random: &mut Random) -> Vec<(Vec<Step>, End)> {
-    let count = 3 + random.below(14);
+fn generate(random: &mut Rng) -> Vec<(Vec<Step>, End)> {
+    let count = 3 + random.usize(..14);
     // Words below the first divergent one are mixed only with each other.
-    let divergent = 2 + random.below(3);
+    let divergent = 2 + random.usize(..3);
     let block = |index: usize| {
-        let steps = (0..random.below(4)).map(|_| {
-            let (word, flag, constant) = (1 + random.below(WORDS - 1), random.below(FLAGS), random.below(1000) as u32);
-            let other = random.below(if word < divergent { divergent } else { WORDS });
-            match random.below(12) {
+        let steps = (0..random.usize(..4)).map(|_| {
+            let (word, flag, constant) = (1 + random.usize(..WORDS - 1), random.usize(..FLAGS), random.u32(..1000));
+            let other = random.usize(..if word < divergent { divergent } else { WORDS });
+            match random.usize(..12) {
                 0..4 => Step::Mix { word, other, constant },
                 4 => Step::Set { word, constant },
-                5..8 => Step::Test { flag, word, bit: 1 << random.below(4) },
+                5..8 => Step::Test { flag, word, bit: 1 << random.usize(..4) },
                 8 => Step::SetFlag { flag, to: constant % 2 == 0 },
                 9 => Step::Pick { word, flag, other },
                 _ => Step::Record { word },
             }
         });
         let mut steps: Vec<Step> = steps.collect();
-        let (flag, remaining) = (random.below(FLAGS), count - index - 1);
-        if random.below(3) > 0 {
-            steps.push(Step::Test { flag, word: 1 + random.below(WORDS - 1), bit: 1 << random.below(4) });
+        let (flag, remaining) = (random.usize(..FLAGS), count - index - 1);
+        if random.usize(..3) > 0 {
+            steps.push(Step::Test { flag, word: 1 + random.usize(..WORDS - 1), bit: 1 << random.usize(..4) });
         }
-        let end = match random.below(12) {
+        let end = match random.usize(..12) {
             _ if remaining == 0 => End::Return,
             0 if index > 2 => End::Return,
-            0..3 => End::Jump(index + 1 + random.below(remaining.min(3))),
+            0..3 => End::Jump(index + 1 + random.usize(..remaining.min(3))),
             3..6 => {
-                End::Branch { flag, targets: [random.below(index + 1), index + 1 + random.below(remaining.min(2))] }
+                End::Branch { flag, targets: [random.usize(..index + 1), index + 1 + random.usize(..remaining.min(2))] }
             }
-            _ => End::Branch { flag, targets: [index + 1 + random.below(remaining), index + 1] },
+            _ => End::Branch { flag, targets: [index + 1 + random.usize(..remaining), index + 1] },
         };
         (steps, end)
     };
@@ -265,13 +251,13 @@ fn write(blocks: &[(Vec<Step>, End)]) -> String {
     text + "}\n"
 }
 
-fn check(seed: u64, setup: crate::setup::Setup) -> Result<(), Failed> {
-    let blocks = generate(&mut Random(seed.wrapping_mul(0x2545_f491_4f6c_dd1d)));
+fn check(setup: Setup, seed: u64) -> Result<(), String> {
+    let blocks = generate(&mut Rng::with_seed(seed));
     let source = write(&blocks);
     let arguments = vec![Argument::Buffer(0), Argument::Bytes(UNIFORM_START.to_le_bytes().into())];
     let mut buffers = [Buffer::new("out", vec![0; 4 * LANES as usize])];
     let expected: Vec<u8> = (0..LANES).flat_map(|lane| evaluate(&blocks, lane).to_le_bytes()).collect();
     let outcome = setup.run(&source, &Launch::new("test", [1; 3], [LANES, 1, 1], arguments), &mut buffers, 8);
     let outcome = outcome.and_then(|()| if buffers[0].data == expected { Ok(()) } else { Err("wrong values".into()) });
-    outcome.map_err(|error| format!("seed {seed}, {setup:?}: {error}\n{source}").into())
+    outcome.map_err(|error| format!("{error}\n{source}"))
 }

@@ -1,14 +1,13 @@
 //! Folding changes no result. Random expressions, of the shapes that selection and folding look for, are compiled
 //! twice: as they are, and with every value passed through volatile memory so that nothing can fold.
-//! `PLANISH_ROUNDS=100` tries more of them.
 
 use std::fmt::Write;
 
-use fastrand::Rng;
 use libtest_mimic::Trial;
 use planish_sim::{Argument, Buffer, Launch};
+use planish_testing::Rng;
 
-use crate::setup::{SETUPS, Setup};
+use crate::setup::{SETUPS, Setup, random_trials};
 
 const LANES: usize = 16;
 const EXPRESSIONS: usize = 24;
@@ -254,14 +253,5 @@ fn check(setup: Setup, seed: u64) -> Result<(), String> {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let rounds: u64 = std::env::var("PLANISH_ROUNDS").map_or(1, |text| text.parse().unwrap());
-    let trial = move |(index, setup): (usize, Setup)| {
-        Trial::test(format!("random_folds_{index}"), move || {
-            let mut seeds = (0..3 * rounds).map(|round| round * 100 + index as u64);
-            seeds.try_for_each(|seed| {
-                check(setup, seed).map_err(|error| format!("seed {seed}, {setup:?}: {error}").into())
-            })
-        })
-    };
-    SETUPS.into_iter().enumerate().map(trial).collect()
+    random_trials("random_folds", &SETUPS, 3, check)
 }

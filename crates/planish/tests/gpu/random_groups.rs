@@ -1,13 +1,13 @@
 //! Random programs whose lanes work together, through LDS, barriers, atomics and lane operations, under divergent
-//! branches and loops. They are compared with running all lanes in step on the host. `PLANISH_SEEDS=5000` tries more.
+//! branches and loops. They are compared with running all lanes in step on the host.
 
 use std::fmt::Write;
 
-use fastrand::Rng;
-use libtest_mimic::{Failed, Trial};
+use libtest_mimic::Trial;
 use planish_sim::{Argument, Buffer, Launch};
+use planish_testing::Rng;
 
-use crate::setup::{SETUPS, Setup};
+use crate::setup::{SETUPS, Setup, random_trials};
 
 const LANES: usize = 128;
 /// The first starts uniform, and the second uniform within each wave.
@@ -28,13 +28,7 @@ const OPERATIONS: [(&str, Operation); 6] = [
 ];
 
 pub fn trials() -> Vec<Trial> {
-    let seeds: u64 = std::env::var("PLANISH_SEEDS").map_or(55, |text| text.parse().unwrap());
-    let trial = |(index, setup): (usize, _)| {
-        Trial::test(format!("random_groups_{index}"), move || {
-            (index as u64..seeds).step_by(SETUPS.len()).try_for_each(|seed| check(seed, setup))
-        })
-    };
-    SETUPS.into_iter().enumerate().map(trial).collect()
+    random_trials("random_groups", &SETUPS, 5, check)
 }
 
 /// It reads the variable `from`, and what it gives is mixed into `to`.
@@ -255,7 +249,7 @@ impl Group {
     }
 }
 
-fn check(seed: u64, setup: Setup) -> Result<(), Failed> {
+fn check(setup: Setup, seed: u64) -> Result<(), String> {
     let (statements, wave_size) = (generate(&mut Rng::with_seed(seed), 0, true), setup.wave_size() as usize);
     let start =
         |variable: usize, lane: u32| [2, lane / wave_size as u32, lane, lane.wrapping_mul(2654435761)][variable];
@@ -267,13 +261,13 @@ fn check(seed: u64, setup: Setup) -> Result<(), Failed> {
     let source = kernel(&statements, wave_size);
     let arguments = vec![Argument::Buffer(0), Argument::Bytes(2u32.to_le_bytes().into())];
     let mut buffers = [Buffer::new("out", 1000u32.to_le_bytes().repeat(expected.len()))];
-    let fail = |problem| format!("seed {seed}, {setup:?}: {problem}\n{source}");
+    let fail = |problem| format!("{problem}\n{source}");
     setup
         .run(&source, &Launch::new("test", [1; 3], [LANES as u32, 1, 1], arguments), &mut buffers, 12)
         .map_err(fail)?;
     let actual = buffers[0].data.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
     match actual.zip(expected).position(|(actual, expected)| actual != expected) {
-        Some(index) => Err(fail(format!("row {} is wrong in lane {}", index / LANES, index % LANES)).into()),
+        Some(index) => Err(fail(format!("row {} is wrong in lane {}", index / LANES, index % LANES))),
         None => Ok(()),
     }
 }

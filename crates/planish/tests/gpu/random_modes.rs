@@ -3,13 +3,12 @@
 
 use std::fmt::Write;
 
-use fastrand::Rng;
 use libtest_mimic::Trial;
 use planish_sim::{Argument, Buffer, Launch};
+use planish_testing::Rng;
 
-use crate::setup::{SETUPS, Setup};
+use crate::setup::{SETUPS, Setup, random_trials};
 
-const PROGRAMS: u64 = 12;
 /// Each lies between two halves. The last is a tie.
 const INPUTS: [f32; 4] = [1.0001, -1.0001, -3.0015, 1.0 + 3.0 / 2048.0];
 const LANES: usize = INPUTS.len();
@@ -38,12 +37,7 @@ enum Statement {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let trial = |(index, &setup): (u64, &Setup)| {
-        Trial::test(format!("random_modes::{}_{index}", setup.cpu), move || {
-            (0..PROGRAMS).try_for_each(|seed| check(setup, index * PROGRAMS + seed)).map_err(Into::into)
-        })
-    };
-    (0..).zip(&SETUPS).map(trial).collect()
+    random_trials("random_modes", &SETUPS, 12, check)
 }
 
 fn check(setup: Setup, seed: u64) -> Result<(), String> {
@@ -59,9 +53,9 @@ fn check(setup: Setup, seed: u64) -> Result<(), String> {
     let mut buffers = [Buffer::new("out", vec![0; 2 * model.out.len()]), Buffer::new("in", inputs)];
     let arguments = vec![Argument::Buffer(0), Argument::Buffer(1), Argument::Bytes(vec![0; 4])];
     let launch = Launch::new("test", [1; 3], [LANES as u32, 1, 1], arguments);
-    setup.run(&source, &launch, &mut buffers, 48).map_err(|error| format!("seed {seed}: {error}\n{source}"))?;
+    setup.run(&source, &launch, &mut buffers, 48).map_err(|error| format!("{error}\n{source}"))?;
     let got: Vec<_> = buffers[0].data.as_chunks().0.iter().map(|&bytes| u16::from_le_bytes(bytes)).collect();
-    if got == model.out { Ok(()) } else { Err(format!("seed {seed}:\n{got:x?}, not\n{:x?}\n{source}", model.out)) }
+    if got == model.out { Ok(()) } else { Err(format!("{got:x?}, not\n{:x?}\n{source}", model.out)) }
 }
 
 struct Generator {

@@ -1,7 +1,9 @@
 //! The ways in which a kernel is compiled, and running it.
 
+use libtest_mimic::Trial;
 use planish::{Compiler, Format, Options};
 use planish_sim::{Buffer, Launch};
+use planish_testing::{repeat, seeds};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
@@ -35,6 +37,24 @@ pub const SETUPS: [Setup; 11] = [
     setup("gfx950", "", Mode::Optimized),
     setup("gfx1030", "", Mode::Optimized),
 ];
+
+/// A test for each setup. The seeds, of which there are usually so many for each, are dealt among them.
+pub fn random_trials(
+    name: &str,
+    setups: &[Setup],
+    each: u64,
+    check: fn(Setup, u64) -> Result<(), String>,
+) -> Vec<Trial> {
+    let count = setups.len() as u64;
+    let trial = |(index, &setup): (u64, &Setup)| {
+        Trial::test(format!("{name}_{index}"), move || {
+            seeds(each * count).filter(|seed| seed % count == index).try_for_each(|seed| {
+                check(setup, seed).map_err(|error| format!("{setup:?}, {}: {error}", repeat(seed)).into())
+            })
+        })
+    };
+    (0..).zip(setups).map(trial).collect()
+}
 
 impl Setup {
     pub fn wave_size(self) -> u32 {

@@ -197,7 +197,7 @@ mod tests {
 
     #[test]
     fn single_precision_rounds_as_the_host_does() {
-        let mut random = fastrand::Rng::with_seed(1);
+        let mut random = planish_testing::random();
         for _ in 0..100_000 {
             let value = (random.i64(..) >> random.u32(..40)) as f64 * power_of_two(random.i32(-219..220));
             assert_eq!(F::F32.encode(value, Round::Nearest, false), (value as f32).to_bits(), "{value:e}");

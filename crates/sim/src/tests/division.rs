@@ -31,7 +31,7 @@ fn divide(ty: &str, second_step: &str, pairs: &[[u64; 2]]) -> Vec<u64> {
 
 /// Random floats of this width, with many extreme exponents and fractions.
 fn operands(exponent_bits: u32, fraction_bits: u32) -> Vec<[u64; 2]> {
-    let mut random = fastrand::Rng::with_seed(1);
+    let mut random = planish_testing::random();
     let mut bits = move |count: u32| random.u64(..1 << count);
     let mut float = move || {
         let (top, ones) = ((1 << exponent_bits) - 1, (1 << fraction_bits) - 1);

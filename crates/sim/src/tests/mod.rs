@@ -234,7 +234,7 @@ fn every_other_instruction_is_modelled() {
 /// Also checks that the sample is not all refusals.
 #[test]
 fn no_instruction_makes_the_simulator_panic() {
-    let (mut random, mut finished) = (fastrand::Rng::with_seed(1), 0);
+    let (mut random, mut finished) = (planish_testing::random(), 0);
     for name in ["gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201"] {
         let gpu = Gpu::new(name, "").unwrap().with_wave_size(32 << random.u32(..2));
         for &opcode in Opcode::all().iter().filter(|&&opcode| gpu.supports(opcode)) {

@@ -1,8 +1,9 @@
 //! Makes one kernel of many cases, runs it, and checks each result. Every operand and result has a slot of 16 bytes.
 
 use planish_sim::{Argument, Buffer, Launch};
+use planish_testing::Rng;
 
-use super::types::{Random, Ty};
+use super::types::Ty;
 use super::{Case, Operand};
 use crate::setup::Setup;
 
@@ -32,7 +33,7 @@ struct Kernel {
     setting: Setting,
     text: String,
     slots: Vec<u128>,
-    random: Random,
+    random: Rng,
 }
 
 impl Kernel {
@@ -143,8 +144,7 @@ impl Kernel {
 }
 
 pub fn check(setting: Setting, cases: &[Case], seed: u64) -> Result<(), String> {
-    let random = Random((seed + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let mut kernel = Kernel { setting, text: String::new(), slots: Vec::new(), random };
+    let mut kernel = Kernel { setting, text: String::new(), slots: Vec::new(), random: Rng::with_seed(seed) };
     let placed: Vec<_> = cases.iter().map(|case| kernel.add(case)).collect();
     let results = kernel.run()?;
     for (case, (start, columns)) in cases.iter().zip(placed) {

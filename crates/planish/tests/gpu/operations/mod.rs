@@ -1,7 +1,7 @@
 //! Every arithmetic operation, at many types, compiled and simulated against Rust's own arithmetic.
 //!
 //! A group of cases is one kernel. It runs on awkward operands in several shapes, each on one of the setups.
-//! `PLANISH_ROUNDS=11` repeats that with other operands, and takes each shape through all the setups.
+//! Each seed has other operands, and eleven seeds take each shape through all the setups.
 
 mod floats;
 mod integers;
@@ -9,20 +9,23 @@ mod kernel;
 mod types;
 
 use libtest_mimic::Trial;
+use planish_testing::{repeat, seeds};
 
 use crate::setup::SETUPS;
 use kernel::{Setting, Shape};
 use types::Ty;
 
 pub fn trials() -> Vec<Trial> {
-    let rounds: usize = std::env::var("PLANISH_ROUNDS").map_or(1, |text| text.parse().unwrap());
-    let trial = move |(index, group): (usize, Group)| {
+    let trial = |(index, group): (usize, Group)| {
         Trial::test(format!("operations_{}", group.name), move || {
             let cases = (group.cases)();
-            for (turn, &shape) in (0..rounds).flat_map(|round| (round + 3 * index..).zip(group.shapes)) {
-                let setting =
-                    Setting { setup: SETUPS[turn % SETUPS.len()], shape, flushes_floats: group.flushes_floats };
-                kernel::check(setting, &cases, turn as u64).map_err(|error| format!("{setting:?}: {error}"))?;
+            for seed in seeds(1) {
+                for (step, &shape) in (seed as usize + 3 * index..).zip(group.shapes) {
+                    let setup = SETUPS[step % SETUPS.len()];
+                    let setting = Setting { setup, shape, flushes_floats: group.flushes_floats };
+                    let outcome = kernel::check(setting, &cases, step as u64);
+                    outcome.map_err(|error| format!("{setting:?}, {}: {error}", repeat(seed)))?;
+                }
             }
             Ok(())
         })

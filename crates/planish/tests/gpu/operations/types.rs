@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use planish_testing::Rng;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert};
 
@@ -80,42 +81,26 @@ impl Ty {
     }
 
     /// Near a power of two, short, or near a tie in rounding; for floats, often at the ends of the range.
-    pub fn awkward(self, random: &mut Random) -> u128 {
+    pub fn awkward(self, random: &mut Rng) -> u128 {
         let Ty::Int(bits) = self else { return self.awkward_float(random) };
-        let (shift, nudge) = (random.below(bits), u128::from(random.below(5)).wrapping_sub(2));
-        let any = (u128::from(random.next()) << 64 | u128::from(random.next())) & self.mask();
-        let tie = (any & ((1 << [9, 12, 25, 54][random.below(4) as usize]) - 1) | 1) << shift;
+        let (shift, nudge) = (random.u32(..bits), random.u128(..5).wrapping_sub(2));
+        let any = random.u128(..) & self.mask();
+        let tie = (any & ((1 << [9, 12, 25, 54][random.usize(..4)]) - 1) | 1) << shift;
         let near = [0, 1 << shift, 1 << (bits - 1), tie].map(|value: u128| value.wrapping_add(nudge));
-        [[any, any >> shift, any >> shift, (any >> shift).wrapping_neg()], near].concat()[random.below(8) as usize]
+        [[any, any >> shift, any >> shift, (any >> shift).wrapping_neg()], near].concat()[random.usize(..8)]
             & self.mask()
     }
 
-    fn awkward_float(self, random: &mut Random) -> u128 {
+    fn awkward_float(self, random: &mut Rng) -> u128 {
         let fraction_bits = in_format!(self, F => F::PRECISION as u32 - 1);
         let top = (1 << (self.bits() - 1 - fraction_bits)) - 1;
-        let spread = [4, 8, 70, 150][random.below(4) as usize];
-        let usual = (top / 2 + random.below(2 * spread)).saturating_sub(spread).min(top - 1);
-        let exponent = *[0, 1, top - 1, top].get(random.below(16) as usize).unwrap_or(&usual);
+        let spread = [4, 8, 70, 150][random.usize(..4)];
+        let usual = (top / 2 + random.u32(..2 * spread)).saturating_sub(spread).min(top - 1);
+        let exponent = *[0, 1, top - 1, top].get(random.usize(..16)).unwrap_or(&usual);
         let fraction = match exponent == top {
-            true => u128::from(random.below(2)) << (fraction_bits - 1),
+            true => random.u128(..2) << (fraction_bits - 1),
             false => Ty::Int(fraction_bits).awkward(random),
         };
-        u128::from(random.below(2)) << (self.bits() - 1) | u128::from(exponent) << fraction_bits | fraction
-    }
-}
-
-/// Marsaglia's xorshift.
-pub struct Random(pub u64);
-
-impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        self.0
-    }
-
-    fn below(&mut self, limit: u32) -> u32 {
-        (self.next() >> 32) as u32 % limit
+        random.u128(..2) << (self.bits() - 1) | u128::from(exponent) << fraction_bits | fraction
     }
 }

@@ -162,7 +162,7 @@ mod tests {
 
     #[test]
     fn every_vector_unit_gives_the_same_bits() {
-        let (mut random, mut space, mut compared) = (fastrand::Rng::with_seed(1), Workspace::default(), 0);
+        let (mut random, mut space, mut compared) = (planish_testing::random(), Workspace::default(), 0);
         for gpu in ["gfx950", "gfx1100", "gfx1201"].map(|name| Gpu::new(name, "").unwrap()) {
             for site in samples::sites(gpu, |opcode| opcode.is(Flags::MATRIX), 0, &mut random) {
                 let (seed, mut results) = (random.u64(..), Vec::new());

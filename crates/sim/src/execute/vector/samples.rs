@@ -1,7 +1,7 @@
 //! Seeded instructions and waves, for tests that compare two ways of running one instruction.
 
-use fastrand::Rng;
 use planish_amdgpu_isa::{Flags, Gpu, Inst, Opcode, Operand, OperandInfo, Unit, verify};
+use planish_testing::Rng;
 
 use crate::instruction::{Layout, Site};
 use crate::memory::Junk;

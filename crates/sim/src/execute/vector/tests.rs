@@ -19,7 +19,7 @@ fn run_directly(simd: Simd, parts: &[Part], active: u64, wave: &mut Wave, space:
 
 #[test]
 fn every_way_gives_the_same_bits_on_every_vector_unit() {
-    let (mut random, mut space, mut compared) = (fastrand::Rng::with_seed(1), Workspace::default(), 0);
+    let (mut random, mut space, mut compared) = (planish_testing::random(), Workspace::default(), 0);
     for gpu in ["gfx950", "gfx1201"].map(|name| Gpu::new(name, "").unwrap()) {
         for site in samples::sites(gpu, |opcode| !opcode.is(Flags::MATRIX), 2, &mut random) {
             let (Some(parts), seed) = (parts(&site), random.u64(..)) else { continue };
@@ -65,7 +65,7 @@ fn run(program: &str, pairs: &[[u32; 2]], perturbs: bool) -> Vec<u32> {
 
 /// Floats from 1/16 to 16, with the fractions that are hardest to round among them.
 fn floats() -> Vec<[u32; 2]> {
-    let mut random = fastrand::Rng::with_seed(2);
+    let mut random = planish_testing::random();
     let mut float = |index: usize| {
         let fraction = [0, 1, 0x7f_fffe, 0x7f_ffff].get(index % 16).copied().unwrap_or_else(|| random.u32(..1 << 23));
         random.u32(123..131) << 23 | fraction

@@ -1,13 +1,18 @@
-//! Every expression of two operations on a few bits, with every constant and every promise, on every input.
+//! A sample of the expressions of two operations on a few bits, with any constants and flags, each on every input.
 //!
-//! A plain run takes a sample. `STRIDE=1 cargo test --profile quick -p planish-opt exhaustive` takes them all.
+//! The seeds divide the expressions into 1,009 parts, of which a plain run takes one.
+//! `PLANISH_SEEDS=1009 cargo test --profile quick -p planish-opt sampled` takes them all.
 
 use planish_ir::{Block, Flags, Function, Module, Op, SymbolId};
 use planish_opt::{Analyses, Builder, Facts, RewriteTables, Target};
 
 use crate::interpret::{binary, signed, wrap};
 
-const PROMISES: [(&str, &[&str]); 4] = [
+/// A prime, so that each part has every kind of expression.
+const PARTS: u64 = 1009;
+
+/// Operations, and the flags that they may have.
+const OPERATIONS: [(&str, &[&str]); 4] = [
     ("add sub mul shl", &["", "nuw", "nsw", "nuw nsw"]),
     ("lshr ashr udiv sdiv", &["", "exact"]),
     ("or", &["", "disjoint"]),
@@ -30,16 +35,16 @@ impl Target for Tiny {
 /// Each way to define `%to` from two operands. A comparison is extended, or chooses between them.
 fn definitions(to: &str, ty: &str, x: &str, y: &str) -> Vec<String> {
     let mut all = Vec::new();
-    for (ops, promises) in PROMISES {
+    for (ops, flag_sets) in OPERATIONS {
         for op in ops.split(' ') {
             if op.ends_with("min") || op.ends_with("max") {
                 all.push(format!("%{to} = call {ty} @llvm.{op}({ty} {x}, {ty} {y})"));
-            } else if promises == [""] && !["and", "xor", "urem", "srem"].contains(&op) {
+            } else if flag_sets == [""] && !["and", "xor", "urem", "srem"].contains(&op) {
                 let test = format!("%{to}.if = icmp {op} {ty} {x}, {y}\n%{to} =");
                 all.extend(["zext", "sext"].map(|cast| format!("{test} {cast} i1 %{to}.if to {ty}")));
                 all.push(format!("{test} select i1 %{to}.if, {ty} {x}, {ty} {y}"));
             } else {
-                all.extend(promises.iter().map(|promise| format!("%{to} = {op} {promise} {ty} {x}, {y}")));
+                all.extend(flag_sets.iter().map(|flags| format!("%{to} = {op} {flags} {ty} {x}, {y}")));
             }
         }
     }
@@ -66,11 +71,10 @@ fn bodies(width: u32) -> impl Iterator<Item = String> {
     let others = resizings("c", width, "%y").chain([format!("%c = sub {ty} 0, %y"), format!("%c = shl {ty} %y, 1")]);
     let with_other = with_each("b", "%a", &["%c".into()]);
     outer.extend(others.flat_map(|other| with_other.iter().map(move |last| format!("{other}\n{last}"))));
-    let stride = std::env::var("STRIDE").map_or(1009, |stride| stride.parse().expect("STRIDE is a number"));
-    let body = move |index: usize, (inner, outer): (&[String], &[String])| {
-        format!("{}\n{}", inner[index / outer.len()], outer[index % outer.len()])
-    };
-    (0..inner.len() * outer.len()).step_by(stride).map(move |index| body(index, (&inner, &outer)))
+    let count = inner.len() * outer.len();
+    let part = move |seed: u64| ((seed % PARTS) as usize..count).step_by(PARTS as usize);
+    let body = move |index: usize| format!("{}\n{}", inner[index / outer.len()], outer[index % outer.len()]);
+    planish_testing::seeds(1).take(PARTS as usize).flat_map(part).map(body)
 }
 
 /// `None` if anything on the way is poison or undefined. The facts must be true of every value.
@@ -136,11 +140,11 @@ fn check(width: u32, register_bits: u32) {
 }
 
 #[test]
-fn within_a_register() {
+fn sampled_within_a_register() {
     check(3, 32);
 }
 
 #[test]
-fn across_two_registers() {
+fn sampled_across_two_registers() {
     check(4, 2);
 }
