@@ -14,7 +14,6 @@ library, the ocml.bc of `pip install triton==3.9.0`.
 
 from __future__ import annotations
 
-import argparse
 import ctypes
 import importlib.util
 import json
@@ -28,6 +27,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import case_parser, describe
 
 HERE = Path(__file__).resolve().parent
 # With the number that the math library knows each by.
@@ -223,23 +223,14 @@ def build(source: Path, folder: Path, work: Path) -> None:
     for cpu in CPUS:
         (folder / f"{cpu}.ll").write_text(gpu_ir(source, cpu, work))
     front_end = f"clang {clang('-dumpversion').strip()} -O2, {'OpenCL C' if source.suffix == '.cl' else 'HIP'}"
-    about = {
-        "about": header["about"],
-        "source": front_end + (", ocml.bc of triton 3.9.0" if "MATH(" in text else ""),
-        "tags": ["c", "opencl" if source.suffix == ".cl" else "hip", *header["tags"].split()],
-        "rtol": tolerance[0],
-        "atol": tolerance[1],
-        "bf16": [],
-    }
+    front_end += ", ocml.bc of triton 3.9.0" * ("MATH(" in text)
+    tags = ["c", "opencl" if source.suffix == ".cl" else "hip", *header["tags"].split()]
+    describe(folder, header["about"], front_end, tags, (tolerance[0], tolerance[1]), [])
     (folder / "launch.json").write_text(json.dumps(launch) + "\n")
-    (folder / "case.json").write_text(json.dumps(about) + "\n")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("out", type=Path, help="folder that receives one folder a case")
-    parser.add_argument("names", nargs="*", help="cases to write (default: all)")
-    args = parser.parse_args()
+    args = case_parser(__doc__).parse_args()
     sources = sorted(p for p in (HERE.parent / "kernels").iterdir() if p.stem in args.names or not args.names)
     failed = 0
     for source in sources:

@@ -1,195 +1,25 @@
 #!/usr/bin/env python3
-"""Write the tinygrad GPU cases. Needs tinygrad==0.14.0, numpy, clang-22 and opt-22; no GPU.
+"""Write the tinygrad GPU cases. Needs tinygrad==0.14.0, numpy, clang-22 and opt-22; no GPU."""
 
-A case is one kernel of a tensor expression's schedule. `<cpu>.raw.ll` is what the renderer emits; `<cpu>.ll` is that
-after `opt -O2`. The schedule is run on the host CPU to get the kernel's inputs, and its result must agree with numpy.
-Expected values are numpy's when the kernel writes the final result, and the host run's otherwise.
-"""
-
-import argparse
-import json
 import os
-import re
-import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
+# tinygrad reads these as it is imported.
 os.environ.update(DEV="CPU", CCACHE="0", CACHELEVEL="0", PARALLEL="0", NO_COLOR="1")
 os.environ.setdefault("CC", "clang-22")
 
 import numpy as np
+from common import BF16, F16, F32, F64, I32, Rng, narrow, normal, softmax, wide
 from numpy.lib.stride_tricks import sliding_window_view
-from tinygrad import Context, Tensor, Variable, dtypes
-from tinygrad.codegen import to_program
+from tinygrad import Tensor, Variable, dtypes
 from tinygrad.codegen.opt import Opt, OptOps
-from tinygrad.device import Compiler
-from tinygrad.engine.realize import get_call_arg_uops, run_linear
-from tinygrad.helpers import Target
-from tinygrad.renderer.llvmir import AMDLLVMRenderer
-from tinygrad.runtime.support import compiler_llvm
-from tinygrad.uop.ops import Ops, UOp
-
-compiler_llvm.AMDLLVMCompiler = compiler_llvm.CPULLVMCompiler = lambda arch: (
-    Compiler()
-)  # render only: no libLLVM needed
-
-CPUS = ("gfx1100", "gfx942", "gfx1201")
-F16, F32, F64, I32, BF16 = np.float16, np.float32, np.float64, np.int32, np.uint16
-Rng = np.random.Generator
-
-
-@dataclass
-class Case:
-    """A uint16 input is a bf16 tensor. With no `want` the case is compile-only."""
-
-    about: str
-    inputs: list[np.ndarray]
-    expression: Callable[..., Tensor]
-    want: np.ndarray | None
-    tags: list[str]
-    tol: tuple[float, float] = (1e-4, 1e-5)
-    kernel: int = -1  # which kernel of the schedule
-    opts: tuple[Opt, ...] | None = None  # in place of the heuristic's choice, as a beam search would give
-    context: tuple[tuple[str, int], ...] = ()
-
-
-def narrow(x: np.ndarray, dtype: Any) -> np.ndarray:
-    if dtype != BF16:
-        return x.astype(dtype)
-    bits = x.astype(F32).view(np.uint32)
-    return ((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16).astype(BF16)
-
-
-def wide(x: np.ndarray) -> np.ndarray:
-    return ((x.astype(np.uint32) << 16).view(F32) if x.dtype == BF16 else x).astype(F64)
-
-
-def normal(rng: Rng, dtype: Any, *shape: int) -> np.ndarray:
-    return narrow(rng.standard_normal(shape), dtype)
-
-
-def softmax(x: np.ndarray) -> np.ndarray:
-    e = np.exp(x - x.max(-1, keepdims=True))
-    return e / e.sum(-1, keepdims=True)
+from tinygrad_harness import Case, main
 
 
 def windows(x: np.ndarray, size: int, pad: int, stride: int = 1, fill: float = 0) -> np.ndarray:
     padded = np.pad(wide(x), ((0, 0), (0, 0), (pad, pad), (pad, pad)), constant_values=fill)
     return sliding_window_view(padded, (size, size), (2, 3))[:, :, ::stride, ::stride]
-
-
-def tensor(x: np.ndarray) -> Tensor:
-    t = Tensor.empty(*x.shape, dtype=dtypes.bfloat16 if x.dtype == BF16 else getattr(dtypes, x.dtype.name))
-    t.uop.buffer.ensure_allocated().as_memoryview(force_zero_copy=True).cast("B")[:] = x.tobytes()
-    return t
-
-
-def content(buffer: Any) -> np.ndarray:
-    return np.frombuffer(
-        bytes(buffer.ensure_allocated().as_memoryview()), BF16 if buffer.dtype == dtypes.bfloat16 else buffer.dtype.fmt
-    )
-
-
-def schedule(case: Case) -> tuple[Tensor, list[UOp], UOp, dict[str, int]]:
-    """Return the result, every step, the chosen kernel's call and the values of symbolic sizes."""
-    with Context(**dict(case.context)):
-        result = case.expression(*map(tensor, case.inputs)).contiguous()
-        linear, variables = result.linear_with_vars()
-    return result, list(linear.src), [c for c in linear.src if c.src[0].op is Ops.SINK][case.kernel], variables
-
-
-def render(case: Case, call: UOp, renderer: Any) -> UOp:
-    ast = call.src[0]
-    with Context(**dict(case.context)):
-        return to_program(ast.replace(arg=replace(ast.arg, opts_to_apply=case.opts)) if case.opts else ast, renderer)
-
-
-def host_run(
-    case: Case, result: Tensor, steps: list[UOp], call: UOp, variables: dict[str, int]
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Return the chosen kernel's buffers before and after it."""
-    buffers = [u.buffer for u in get_call_arg_uops(call)]
-    at = steps.index(call)
-    run_linear(UOp(Ops.LINEAR, src=tuple(steps[:at])), variables)
-    before = [content(b) for b in buffers]
-    run_linear(UOp(Ops.LINEAR, src=(call,)), variables)
-    after = [content(b) for b in buffers]
-    run_linear(UOp(Ops.LINEAR, src=tuple(steps[at + 1 :])), variables)
-    got = content(result.uop.buffer)
-    want = narrow(case.want, got.dtype).ravel()
-    np.testing.assert_allclose(wide(got), wide(want), rtol=case.tol[0], atol=case.tol[1])
-    return before, [want if b is result.uop.buffer else a for b, a in zip(buffers, after)]
-
-
-def optimise(raw: str, *target: str) -> str:
-    # The renderer's allocas are in address space 0, which the verifier refuses once the triple is AMDGPU. SROA removes them.
-    text = subprocess.run(
-        ["opt-22", "-O2", "-S", "-disable-verify", *target], input=raw, text=True, stdout=subprocess.PIPE, check=True
-    ).stdout
-    return re.sub(r"(?m)^(; ModuleID|source_filename).*\n", "", text)
-
-
-def write_data(folder: Path, case: Case, program: UOp, before: list[np.ndarray], after: list[np.ndarray]) -> None:
-    for slot in program.arg.globals if before else ():
-        fresh = slot in program.arg.outs and slot not in program.arg.ins
-        np.save(
-            folder / f"data{slot}.npy",
-            narrow(np.full(before[slot].shape, 77), before[slot].dtype) if fresh else before[slot],
-        )
-        if slot in program.arg.outs:
-            (folder / "expect").mkdir(exist_ok=True)
-            np.save(folder / "expect" / f"data{slot}.npy", after[slot])
-    info = {
-        "about": case.about,
-        "source": "tinygrad 0.14.0",
-        "tags": case.tags,
-        "rtol": case.tol[0],
-        "atol": case.tol[1],
-        "bf16": [f"data{i}" for i, b in enumerate(before) if b.dtype == BF16],
-    }
-    (folder / "case.json").write_text(json.dumps(info, indent=1) + "\n")
-
-
-def launch(program: UOp, variables: dict[str, int]) -> dict[str, Any]:
-    groups, size = program.arg.launch_dims(variables)
-    args = [{"buffer": f"data{i}.npy"} for i in program.arg.globals] + [
-        {"i32": v or 0} for v in program.arg.vals(variables)
-    ]
-    return {"kernel": program.arg.function_name, "groups": groups, "group_size": size, "dynamic_lds": 0, "args": args}
-
-
-def write_case(folder: Path, case: Case) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    result, steps, call, variables = schedule(case)
-    for cpu in CPUS:
-        program = render(case, call, AMDLLVMRenderer(Target("AMD", "LLVM", cpu)))
-        raw = program.src[2].arg
-        (folder / f"{cpu}.raw.ll").write_text(raw)
-        (folder / f"{cpu}.ll").write_text(optimise(raw, "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-mattr=+cumode"))
-        if case.want is not None:
-            (folder / f"{cpu}.launch.json").write_text(json.dumps(launch(program, variables)) + "\n")
-    write_data(
-        folder, case, program, *(([], []) if case.want is None else host_run(case, result, steps, call, variables))
-    )
-
-
-def build(name: str, make: Callable[[Rng], Case]) -> Case:
-    return make(np.random.default_rng(list(name.encode())))
-
-
-def main(cases: dict[str, Callable[[Rng], Case]], write: Callable[[Path, Case], None] = write_case) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path, help="folder that receives one folder a case")
-    parser.add_argument("names", nargs="*", help="cases to write (default: all)")
-    args = parser.parse_args()
-    for name in args.names or cases:
-        write(args.out / name, build(name, cases[name]))
-    print(f"wrote {len(args.names or cases)} tinygrad cases")
-
-
-# ---- the cases
 
 
 def matmul(
@@ -578,4 +408,4 @@ CASES: dict[str, Callable[[Rng], Case]] = {
 }
 
 if __name__ == "__main__":
-    main(CASES)
+    main(__doc__, CASES)

@@ -12,21 +12,13 @@ from typing import Any
 import numpy as np
 import triton
 import triton.language as tl
+from common import BF16, F16, F32, F64, I32, Rng, narrow, normal, softmax, wide
 from triton.language.extra import libdevice
-from triton_harness import ELEMENT, F16, F32, F64, I32, Case, Rng, main, narrow, to_bf16, wide
-
-
-def normal(rng: Rng, dtype: Any, *shape: int) -> np.ndarray:
-    return narrow(rng.standard_normal(shape), dtype)
+from triton_harness import ELEMENT, Case, main
 
 
 def blank(dtype: Any, *shape: int) -> np.ndarray:
     return narrow(np.full(shape, 77.0), dtype)
-
-
-def softmax(x: np.ndarray) -> np.ndarray:
-    e = np.exp(x - x.max(-1, keepdims=True))
-    return e / e.sum(-1, keepdims=True)
 
 
 @triton.jit
@@ -96,7 +88,7 @@ def swiglu_case(rng: Rng) -> Case:
         (3,),
         {"x": x, "out": blank(np.uint16, 3, 768), "cols": 768},
         {"BLOCK": 1024},
-        {"out": wide(to_bf16(gate / (1 + np.exp(-gate)))) * up},
+        {"out": wide(narrow(gate / (1 + np.exp(-gate)), BF16)) * up},
         ["elementwise", "bf16"],
         (2e-2, 1e-4),
     )

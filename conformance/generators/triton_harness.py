@@ -4,7 +4,6 @@ Triton 3.9 prints LLVM 24 syntax. `<cpu>.ll` is its `llir` stage respelled for L
 Arguments are specialised as Triton's launcher does it.
 """
 
-import argparse
 import json
 import math
 import os
@@ -18,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import triton
+from common import F16, F32, F64, Rng, build, case_parser, describe, narrow
 from triton._C.libtriton import llvm
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
@@ -34,8 +34,6 @@ ELEMENT = {
     "int64": "i64",
     "uint16": "bf16",
 }
-F16, F32, F64, I32 = np.float16, np.float32, np.float64, np.int32
-Rng = np.random.Generator
 
 
 @dataclass
@@ -54,19 +52,6 @@ class Case:
     small_buffers: bool = True  # known to be under 2 GiB, so Triton may use buffer loads and stores
     lines: bool = False
     cpus: tuple[str, ...] = tuple(WAVE)
-
-
-def to_bf16(x: np.ndarray) -> np.ndarray:
-    bits = x.astype(F32).view(np.uint32)
-    return ((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16).astype(np.uint16)
-
-
-def wide(x: np.ndarray) -> np.ndarray:
-    return ((x.astype(np.uint32) << 16).view(F32) if x.dtype == np.uint16 else x).astype(F64)
-
-
-def narrow(x: np.ndarray, dtype: Any) -> np.ndarray:
-    return to_bf16(x) if dtype == np.uint16 else x.astype(dtype)
 
 
 # ---- LLVM 24 text to LLVM 22 text
@@ -182,25 +167,13 @@ def write_case(folder: Path, case: Case, native: bool) -> None:
             folder / "expect" / f"{name}.npy",
             (value if same else narrow(value, buffers[name].dtype)).reshape(buffers[name].shape),
         )
-    info = {
-        "about": case.about,
-        "source": f"triton {triton.__version__}",
-        "tags": case.tags + ["line-info"] * case.lines,
-        "rtol": case.tol[0],
-        "atol": case.tol[1],
-        "bf16": [k for k, v in buffers.items() if v.dtype == np.uint16],
-    }
-    (folder / "case.json").write_text(json.dumps(info, indent=1) + "\n")
-
-
-def build(name: str, make: Callable[[Rng], Case]) -> Case:
-    return make(np.random.default_rng(list(name.encode())))
+    bf16 = [name for name, value in buffers.items() if value.dtype == np.uint16]
+    tags = case.tags + ["line-info"] * case.lines
+    describe(folder, case.about, f"triton {triton.__version__}", tags, case.tol, bf16)
 
 
 def main(description: str, cases: dict[str, Callable[[Rng], Case]]) -> None:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("out", type=Path, help="folder that receives one folder a case")
-    parser.add_argument("names", nargs="*", help="cases to write (default: all)")
+    parser = case_parser(description)
     parser.add_argument(
         "--native", metavar="CPU,CPU", help="write LLVM 24 text and bitcode, as Triton does, for these processors"
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from lib.gpu import call
+from lib.process import run
 
 #: Instructions whose operands are counts, masks or labels, and so have no forms.
 CONTROL = re.compile(r"s_(wait|nop|delay|clause|c?branch|code_end|[gs]etreg|sendmsg|sleep|setprio|set_gpr_idx_on)")
@@ -79,6 +79,6 @@ def forms(instructions: Iterable[str]) -> dict[str, str]:
 def instructions(code: Path, cpu: str) -> list[str]:
     """Those of a code object, less most that differ only in their registers. One disassembler spells them all."""
     halves = ["--mattr=+real-true16"] * cpu.startswith(("gfx11", "gfx12"))
-    listing = call("disassemble", ["llvm-objdump-22", "-d", *halves, code], 300)
+    listing = run("disassemble", ["llvm-objdump-22", "-d", *halves, code]).text
     lines = re.findall(r"^\t([a-z].*?) *//", listing, re.MULTILINE)
     return list({REGISTER_NUMBER.sub("", line): line for line in lines}.values())

@@ -1,104 +1,165 @@
-"""What the tools that generate GPU programs share: their flags, compiling, simulating, and keeping failures."""
+"""What every check shares: places, options, seeds, folders for its files, and its score."""
 
 import argparse
-import json
+import hashlib
+import io
+import os
+import re
 import shlex
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
-import numpy as np
-from lib import aarch64 as a64
-from lib.gpu import call
-from numpy.typing import NDArray
+from lib.process import Failure, words
 
-TRIPLE = "amdgcn-amd-amdhsa"
-REFERENCE = "llc-22"
-SECONDS = 300
+ROOT = Path(__file__).resolve().parents[3]
+CONFORMANCE = ROOT / "conformance"
+TOOLS = CONFORMANCE / "tools"
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR") or ROOT / "target").resolve()
+CACHE = Path(os.environ.get("PLANISH_CACHE") or Path.home() / ".cache/planish").resolve()
+#: The command under test.
+PLANISH = os.path.abspath(os.environ.get("PLANISH") or TARGET / "debug/planish")
+REFERENCE = ["llc-22"]
 
-
-@dataclass(frozen=True)
-class Machine:
-    """A processor and a wave size, written as gfx1100 or gfx1100:w64."""
-
-    cpu: str
-    wave: int
-
-    @staticmethod
-    def parse(text: str) -> "Machine":
-        cpu, _, suffix = text.partition(":")
-        if not cpu.startswith("gfx") or suffix not in ("", "w64"):
-            raise argparse.ArgumentTypeError(f"{text} is not of the form gfx1100 or gfx1100:w64")
-        return Machine(cpu, 64 if suffix or cpu.startswith("gfx9") else 32)
-
-    @property
-    def is_cdna(self) -> bool:
-        return self.cpu.startswith("gfx9")
-
-    @property
-    def widens_waves(self) -> bool:
-        return self.wave == 64 and not self.is_cdna
-
-    @property
-    def flags(self) -> list[str]:
-        return [f"-mcpu={self.cpu}", *["-mattr=+wavefrontsize64"] * self.widens_waves]
-
-    def __str__(self) -> str:
-        return self.cpu + ":w64" * self.widens_waves
+T = TypeVar("T")
+U = TypeVar("U")
 
 
-def machines(text: str) -> list[Machine]:
-    return [Machine.parse(name) for name in text.split(",")]
+def seed_range(text: str) -> range:
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
 
 
-MACHINES = "gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1150,gfx1201,gfx1030:w64,gfx1100:w64,gfx1201:w64"
+def default_seeds(usual: range) -> range:
+    """PLANISH_SEEDS is a count or a range, as it is for the Rust tests."""
+    text = os.environ.get("PLANISH_SEEDS")
+    return usual if not text else seed_range(text) if "-" in text else range(int(text))
 
 
-def seeded_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--llc", required=True, metavar="CMD", help="the compiler under test, with any extra flags")
-    parser.add_argument("--run", required=True, metavar="CMD", help="the simulator, such as 'planish run --strict'")
-    parser.add_argument("--seeds", type=a64.seeds, required=True, metavar="A-B", help="both ends included")
-    parser.add_argument(
-        "--cpu", type=machines, default=MACHINES, metavar="A,B", help="the seeds take turns (default: %(default)s)"
-    )
-    return parser
+class Parser(argparse.ArgumentParser):
+    """The options that mean the same in every tool. Each method adds one."""
+
+    def __init__(self, description: str | None, epilog: str | None = None) -> None:
+        super().__init__(description=description, epilog=epilog, formatter_class=argparse.RawDescriptionHelpFormatter)
+
+    def command(self, option: str, about: str, flags: str) -> None:
+        default, about = f"{shlex.quote(PLANISH)} {flags}", f"{about} (default: $PLANISH {flags})".replace(" )", ")")
+        self.add_argument(option, type=words, default=default, metavar="CMD", help=about)
+
+    def compiler(self, flags: str = "-verify-machineinstrs") -> None:
+        self.command("--llc", "the compiler under test, which takes llc's flags", flags)
+
+    def simulator(self, flags: str = "run --strict") -> None:
+        self.command("--run", "the simulator", flags)
+
+    def level(self, choices: str = "0123") -> None:
+        self.add_argument("-O", dest="level", choices=choices, default="2", help="the compiler's level (default -O2)")
+
+    def seeds(self, usual: str, about: str = "both ends included") -> None:
+        default = default_seeds(seed_range(usual) if usual else range(0))
+        about += f" (default: $PLANISH_SEEDS, or {usual or 'none'})"
+        self.add_argument("--seeds", type=seed_range, default=default, metavar="A-B", help=about)
+
+    def seed(self) -> None:
+        default = default_seeds(range(1, 2)).start
+        self.add_argument("--seed", type=int, default=default, help="default: the first of $PLANISH_SEEDS, or 1")
+
+    def keep(self) -> None:
+        about = "leave each case's files under DIR (default: those of failures, in the cache)"
+        self.add_argument("--keep", type=Path, metavar="DIR", help=about)
 
 
-def is_llc(compiler: str) -> bool:
-    return Path(shlex.split(compiler)[0]).name.startswith("llc")
-
-
-def build(compiler: str, source: Path, flags: Sequence[str]) -> Path:
-    """A code object beside the source. LLVM's llc needs a linker for that."""
-    command = [*shlex.split(compiler), source, f"-mtriple={TRIPLE}", *flags]
-    linked, obj = source.with_suffix(".hsaco"), source.with_suffix(".o")
-    if is_llc(compiler):
-        call("compile", [*command, "-filetype=obj", "-o", obj], SECONDS)
-        call("link", ["ld.lld-22", "-shared", obj, "-o", linked], SECONDS)
+@contextmanager
+def scratch(keep: Path | None = None) -> Iterator[Path]:
+    """An empty temporary folder, or `keep`, which stays afterwards."""
+    if keep:
+        keep.mkdir(parents=True, exist_ok=True)
+        yield keep.resolve()
     else:
-        call("compile", [*command, "-filetype=hsaco", "-o", linked], SECONDS)
-    return linked
-
-
-def simulate(
-    simulator: str, code: Path, groups: int, lanes: int, arguments: dict[str, NDArray[np.uint32] | int]
-) -> dict[str, NDArray[np.uint32]]:
-    """Runs the kernel `test`, and gives what its buffers then hold. The launch file stays beside the code."""
-    folder, launch = code.parent, code.with_suffix(".json")
-    buffers = {name: value for name, value in arguments.items() if not isinstance(value, int)}
-    for name, content in buffers.items():
-        np.save(folder / f"{name}.npy", content)
-    listed = [{"buffer": f"{name}.npy"} if name in buffers else {"u32": value} for name, value in arguments.items()]
-    shape = {"groups": [groups, 1, 1], "group_size": [lanes, 1, 1]}
-    launch.write_text(json.dumps({"kernel": "test", **shape, "args": listed}) + "\n")
-    call("run", [*shlex.split(simulator), code, launch, "--out", folder / "out"], SECONDS)
-    return {name: np.load(folder / "out" / f"{name}.npy") for name in buffers}
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
 
 
 def preserve(folder: Path, name: str) -> Path:
     """Copies the files of a failure to the cache."""
-    kept = a64.CACHE.parent / "failures" / name
+    kept = CACHE / "failures" / Path(sys.argv[0]).name / re.sub(r"[^\w.]+", "-", name)
     shutil.rmtree(kept, ignore_errors=True)
     return Path(shutil.copytree(folder, kept))
+
+
+def cached(name: str, fill: Callable[[Path], object]) -> Path:
+    """The cache folder `name`, filled on first use. It appears whole or not at all."""
+    folder = CACHE / name
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as temp:
+            partial = Path(temp) / "content"
+            partial.mkdir()
+            fill(partial)
+            try:
+                partial.rename(folder)
+            except OSError:
+                if not folder.exists():  # otherwise a parallel run got there first
+                    raise
+    return folder
+
+
+def digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """Threads are enough, since the time goes to other programs."""
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(work, items))
+
+
+class Skip(Exception):
+    """A case proves nothing; the text says why."""
+
+
+class Score:
+    """Counts the cases, from any thread, and prints those that do not pass."""
+
+    def __init__(self, keep: Path | None = None) -> None:
+        self.keep, self.passed, self.failed, self.lock = keep, 0, 0, threading.Lock()
+
+    def record(self, name: str, problem: str | None) -> None:
+        with self.lock:
+            self.passed, self.failed = self.passed + (not problem), self.failed + bool(problem)
+            if problem:
+                print(f"FAIL {name}: " + problem.strip().replace("\n", "\n    "))
+
+    @contextmanager
+    def case(self, name: str, subfolder: str | None = None) -> Iterator[Path]:
+        """Gives a folder to work in. The case passes unless it raises a Failure or a Skip."""
+        with scratch(self.keep and self.keep / (subfolder or name)) as folder:
+            try:
+                yield folder
+            except Skip as reason:
+                with self.lock:
+                    print(f"skip {name}: {reason}")
+            except Failure as failure:
+                self.record(f"{name} [{folder if self.keep else preserve(folder, name)}]", str(failure))
+            else:
+                self.record(name, None)
+
+    def finish(self) -> int:
+        """Prints the summary and gives the exit status. Checking nothing is not a success."""
+        print(f"{self.passed} passed, {self.failed} failed")
+        return 0 if self.passed and not self.failed else 1
+
+
+def start(main: Callable[[], int]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    try:
+        sys.exit(main())
+    except Failure as failure:
+        sys.exit(f"error: {failure}")

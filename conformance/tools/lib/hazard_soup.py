@@ -9,9 +9,9 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from random import Random
-from subprocess import run
 
-from lib.harness import TRIPLE, Machine
+from lib.gpu import TRIPLE, Machine
+from lib.process import attempt
 
 FORMS = [line for line in Path(__file__).with_suffix(".txt").read_text().splitlines() if line and line[0] != "#"]
 #: For the suffix of V, A or S: how many registers, and where they may start.
@@ -41,7 +41,7 @@ def instructions(machine: Machine) -> list[list[str]]:
     rng, word = Random(0), re.compile(r"\b(VCC|RET|M|H|[VAS][24EW]?)\b")
     tried = [(form, word.sub(lambda found: operand(rng, found[0], machine), form)) for form in FORMS for _ in range(24)]
     command, source = ["llvm-mc-22", f"-triple={TRIPLE}", *machine.flags], "\n".join(text for _, text in tried)
-    errors = run(command, input=source, capture_output=True, text=True, check=False).stderr
+    errors = attempt(command, given=source).errors
     refused = set(map(int, re.findall(r"<stdin>:(\d+):\d+: error", errors)))
     taken = defaultdict(list)
     for line, (form, text) in enumerate(tried, 1):

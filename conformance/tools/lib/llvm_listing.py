@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib.gpu import Failure, call
-from lib.harness import SECONDS, TRIPLE
+from lib.gpu import TRIPLE
+from lib.process import Failure, run
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,11 @@ def target_flags(header: str) -> tuple[str, list[str]]:
 
 
 def read(path: Path) -> Listing:
-    header = call("readelf", ["llvm-readelf-22", "-h", "-s", "-n", "-W", path], SECONDS)
+    header = run("readelf", ["llvm-readelf-22", "-h", "-s", "-n", "-W", path]).text
     cpu, flags = target_flags(header)
     sizes = {name: int(size, 0) for size, name in re.findall(r" (\w+) FUNC +\w+ +\w+ +\d+ (\S+)", header)}
     features = ",".join(flag.removeprefix("-mattr=") for flag in flags[1:])
-    text = call("objdump", ["llvm-objdump-22", "-d", "-z", f"--mcpu={cpu}", f"--mattr={features}", path], SECONDS)
+    text = run("objdump", ["llvm-objdump-22", "-d", "-z", f"--mcpu={cpu}", f"--mattr={features}", path]).text
     rows: dict[str, list[tuple[int, str, bytes]]] = {}
     for start, name, body in re.findall(r"^([0-9a-f]+) <(.*)>:\n((?:\t.*\n)*)", text, re.MULTILINE):
         for spelled, at, words in re.findall(r"^\t(.*?) *// ([0-9A-F]+):((?: [0-9A-F]{8})+)", body, re.MULTILINE):
@@ -85,7 +85,7 @@ def read(path: Path) -> Listing:
     encodings = list(dict.fromkeys(encoded for function in rows.values() for _, _, encoded in function))
     source = path.with_suffix(".bytes")
     source.write_text("".join(f"[{','.join(map(hex, encoded))}]\n" for encoded in encodings))
-    shown = call("decode", ["llvm-mc-22", f"-triple={TRIPLE}", *flags, "--disassemble", "-show-inst", source], SECONDS)
+    shown = run("decode", ["llvm-mc-22", f"-triple={TRIPLE}", *flags, "--disassemble", "-show-inst", source]).text
     if len(parts := shown.split("<MCInst #")[1:]) != len(encodings):
         raise Failure("decode: llvm-mc does not know every instruction")
     decoded = {

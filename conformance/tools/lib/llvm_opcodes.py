@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from lib import aarch64 as a64
+from lib.harness import cached, digest, scratch
+from lib.process import run
 
 PRINTER = Path(__file__).with_suffix(".cpp")
 #: The numbers of LLVM's `SIEncodingFamily` that a processor's opcodes may belong to, the likeliest first.
@@ -26,22 +27,22 @@ class Opcode:
 
 
 def print_table(into: Path) -> None:
-    include, libraries = a64.run("llvm-config", ["llvm-config-22", "--includedir", "--libdir"]).output.decode().split()
+    include, libraries = run("llvm-config", ["llvm-config-22", "--includedir", "--libdir"]).text.split()
     # libLLVM hides getMCOpcode. The archive has it, with constructors that would register libLLVM's flags twice.
     archive, drop = f"{libraries}/libLLVMAMDGPUUtils.a", ["-R", ".init_array", "-R", ".rela.init_array"]
-    with a64.scratch() as work:
-        a64.run("objcopy", ["llvm-objcopy-22", *drop, archive, "utils.a"], work)
+    with scratch() as work:
+        run("objcopy", ["llvm-objcopy-22", *drop, archive, "utils.a"], work)
         link = ["-fuse-ld=lld", "utils.a", "-Wl,--gc-sections", f"{libraries}/libLLVM-22.so", "-o", "print"]
-        a64.run("clang", ["clang++-22", "-std=c++17", "-fno-rtti", f"-I{include}", PRINTER, *link], work)
-        (into / "opcodes.txt").write_bytes(a64.run("print opcodes", [work / "print"]).output)
+        run("clang", ["clang++-22", "-std=c++17", "-fno-rtti", f"-I{include}", PRINTER, *link], work)
+        (into / "opcodes.txt").write_bytes(run("print opcodes", [work / "print"]).output)
 
 
 class Table:
     def __init__(self) -> None:
-        key = a64.digest(PRINTER.read_bytes(), a64.run("llvm-config", ["llvm-config-22", "--version"]).output)
+        key = digest(PRINTER.read_bytes(), run("llvm-config", ["llvm-config-22", "--version"]).output)
         self.opcodes: list[Opcode] = []
         self.pseudos: dict[tuple[int, int], list[Opcode]] = defaultdict(list)
-        for line in (a64.cached(f"llvm-opcodes/{key[:10]}", print_table) / "opcodes.txt").read_text().splitlines():
+        for line in (cached(f"llvm-opcodes/{key[:10]}", print_table) / "opcodes.txt").read_text().splitlines():
             name, results, is_early, ties, writes, reads, encodings = line.split("|")
             implicit = tuple(writes.split()), tuple(reads.split())
             self.opcodes.append(

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from subprocess import run
 
-from lib.gpu import Failure
-from lib.harness import REFERENCE, TRIPLE
+from lib.gpu import TRIPLE
+from lib.harness import REFERENCE
 from lib.llvm_listing import Function, Instruction, Listing, register, signed_half, units
 from lib.llvm_opcodes import Opcode, table
+from lib.process import Failure, attempt
 
 PASSES = "si-insert-waitcnts,post-RA-hazard-rec,amdgpu-wait-sgpr-hazards"
 ENDS_BLOCK, NEVER_FALLS_THROUGH = re.compile("s_c?branch|s_endpgm|s_setpc"), re.compile("s_branch|s_endpgm|s_setpc")
@@ -173,17 +173,17 @@ def judge(listing: Listing, source: Path, dropped: str | None = None) -> list[Fi
     """Instructions that match `dropped` are left out first."""
     findings: list[Finding] = []
     source.write_text(text := module(listing, dropped, findings))
-    command = [REFERENCE, f"-mtriple={TRIPLE}", *listing.flags, f"-run-pass={PASSES}", str(source), "-o", "-"]
-    done = run(command, capture_output=True, text=True, check=False)
-    if "Bad machine code" in done.stderr:
-        findings += complaints(done.stderr, listing)
+    command = [*REFERENCE, f"-mtriple={TRIPLE}", *listing.flags, f"-run-pass={PASSES}", str(source), "-o", "-"]
+    done = attempt(command)
+    if "Bad machine code" in done.errors:
+        findings += complaints(done.errors, listing)
         # LLVM does not verify a function that is marked so.
         source.write_text(text.replace("tracksRegLiveness", "failedISel: true\ntracksRegLiveness"))
-        done = run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise Failure(f"{REFERENCE} does not take the code: {done.stderr[:300]}")
+        done = attempt(command)
+    if done.code:
+        raise Failure(f"llc-22 does not take the code: {done.errors[:300]}")
     before = gaps(text, listing)
-    for (function, at, ends_block), gap in gaps(done.stdout, listing).items():
+    for (function, at, ends_block), gap in gaps(done.text, listing).items():
         if (at, ends_block) == (0, True):  # LLVM puts a function's opening wait in the empty block.
             at, ends_block = next(place for number, place, ends in before if number == function and not ends), False
         had = before[function, at, ends_block].waits

@@ -7,13 +7,12 @@ covered without a change here. This file adds what a signature does not say: the
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from lib.harness import Machine
+from lib.gpu import Machine
+from lib.harness import ROOT
 from lib.ir_text import BFLOAT, DOUBLE, FLOAT, HALF, Type, integer
 from lib.pair_operations import BOOLEANS, Need, Operation, Trait, constants, intrinsic
 
-ROOT = Path(__file__).resolve().parents[3]
 ROW = re.compile(r'"amdgcn\.(\S+)" "\((.+)\) -> (.+)" (PURE|LANES);')
 #: Those that take pointers or descriptors, and those whose meaning depends on what is computed around them.
 LEFT_OUT = re.compile(r"addrspacecast|is\.|.*buffer|set\.inactive|(strict\.)?wwm")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from lib.harness import TRIPLE
+from lib.gpu import TRIPLE
 from lib.ir_text import Type, Value
 from lib.pair_operations import Operation, Trait
 from lib.pair_values import LANES

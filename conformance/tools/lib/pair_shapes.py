@@ -8,7 +8,7 @@ from functools import cache
 from random import Random
 
 from lib import pair_operations as ops
-from lib.harness import Machine
+from lib.gpu import Machine
 from lib.ir_text import FLOAT, HALF, I8, I16, I32, Type, constant, vector
 from lib.pair_intrinsics import amdgcn
 from lib.pair_kernel import Constant, Input, Node, Pair, Step, in_order, stride

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from lib import ir_text
 from lib import program as p
-from lib.harness import TRIPLE
+from lib.gpu import TRIPLE
 from lib.ir_text import FLOAT, HALF, I1, I8, I32, I64, Block, Type, Value, constant, integer
 from lib.program import ROW, ROWS, TOTALS
 

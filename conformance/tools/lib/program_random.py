@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from lib import program as p
-from lib.harness import Machine
+from lib.gpu import Machine
 from lib.program import ROW, ROWS, TOTALS
 
 KINDS = ["assign", "point", "load", "store", "move", "atomic", "contribute", "wave", "call", "branch", "loop", "leave"]

@@ -6,10 +6,11 @@ The instructions come from llvm-mc, not from the opcode table: every opcode that
 import json
 import random
 import re
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from lib.process import run
 
 from .encodings import ABSENT, AGPR, LITERAL, TABLES, VGPR, Field, Layout
 from .mc import Mc
@@ -124,8 +125,8 @@ def samples(prober: Prober, count: int, seed: int) -> list[bytes]:
 
 def translate(program: Path, mc: Mc, codes: list[bytes], texts: list[str | None]) -> list[list[str]]:
     lines = "".join(f"{code.hex()}\t{text or ''}\n" for code, text in zip(codes, texts))
-    done = subprocess.run([program, mc.cpu, mc.features], input=lines, stdout=subprocess.PIPE, text=True, check=True)
-    return [line.split("\t") for line in done.stdout.splitlines()]
+    done = run("translate", [program, mc.cpu, mc.features], given=lines)
+    return [line.split("\t") for line in done.text.splitlines()]
 
 
 def compare(program: Path, mc: Mc, codes: list[bytes]) -> Report:
@@ -162,7 +163,7 @@ def compare(program: Path, mc: Mc, codes: list[bytes]) -> Report:
 
 def build_translator() -> Path:
     command = ["cargo", "build", "-q", "-p", "planish-amdgpu-isa", "--example", "translate", "--message-format=json"]
-    messages = subprocess.run(command, cwd=TABLES, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    messages = run("build", command, TABLES).text.splitlines()
     return Path([path for message in messages if (path := json.loads(message).get("executable"))][-1])
 
 
@@ -174,12 +175,8 @@ def check_set(program: Path, count: int, seed: int, isa: str) -> list[Report]:
     return [compare(program, mc, codes) for mc in dict.fromkeys([prober.mc, prober.wave64])]
 
 
-def run_llvm(*command: str | Path) -> str:
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, errors="replace", check=True).stdout
-
-
 def target_of(path: Path) -> Mc:
-    notes = run_llvm("llvm-readelf-22", "--notes", path)
+    notes = run("readelf", ["llvm-readelf-22", "--notes", path]).text
     cpu, wave = re.search(r"amdhsa--([\w-]+)", notes), re.search(r"\.wavefront_size: +(\d+)", notes)
     assert cpu, f"{path} has no metadata"
     return Mc(cpu[1], f"+wavefrontsize{wave[1]}" if wave else "")
@@ -187,7 +184,7 @@ def target_of(path: Path) -> Mc:
 
 def check_objects(program: Path, mc: Mc, paths: list[Path]) -> Report:
     """Every instruction must verify, even if llvm-mc cannot read back its own text of it."""
-    listing = run_llvm("llvm-objdump-22", "-d", f"--mattr={mc.features}", *paths)
+    listing = run("disassemble", ["llvm-objdump-22", "-d", f"--mattr={mc.features}", *paths]).text
     words = dict.fromkeys(re.findall(r"// [0-9A-F]+: ([0-9A-F ]+)", listing))
     codes = [b"".join(bytes.fromhex(word)[::-1] for word in line.split()) for line in words]
     report = compare(program, mc, codes)

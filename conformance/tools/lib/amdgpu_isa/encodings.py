@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
-TABLES = Path(__file__).resolve().parents[4] / "crates/amdgpu-isa/tables"
+from lib.harness import ROOT
+
+TABLES = ROOT / "crates/amdgpu-isa/tables"
 SETS = {
     "gfx90a": "gfx90a",
     "gfx94": "gfx9-4-generic",

@@ -2,9 +2,10 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+from lib.process import attempt
 
 MARKER = "[0x7a,0x7a,0x63,0xb0]"  # s_movk_i32 s99, 0x7a7a in every family.
 HEX = [f"{byte:#x}" for byte in range(256)]
@@ -21,10 +22,10 @@ class Mc:
         """The output and the lines complained of, or None after a crash."""
         command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={self.cpu}", f"-mattr={self.features}", flag]
         quick_crash = {"LLVM_DISABLE_SYMBOLIZATION": "1", "PATH": os.environ["PATH"]}
-        done = subprocess.run(command, input=text, capture_output=True, text=True, check=False, env=quick_crash)
-        if done.returncode not in (0, 1):
+        done = attempt(command, given=text, env=quick_crash)
+        if done.code not in (0, 1):
             return None
-        return done.stdout, {int(n) - 1 for n in re.findall(r"^<stdin>:(\d+):\d+: (?:error|warning)", done.stderr, re.MULTILINE)}
+        return done.text, {int(n) - 1 for n in re.findall(r"^<stdin>:(\d+):\d+: (?:error|warning)", done.errors, re.MULTILINE)}
 
     def disassemble(self, codes: Sequence[bytes]) -> list[str | None]:
         """The text of each code that is exactly one instruction."""
