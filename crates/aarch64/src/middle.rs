@@ -46,7 +46,14 @@ impl Middle {
         });
         stages.arrange(job, passes)?;
         let (func, analyses) = (stages.func(), stages.analyses());
-        Ok(Input { subtarget, func, flow: analyses.flow(module, func), known: analyses.facts(), libcalls })
+        Ok(Input {
+            subtarget,
+            func,
+            flow: analyses.flow(module, func),
+            known: analyses.facts(),
+            uses: analyses.uses(func),
+            libcalls,
+        })
     }
 }
 

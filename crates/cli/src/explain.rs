@@ -30,8 +30,8 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<(), String> {
     let path = |name| matches.get_one::<PathBuf>(name).map(PathBuf::as_path);
     let (input, options) = (path("IR").ok_or("IR is required")?, compile::target_options(matches, Format::CodeObject)?);
-    let (output, survey) =
-        planish::unstable::survey(&read(input)?, &options).map_err(|error| compile::render(input, &error))?;
+    let (output, remarks) = planish::unstable::compile_with_remarks(&read(input)?, &options)
+        .map_err(|error| compile::render(input, &error))?;
     for warning in &output.warnings {
         compile::note(&format!("warning: {}\n", compile::render(input, warning)));
     }
@@ -45,9 +45,9 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
         Ok::<_, String>((launch, timing))
     };
     let launch = path("launch").map(timed).transpose()?;
-    let sources: Vec<_> = survey.files.iter().map(|(directory, name)| source(input, directory, name)).collect();
+    let sources: Vec<_> = remarks.files.iter().map(|(directory, name)| source(input, directory, name)).collect();
     let launch = launch.as_ref().map(|(launch, timing)| (launch, timing));
-    let evidence = Evidence { survey: &survey, code: &code, sources: &sources, launch };
+    let evidence = Evidence { remarks: &remarks, code: &code, sources: &sources, launch };
 
     let report = Report::new(&evidence);
     path("json").into_iter().try_for_each(|file| write(file, report.to_json().as_bytes()))?;

@@ -35,7 +35,7 @@ mod flags;
 mod internal;
 mod options;
 mod overrides;
-mod survey;
+mod remarks;
 mod target;
 mod tuning;
 
@@ -59,7 +59,7 @@ pub mod unstable {
     pub use planish_ir::Position;
 
     pub use crate::assemble::assemble_with_lines;
-    pub use crate::survey::{Place, Survey, survey};
+    pub use crate::remarks::{ModuleRemarks, Place, compile_with_remarks};
 }
 
 /// This release.
@@ -76,7 +76,7 @@ pub fn revision() -> &'static str {
 pub struct Compiler {
     passes: Passes,
     targets: Targets,
-    survey: survey::Survey,
+    remarks: remarks::ModuleRemarks,
 }
 
 #[derive(Default)]
@@ -146,7 +146,7 @@ impl Compiler {
     }
 
     fn run(&mut self, source: &[u8], options: &Options) -> planish_ir::Result<Vec<u8>> {
-        let Compiler { passes, targets, survey } = self;
+        let Compiler { passes, targets, remarks } = self;
         let threads = match options.threads {
             0 => std::thread::available_parallelism().map_or(1, usize::from),
             count => count,
@@ -189,8 +189,13 @@ impl Compiler {
         passes.warnings.iter_mut().for_each(|warning| *warning = bodies.explain(&module, warning.clone()));
         let code = code.map_err(|error| bodies.explain(&module, error))?;
         passes.check_names()?;
-        if options.surveys {
-            *survey = survey::Survey::new(std::mem::take(&mut targets.amdgpu.own().remarks), source, &module, &bodies);
+        if options.collects_remarks {
+            *remarks = remarks::ModuleRemarks::new(
+                std::mem::take(&mut targets.amdgpu.own().remarks),
+                source,
+                &module,
+                &bodies,
+            );
         }
         Ok(match options.format {
             Format::Nothing => Vec::new(),
@@ -220,7 +225,7 @@ impl Targets {
         passes: &mut Passes,
     ) -> Result<Vec<u8>, Error> {
         if aarch64::is_chosen(options, &module.triple) {
-            if options.surveys {
+            if options.collects_remarks {
                 return Err(Error::unsupported(Position::NONE, "explaining code that is not for a GPU"));
             }
             return aarch64::compile(&mut self.aarch64, module, bodies, options, passes);
@@ -250,7 +255,7 @@ impl Targets {
             optimize_ir: options.optimize_ir.unwrap_or(options.optimize),
             format,
             verify,
-            remarks: options.surveys,
+            remarks: options.collects_remarks,
             reports_resources: options.reports_resources,
             stores_zeros: options.zeros_in_data,
             max_vgprs,

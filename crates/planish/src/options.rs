@@ -110,7 +110,7 @@ pub struct Options {
     pub debug: Debugging,
     /// The flags that were set and do nothing.
     pub(crate) ignored: Vec<&'static str>,
-    pub(crate) surveys: bool,
+    pub(crate) collects_remarks: bool,
 }
 
 impl Default for Options {
@@ -140,7 +140,7 @@ impl Default for Options {
             threads: 1,
             debug: Debugging::default(),
             ignored: Vec::new(),
-            surveys: false,
+            collects_remarks: false,
         }
     }
 }

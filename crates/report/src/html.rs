@@ -8,10 +8,10 @@ use crate::{Evidence, Function, Report};
 
 impl Report {
     pub fn to_html(&self, evidence: &Evidence) -> String {
-        let files = evidence.survey.files.iter().zip(evidence.sources);
+        let files = evidence.remarks.files.iter().zip(evidence.sources);
         let data = json!({
             "report": self,
-            "ir": evidence.survey.text,
+            "ir": evidence.remarks.text,
             "files": files.map(|((_, name), text)| json!({"name": name, "text": text})).collect::<Value>(),
             "code": self.functions.iter().map(|function| code(evidence, function)).collect::<Value>(),
         });
@@ -24,9 +24,9 @@ impl Report {
 
 /// The function's instructions, and the pressure along it. Each comes with its line of IR, its file and its line there.
 fn code(evidence: &Evidence, Function { origin: (index, range), name, .. }: &Function) -> Value {
-    let (remarks, object) = (&evidence.survey.functions[*index], evidence.code);
+    let (remarks, object) = (&evidence.remarks.functions[*index], evidence.code);
     let link = |position: Position| {
-        let Place { ir_line, source } = evidence.survey.place(position);
+        let Place { ir_line, source } = evidence.remarks.place(position);
         json!([ir_line, source.map(|(file, _)| file), source.map(|(_, line)| line)])
     };
     let gpu = object.kernel(name).or(object.kernels.first()).map_or(object.gpu, |kernel| kernel.gpu);

@@ -13,7 +13,7 @@ mod values;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use planish::unstable::Survey;
+use planish::unstable::ModuleRemarks;
 use planish::unstable::remarks::{Parting, Remarks};
 use planish_amdgpu_isa::code_object::CodeObject;
 use planish_sim::{Launch, Timing};
@@ -29,9 +29,9 @@ const FORMAT_VERSION: u32 = 1;
 
 /// All that a report is made from.
 pub struct Evidence<'a> {
-    pub survey: &'a Survey,
+    pub remarks: &'a ModuleRemarks,
     pub code: &'a CodeObject,
-    /// The text of each of the survey's files that could be read.
+    /// The text of each of the remarks' files that could be read.
     pub sources: &'a [Option<String>],
     pub launch: Option<(&'a Launch, &'a Timing)>,
 }
@@ -57,7 +57,7 @@ struct Function {
     divergence: Vec<Divergence>,
     /// `None` unless it ran.
     profile: Option<Profile>,
-    /// Its index among the survey's functions, and its bytes in the image.
+    /// Its index among the remarks' functions, and its bytes in the image.
     #[serde(skip)]
     origin: (usize, Range<u64>),
 }
@@ -91,7 +91,7 @@ impl Report {
             let range = ranges.get(&*remarks.name).map_or(0..0, |&range| range.clone());
             Function::new(evidence, &places, remarks, (index, range))
         };
-        let mut functions: Vec<_> = evidence.survey.functions.iter().enumerate().map(function).collect();
+        let mut functions: Vec<_> = evidence.remarks.functions.iter().enumerate().map(function).collect();
         functions.sort_by_key(|function| (function.occupancy.is_none(), function.profile.is_none()));
         let (compiler, processor) = (format!("planish {}", planish::VERSION), evidence.code.gpu.name());
         Report { format_version: FORMAT_VERSION, compiler, processor, functions }

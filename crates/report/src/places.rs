@@ -32,7 +32,7 @@ fn lines(text: &Option<String>) -> Vec<&str> {
 
 impl<'a> Places<'a> {
     pub fn new(evidence: &'a Evidence<'a>) -> Self {
-        Places { evidence, ir: lines(&evidence.survey.text), sources: evidence.sources.iter().map(lines).collect() }
+        Places { evidence, ir: lines(&evidence.remarks.text), sources: evidence.sources.iter().map(lines).collect() }
     }
 
     pub fn line(&self, position: Position) -> Place {
@@ -40,11 +40,11 @@ impl<'a> Places<'a> {
             let text = lines.get(line as usize - 1)?.trim();
             Some(text.char_indices().nth(QUOTED).map_or(text.into(), |(end, _)| format!("{}...", &text[..end])))
         };
-        let survey = self.evidence.survey;
-        match survey.place(position) {
+        let remarks = self.evidence.remarks;
+        match remarks.place(position) {
             planish::unstable::Place { source: Some((file, line)), .. } => {
                 let text = self.sources.get(file).and_then(|lines| quote(lines, line));
-                Place { file: Some(survey.files[file].1.clone()), line: Some(line), ir_line: None, text }
+                Place { file: Some(remarks.files[file].1.clone()), line: Some(line), ir_line: None, text }
             }
             planish::unstable::Place { ir_line, .. } => {
                 Place { ir_line, text: ir_line.and_then(|line| quote(&self.ir, line)), ..Place::default() }

@@ -18,9 +18,10 @@ pub mod vector;
 use planish_ir::Intrinsic::{Pinned, SignalIfUnordered};
 use planish_ir::{IntrinsicClass, Node, Op, Result, Type, Value};
 use planish_opt::Builder;
-use planish_opt::expand::{self, Action, Inst, Legality, Step};
+use planish_opt::expand::{self, Action, Inst, Legality, Pieces, Step};
 
 pub use self::atomic::order_of;
+use self::call::Aapcs;
 pub use self::control::duplicate_returns;
 pub use self::libcall::Libcalls;
 pub use self::protector::protect_stack;
@@ -34,7 +35,7 @@ const POINTER: Type = Type::pointer(0);
 /// What is done once, before anything is lowered.
 pub fn prepare(b: &mut Builder, subtarget: &Subtarget, libcalls: &Libcalls) -> Result<()> {
     b.edit(|func| control::prepare(subtarget.module, libcalls, func));
-    call::receive_params(b, subtarget.prototype)
+    Aapcs::receive_params(b, subtarget.prototype)
 }
 
 /// Simplifies a function, and expands what the selector does not take.
@@ -112,8 +113,7 @@ impl Legality for Rules<'_> {
     fn expand(&self, b: &mut Builder, inst: &Inst) -> Result<Option<Step>> {
         let has_vector = || inst.ty.is_vector() || inst.args.iter().any(|&arg| b.ty(arg).is_vector());
         Ok(match inst.op {
-            Op::Call | Op::Return => return call::expand(b, inst).map(Some),
-            Op::Parts if inst.data == call::OF_PIECES => Some(Step::Replace(call::assemble(b, inst))),
+            Op::Call | Op::Return | Op::Parts => return Aapcs::expand(b, inst, Aapcs::call_in_pieces),
             Op::LandingPad => Some(Step::Keep),
             Op::Trunc if float::may_narrow_half(self.features, inst.ty, inst.source) => {
                 Some(float::half_to_fixed(b, inst.args[0]).map_or(Step::Keep, Step::Replace))

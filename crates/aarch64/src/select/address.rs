@@ -75,12 +75,12 @@ impl Selector<'_> {
     /// Whether a sum is computed anyway, and using its terms would keep them alive beside it.
     fn is_better_whole(&self, pointer: Value) -> bool {
         let (state, node) = (self.state(pointer), &self.func[pointer]);
-        if state.uses == state.address_uses {
+        if self.is_only_address(pointer) {
             return self.func[node.arg(1)].op != Op::Const && !self.is_no_colder(pointer);
         }
         state.partner.is_some()
             || self.func[node.arg(1)].op != Op::Const
-            || self.state(node.arg(0)).uses == 1
+            || self.uses.count(node.arg(0)) == 1
             || state.marks.contains(Marks::FEEDS_PHI) && self.func[node.arg(0)].op == Op::Phi
     }
 
@@ -93,7 +93,7 @@ impl Selector<'_> {
         };
         let (index, kind) = match self.extension(index) {
             Some((word, kind @ (ExtendKind::Uxtw | ExtendKind::Sxtw))) => (word, kind),
-            _ if !is_scaled && self.state(index).uses == 1 && !self.arithmetic_operand(index).is_plain() => {
+            _ if !is_scaled && self.uses.count(index) == 1 && !self.arithmetic_operand(index).is_plain() => {
                 return None;
             }
             _ => (index, ExtendKind::Uxtx),

@@ -156,7 +156,7 @@ impl Selector<'_> {
         let place = low_mask(width) << start;
         let base = match cleared {
             Some((base, mask)) if mask | place == all && mask & place == 0 => base,
-            _ if self.known.known_bits(kept).max() & place == 0 && self.state(kept).uses == 1 => kept,
+            _ if self.known.known_bits(kept).max() & place == 0 && self.uses.count(kept) == 1 => kept,
             _ => return None,
         };
         let field =

@@ -38,7 +38,7 @@ impl Selector<'_> {
         let (mut loads, mut count) = ([root; 8], 0);
         while let Some((value, start, end)) = work.pop() {
             let node = &self.func[value];
-            if value != root && self.state(value).uses != 1 || work.len() > loads.len() {
+            if value != root && self.uses.count(value) != 1 || work.len() > loads.len() {
                 return None;
             }
             let end = end.min(start + width_of(node.ty));

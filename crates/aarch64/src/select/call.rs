@@ -132,7 +132,7 @@ impl<'a> Selector<'a> {
         let exception = unwinding.into_iter().flatten().zip(0..).filter(|&(def, _)| def != Operand::ABSENT);
         defs.extend(exception.map(|(def, unit)| def.fixed(unit)));
         if let Some(units) = abi::result_registers(pieces.iter().copied()) {
-            let is_used = self.state(call).uses > 0;
+            let is_used = self.uses.count(call) > 0;
             for (&ty, unit) in pieces.iter().zip(units).filter(|_| is_used) {
                 let shared = defs.iter().copied().find(|def| def.bank() == bank_of(ty) && def.unit == unit);
                 results.push(shared.unwrap_or_else(|| self.temp_for(ty).fixed(unit)));

@@ -269,7 +269,7 @@ impl Selector<'_> {
     /// Tests `a & b` for zero, if that saves computing it.
     fn test_conjunction(&mut self, x: Value) -> bool {
         let node = &self.func[x];
-        if node.op != Op::And || self.state(x).uses > 1 {
+        if node.op != Op::And || self.uses.count(x) > 1 {
             return false;
         }
         if let Some(mask) = self.func[node.arg(1)].bits() {

@@ -31,7 +31,7 @@ impl Selector<'_> {
             (Some(bits), Some(base)) if bits == base.wrapping_add(1) & all => Some((CSINC, Some(other))),
             (Some(bits), Some(base)) if bits == !base & all => Some((CSINV, Some(other))),
             (Some(bits), Some(base)) if bits == base.wrapping_neg() & all => Some((CSNEG, Some(other))),
-            _ if self.state(value).uses > 1 => None,
+            _ if self.uses.count(value) > 1 => None,
             _ if let Some((source, 1)) = self.with_constant(value, Op::Add) => Some((CSINC, Some(source))),
             _ if let Some((source, 1)) = self.with_constant(value, Op::PtrAdd) => Some((CSINC, Some(source))),
             _ if let Some(source) = self.inverted(value) => Some((CSINV, Some(source))),

@@ -55,6 +55,7 @@ pub struct Input<'a> {
     pub func: &'a Function,
     pub flow: Flow<'a>,
     pub known: &'a planish_opt::Facts,
+    pub uses: &'a planish_opt::Uses,
     pub libcalls: &'a Libcalls,
 }
 
@@ -93,6 +94,7 @@ pub struct Selector<'a> {
     features: Features,
     flow: Flow<'a>,
     known: &'a planish_opt::Facts,
+    uses: &'a planish_opt::Uses,
     libcalls: &'a Libcalls,
     code: &'a mut mir::Function,
     info: &'a mut FunctionInfo,
@@ -107,7 +109,7 @@ pub struct Selector<'a> {
 }
 
 pub fn run(tables: &mut Tables, input: Input, code: &mut mir::Function, info: &mut FunctionInfo) -> Result<()> {
-    let Input { subtarget, func, flow, known, libcalls } = input;
+    let Input { subtarget, func, flow, known, uses, libcalls } = input;
     code.clear();
     info.clear();
     info.personality = subtarget.prototype.personality.or(func.inherited.personality);
@@ -119,6 +121,7 @@ pub fn run(tables: &mut Tables, input: Input, code: &mut mir::Function, info: &m
         features: subtarget.features,
         flow,
         known,
+        uses,
         libcalls,
         code,
         info,

@@ -43,13 +43,13 @@ impl<'a> Selector<'a> {
     #[inline]
     pub(super) fn foldable(&self, value: Value) -> Option<&'a Node> {
         let node = &self.func[value];
-        (self.state(value).uses == 1 && self.is_no_colder(value) && node.effects().is_empty()).then_some(node)
+        (self.uses.count(value) == 1 && self.is_no_colder(value) && node.effects().is_empty()).then_some(node)
     }
 
     /// Whether the value is computed about as often as the block at hand runs, or more often.
     #[inline]
     pub(super) fn is_no_colder(&self, value: Value) -> bool {
-        let home = self.state(value).home;
+        let home = self.uses.home(value);
         home == self.block || self.flow.frequency(self.block) < 1.5 * self.flow.frequency(home)
     }
 
@@ -57,8 +57,7 @@ impl<'a> Selector<'a> {
     /// away would only keep its operand alive.
     #[inline]
     pub(super) fn is_absorbable(&self, value: Value) -> bool {
-        let state = self.state(value);
-        state.uses == 1 || state.home == self.block
+        self.uses.count(value) == 1 || self.uses.home(value) == self.block
     }
 
     /// The variable and the constant of `x op constant`.
@@ -142,7 +141,7 @@ impl<'a> Selector<'a> {
         let is_loaded = node.op != Op::And
             && self.func[source].op == Op::Load
             && (!is_signed
-                || !self.state(source).marks.contains(Marks::DEMANDED_UNSIGNED) && self.state(source).uses == 1);
+                || !self.state(source).marks.contains(Marks::DEMANDED_UNSIGNED) && self.uses.count(source) == 1);
         let fits = bits < 32 || node.ty == Type::I64;
         ExtendKind::new(bits, is_signed)
             .filter(|_| fits && !is_loaded && self.is_absorbable(value))
@@ -206,11 +205,11 @@ impl<'a> Selector<'a> {
         matcher: impl Fn(&Self, Value) -> Operand2,
     ) -> (Value, Operand2) {
         let second = matcher(self, y);
-        if !second.is_plain() && self.state(y).uses == 1 {
+        if !second.is_plain() && self.uses.count(y) == 1 {
             return (x, second);
         }
         match matcher(self, x) {
-            other if !other.is_plain() && (second.is_plain() || self.state(x).uses == 1) => (y, other),
+            other if !other.is_plain() && (second.is_plain() || self.uses.count(x) == 1) => (y, other),
             _ => (x, second),
         }
     }

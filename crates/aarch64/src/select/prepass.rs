@@ -1,4 +1,4 @@
-//! The forward walk before selection: counts uses, lays out stack objects, and finds pre- and post-indexed accesses.
+//! The forward walk before selection: lays out stack objects, and finds pre- and post-indexed accesses.
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
@@ -45,15 +45,15 @@ pub(super) enum Lowered {
 #[derive(Clone, Copy)]
 pub(super) struct ValueState {
     pub result: Lowered,
-    pub home: Block,
     /// Instructions with the same one are in one block, and see the same memory.
     pub epoch: u32,
     /// An access and a pointer increment that are one instruction name each other.
     pub partner: PackedOption<Value>,
-    /// The value's latest user, if that could be half of such a pair.
-    latest: PackedOption<Value>,
-    pub uses: u8,
-    /// Those that load or store through it.
+    /// The value's last user so far.
+    last_user: PackedOption<Value>,
+    /// That user could be half of such a pair.
+    may_pair: bool,
+    /// How many users load or store through it.
     pub address_uses: u8,
     /// For a struct, a bit for each of the first members that is read.
     members_read: u8,
@@ -70,7 +70,7 @@ impl ValueState {
 pub(super) struct WritebackCandidate {
     access: Value,
     sum: Value,
-    uses_of_base: u8,
+    last_user_of_base: PackedOption<Value>,
 }
 
 impl Selector<'_> {
@@ -78,11 +78,10 @@ impl Selector<'_> {
         let (func, tables) = (self.func, &mut *self.tables);
         let unused = ValueState {
             result: Lowered::NotYet,
-            home: Block::ENTRY,
             epoch: 0,
             partner: None.into(),
-            latest: None.into(),
-            uses: 0,
+            last_user: None.into(),
+            may_pair: false,
             address_uses: 0,
             members_read: 0,
             marks: Marks::empty(),
@@ -103,15 +102,14 @@ impl Selector<'_> {
         for &block in self.flow.order {
             self.block = block;
             for &inst in &func.blocks[block].insts {
-                let state = self.state_mut(inst);
-                (state.home, state.epoch) = (block, epoch);
+                self.state_mut(inst).epoch = epoch;
                 epoch += u32::from(func[inst].effects().is_observable());
                 self.scan_instruction(inst)?;
             }
             if let [edge] = func.blocks[block].succs[..] {
                 for &phi in func.phis(edge.block) {
                     let arg = func.args(phi)[edge.index as usize];
-                    self.count_use(arg).marks |= Marks::FEEDS_PHI;
+                    self.note_user(arg, phi).marks |= Marks::FEEDS_PHI;
                 }
             }
         }
@@ -122,9 +120,9 @@ impl Selector<'_> {
     }
 
     #[inline]
-    fn count_use(&mut self, value: Value) -> &mut ValueState {
+    fn note_user(&mut self, value: Value, user: Value) -> &mut ValueState {
         let state = &mut self.tables.values[value.index()];
-        (state.uses, state.latest) = (state.uses.saturating_add(1), None.into());
+        (state.last_user, state.may_pair) = (user.into(), false);
         state
     }
 
@@ -133,15 +131,15 @@ impl Selector<'_> {
         let (node, args) = (&self.func[inst], self.func.args(inst));
         let (Some(&first), false) = (args.first(), node.op == Op::Phi) else { return Ok(()) };
         let before = *self.state(first);
-        args.iter().for_each(|&arg| _ = self.count_use(arg));
+        args.iter().for_each(|&arg| _ = self.note_user(arg, inst));
         match node.op {
             Op::Load | Op::Store if !node.access().is_atomic() => {
-                self.state_mut(first).address_uses = before.address_uses.saturating_add(1).min(u8::MAX - 1);
+                self.state_mut(first).address_uses = before.address_uses.saturating_add(1);
                 self.scan_access(inst, &before);
             }
-            Op::PtrAdd if self.is_increment(inst) => match self.in_this_block(before.latest) {
+            Op::PtrAdd if self.is_increment(inst) => match self.other_half(&before) {
                 Some(access) if self.func[access].op != Op::PtrAdd => self.add_candidate(access, inst),
-                _ => self.state_mut(first).latest = inst.into(),
+                _ => self.state_mut(first).may_pair = true,
             },
             Op::Call if self.returns_twice(inst) => self.code.returns_twice = true,
             Op::ExtractValue => self.state_mut(first).members_read |= 1 << node.data.min(7),
@@ -156,8 +154,14 @@ impl Selector<'_> {
         Ok(())
     }
 
-    fn in_this_block(&self, value: PackedOption<Value>) -> Option<Value> {
-        value.expand().filter(|&value| self.state(value).home == self.block)
+    /// The last user of a pointer, if the instruction at hand could pair with it.
+    fn other_half(&self, pointer: &ValueState) -> Option<Value> {
+        pointer.last_user.expand().filter(|&user| pointer.may_pair && self.uses.home(user) == self.block)
+    }
+
+    /// Whether all its users load or store through it.
+    pub(super) fn is_only_address(&self, value: Value) -> bool {
+        self.uses.count(value) == self.state(value).address_uses.into()
     }
 
     /// Whether it adds a constant that an access can write back.
@@ -173,29 +177,28 @@ impl Selector<'_> {
     #[inline]
     fn scan_access(&mut self, access: Value, before: &ValueState) {
         let pointer = self.func[access].arg(0);
-        if before.uses == 0 && before.home == self.block && self.is_increment(pointer) {
+        if before.last_user.is_none() && self.uses.home(pointer) == self.block && self.is_increment(pointer) {
             self.add_candidate(access, pointer);
         }
-        match self.in_this_block(before.latest) {
-            Some(sum) if self.func[sum].op == Op::PtrAdd && self.state(sum).uses == 0 => {
+        match self.other_half(before) {
+            Some(sum) if self.func[sum].op == Op::PtrAdd && self.state(sum).last_user.is_none() => {
                 self.add_candidate(access, sum)
             }
-            _ => self.state_mut(pointer).latest = access.into(),
+            _ => self.state_mut(pointer).may_pair = true,
         }
     }
 
     #[inline]
     fn add_candidate(&mut self, access: Value, sum: Value) {
-        let uses_of_base = self.state(self.func[sum].arg(0)).uses;
-        self.tables.writebacks.push(WritebackCandidate { access, sum, uses_of_base });
+        let last_user_of_base = self.state(self.func[sum].arg(0)).last_user;
+        self.tables.writebacks.push(WritebackCandidate { access, sum, last_user_of_base });
     }
 
     fn pair_writebacks(&mut self) {
         for index in 0..self.tables.writebacks.len() {
-            let WritebackCandidate { access, sum, uses_of_base } = self.tables.writebacks[index];
+            let WritebackCandidate { access, sum, last_user_of_base } = self.tables.writebacks[index];
             let (base, state) = (self.func[sum].arg(0), self.state(sum));
-            let is_worthwhile =
-                state.uses > state.address_uses && uses_of_base == self.state(base).uses && uses_of_base < u8::MAX;
+            let is_worthwhile = !self.is_only_address(sum) && last_user_of_base == self.state(base).last_user;
             if !is_worthwhile || state.partner.is_some() || self.state(access).partner.is_some() {
                 continue;
             }

@@ -1,8 +1,7 @@
 //! Parameters, arguments and results, cut into pieces that fill the registers of LLVM's AMDGPU convention.
 //!
 //! A piece is a scalar that the selector takes, or a vector of 16-, 32- or 64-bit elements. Each starts in a new
-//! register and lies there as it would in memory. A call has its pieces as arguments, and so has a `Return`. A result
-//! or a parameter of several pieces has a flat struct of them as its type, and is read by `ExtractValue`.
+//! register and lies there as it would in memory.
 //!
 //! | Type | Pieces |
 //! |---|---|
@@ -13,30 +12,73 @@
 //!
 //! A kernel loads a parameter of a type that no register holds from the kernarg segment.
 
-use cranelift_entity::EntityRef;
+use std::slice::Iter;
+
 use planish_ir::{
-    Access, Block, Compound, Convention, Intrinsic, Node, Op, ParamFlags, Prototype, Result, Type, Value,
+    Access, Convention, Intrinsic, Node, Op, ParamAttributes, ParamFlags, Prototype, Result, Type, Value,
 };
 use planish_opt::Builder;
-use planish_opt::expand::{Inst, Step, Values};
+use planish_opt::expand::{Inst, Pieces, Step, Values};
 
 use super::{CONSTANT, FLAT, STACK, holds};
 use crate::inputs::Kernarg;
 
-/// The `data` of an `Op::Parts` whose arguments are still pieces.
-const OF_PIECES: u32 = 1;
 /// Each variable argument starts at a multiple of this.
 const SLOT: u64 = 4;
 
-#[inline]
-fn is_piece(ty: Type) -> bool {
-    holds(ty) && !(ty.is_vector() && ty.element() == Type::I8)
-}
+struct Abi;
 
-fn is_flat(b: &Builder, ty: Type) -> bool {
-    match b.module.types.compound(ty) {
-        Some(Compound::Struct { fields, .. }) => fields.iter().all(|&field| is_piece(field)),
-        _ => is_piece(ty),
+impl Pieces for Abi {
+    #[inline]
+    fn is_piece(ty: Type) -> bool {
+        holds(ty) && !(ty.is_vector() && ty.element() == Type::I8)
+    }
+
+    fn attributes(_: Type, given: Option<ParamAttributes>, _: bool) -> Option<ParamAttributes> {
+        given
+    }
+
+    fn flat_type(b: &Builder, ty: Type) -> Type {
+        let mut types = Vec::new();
+        piece_types(b, ty, &mut types);
+        b.struct_of(&types)
+    }
+
+    fn split(b: &mut Builder, x: Value, flags: ParamFlags, pieces: &mut Values) {
+        let ty = b.ty(x);
+        if Self::is_piece(ty) {
+            pieces.push(x);
+        } else if ty.is_vector() {
+            for lane in 0..ty.lanes() {
+                let lane = b.extract_element(x, lane);
+                Self::split(b, lane, flags, pieces);
+            }
+        } else if ty.is_compound() {
+            b.parts(x).into_iter().for_each(|member| Self::split(b, member, flags, pieces));
+        } else {
+            let extension = if flags.contains(ParamFlags::SIGN_EXTEND) { Op::SExt } else { Op::ZExt };
+            let bits = b.to_bits(x);
+            let filled = b.cast(extension, bits, Type::int(b.bit_size(ty).next_multiple_of(64)));
+            for (word, index) in words(b, ty).zip(0..) {
+                let low = b.lshr(filled, 64 * index);
+                pieces.push(b.trunc(low, word));
+            }
+        }
+    }
+
+    fn join(b: &mut Builder, ty: Type, pieces: &mut Iter<Value>) -> Value {
+        if Self::is_piece(ty) {
+            return *pieces.next().expect("the pieces were cut from this type");
+        }
+        if ty.is_compound() || ty.is_vector() {
+            let parts: Values = b.part_types(ty).iter().map(|&part| Self::join(b, part, pieces)).collect();
+            return if ty.is_vector() { b.build_vector(&parts) } else { b.join(ty, &parts) };
+        }
+        let int = Type::int(b.bit_size(ty));
+        let word = b.part_types(int)[0];
+        let words: Values = pieces.take(words(b, ty).count()).map(|&piece| b.zext(piece, word)).collect();
+        let bits = b.join(int, &words);
+        b.with_type(bits, ty)
     }
 }
 
@@ -48,7 +90,7 @@ fn words(b: &Builder, ty: Type) -> impl Iterator<Item = Type> + use<> {
 
 fn piece_types(b: &Builder, ty: Type, types: &mut Vec<Type>) {
     match ty {
-        _ if is_piece(ty) => types.push(ty),
+        _ if Abi::is_piece(ty) => types.push(ty),
         _ if ty.is_compound() || ty.is_vector() => {
             b.part_types(ty).iter().for_each(|&part| piece_types(b, part, types))
         }
@@ -56,90 +98,14 @@ fn piece_types(b: &Builder, ty: Type, types: &mut Vec<Type>) {
     }
 }
 
-fn flat_type(b: &Builder, ty: Type) -> Type {
-    let mut types = Vec::new();
-    piece_types(b, ty, &mut types);
-    b.struct_of(&types)
-}
-
-fn take_apart(b: &mut Builder, x: Value, flags: ParamFlags, pieces: &mut Values) {
-    let ty = b.ty(x);
-    if is_piece(ty) {
-        pieces.push(x);
-    } else if ty.is_vector() {
-        for lane in 0..ty.lanes() {
-            let lane = b.extract_element(x, lane);
-            take_apart(b, lane, flags, pieces);
-        }
-    } else if ty.is_compound() {
-        b.parts(x).into_iter().for_each(|member| take_apart(b, member, flags, pieces));
-    } else {
-        let extension = if flags.contains(ParamFlags::SIGN_EXTEND) { Op::SExt } else { Op::ZExt };
-        let bits = b.to_bits(x);
-        let filled = b.cast(extension, bits, Type::int(b.bit_size(ty).next_multiple_of(64)));
-        for (word, index) in words(b, ty).zip(0..) {
-            let low = b.lshr(filled, 64 * index);
-            pieces.push(b.trunc(low, word));
-        }
-    }
-}
-
-fn put_together(b: &mut Builder, ty: Type, pieces: &mut impl Iterator<Item = Value>) -> Value {
-    if is_piece(ty) {
-        return pieces.next().expect("the pieces were cut from this type");
-    }
-    if ty.is_compound() || ty.is_vector() {
-        let parts: Values = b.part_types(ty).iter().map(|&part| put_together(b, part, pieces)).collect();
-        return if ty.is_vector() { b.build_vector(&parts) } else { b.join(ty, &parts) };
-    }
-    let int = Type::int(b.bit_size(ty));
-    let word = b.part_types(int)[0];
-    let words: Values = pieces.take(words(b, ty).count()).map(|piece| b.zext(piece, word)).collect();
-    let bits = b.join(int, &words);
-    b.with_type(bits, ty)
-}
-
 pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Result<Option<Step>> {
-    if inst.op == Op::Parts {
-        let whole = (inst.data == OF_PIECES).then(|| put_together(b, inst.ty, &mut inst.args.iter().copied()));
-        return Ok(whole.map(Step::Replace));
+    if let Some(fixed) = b.fixed_params(inst) {
+        return Ok(Some(Step::Replace(call_variadic(b, inst, fixed))));
     }
-    if inst.op == Op::Call
-        && let Some(Compound::Function { params, variadic: true, .. }) =
-            b.module.types.compound(b.func.calls[inst.data as usize].signature)
-    {
-        return Ok(Some(Step::Replace(call_variadic(b, inst, params.len()))));
-    }
-    if is_flat(b, inst.ty) && inst.args.iter().all(|&arg| is_piece(b.ty(arg))) {
-        return Ok(Some(Step::Keep));
-    }
-    inst.args.iter().map(|&arg| b.ty(arg)).chain([inst.ty]).try_for_each(|ty| b.check_size(ty, inst))?;
-    if inst.op == Op::Return {
-        let mut pieces = Values::new();
-        take_apart(b, inst.args[0], ParamFlags::from_bits_retain(inst.data as u16), &mut pieces);
-        b.func.set_args(inst.value, &pieces);
-        return Ok(Some(Step::Keep));
-    }
-    let is_assembly = b.func[inst.args[0]].op == Op::InlineAsm;
-    Ok(if is_assembly { assembly(b, inst) } else { Some(Step::Replace(call(b, inst))) })
-}
-
-fn call(b: &mut Builder, inst: &Inst) -> Value {
-    let mut info = b.func.calls[inst.data as usize].clone();
-    let (mut args, attributes) = (Values::from_slice(&inst.args[..1]), std::mem::take(&mut info.params));
-    for (&arg, index) in inst.args[1..].iter().zip(0..) {
-        let (first, found) =
-            (args.len() as u32, attributes.iter().find(|&&(at, _)| at == index).map(|&(_, found)| found));
-        take_apart(b, arg, found.unwrap_or_default().flags, &mut args);
-        info.params.extend((first..args.len() as u32).filter_map(|piece| Some((piece - 1, found?))));
-    }
-    let result = if is_flat(b, inst.ty) { inst.ty } else { flat_type(b, inst.ty) };
-    let value = call_with(b, inst, info, result, &args);
-    if result == inst.ty {
-        return value;
-    }
-    let pieces = b.parts(value);
-    put_together(b, inst.ty, &mut pieces.into_iter())
+    Abi::expand(b, inst, |b, inst| match b.func[inst.args[0]].op {
+        Op::InlineAsm => assembly(b, inst),
+        _ => Abi::call_in_pieces(b, inst),
+    })
 }
 
 /// The variable arguments are stored on the stack, and the address of the first is passed in their place.
@@ -170,7 +136,7 @@ fn call_variadic(b: &mut Builder, inst: &Inst, fixed: usize) -> Value {
     }
     info.params.retain(|param| (param.0 as usize) < fixed);
     let args: Values = passed.iter().copied().chain([b.cast(Op::AddrSpaceCast, list, FLAT)]).collect();
-    let result = call_with(b, inst, info, inst.ty, &args);
+    let result = b.call_again(inst, info, inst.ty, &args, false);
     b.intrinsic(Intrinsic::Stackrestore, Type::VOID, &[top]);
     result
 }
@@ -190,65 +156,32 @@ pub(super) fn use_list(b: &mut Builder, inst: &Inst) -> Value {
     b.load(inst.ty, next, slot())
 }
 
-fn call_with(b: &mut Builder, inst: &Inst, mut info: planish_ir::CallInfo, result: Type, args: &[Value]) -> Value {
-    let params = args[1..].iter().map(|&arg| b.ty(arg)).collect();
-    info.signature = b.module.types.intern(Compound::Function { result, params, variadic: false }, &b.module.layout);
-    b.func.calls.push(info);
-    b.emit(Node::new(Op::Call, result).with_flags(inst.flags).with_data(b.func.calls.len() as u32 - 1), args)
-}
-
 /// An operand of inline assembly stays one operand: a wide integer or a vector of bytes becomes a vector of words.
-fn assembly(b: &mut Builder, inst: &Inst) -> Option<Step> {
+fn assembly(b: &mut Builder, inst: &Inst) -> Option<Value> {
     let in_words = |b: &Builder, ty: Type| match b.bit_size(ty) {
-        _ if is_flat(b, ty) => Some(ty),
+        _ if Abi::is_flat(b, ty) => Some(ty),
         width @ (16 | 32) if ty.is_vector() => Some(Type::int(width)),
         width @ 64.. if width.is_multiple_of(32) && !ty.is_pointer() => Some(Type::I32.vector(width / 32)),
         _ => None,
     };
     let args = inst.args.iter().map(|&arg| in_words(b, b.ty(arg)).filter(|&ty| holds(ty)).map(|ty| b.bitcast(arg, ty)));
     let (args, result) = (args.collect::<Option<Values>>()?, in_words(b, inst.ty)?);
-    let value = call_with(b, inst, b.func.calls[inst.data as usize].clone(), result, &args);
-    Some(Step::Replace(b.bitcast(value, inst.ty)))
+    let value = b.call_again(inst, b.func.calls[inst.data as usize].clone(), result, &args, false);
+    Some(b.bitcast(value, inst.ty))
 }
 
 /// Rebuilds, at the entry, each parameter that does not arrive as it is.
 pub(super) fn receive_params(b: &mut Builder, prototype: &Prototype) -> Result<()> {
-    let is_kernel = prototype.convention == Convention::KERNEL;
-    if !is_piece(prototype.result.ty) {
-        // A `Return` carries the flags of the result to the rule that takes it apart.
-        for block in b.func.blocks.keys() {
-            let last = b.func.terminator(block);
-            if b.func[last].op == Op::Return {
-                b.func[last].data = prototype.result.attributes.flags.bits().into();
-            }
-        }
+    if prototype.convention != Convention::KERNEL {
+        return Abi::receive_params(b, prototype);
     }
-    let arrives_whole = |b: &Builder, param| if is_kernel { holds(b.ty(param)) } else { is_flat(b, b.ty(param)) };
-    let mut rebuilt: Vec<Value> = (0..prototype.params.len()).map(Value::new).collect();
-    if rebuilt.iter().all(|&param| arrives_whole(b, param)) {
-        return Ok(());
-    }
-    let body = std::mem::take(&mut b.func.blocks[Block::ENTRY].insts);
-    for (param, (offset, _)) in rebuilt.iter_mut().zip(Kernarg::new(b.module, prototype).arguments) {
-        let ty = b.ty(*param);
-        if arrives_whole(b, *param) {
-            continue;
-        }
-        b.check_size(ty, &b.func[*param])?;
-        *param = if is_kernel {
-            let segment = b.intrinsic(Intrinsic::AmdgcnKernargSegmentPtr, CONSTANT, &[]);
-            let address = b.ptr_add(segment, offset);
-            b.load(ty, address, Access::INVARIANT.with_align(16).at_offset(offset))
-        } else {
-            b.func[*param].ty = flat_type(b, ty);
-            let pieces = b.parts(*param);
-            b.emit(Node::new(Op::Parts, ty).with_data(OF_PIECES), &pieces)
-        };
-    }
-    let later: Vec<Value> = b.func.blocks.values().skip(1).flat_map(|block| &block.insts).copied().collect();
-    for &inst in body.iter().chain(&later) {
-        b.func.args_mut(inst).iter_mut().for_each(|arg| *arg = rebuilt.get(arg.index()).copied().unwrap_or(*arg));
-    }
-    b.func.blocks[Block::ENTRY].insts.extend(body);
-    Ok(())
+    let mut kernarg = None;
+    let load = |b: &mut Builder, param: Value| {
+        let arguments = &kernarg.get_or_insert_with(|| Kernarg::new(b.module, prototype)).arguments;
+        let (offset, _) = arguments[b.func[param].data as usize];
+        let segment = b.intrinsic(Intrinsic::AmdgcnKernargSegmentPtr, CONSTANT, &[]);
+        let address = b.ptr_add(segment, offset);
+        b.load(b.ty(param), address, Access::INVARIANT.with_align(16).at_offset(offset))
+    };
+    b.rebuild_params(|_, ty| holds(ty), load)
 }

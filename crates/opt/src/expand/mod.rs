@@ -10,6 +10,7 @@
 
 mod atomic;
 mod bits;
+mod call;
 mod convert;
 mod divide;
 mod float;
@@ -30,6 +31,7 @@ use std::ops::Deref;
 use planish_ir::{Access, Error, Function, Intrinsic, Node, Op, Ordering, Result, Type, Value};
 use smallvec::SmallVec;
 
+pub use call::Pieces;
 pub use divide::{divide_lanes, divide_magnitudes, remainder};
 pub use switch::JUMP_TABLE;
 pub use vector::reduced_operation;

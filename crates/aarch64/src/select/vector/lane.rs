@@ -64,7 +64,7 @@ pub fn to_general(s: &mut Selector, bytes: u32, (vector, offset): At, is_signed:
 /// Has an integer loaded into a vector register, if these are all its uses.
 pub fn loaded(s: &mut Selector, value: Value, uses: usize) -> Option<Operand> {
     let (node, state) = (&s.func[value], s.state(value));
-    let is_ours = usize::from(state.uses) == uses && !state.marks.intersects(Marks::DEMANDED | Marks::IN_VECTOR);
+    let is_ours = s.uses.count(value) as usize == uses && !state.marks.intersects(Marks::DEMANDED | Marks::IN_VECTOR);
     (node.op == Op::Load && !node.access().is_atomic() && is_ours).then(|| {
         let lane = s.new_register(FPR, false);
         let state = s.state_mut(value);

@@ -47,7 +47,7 @@ fn as_blend(s: &Selector, node: &Node) -> Option<Blend> {
 /// There is a form for each of the three operands that it may overwrite.
 fn blend(s: &mut Selector, size: Size, Blend { mask, mut set, mut clear }: Blend) -> Operand {
     let dies = |s: &Selector, value: Value, uses| {
-        s.state(value).uses <= uses && !s.func[value].op.is_constant() && s.is_no_colder(value)
+        s.uses.count(value) <= uses && !s.func[value].op.is_constant() && s.is_no_colder(value)
     };
     let is_own = dies(s, mask, 2);
     let (steering, is_opposite) = match compare::spread_by(s, mask) {

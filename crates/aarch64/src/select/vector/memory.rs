@@ -21,7 +21,7 @@ pub fn store(s: &mut Selector, inst: Value) -> Option<()> {
         Op::ExtractElement => match place_of(s, value)? {
             place if place.offset == 0 => (ty.vector(1), s.reg(place.value)),
             // This form has no offset.
-            _ if s.func[pointer].op == Op::PtrAdd && s.state(pointer).uses == s.state(pointer).address_uses => {
+            _ if s.func[pointer].op == Op::PtrAdd && s.is_only_address(pointer) => {
                 return None;
             }
             place => {

@@ -14,12 +14,12 @@ use crate::{Compiler, Diagnostic, Format, Options, Output};
 pub struct Place {
     /// From 1. Bitcode has no lines.
     pub ir_line: Option<u32>,
-    /// An index into [`Survey::files`], and a line. Code that was inlined from another file counts as its call.
+    /// An index into [`ModuleRemarks::files`], and a line. Code that was inlined from another file counts as its call.
     pub source: Option<(usize, u32)>,
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct ModuleRemarks {
     /// In the order of the module.
     pub functions: Vec<Remarks>,
     /// Each source file's directory and name.
@@ -30,13 +30,13 @@ pub struct Survey {
 }
 
 /// Compiles to a code object.
-pub fn survey(source: &[u8], options: &Options) -> Result<(Output, Survey), Diagnostic> {
-    let options = Options { format: Format::CodeObject, threads: 1, surveys: true, ..options.clone() };
+pub fn compile_with_remarks(source: &[u8], options: &Options) -> Result<(Output, ModuleRemarks), Diagnostic> {
+    let options = Options { format: Format::CodeObject, threads: 1, collects_remarks: true, ..options.clone() };
     let mut compiler = Compiler::new();
-    Ok((compiler.compile(source, &options)?, compiler.survey))
+    Ok((compiler.compile(source, &options)?, compiler.remarks))
 }
 
-impl Survey {
+impl ModuleRemarks {
     pub(crate) fn new(mut all: Vec<Remarks>, source: &[u8], module: &Module, input: &Input) -> Self {
         let text = input.is_text().then(|| String::from_utf8_lossy(source).trim_start_matches('\u{feff}').to_owned());
         let ends: Vec<_> = (0..source.len()).filter(|&offset| source[offset] == b'\n').collect();
@@ -53,7 +53,7 @@ impl Survey {
             .iter()
             .flat_map(Locator::files)
             .map(|(_, file)| (file.directory.to_string(), file.name.to_string()));
-        Survey { functions: all, files: files.collect(), text, places }
+        ModuleRemarks { functions: all, files: files.collect(), text, places }
     }
 
     pub fn place(&self, position: Position) -> Place {
