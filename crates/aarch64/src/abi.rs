@@ -11,10 +11,10 @@
 //! | A vector | Vectors of 64 or 128 bits: see [`vector_pieces`] |
 
 use planish_ir::{Compound, Convention, Module, ParamAttributes, ParamFlags, Type};
-use planish_machine::{Bank, UnitSet};
+use planish_machine::{Bank, Clobbers, UnitSet};
 use smallvec::SmallVec;
 
-use crate::mir::{self, GPR, LINK, Op, all_units, units};
+use crate::mir::{GPR, LINK, Op, all_units, units};
 use crate::types::{bank_of, is_legal_scalar, width_of};
 
 pub const ARGUMENT_REGISTERS: u16 = 8;
@@ -32,13 +32,14 @@ pub fn callee_saved(bank: Bank) -> UnitSet {
     if bank == GPR { UnitSet::range(19..LINK.into()) } else { UnitSet::range(8..16) }
 }
 
-/// The registers that an instruction destroys.
-#[inline]
-pub fn clobbers(inst: &mir::Inst, bank: Bank) -> Option<UnitSet> {
-    match inst.opcode {
-        Op::Call => Some(all_units(bank) - callee_saved(bank)),
-        Op::TlsDescriptor if bank == GPR => Some(units([0, 1, LINK])),
-        _ => None,
+impl Clobbers for Op {
+    #[inline]
+    fn clobbers(self, bank: Bank) -> Option<UnitSet> {
+        match self {
+            Op::Call => Some(all_units(bank) - callee_saved(bank)),
+            Op::TlsDescriptor if bank == GPR => Some(units([0, 1, LINK])),
+            _ => None,
+        }
     }
 }
 

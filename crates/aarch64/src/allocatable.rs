@@ -45,8 +45,7 @@ impl Allocatable {
         let (bank, last_resort) = (self.bank, units((self.bank == GPR && !info.has_calls).then_some(LINK)));
         let (units, target) = (self.units - last_resort, all_units(bank).end());
         let file = RegisterFile { bank, units, last_resort, reload_cost: 1, target, granule: 1, alignment: |_| 1 };
-        info.allocations[usize::from(bank.0)] =
-            allocator.allocate(code, &file, |inst| abi::clobbers(inst, bank), subtarget.options.verify)?;
+        info.allocations[usize::from(bank.0)] = allocator.allocate(code, &file, subtarget.options.verify)?;
         Ok(())
     }
 

@@ -18,6 +18,7 @@ use planish_aarch64_isa::{Cond, Modifiers, Opcode};
 use planish_ir::SymbolId;
 use planish_machine::{self as machine, Bank, Block, Memory, Operand, OperandKind, UnitSet};
 
+#[derive(Clone, Copy, Default)]
 pub struct Aarch64;
 
 impl machine::Isa for Aarch64 {

@@ -1,10 +1,10 @@
 //! The calling convention of functions that are not kernels, as AMDGPUUsage gives it.
 
 use planish_amdgpu_isa::{Feature, Gpu};
-use planish_machine::{Bank, UnitSet};
+use planish_machine::{Bank, Clobbers, UnitSet};
 
 use crate::inputs::Inputs;
-use crate::mir::{self, AGPR, Op, SGPR};
+use crate::mir::{AGPR, ALL_UNITS, Op, SGPR};
 
 pub const RETURN_ADDRESS: u16 = 30;
 /// The end of the frame, where a callee finds its stack arguments. See [`stack_scale`].
@@ -61,6 +61,9 @@ pub fn preserved(bank: Bank) -> UnitSet {
     }
 }
 
-pub fn clobbers(inst: &mir::Inst, bank: Bank) -> Option<UnitSet> {
-    (inst.opcode == Op::Call).then(|| UnitSet::range(0..256) - preserved(bank))
+impl Clobbers for Op {
+    #[inline]
+    fn clobbers(self, bank: Bank) -> Option<UnitSet> {
+        (self == Op::Call).then(|| ALL_UNITS - preserved(bank))
+    }
 }

@@ -14,6 +14,7 @@ use crate::budget::RegisterBudget;
 use crate::mir::{AGPR, AssemblyAgprs, Function, Inst, Op, Properties, SGPR, VGPR, WAVE};
 use crate::requests::{Accumulators, cannot_use_agprs};
 use crate::subtarget::Subtarget;
+use crate::union_find::root;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Choice {
@@ -52,16 +53,8 @@ struct Webs {
     is_member: Vec<bool>,
 }
 
-fn opcode_of(inst: &Inst) -> Option<Opcode> {
-    if let Op::Machine(opcode) = inst.opcode { Some(opcode) } else { None }
-}
-
-fn is_matrix(inst: &Inst) -> bool {
-    opcode_of(inst).is_some_and(|opcode| opcode.is(Flags::MATRIX))
-}
-
 fn is_addend(inst: &Inst, tuple: &[Operand]) -> bool {
-    is_matrix(inst) && tuple[0].flags.intersects(OperandFlags::REUSED | OperandFlags::TIED)
+    inst.opcode.is(Flags::MATRIX) && tuple[0].flags.intersects(OperandFlags::REUSED | OperandFlags::TIED)
 }
 
 /// The VGPRs that an instruction copies AGPRs to.
@@ -142,12 +135,13 @@ impl Webs {
         let (parents, webs) = ((0..count as u32).collect(), vec![Web::default(); count]);
         let mut this = Webs { parents, webs, is_member: vec![false; count] };
         for data in func.blocks.values() {
-            let results = data.insts.iter().filter(|inst| is_matrix(inst)).flat_map(|inst| vgprs(func.defs(inst)));
+            let results =
+                data.insts.iter().filter(|inst| inst.opcode.is(Flags::MATRIX)).flat_map(|inst| vgprs(func.defs(inst)));
             let copies = data.insts.iter().flat_map(|inst| copies_of_agprs(func, inst));
             vgprs(&data.params).chain(results).chain(copies).for_each(|value| this.is_member[value] = true);
         }
         for data in func.blocks.values() {
-            for inst in data.insts.iter().filter(|inst| is_matrix(inst)) {
+            for inst in data.insts.iter().filter(|inst| inst.opcode.is(Flags::MATRIX)) {
                 let addends = tuples(func.uses(inst)).filter(|tuple| is_addend(inst, tuple)).flatten();
                 func.defs(inst).iter().chain(addends).for_each(|&member| this.join(func.defs(inst)[0], member));
             }
@@ -158,17 +152,8 @@ impl Webs {
         this
     }
 
-    fn root(&mut self, mut value: usize) -> usize {
-        while self.parents[value] as usize != value {
-            self.parents[value] = self.parents[self.parents[value] as usize];
-            value = self.parents[value] as usize;
-        }
-        value
-    }
-
     fn web(&mut self, value: usize) -> &mut Web {
-        let root = self.root(value);
-        &mut self.webs[root]
+        &mut self.webs[root(&mut self.parents, value)]
     }
 
     fn has(&self, operand: Operand) -> bool {
@@ -177,7 +162,7 @@ impl Webs {
 
     fn join(&mut self, a: Operand, b: Operand) {
         if self.has(a) && self.has(b) {
-            let (a, b) = (self.root(a.index()), self.root(b.index()));
+            let (a, b) = (root(&mut self.parents, a.index()), root(&mut self.parents, b.index()));
             self.parents[b] = a as u32;
         }
     }
@@ -189,8 +174,7 @@ impl Webs {
                 web.copy_depth = web.copy_depth.max(data.loop_depth);
             };
             for inst in &data.insts {
-                let crosses_lanes = opcode_of(inst).is_some_and(|op| op.is(Flags::IGNORES_EXEC | Flags::CROSS_LANE));
-                if crosses_lanes && is_narrowed(block) {
+                if inst.opcode.is(Flags::IGNORES_EXEC | Flags::CROSS_LANE) && is_narrowed(block) {
                     vgprs(&func.operands[inst.operand_range()]).for_each(|value| self.web(value).is_barred = true);
                 }
                 for value in copies_of_agprs(func, inst) {
@@ -204,7 +188,7 @@ impl Webs {
                         copy(self, func.defs(inst)[0].index());
                     }
                 }
-                if is_matrix(inst) {
+                if inst.opcode.is(Flags::MATRIX) {
                     let web = self.web(func.defs(inst)[0].index());
                     (web.width, web.depth) = (web.width.max(inst.defs.into()), web.depth.max(data.loop_depth));
                 }
@@ -245,7 +229,7 @@ fn bypass_vgprs(func: &mut Function, gpu: Gpu) {
             }
         }
         let is_store = |opcode: &Opcode| opcode.is(Flags::STORE) && !opcode.is(Flags::ATOMIC | Flags::TWO_ADDRESS);
-        let Some(opcode) = opcode_of(inst).filter(is_store) else { continue };
+        let Some(opcode) = inst.opcode.machine().filter(is_store) else { continue };
         let tuples = func.operands[inst.use_range()].chunk_by_mut(|_, next| next.is_joined());
         for (tuple, _) in tuples.zip(gpu.operands(opcode)).filter(|(_, info)| info.accepts.contains(Accepts::AGPR)) {
             if tuple.iter().all(|&member| source_of(&sources, member).is_some_and(|source| source.is_register_of(AGPR)))
@@ -280,7 +264,7 @@ impl Rewriter {
     }
 
     fn instruction(&mut self, func: &mut Function, block: Block, inst: Inst) {
-        let adds_in_agprs = is_matrix(&inst) && func.defs(&inst)[0].bank() == AGPR;
+        let adds_in_agprs = inst.opcode.is(Flags::MATRIX) && func.defs(&inst)[0].bank() == AGPR;
         let (mut wants_agprs, reads_any_bank) = (false, copies_to_agprs(func, &inst));
         for at in inst.use_range().filter(|_| !reads_any_bank) {
             let operand = func.operands[at];

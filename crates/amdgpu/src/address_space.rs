@@ -6,6 +6,9 @@ pub const LOCAL: u32 = 3;
 pub const CONSTANT: u32 = 4;
 pub const PRIVATE: u32 = 5;
 pub const CONSTANT_32: u32 = 6;
+pub const BUFFER_FAT_POINTER: u32 = 7;
+pub const BUFFER_RESOURCE: u32 = 8;
+pub const BUFFER_STRIDED_POINTER: u32 = 9;
 
 /// What the null generic pointer becomes in LDS and on the stack, where 0 is a valid address.
 pub const SEGMENT_NULL: u32 = u32::MAX;

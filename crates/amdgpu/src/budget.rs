@@ -25,6 +25,8 @@ const SGPR_GRANULE: u16 = 8;
 pub const AGPR_ALIGN: u32 = 4;
 /// What accumulators in AGPRs leave for everything else.
 const FEWEST_VGPRS: u32 = 32;
+/// The most that are kept back from the scheduler.
+const MOST_SPARE_VGPRS: u32 = 14;
 /// The most VGPRs whose lanes hold SGPRs. If more are needed, the last is the window on those in the frame.
 pub const MAX_LANE_VGPRS: u32 = 16;
 /// In plain instructions. A VGPR may come back from memory, and an SGPR from a lane.
@@ -133,7 +135,7 @@ impl RegisterBudget {
     /// Wide tuples leave wide gaps, and hold their units before all the members have arrived.
     pub fn allow_for_tuples(&mut self, func: &mir::Function) {
         let widest = func.insts().map(|inst| u32::from(inst.defs + inst.uses)).max().unwrap_or(0);
-        self.spare_vgprs = (2 + widest / 4).min(14);
+        self.spare_vgprs = (2 + widest / 4).min(MOST_SPARE_VGPRS);
     }
 
     pub fn is_short_of_vgprs(&self) -> bool {
@@ -175,9 +177,9 @@ impl RegisterBudget {
         }
     }
 
-    pub fn agpr_file(&self) -> Option<RegisterFile> {
+    pub fn agpr_file(&self) -> RegisterFile {
         let units = UnitSet::range(0..(self.total_vgprs - self.addressable_vgprs()) as u16);
-        (self.agprs > 0).then(|| RegisterFile { bank: AGPR, units, target: 0, ..self.vgpr_file() })
+        RegisterFile { bank: AGPR, units, target: 0, ..self.vgpr_file() }
     }
 
     pub fn whole_wave_file(&self, vgprs: Allocation) -> RegisterFile {
@@ -199,7 +201,7 @@ impl RegisterBudget {
 
     /// The VGPRs whose lanes could hold SGPRs: in a function that calls, only those that the callee preserves.
     pub fn lane_vgprs(&self) -> UnitSet {
-        if self.has_calls { abi::preserved(VGPR) } else { UnitSet::range(0..FILE_UNITS as u16) }
+        if self.has_calls { abi::preserved(VGPR) } else { mir::ALL_UNITS }
     }
 
     /// Whether there is room above the ordinary values for all that goes there.

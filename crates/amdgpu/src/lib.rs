@@ -26,6 +26,7 @@ mod schedule;
 mod select;
 mod subtarget;
 mod template;
+mod union_find;
 mod usage;
 mod whole_wave;
 

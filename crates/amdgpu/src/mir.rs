@@ -18,6 +18,7 @@ use planish_machine::{
 
 use crate::template::Template;
 
+#[derive(Clone, Copy, Default)]
 pub struct Amdgpu;
 
 impl machine::Isa for Amdgpu {
@@ -128,7 +129,7 @@ pub enum Op {
     /// An `s_cbranch` ends a block, has no operand for its target, and is taken to the first successor.
     Machine(Opcode),
     /// The same, run in a way that the passes after allocation must know of.
-    Qualified(Opcode, Manner),
+    Qualified(Opcode, Qualifier),
     /// Inline assembly. Its modifiers are the index of its text. Unless it is pure, it orders all memory.
     Assembly,
     /// Ends a batch of asynchronous loads.
@@ -162,8 +163,22 @@ pub enum Op {
     Return,
 }
 
+impl Op {
+    /// The real instruction, unless this is a pseudo-instruction.
+    #[inline]
+    pub fn machine(self) -> Option<Opcode> {
+        if let Op::Machine(opcode) | Op::Qualified(opcode, _) = self { Some(opcode) } else { None }
+    }
+
+    /// Whether it is a real instruction with any of these flags.
+    #[inline]
+    pub fn is(self, flags: Flags) -> bool {
+        self.machine().is_some_and(|opcode| opcode.is(flags))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Manner {
+pub enum Qualifier {
     /// In this direction, as MODE numbers them.
     Rounded(u8),
     /// With `float` denormals kept.
@@ -175,7 +190,7 @@ pub enum Manner {
 }
 
 bitflags::bitflags! {
-    /// Kinds of access that may be in flight.
+    /// Kinds of access that may be outstanding.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Pending: u8 {
         const LOADS = 1 << 0;
@@ -202,6 +217,7 @@ pub struct Reference {
 
 /// The most registers of one bank that an instruction can name.
 pub const FILE_UNITS: u32 = 256;
+pub const ALL_UNITS: UnitSet = UnitSet::range(0..FILE_UNITS as u16);
 
 /// For an instruction that no access to memory may pass.
 pub const ORDERS_ALL_MEMORY: Memory = Memory { reads: space::ALL, writes: space::ALL, object: 0 };
@@ -258,7 +274,7 @@ impl MaskOp {
 pub const SCC: u8 = 1 << 0;
 pub const M0: u8 = 1 << 1;
 
-/// What an instruction does that its operands and its memory facts do not show.
+/// What an instruction does that its operands and its `Memory` do not show.
 #[inline]
 pub fn effects(func: &Function, inst: &Inst) -> Effects {
     let bit_if = |bit, is_set: bool| if is_set { bit } else { 0 };
@@ -296,6 +312,9 @@ pub fn effects(func: &Function, inst: &Inst) -> Effects {
 
 /// The selector of the `v_perm_b32` that puts the low half of its first source above that of its second.
 pub const JOIN_LOW_HALVES: u32 = 0x0504_0100;
+
+/// The bit of a buffer intrinsic's cache policy that makes an access volatile.
+pub const VOLATILE: u64 = 1 << 31;
 
 /// The immediate of the `s_trap` that aborts a kernel.
 pub const TRAP_ID: u16 = 2;

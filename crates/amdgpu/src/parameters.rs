@@ -151,12 +151,7 @@ impl Pointees {
     }
 
     fn root(&mut self, value: Value) -> usize {
-        let mut index = value.index();
-        while self.parents[index] as usize != index {
-            self.parents[index] = self.parents[self.parents[index] as usize];
-            index = self.parents[index] as usize;
-        }
-        index
+        crate::union_find::root(&mut self.parents, value.index())
     }
 }
 

@@ -40,7 +40,7 @@ impl Pipeline<'_> {
         if self.assign_agprs("accumulators", budget)? {
             self.reduce_pressure("relieve-again", budget)?;
         }
-        self.note_pressure();
+        self.note_pressure()?;
         self.pass_if(diverges, "idle-lanes", |cx| idle::keep(&mut cx.code, &cx.middle.shape(), &cx.uniformity))?;
         if self.may_schedule("schedule", budget)? {
             // What must be spilled is spilled first, so that reloads are issued early too.
@@ -49,7 +49,9 @@ impl Pipeline<'_> {
         }
 
         // Vector registers are allocated on the graph that lanes follow, and the rest on the one that the wave follows.
-        budget.agpr_file().map(|file| self.allocate("allocate-agprs", file)).transpose()?;
+        if budget.agprs > 0 {
+            self.allocate("allocate-agprs", budget.agpr_file())?;
+        }
         let vgprs = self.allocate("allocate-vgprs", budget.vgpr_file())?;
         self.pass_if(diverges || !is_kernel, "parked-lanes", |cx| {
             parked::protect(&mut cx.code, &cx.middle.shape(), &cx.uniformity, is_kernel)

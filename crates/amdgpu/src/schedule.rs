@@ -53,9 +53,17 @@ fn fills_first_half(func: &Function, inst: &Inst, opcode: Opcode) -> bool {
         && func.uses(inst).last().is_some_and(|old| old.vreg().is_none())
 }
 
-/// The bits of a `sched.barrier` mask that name each kind: vector, scalar, matrix and transcendental arithmetic, then
-/// loads and stores of vector memory, and of LDS.
-const KINDS: [u32; 8] = [0x3, 0x5, 0x9, 0x401, 0x30, 0x50, 0x180, 0x280];
+/// The kinds of instruction, each with the bits of a `sched.barrier` mask that name it. The last that fits counts.
+const KINDS: [(Unit, Flags, u32); 8] = [
+    (Unit::Valu, Flags::empty(), 0x3),
+    (Unit::Salu, Flags::empty(), 0x5),
+    (Unit::Valu, Flags::MATRIX, 0x9),
+    (Unit::Valu, Flags::TRANS, 0x401),
+    (Unit::Vmem, Flags::empty(), 0x30),
+    (Unit::Vmem, Flags::STORE, 0x50),
+    (Unit::Lds, Flags::empty(), 0x180),
+    (Unit::Lds, Flags::STORE, 0x280),
+];
 
 const MATRIX_PIPE: u8 = 1;
 const TRANSCENDENTAL_PIPE: u8 = 2;
@@ -90,8 +98,9 @@ impl Policy<Amdgpu> for RegisterBudget {
 
     #[inline]
     fn hint(&self, func: &Function, inst: &Inst) -> Option<Hint> {
-        let kinds =
-            |mask: u32| (0..).zip(KINDS).fold(0, |kinds, (kind, bits)| kinds | u8::from(mask & bits != 0) << kind);
+        let kinds = |mask: u32| {
+            (0..).zip(KINDS).fold(0, |kinds, (kind, (.., bits))| kinds | u8::from(mask & bits != 0) << kind)
+        };
         match (inst.opcode == Op::Hint).then(|| func.uses(inst))? {
             [mask] => Some(Hint::Fence { kinds: !kinds(mask.payload) }),
             [mask, size] => Some(Hint::Group { kinds: kinds(mask.payload), size: size.payload }),
@@ -100,16 +109,9 @@ impl Policy<Amdgpu> for RegisterBudget {
     }
 
     fn kind(&self, inst: &Inst) -> Option<u8> {
-        let (Op::Machine(opcode) | Op::Qualified(opcode, _)) = inst.opcode else { return None };
-        Some(match opcode.unit() {
-            Unit::Valu if opcode.is(Flags::MATRIX) => 2,
-            Unit::Valu if opcode.is(Flags::TRANS) => 3,
-            Unit::Valu => 0,
-            Unit::Salu => 1,
-            Unit::Vmem | Unit::Flat => 4 + u8::from(opcode.is(Flags::STORE)),
-            Unit::Lds => 6 + u8::from(opcode.is(Flags::STORE)),
-            Unit::Smem | Unit::Export => return None,
-        })
+        let opcode = inst.opcode.machine()?;
+        let own = if opcode.unit() == Unit::Flat { Unit::Vmem } else { opcode.unit() };
+        KINDS.iter().rposition(|&(unit, flags, _)| unit == own && opcode.flags().contains(flags)).map(|kind| kind as u8)
     }
 
     fn budget(&self, [vgprs, _]: Pressure) -> Pressure {

@@ -1,7 +1,7 @@
 //! The text of a statement of inline assembly, with places for its operands.
 //!
 //! Selection turns a statement into one [`Op::Assembly`](crate::mir::Op::Assembly). After allocation `$0` and its kin
-//! are filled in and the text is assembled, so the passes that add waits and no-ops see its instructions like any others.
+//! are filled in and the text is assembled, so waits and hazards are found in it as in any other code.
 
 use std::fmt::Write;
 

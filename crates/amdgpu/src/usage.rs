@@ -85,7 +85,10 @@ impl Usage {
         if subtarget.is_kernel() && usage.has_calls() && !subtarget.gpu.has(Feature::ArchitectedScratch) {
             usage.inputs |= Inputs::SCRATCH_DESCRIPTOR;
         }
-        usage.tidy();
+        for list in [&mut usage.lds, &mut usage.callees, &mut usage.mentioned] {
+            list.sort_unstable();
+            list.dedup();
+        }
         usage
     }
 
@@ -98,13 +101,6 @@ impl Usage {
         };
         if list.last() != Some(&symbol) {
             list.push(symbol);
-        }
-    }
-
-    fn tidy(&mut self) {
-        for list in [&mut self.lds, &mut self.callees, &mut self.mentioned] {
-            list.sort_unstable();
-            list.dedup();
         }
     }
 

@@ -8,11 +8,11 @@ use planish_ir::graph::Graph;
 use planish_ir::{Block, Position};
 use smallvec::SmallVec;
 
-use crate::{Bank, Operand, VReg};
+use crate::{Bank, Operand, UnitSet, VReg};
 
 /// What a target's instructions are made of.
-pub trait Isa: Sized {
-    type Opcode: Copy + Eq + Debug;
+pub trait Isa: Copy + Default {
+    type Opcode: Copy + Eq + Debug + Clobbers;
     type Modifiers: Copy + Default + Debug;
     /// What a function declares to the target's passes beside its code.
     type Properties: Default;
@@ -48,6 +48,13 @@ pub trait Isa: Sized {
     }
 }
 
+/// What an opcode means for the calling convention.
+pub trait Clobbers {
+    /// The units that it destroys after it reads its uses and before it writes its results.
+    fn clobbers(self, bank: Bank) -> Option<UnitSet>;
+}
+
+#[derive(Clone, Copy)]
 pub struct Inst<I: Isa> {
     pub opcode: I::Opcode,
     pub defs: u16,
@@ -58,14 +65,6 @@ pub struct Inst<I: Isa> {
     pub memory: Memory,
     pub position: Position,
 }
-
-impl<I: Isa> Clone for Inst<I> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<I: Isa> Copy for Inst<I> {}
 
 impl<I: Isa> Inst<I> {
     /// Where the definitions are in `Function::operands`.
@@ -96,7 +95,7 @@ pub struct Effects {
     pub writes: u8,
 }
 
-/// The alias facts of an instruction. The default touches no memory.
+/// The memory that an instruction may access. The default touches no memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Memory {
     /// One bit for each kind of memory that it may read, as the target numbers them.
@@ -108,6 +107,7 @@ pub struct Memory {
     pub object: u16,
 }
 
+#[derive(Default)]
 pub struct BlockData<I: Isa> {
     /// The registers that take the arguments of the predecessors.
     pub params: Vec<Operand>,
@@ -120,20 +120,6 @@ pub struct BlockData<I: Isa> {
     pub loop_depth: u32,
     /// How often it runs for each run of the function, or 0 in all blocks if that is not known.
     pub frequency: f32,
-}
-
-impl<I: Isa> Default for BlockData<I> {
-    fn default() -> Self {
-        BlockData {
-            params: Vec::new(),
-            insts: Vec::new(),
-            args: Vec::new(),
-            preds: SmallVec::new(),
-            succs: SmallVec::new(),
-            loop_depth: 0,
-            frequency: 0.0,
-        }
-    }
 }
 
 impl<I: Isa> BlockData<I> {
@@ -162,6 +148,7 @@ pub struct Register {
 ///
 /// Blocks are numbered in layout order, and a block's dominators come before it. No edge leads from a block with
 /// several successors to one with several predecessors or with parameters.
+#[derive(Default)]
 pub struct Function<I: Isa> {
     pub blocks: PrimaryMap<Block, BlockData<I>>,
     pub operands: Vec<Operand>,
@@ -172,20 +159,6 @@ pub struct Function<I: Isa> {
     /// By bank: how many slots are taken.
     pub slots: [u32; Bank::COUNT],
     pub(crate) is_allocated: [bool; Bank::COUNT],
-}
-
-impl<I: Isa> Default for Function<I> {
-    fn default() -> Self {
-        Function {
-            blocks: PrimaryMap::new(),
-            operands: Vec::new(),
-            registers: PrimaryMap::new(),
-            properties: Default::default(),
-            returns_twice: false,
-            slots: [0; Bank::COUNT],
-            is_allocated: [false; Bank::COUNT],
-        }
-    }
 }
 
 impl<I: Isa> Function<I> {

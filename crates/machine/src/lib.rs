@@ -13,15 +13,18 @@ mod schedule;
 mod sequence;
 mod text;
 mod units;
+mod use_counts;
 
 pub use allocate::{Allocation, Allocator, RegisterFile};
 pub use dead_code::DeadCode;
-pub use function::{BlockData, Effects, Function, Inst, Isa, Memory, Register, tuples};
+pub use function::{BlockData, Clobbers, Effects, Function, Inst, Isa, Memory, Register, tuples};
+pub use liveness::live_ranges;
 pub use operand::{Bank, Operand, OperandFlags, OperandKind, VReg};
 pub use planish_ir::Block;
 pub use schedule::{Behavior, Hint, Policy, Pressure, Scheduler};
 pub use sequence::{Sequencer, Step};
 pub use units::UnitSet;
+pub use use_counts::UseCounts;
 
 /// Makes a reused table `len` copies of `value`.
 fn refill<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {

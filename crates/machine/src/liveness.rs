@@ -5,14 +5,14 @@
 //! first point of its last reader.
 //!
 //! Cost: one walk over the instructions, plus a step for each block that each value is live into. Those steps are
-//! limited to what twice a full bank in every block would take, and the values that are left over are only listed.
+//! limited, and the values that are left over are only listed.
 
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 use planish_ir::{Error, Position, Result};
 
-use crate::{Bank, Block, Function, Inst, Isa, Operand, OperandFlags, UnitSet, refill};
+use crate::{Bank, Block, Clobbers, Function, Isa, Operand, OperandFlags, UnitSet, VReg, refill};
 
 pub(crate) type Point = u32;
 const NONE: u32 = u32::MAX;
@@ -101,14 +101,26 @@ pub(crate) struct Liveness {
     latest: Vec<u32>,
 }
 
+/// The runs of instructions, numbered through the function, just before which each register of a bank is live.
+pub fn live_ranges<I: Isa>(func: &Function<I>, bank: Bank) -> Result<Vec<(Operand, Range<usize>)>> {
+    let (mut live, mut points) = (Liveness::default(), Vec::new());
+    live.compute(func, bank, func.registers.len())?;
+    for (block, data) in &func.blocks {
+        let mut at = live.enter(block);
+        for _ in &data.insts {
+            points.push(at.point);
+            live.advance(&mut at);
+        }
+    }
+    let inst = |point: Point| points.partition_point(|&before| before < point);
+    let register = |value| Operand::register(bank, VReg::from_u32(value));
+    let read = live.segments().filter(|&(value, _)| !live.is_dead(value));
+    Ok(read.map(|(value, range)| (register(value), inst(range.start)..inst(range.end))).collect())
+}
+
 impl Liveness {
-    pub fn compute<I: Isa>(
-        &mut self,
-        func: &Function<I>,
-        bank: Bank,
-        units: usize,
-        clobbers: impl Fn(&Inst<I>) -> Option<UnitSet>,
-    ) -> Result<()> {
+    /// It follows `per_block` values into the average block.
+    pub fn compute<I: Isa>(&mut self, func: &Function<I>, bank: Bank, per_block: usize) -> Result<()> {
         refill(&mut self.values, func.registers.len(), Value { start: NONE, first_end: 0, end: 0, far_use: NONE });
         self.blocks.clear();
         self.clobbers.clear();
@@ -118,24 +130,17 @@ impl Liveness {
         (self.fixed, self.widest, self.has_tuples) = (UnitSet::EMPTY, 0, false);
         let mut start = 0;
         for block in func.blocks.keys() {
-            start = self.scan(func, bank, block, start, &clobbers);
+            start = self.scan(func, bank, block, start);
         }
         self.blocks.push(BlockInfo { start, first_live_in: 0, first_clobber: self.clobbers.len() as u32 });
-        self.find_live_ins(func, FREE_STEPS + (2 * units).min(UnitSet::CAPACITY) * func.blocks.len())?;
+        self.find_live_ins(func, FREE_STEPS + per_block * func.blocks.len())?;
         self.sort_live_ins();
         self.count_pressure();
         Ok(())
     }
 
     /// Notes the definitions and uses in a block, and returns the point after it.
-    fn scan<I: Isa>(
-        &mut self,
-        func: &Function<I>,
-        bank: Bank,
-        block: Block,
-        start: Point,
-        clobbers: impl Fn(&Inst<I>) -> Option<UnitSet>,
-    ) -> Point {
+    fn scan<I: Isa>(&mut self, func: &Function<I>, bank: Bank, block: Block, start: Point) -> Point {
         let data = &func.blocks[block];
         self.blocks.push(BlockInfo { start, first_live_in: 0, first_clobber: self.clobbers.len() as u32 });
         data.params.iter().filter(|param| param.is_register_of(bank)).for_each(|&param| self.note_def(param, start));
@@ -143,7 +148,7 @@ impl Liveness {
         for (index, inst) in data.insts.iter().enumerate() {
             let before = point;
             point += 1;
-            if let Some(units) = clobbers(inst) {
+            if let Some(units) = inst.opcode.clobbers(bank) {
                 self.clobbers.push((point, units));
                 point += 1;
             }
@@ -282,14 +287,10 @@ impl Liveness {
     fn count_pressure(&mut self) {
         let mut changes = std::mem::take(&mut self.pressure);
         refill(&mut changes, self.point_count() + 1, 0);
-        let mut add = |points: Range<Point>| {
+        self.segments().for_each(|(_, points)| {
             changes[points.start as usize] = changes[points.start as usize].wrapping_add(1);
             changes[points.end as usize] = changes[points.end as usize].wrapping_sub(1);
-        };
-        self.values().for_each(|value| add(self.first_segment(value)));
-        for block in (0..self.blocks.len() - 1).map(Block::new) {
-            self.live_in(block).iter().for_each(|live_in| add(self.points(block).start..live_in.end));
-        }
+        });
         let mut live = 0;
         self.peak = 0;
         for change in &mut changes {
@@ -316,6 +317,14 @@ impl Liveness {
     /// All that the bank defines.
     pub fn values(&self) -> impl Iterator<Item = u32> {
         self.values.iter().enumerate().filter(|(_, value)| value.start != NONE).map(|(index, _)| index as u32)
+    }
+
+    /// Where each value holds a unit, block by block.
+    fn segments(&self) -> impl Iterator<Item = (u32, Range<Point>)> {
+        let live_in =
+            move |block| self.live_in(block).iter().map(move |it| (it.value, self.points(block).start..it.end));
+        let live_ins = (0..self.blocks.len() - 1).map(Block::new).flat_map(live_in);
+        self.values().map(|value| (value, self.first_segment(value))).chain(live_ins)
     }
 
     /// Where a value holds a unit in the block that defines it.
@@ -353,20 +362,10 @@ impl Liveness {
 
     /// Whether any of the values that `filter` accepts is live during an instruction that clobbers.
     pub fn spans_clobber(&self, filter: impl Fn(u32) -> bool) -> bool {
-        let spans = |clobbers: &[(Point, UnitSet)], points: Range<Point>| {
-            let next = clobbers.partition_point(|clobber| clobber.0 < points.start);
-            clobbers.get(next).is_some_and(|clobber| clobber.0 < points.end)
-        };
-        let enters_and_spans = |block| {
-            let (clobbers, start) = (self.clobbers_in(block), self.points(block).start);
-            !clobbers.is_empty()
-                && self
-                    .live_in(block)
-                    .iter()
-                    .any(|live_in| filter(live_in.value) && spans(clobbers, start..live_in.end))
-        };
-        self.values().any(|value| filter(value) && spans(&self.clobbers, self.first_segment(value)))
-            || (0..self.blocks.len() - 1).map(Block::new).any(enters_and_spans)
+        self.segments().filter(|&(value, _)| filter(value)).any(|(_, points)| {
+            let next = self.clobbers.partition_point(|clobber| clobber.0 < points.start);
+            self.clobbers.get(next).is_some_and(|clobber| clobber.0 < points.end)
+        })
     }
 
     pub fn ends_with_clobber(&self, block: Block) -> bool {

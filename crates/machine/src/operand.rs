@@ -12,6 +12,11 @@ pub struct Bank(pub u8);
 
 impl Bank {
     pub const COUNT: usize = 4;
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -31,7 +31,7 @@ pub struct Sequencer {
 }
 
 fn key(operand: Operand) -> Option<usize> {
-    operand.vreg().map(|_| usize::from(operand.bank().0) * UnitSet::CAPACITY + usize::from(operand.unit))
+    operand.vreg().map(|_| operand.bank().index() * UnitSet::CAPACITY + usize::from(operand.unit))
 }
 
 impl Sequencer {

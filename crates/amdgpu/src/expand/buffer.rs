@@ -6,13 +6,13 @@ use planish_opt::Builder;
 use planish_opt::expand::{Inst, Values};
 
 use super::{FAT, RESOURCE, Rules, holds};
+use crate::mir::VOLATILE;
 
 const RESOURCE_WORDS: Type = Type::I32.vector(4);
 const FAT_BITS: Type = Type::int(160);
 
-/// Bits of a buffer intrinsic's last operand.
+/// A bit of a buffer intrinsic's last operand.
 const STREAMING: u64 = 1 << 1;
-const VOLATILE: u64 = 1 << 31;
 
 fn split(b: &mut Builder, pointer: Value) -> (Value, Value) {
     (b.part(pointer, RESOURCE, 0), b.part(pointer, Type::I32, 1))

@@ -24,9 +24,9 @@ const FLAT: Type = Type::pointer(space::FLAT);
 const LOCAL: Type = Type::pointer(space::LOCAL);
 const CONSTANT: Type = Type::pointer(space::CONSTANT);
 const STACK: Type = Type::pointer(space::PRIVATE);
-const FAT: Type = Type::pointer(7);
-const RESOURCE: Type = Type::pointer(8);
-const STRIDED: Type = Type::pointer(9);
+const FAT: Type = Type::pointer(space::BUFFER_FAT_POINTER);
+const RESOURCE: Type = Type::pointer(space::BUFFER_RESOURCE);
+const STRIDED: Type = Type::pointer(space::BUFFER_STRIDED_POINTER);
 
 /// What is done once, before anything is lowered.
 pub fn prepare(b: &mut Builder, subtarget: &Subtarget) -> Result<()> {

@@ -8,7 +8,7 @@ use planish_amdgpu_isa::{Flags, Gpu, Inst, Opcode, Registers};
 use planish_ir::Position;
 use planish_object::RelocationKind;
 
-use crate::mir::{Manner, Pending};
+use crate::mir::{Pending, Qualifier};
 
 /// A place that a branch can go to. The first ones are the starts of the machine IR's blocks.
 pub type Label = u32;
@@ -25,7 +25,7 @@ pub enum Note {
     /// These two emit only a wait too: see [`Op::Mark`](crate::mir::Op::Mark).
     Mark,
     AwaitMarks(u8),
-    Manner(Manner),
+    Qualifier(Qualifier),
     /// From inline assembly, and left as it was written.
     Verbatim,
     Erased,
@@ -60,14 +60,6 @@ impl Item {
     }
 }
 
-/// The memory of a [`Code`], kept between functions.
-#[derive(Default)]
-pub struct Buffers {
-    items: Vec<Item>,
-    starts: Vec<u32>,
-    registers: Vec<Registers>,
-}
-
 pub struct Code {
     pub gpu: Gpu,
     pub items: Vec<Item>,
@@ -81,16 +73,14 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn new(gpu: Gpu, buffers: Buffers) -> Code {
-        let Buffers { mut items, mut starts, mut registers } = buffers;
+    /// It takes over the memory of the last function's.
+    pub fn new(gpu: Gpu, last: Option<Code>) -> Code {
+        let (mut items, mut starts, mut registers) =
+            last.map(|it| (it.items, it.starts, it.registers)).unwrap_or_default();
         items.clear();
         starts.clear();
         registers.clear();
         Code { gpu, items, starts, registers, position: Position::NONE, warnings: Vec::new() }
-    }
-
-    pub fn into_buffers(self) -> Buffers {
-        Buffers { items: self.items, starts: self.starts, registers: self.registers }
     }
 
     pub fn reserve(&mut self, items: usize) {

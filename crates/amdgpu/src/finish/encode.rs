@@ -28,7 +28,7 @@ pub struct Encoded {
 pub struct Stream<'a> {
     pub input: Input<'a>,
     pub frame: &'a Frame,
-    pub code: Code,
+    pub code: &'a mut Code,
     pub waits: &'a mut Vec<Wait>,
     pub mitigations: &'a mut Vec<Mitigation>,
     pub hints: &'a mut Vec<Hint>,
@@ -90,7 +90,7 @@ impl Stream<'_> {
 
     /// `far` lists the items, ascending, that get the room of a far jump.
     fn draft(&self, far: &[usize]) -> Draft {
-        let (code, gpu) = (&self.code, self.code.gpu);
+        let (code, gpu) = (&*self.code, self.code.gpu);
         let mut bytes = Vec::with_capacity(8 * code.items.len() + 16);
         let (mut labels, mut jumps, mut fixups) = (Vec::with_capacity(code.starts.len()), Vec::new(), Vec::new());
         let mut program_counter = 0;
@@ -198,7 +198,7 @@ impl Stream<'_> {
     }
 
     pub fn listing(&self) -> String {
-        let (code, gpu) = (&self.code, self.code.gpu);
+        let (code, gpu) = (&*self.code, self.code.gpu);
         let (draft, far) = self.relax();
         let mut is_target = vec![false; code.starts.len()];
         draft.jumps.iter().for_each(|jump| is_target[jump.target as usize] = true);

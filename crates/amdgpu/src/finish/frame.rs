@@ -3,7 +3,7 @@
 //! A frame holds the stack objects, then spilled vector registers, then the caller's. SGPRs go to lanes of VGPRs that
 //! the allocator left free, and when those are full, to lanes of the frame. A kernel that calls nothing spills VGPRs to free AGPRs first.
 
-use planish_amdgpu_isa::{Feature, Gpu, Operand as Reg, Registers};
+use planish_amdgpu_isa::{Feature, Operand as Reg, Registers};
 use planish_ir::Result;
 use planish_machine::{Bank, Operand, OperandKind, UnitSet};
 
@@ -21,7 +21,7 @@ pub const BOUNDARY_SGPRS: u8 = 40;
 
 /// What the allocated function names, by bank.
 #[derive(Default)]
-struct Census {
+struct RegisterUsage {
     named: [UnitSet; 3],
     written: [UnitSet; 3],
     slots: [u32; 3],
@@ -31,8 +31,9 @@ struct Census {
     may_swap_agprs: bool,
 }
 
+#[derive(Default)]
 pub struct Frame {
-    gpu: Gpu,
+    wave_size: u32,
     slots: [u32; 3],
     /// How many VGPRs the function has at least.
     pub vgprs: u32,
@@ -63,26 +64,26 @@ pub struct Frame {
     preloaded: u8,
 }
 
-impl Census {
-    fn of(func: &mir::Function) -> Census {
-        let mut census = Census { whole_wave: func.properties.whole_wave_vgprs, ..Census::default() };
+impl RegisterUsage {
+    fn of(func: &mir::Function) -> RegisterUsage {
+        let mut usage = RegisterUsage { whole_wave: func.properties.whole_wave_vgprs, ..RegisterUsage::default() };
         for inst in func.insts() {
             let (defs, uses) = (func.defs(inst), func.uses(inst));
-            defs.iter().for_each(|&def| census.count(def, inst.opcode != Op::Entry));
-            uses.iter().for_each(|&operand| census.count(operand, false));
-            if inst.opcode == Op::Copy && defs.len() > 1 && !census.named[usize::from(AGPR.0)].is_empty() {
+            defs.iter().for_each(|&def| usage.count(def, inst.opcode != Op::Entry));
+            uses.iter().for_each(|&operand| usage.count(operand, false));
+            if inst.opcode == Op::Copy && defs.len() > 1 && !usage.named[AGPR.index()].is_empty() {
                 let moves_agpr = |&(to, from): &(&Operand, &Operand)| {
                     to.is_register_of(AGPR) && from.vreg().is_some() && (from.bank(), from.unit) != (AGPR, to.unit)
                 };
-                census.may_swap_agprs |= defs.iter().zip(uses).any(|pair| moves_agpr(&pair));
+                usage.may_swap_agprs |= defs.iter().zip(uses).any(|pair| moves_agpr(&pair));
             }
         }
-        census
+        usage
     }
 
     #[inline]
     fn count(&mut self, operand: Operand, is_written: bool) {
-        let bank = usize::from(operand.bank().0);
+        let bank = operand.bank().index();
         match operand.kind() {
             OperandKind::Register | OperandKind::Undefined if operand.unit != Operand::UNASSIGNED => {
                 self.named[bank].insert(operand.unit);
@@ -101,53 +102,43 @@ impl Census {
     }
 
     fn named(&self, bank: Bank) -> UnitSet {
-        self.named[usize::from(bank.0)]
+        self.named[bank.index()]
     }
 
     fn to_save(&self, bank: Bank) -> UnitSet {
-        self.written[usize::from(bank.0)] & abi::preserved(bank)
+        self.written[bank.index()] & abi::preserved(bank)
     }
 }
 
 impl Frame {
     pub fn plan(Input { func, subtarget, module_info, budget, .. }: Input) -> Result<Frame> {
-        let (gpu, census, properties) = (subtarget.gpu, Census::of(func), &func.properties);
+        let (gpu, usage, properties) = (subtarget.gpu, RegisterUsage::of(func), &func.properties);
         let (is_called, has_calls) = (!budget.is_kernel, budget.has_calls);
-        let reserved = abi::reserved_sgprs(gpu, is_called || has_calls || census.names_stack_pointer);
-        let free = UnitSet::range(0..gpu.addressable_sgprs() as u16) - census.named(SGPR) - reserved;
+        let reserved = abi::reserved_sgprs(gpu, is_called || has_calls || usage.names_stack_pointer);
+        let free = UnitSet::range(0..gpu.addressable_sgprs() as u16) - usage.named(SGPR) - reserved;
         let unsaved = if is_called { free - abi::preserved(SGPR) } else { free };
         let pair_in = |set: UnitSet| set.iter().find(|&unit| unit % 2 == 0 && set.contains(unit + 1));
         let temporary =
             pair_in(unsaved).or_else(|| pair_in(free)).ok_or_else(|| subtarget.error("no SGPR pair is left"))?;
 
         let mut frame = Frame {
-            gpu,
-            slots: census.slots,
-            vgprs: census.written[usize::from(VGPR.0)].end().into(),
+            wave_size: gpu.wave_size(),
+            slots: usage.slots,
+            vgprs: usage.written[VGPR.index()].end().into(),
             temporary: temporary as u8,
-            lane_vgprs: Vec::new(),
-            saved_lanes: 0,
-            overflow_offset: None,
-            slot_agprs: 0..0,
-            slots_offset: 0,
-            spare: None,
-            saved_scalars: Vec::new(),
-            saved_vectors: Vec::new(),
-            saved_waves: Vec::new(),
             bytes: properties.stack.bytes.next_multiple_of(4),
-            has_frame_pointer: false,
-            sets_stack_pointer: has_calls || census.names_stack_pointer,
-            inputs: Inputs::empty(),
+            sets_stack_pointer: has_calls || usage.names_stack_pointer,
             preloaded: properties.preloaded,
+            ..Frame::default()
         };
         let (homes, sgprs_to_save) =
-            if is_called { frame.scalars_to_save(&census, has_calls, unsaved) } else { Default::default() };
+            if is_called { frame.scalars_to_save(&usage, has_calls, unsaved) } else { Default::default() };
         frame.saved_lanes = sgprs_to_save.len().saturating_sub(homes.len()) as u32;
-        let agprs = u32::from(census.named(AGPR).end());
-        let candidates = (budget.lane_vgprs() - census.named(VGPR)).iter();
+        let agprs = u32::from(usage.named(AGPR).end());
+        let candidates = (budget.lane_vgprs() - usage.named(VGPR)).iter();
         let candidates =
             candidates.take_while(|&unit| gpu.total_vgprs(u32::from(unit) + 1, agprs) <= budget.total_vgprs);
-        let rows = (frame.saved_lanes + census.slots[0]).div_ceil(gpu.wave_size());
+        let rows = (frame.saved_lanes + usage.slots[SGPR.index()]).div_ceil(gpu.wave_size());
         if rows > MAX_LANE_VGPRS {
             frame.overflow_offset = Some(frame.bytes);
             frame.bytes += 4 * (rows - (MAX_LANE_VGPRS - 1));
@@ -158,9 +149,9 @@ impl Frame {
             return Err(subtarget.error("this function has too many live scalar values"));
         }
 
-        frame.place_vector_slots(&census, budget);
+        frame.place_vector_slots(&usage, budget);
         if is_called {
-            frame.place_saves(&census, homes, sgprs_to_save);
+            frame.place_saves(&usage, homes, sgprs_to_save);
         }
         if frame.sets_stack_pointer || is_called {
             frame.bytes = frame.bytes.next_multiple_of(abi::STACK_ALIGN);
@@ -173,14 +164,14 @@ impl Frame {
     }
 
     /// The free SGPRs that can keep the caller's, and those to keep.
-    fn scalars_to_save(&mut self, census: &Census, has_calls: bool, unsaved: UnitSet) -> (Vec<u16>, Vec<u16>) {
+    fn scalars_to_save(&mut self, usage: &RegisterUsage, has_calls: bool, unsaved: UnitSet) -> (Vec<u16>, Vec<u16>) {
         let temporary = UnitSet::range(self.temporary.into()..u16::from(self.temporary) + 2);
-        let mut to_save = census.to_save(SGPR) | temporary & abi::preserved(SGPR);
+        let mut to_save = usage.to_save(SGPR) | temporary & abi::preserved(SGPR);
         let uses_memory = self.bytes > 0
-            || census.slots != [0; 3]
-            || census.may_swap_agprs
-            || !(to_save | census.to_save(VGPR) | census.to_save(AGPR) | census.whole_wave).is_empty();
-        self.has_frame_pointer = uses_memory || self.sets_stack_pointer || census.names_frame_pointer;
+            || usage.slots != [0; 3]
+            || usage.may_swap_agprs
+            || !(to_save | usage.to_save(VGPR) | usage.to_save(AGPR) | usage.whole_wave).is_empty();
+        self.has_frame_pointer = uses_memory || self.sets_stack_pointer || usage.names_frame_pointer;
         if self.has_frame_pointer {
             to_save.insert(abi::FRAME_POINTER.into());
         }
@@ -189,28 +180,28 @@ impl Frame {
         (homes.iter().collect(), to_save.iter().collect())
     }
 
-    fn place_vector_slots(&mut self, census: &Census, budget: &RegisterBudget) {
-        let vgprs = self.lane_vgprs.last().map_or(0, |&last| u32::from(last) + 1).max(census.named(VGPR).end().into());
-        let agprs = u32::from(census.named(AGPR).end());
+    fn place_vector_slots(&mut self, usage: &RegisterUsage, budget: &RegisterBudget) {
+        let vgprs = self.lane_vgprs.last().map_or(0, |&last| u32::from(last) + 1).max(usage.named(VGPR).end().into());
+        let agprs = u32::from(usage.named(AGPR).end());
         let limit =
             if budget.owns_agprs() { budget.total_vgprs.saturating_sub(vgprs.next_multiple_of(AGPR_ALIGN)) } else { 0 };
         let mut free = agprs..limit.min(FILE_UNITS).max(agprs);
-        if census.may_swap_agprs {
+        if usage.may_swap_agprs {
             self.spare = Some(free.next().map_or_else(|| self.word(), |unit| Place::Register(Reg::Agpr(unit as u8))));
         }
-        self.slot_agprs = free.start..free.end.min(free.start + self.slots[1]);
+        self.slot_agprs = free.start..free.end.min(free.start + self.slots[VGPR.index()]);
         self.slots_offset = self.bytes;
-        self.bytes += 4 * (self.slots[1] + self.slots[2] - self.slot_agprs.len() as u32);
+        self.bytes += 4 * (self.slots[VGPR.index()] + self.slots[AGPR.index()] - self.slot_agprs.len() as u32);
     }
 
-    fn place_saves(&mut self, census: &Census, homes: Vec<u16>, sgprs: Vec<u16>) {
+    fn place_saves(&mut self, usage: &RegisterUsage, homes: Vec<u16>, sgprs: Vec<u16>) {
         let homes = homes.into_iter().map(|unit| Place::Register(Reg::Sgpr(unit as u8)));
         let places = homes.chain((0..).map(|index| self.lane(index)));
         self.saved_scalars = sgprs.into_iter().map(|unit| Reg::Sgpr(unit as u8)).zip(places).collect();
-        let vgprs = (census.to_save(VGPR) - census.whole_wave).iter().map(|unit| Reg::Vgpr(unit as u8));
-        let vectors = vgprs.chain(census.to_save(AGPR).iter().map(|unit| Reg::Agpr(unit as u8)));
+        let vgprs = (usage.to_save(VGPR) - usage.whole_wave).iter().map(|unit| Reg::Vgpr(unit as u8));
+        let vectors = vgprs.chain(usage.to_save(AGPR).iter().map(|unit| Reg::Agpr(unit as u8)));
         self.saved_vectors = vectors.map(|register| (register, self.word())).collect();
-        let waves: Vec<u8> = census.whole_wave.iter().map(|unit| unit as u8).chain(self.lane_vgprs.clone()).collect();
+        let waves: Vec<u8> = usage.whole_wave.iter().map(|unit| unit as u8).chain(self.lane_vgprs.clone()).collect();
         self.saved_waves = waves.into_iter().map(|vgpr| (Reg::Vgpr(vgpr), self.word())).collect();
     }
 
@@ -220,7 +211,7 @@ impl Frame {
     }
 
     fn lane(&self, index: u32) -> Place {
-        let (row, lane) = (index / self.gpu.wave_size(), (index % self.gpu.wave_size()) as u8);
+        let (row, lane) = (index / self.wave_size, (index % self.wave_size) as u8);
         match self.overflow_offset.zip(row.checked_sub(MAX_LANE_VGPRS - 1)) {
             Some((start, row)) => {
                 let window = self.lane_vgprs[MAX_LANE_VGPRS as usize - 1];
@@ -236,32 +227,31 @@ impl Frame {
             SGPR => self.lane(self.saved_lanes + slot),
             VGPR if slot < in_agprs => Place::Register(Reg::Agpr((self.slot_agprs.start + slot) as u8)),
             VGPR => Place::Scratch(self.slots_offset + 4 * (slot - in_agprs)),
-            _ => Place::Scratch(self.slots_offset + 4 * (self.slots[1] - in_agprs + slot)),
+            _ => Place::Scratch(self.slots_offset + 4 * (self.slots[VGPR.index()] - in_agprs + slot)),
         }
     }
 
     pub fn resources(&self, code: &Code, uses_temporary: bool) -> Resources {
-        let mut ends = [0; 4];
+        let [mut sgprs, mut vcc, mut vgprs, mut agprs] = [0; 4];
         for registers in code.registers() {
-            let file = match registers.first {
-                ..Registers::VCC => 0,
-                Registers::FIRST_AGPR.. => 2,
-                Registers::FIRST_VGPR.. => 1,
-                first if first < Registers::VCC + 2 => 3,
+            let (end, start) = match registers.first {
+                ..Registers::VCC => (&mut sgprs, 0),
+                Registers::FIRST_AGPR.. => (&mut agprs, Registers::FIRST_AGPR),
+                Registers::FIRST_VGPR.. => (&mut vgprs, Registers::FIRST_VGPR),
+                first if first < Registers::VCC + 2 => (&mut vcc, Registers::VCC),
                 _ => continue,
             };
-            ends[file] = ends[file].max(registers.first + registers.count);
+            *end = u32::from(registers.first + registers.count - start).max(*end);
         }
         let temporary = if uses_temporary { u32::from(self.temporary) + 2 } else { 0 };
-        let vgprs = ends[1].saturating_sub(Registers::FIRST_VGPR).max(self.inputs.vgprs(self.gpu).into());
         Resources {
-            sgprs: u32::from(ends[0]).max(temporary).max((self.inputs.sgprs(self.gpu) + self.preloaded).into()),
-            vgprs: self.vgprs.max(vgprs.into()),
-            agprs: ends[2].saturating_sub(Registers::FIRST_AGPR).into(),
-            uses_vcc: ends[3] > 0,
+            sgprs: sgprs.max(temporary).max((self.inputs.sgprs(code.gpu) + self.preloaded).into()),
+            vgprs: vgprs.max(self.vgprs).max(self.inputs.vgprs(code.gpu).into()),
+            agprs,
+            uses_vcc: vcc > 0,
             frame_bytes: self.bytes,
-            sgpr_spills: self.slots[0],
-            vgpr_spills: self.slots[1] + self.slots[2],
+            sgpr_spills: self.slots[SGPR.index()],
+            vgpr_spills: self.slots[VGPR.index()] + self.slots[AGPR.index()],
         }
     }
 }

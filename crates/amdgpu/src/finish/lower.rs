@@ -104,9 +104,9 @@ impl Lowering<'_> {
                     self.out.code.push_jump(opcode, label(block.succs[0]))
                 }
                 Op::Machine(opcode) => self.machine(opcode, inst)?,
-                Op::Qualified(opcode, manner) => {
+                Op::Qualified(opcode, qualifier) => {
                     self.machine(opcode, inst)?;
-                    self.out.code.items.last_mut().expect("it was just added").note = Note::Manner(manner);
+                    self.out.code.items.last_mut().expect("it was just added").note = Note::Qualifier(qualifier);
                 }
                 Op::Assembly => self.assembly(inst)?,
                 Op::Mark => self.out.code.push_noted(Inst::new(S_NOP, &[]), Note::Mark),

@@ -7,8 +7,8 @@ mod assembly;
 mod branches;
 mod code;
 mod copies;
+mod dataflow;
 mod encode;
-mod flow;
 mod frame;
 mod hazards;
 mod hints;
@@ -24,7 +24,7 @@ use planish_driver::Passes;
 use planish_ir::{Result, Type};
 use planish_machine::Sequencer;
 
-use self::code::{Buffers, Code};
+use self::code::Code;
 use self::encode::Stream;
 use self::frame::Frame;
 use crate::budget::RegisterBudget;
@@ -45,7 +45,7 @@ pub struct Input<'a> {
 
 #[derive(Default)]
 pub struct Finisher {
-    buffers: Buffers,
+    code: Option<Code>,
     sequencer: Sequencer,
     waits: Vec<waits::Wait>,
     mitigations: Vec<hazards::Mitigation>,
@@ -54,27 +54,25 @@ pub struct Finisher {
 
 impl Finisher {
     pub fn run(&mut self, input: Input, passes: &mut Passes) -> Result<Compiled> {
-        let Finisher { buffers, sequencer, waits, mitigations, hints } = self;
+        let Finisher { code: last, sequencer, waits, mitigations, hints } = self;
         let is_called = !input.subtarget.is_kernel();
         let frame = &passes.run("frame", || Frame::plan(input))?;
-        let code = Code::new(input.subtarget.gpu, std::mem::take(buffers));
+        let code = Code::new(input.subtarget.gpu, last.take());
+        let code = last.insert(code);
         let mut stream = Stream { input, frame, code, waits, mitigations, hints }.cleared();
 
-        stream.try_pass(passes, "lower", |s| lower::lower(input, frame, sequencer, &mut s.code))?;
+        stream.try_pass(passes, "lower", |s| lower::lower(input, frame, sequencer, s.code))?;
         if input.func.properties.needs_mode {
-            stream.pass(passes, "mode", |s| mode::run(&mut s.code, input, frame.temporary))?;
+            stream.pass(passes, "mode", |s| mode::run(s.code, input, frame.temporary))?;
         }
-        stream.pass(passes, "branches", |s| branches::simplify(&mut s.code))?;
+        stream.pass(passes, "branches", |s| branches::simplify(s.code))?;
         if passes.permits("pair") {
-            stream.pass(passes, "pair", |s| pair::pair(&mut s.code))?;
+            stream.pass(passes, "pair", |s| pair::pair(s.code))?;
         }
-        stream.pass(passes, "waits", |s| waits::find(&s.code, is_called, s.waits))?;
+        stream.pass(passes, "waits", |s| waits::find(s.code, is_called, s.waits))?;
         // Late: an instruction that moved afterwards would change the distances that it counts.
-        stream.pass(passes, "hazards", |s| hazards::find(&s.code, is_called, s.waits, s.mitigations))?;
-        stream.pass(passes, "hints", |s| hints::find(&s.code, s.waits, s.mitigations, s.hints))?;
-        let compiled = stream.compile(passes);
-
-        *buffers = stream.code.into_buffers();
-        compiled
+        stream.pass(passes, "hazards", |s| hazards::find(s.code, is_called, s.waits, s.mitigations))?;
+        stream.pass(passes, "hints", |s| hints::find(s.code, s.waits, s.mitigations, s.hints))?;
+        stream.compile(passes)
     }
 }

@@ -13,8 +13,8 @@ use planish_ir::FunctionFlags;
 
 use super::Input;
 use super::code::{Code, Item, Note};
-use super::flow::{self, Analysis};
-use crate::mir::Manner;
+use super::dataflow::{self, Analysis, Join};
+use crate::mir::Qualifier;
 
 /// The fields, of two bits each. Those of `double` serve `half` too.
 const ROUND_FLOAT: usize = 0;
@@ -27,6 +27,7 @@ const KEEP_DENORMALS: u8 = 3;
 
 /// The value of each field, where it is known.
 type Fields = [Option<u8>; FIELDS];
+const UNKNOWN: Fields = [None; FIELDS];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Need {
@@ -37,7 +38,7 @@ enum Need {
 }
 
 /// The values that are written before an instruction.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Writes {
     lasting: Fields,
     /// For that instruction alone.
@@ -60,8 +61,8 @@ pub fn run(code: &mut Code, Input { func, subtarget, budget, .. }: Input, tempor
     let default = [rounding, rounding, float, double];
 
     let (mut source, mut writes) = (Vec::new(), Vec::new());
-    flow::solve(&mut Source { fields: default, default }, code, &mut source);
-    flow::solve(&mut Held { fields: default, source: &source, follows_source }, code, &mut writes);
+    dataflow::solve(&mut Source { fields: default, default }, code, &mut source);
+    dataflow::solve(&mut Held { fields: default, source: &source, follows_source }, code, &mut writes);
 
     let whole = HwReg { id: HwReg::MODE, offset: 0, width: 2 * FIELDS as u8 }.encode();
     let access = |opcode| Inst {
@@ -71,9 +72,9 @@ pub fn run(code: &mut Code, Input { func, subtarget, budget, .. }: Input, tempor
     let mut added = Vec::new();
     for (index, writes) in writes.iter().enumerate() {
         write(code, writes.lasting, writes.held, owns_wave, |inst| added.push((index, inst)));
-        if writes.borrowed != [None; FIELDS] {
+        if writes.borrowed != UNKNOWN {
             added.push((index, access(Opcode::S_GETREG_B32)));
-            write(code, writes.borrowed, [None; FIELDS], owns_wave, |inst| added.push((index, inst)));
+            write(code, writes.borrowed, UNKNOWN, owns_wave, |inst| added.push((index, inst)));
             added.push((index + 1, access(Opcode::S_SETREG_B32)));
         }
     }
@@ -136,11 +137,13 @@ fn apply(fields: &mut Fields, inst: &Inst) {
     }
 }
 
-/// Forgets the fields on which the two differ, and says whether there were any.
-fn meet(known: &mut Fields, other: &Fields) -> bool {
-    let before = *known;
-    known.iter_mut().zip(other).for_each(|(known, other)| *known = known.filter(|_| known == other));
-    before != *known
+impl Join for Fields {
+    /// Forgets the fields on which the two differ.
+    fn join(&mut self, other: &Fields) -> bool {
+        let before = *self;
+        self.iter_mut().zip(other).for_each(|(known, other)| *known = known.filter(|_| known == other));
+        before != *self
+    }
 }
 
 struct Source {
@@ -151,26 +154,19 @@ struct Source {
 impl Analysis for Source {
     type State = Fields;
     type Need = Fields;
+    const NOTHING: Fields = UNKNOWN;
 
-    fn enter(&mut self, state: &Fields) {
-        self.fields = *state;
+    fn state(&mut self) -> &mut Fields {
+        &mut self.fields
     }
 
     fn step(&mut self, code: &Code, index: usize) -> Fields {
         let (item, before) = (&code.items[index], self.fields);
         apply(&mut self.fields, &item.inst);
         if item.is_call() {
-            meet(&mut self.fields, &self.default);
+            Join::join(&mut self.fields, &self.default);
         }
         before
-    }
-
-    fn current(&self) -> Fields {
-        self.fields
-    }
-
-    fn join_into(&self, state: &mut Fields) -> bool {
-        meet(state, &self.fields)
     }
 }
 
@@ -218,7 +214,7 @@ impl Held<'_> {
             needs[DENORMAL_FLOAT] = Need::Source;
         }
         let rounding = match item.note {
-            Note::Manner(Manner::Rounded(direction)) => [Need::Value(direction); 2],
+            Note::Qualifier(Qualifier::Rounded(direction)) => [Need::Value(direction); 2],
             _ if self.follows_source => [Need::Source; 2],
             _ => [Need::Source, Need::Value(NEAREST)],
         };
@@ -228,7 +224,7 @@ impl Held<'_> {
         if is_mixed || !is_widening && matches!(result, Some(F16 | PackedF16 | Bf16 | PackedBf16 | F64)) {
             needs[ROUND_DOUBLE] = rounding[1];
         }
-        if item.note == Note::Manner(Manner::WithDenormals) {
+        if item.note == Note::Qualifier(Qualifier::WithDenormals) {
             needs[DENORMAL_FLOAT] = Need::Value(KEEP_DENORMALS);
         }
         needs
@@ -238,13 +234,14 @@ impl Held<'_> {
 impl Analysis for Held<'_> {
     type State = Fields;
     type Need = Writes;
+    const NOTHING: Writes = Writes { lasting: UNKNOWN, borrowed: UNKNOWN, held: UNKNOWN };
 
-    fn enter(&mut self, state: &Fields) {
-        self.fields = *state;
+    fn state(&mut self) -> &mut Fields {
+        &mut self.fields
     }
 
     fn step(&mut self, code: &Code, index: usize) -> Writes {
-        let mut writes = Writes::default();
+        let mut writes = Self::NOTHING;
         for (field, need) in self.needs(code, index).into_iter().enumerate() {
             match (need, self.source[index][field]) {
                 (Need::Any, Some(_)) => {}
@@ -259,13 +256,5 @@ impl Analysis for Held<'_> {
         writes.held = self.fields;
         apply(&mut self.fields, &code.items[index].inst);
         writes
-    }
-
-    fn current(&self) -> Fields {
-        self.fields
-    }
-
-    fn join_into(&self, state: &mut Fields) -> bool {
-        meet(state, &self.fields)
     }
 }

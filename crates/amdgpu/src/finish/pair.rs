@@ -79,7 +79,7 @@ impl Pairer {
             let ports = if share_banks && early.opcode == late.opcode { RESULT_BANKS } else { u16::MAX };
             let fits = |&(a, b): &(usize, usize)| early.banks[a] & late.banks[b] & ports == 0;
             let Some(forms) = [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().find(fits) else { continue };
-            let Some(place) = self.meeting_place(code, early.at, late.at) else { continue };
+            let Some(place) = self.common_place(code, early.at, late.at) else { continue };
             let form = |at: u32, form| {
                 let inst = &code.items[at as usize - 1].inst;
                 if form == 0 { Some(*inst) } else { commuted(inst) }
@@ -93,7 +93,7 @@ impl Pairer {
         None
     }
 
-    fn meeting_place(&self, code: &Code, early: u32, late: u32) -> Option<u32> {
+    fn common_place(&self, code: &Code, early: u32, late: u32) -> Option<u32> {
         let (first, second) = (&code.items[early as usize - 1], &code.items[late as usize - 1]);
         if late - early > REACH || overlap(code.writes(first)[0], code.reads(second)) {
             return None;

@@ -62,7 +62,7 @@ impl Stream<'_> {
             callees: usage.callees.clone(),
             calls_unknown: usage.calls_unknown,
             stack: func.properties.stack,
-            resources: self.frame.resources(&self.code, encoded.has_far_jumps),
+            resources: self.frame.resources(self.code, encoded.has_far_jumps),
             bytes: encoded.bytes,
             fixups: encoded.fixups,
             listing: listing.unwrap_or_default(),

@@ -1,7 +1,24 @@
 //! Finds the waits for memory that each instruction needs: as late, and for as little, as is safe.
 //!
-//! A flight is a result that has yet to arrive, with the number of later accesses on its counter. Each kind of access
-//! also flies to an imaginary register, so that one mechanism answers fences and knows when a counter is out of order.
+//! Hardware does not stall an instruction whose operand has yet to arrive. It only counts the accesses that are
+//! outstanding, and a wait holds the wave until a counter is no higher than its immediate (the ISA guides, on data
+//! dependency resolution). While a counter's accesses complete in order, one with `age` later ones behind it is
+//! complete once the count is down to `age`. If any may overtake another, only zero proves anything. On CDNA:
+//!
+//! ```text
+//!                                   outstanding afterwards, with ages
+//! global_load_dword v1, ...         v1: 0
+//! global_load_dword v2, ...         v1: 1, v2: 0
+//! s_waitcnt vmcnt(1)                v2: 0
+//! v_add_f32 v3, v1, v1
+//! ds_read_b32 v5, ...               v2: 0 and, on lgkmcnt, v5: 0
+//! s_load_dword s4, ...              the same, with v5: 1, s4: 0, and lgkmcnt out of order
+//! s_waitcnt lgkmcnt(0)              v2: 0
+//! v_add_f32 v7, v5, v5
+//! ```
+//!
+//! Where paths join, an access is outstanding if it is on any, with the least of its ages, which asks for the strictest
+//! wait. Each access also writes a [`Pseudo`] register, so the same mechanism answers fences and tracks the order.
 
 use arrayvec::ArrayVec;
 use planish_amdgpu_isa::{
@@ -9,8 +26,8 @@ use planish_amdgpu_isa::{
 };
 
 use super::code::{Code, Item, Note};
-use super::flow::{self, Analysis};
-use crate::mir::{Manner, Pending};
+use super::dataflow::{self, Analysis, Join};
+use crate::mir::{Pending, Qualifier};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Counter {
@@ -21,16 +38,15 @@ enum Counter {
     /// Only gfx12 counts these two apart from loads.
     Sample,
     Ray,
-    /// Of exports and GDS, which only other compilers' code leaves in flight.
+    /// Of exports and GDS, which only other compilers' code leaves outstanding.
     Export,
 }
 
 const COUNTERS: usize = 7;
 
-/// The imaginary registers. Their numbers are those of no real one.
 #[derive(Clone, Copy)]
 enum Kind {
-    Load = 200,
+    Load,
     Store,
     Lds,
     Scalar,
@@ -38,30 +54,40 @@ enum Kind {
     Dma,
     /// One that only a wait for its batch covers.
     Asynchronous,
-    /// A sample or a ray, whose results may be written out of turn with those of loads.
+    /// A sample or a ray, whose results may overtake those of loads.
     Filtered,
-    /// An access that may complete before an earlier one on its counter. There is one of these for each counter.
-    Unordered,
 }
 
-impl Kind {
-    fn register(self) -> Registers {
-        Registers { first: self as u16, count: 1 }
-    }
-}
-
-fn unordered(counter: Counter) -> Registers {
-    Registers { first: Kind::Unordered as u16 + counter as u16, count: 1 }
-}
-
+const KINDS: u16 = Kind::Filtered as u16 + 1;
 /// How many batches of asynchronous loads are told apart. The last stands for all that are older.
 const BATCHES: u8 = 16;
 
-/// The imaginary registers of the batches that so many later marks, or more, have followed.
-fn batches(later: u8) -> Registers {
-    const FIRST: u16 = 224;
-    let later = later.min(BATCHES - 1);
-    Registers { first: FIRST + u16::from(later), count: (BATCHES - later).into() }
+/// Registers that no instruction names.
+#[derive(Clone, Copy)]
+enum Pseudo {
+    /// Written by every access of this kind.
+    Any(Kind),
+    /// Written by an access that may complete before an earlier one on this counter.
+    Unordered(Counter),
+    /// One for each batch that so many later marks, or more, have followed.
+    Batches(u8),
+}
+
+impl From<Pseudo> for Registers {
+    /// They take the last numbers before the VGPRs, which no scalar register has.
+    #[inline]
+    fn from(pseudo: Pseudo) -> Registers {
+        const FIRST: u16 = Registers::FIRST_VGPR - (KINDS + COUNTERS as u16 + BATCHES as u16);
+        let (index, count) = match pseudo {
+            Pseudo::Any(kind) => (kind as u16, 1),
+            Pseudo::Unordered(counter) => (KINDS + counter as u16, 1),
+            Pseudo::Batches(later) => {
+                let later = later.min(BATCHES - 1);
+                (KINDS + COUNTERS as u16 + u16::from(later), BATCHES - later)
+            }
+        };
+        Registers { first: FIRST + index, count: count.into() }
+    }
 }
 
 /// For each counter, how many accesses may remain.
@@ -70,12 +96,6 @@ pub struct Wait([u8; COUNTERS]);
 
 const ANY: u8 = u8::MAX;
 const MOST_RAYS: u8 = 7;
-
-impl Default for Wait {
-    fn default() -> Self {
-        Wait::NONE
-    }
-}
 
 impl Wait {
     pub const NONE: Wait = Wait([ANY; COUNTERS]);
@@ -117,17 +137,21 @@ impl Wait {
     fn of(gpu: Gpu, inst: &Inst) -> Wait {
         let bits = inst.modifiers.simm16();
         let (count, combined) = (bits.min(63) as u8, CombinedWait::decode(bits));
-        let counts = match inst.opcode {
+        let on = |counts: &[(Counter, u8)]| {
+            let mut wait = Wait::NONE;
+            counts.iter().for_each(|&(counter, count)| wait.require(counter, count));
+            wait
+        };
+        match inst.opcode {
             Opcode::S_WAITCNT if !gpu.has(Feature::SplitCounters) => {
                 let Waitcnt { vm, lgkm, .. } = Waitcnt::decode(gpu, bits);
-                [vm, ANY, lgkm, ANY, ANY, ANY, ANY]
+                on(&[(Counter::Load, vm), (Counter::Lds, lgkm)])
             }
-            Opcode::S_WAITCNT_VSCNT if inst.operands[0] == Operand::NULL => [ANY, count, ANY, ANY, ANY, ANY, ANY],
-            Opcode::S_WAIT_LOADCNT_DSCNT => [combined.memory, ANY, combined.ds, ANY, ANY, ANY, ANY],
-            Opcode::S_WAIT_STORECNT_DSCNT => [ANY, combined.memory, combined.ds, ANY, ANY, ANY, ANY],
-            opcode => SPLIT_WAITS.map(|wait| if wait == opcode { count } else { ANY }),
-        };
-        Wait(counts)
+            Opcode::S_WAITCNT_VSCNT if inst.operands[0] == Operand::NULL => on(&[(Counter::Store, count)]),
+            Opcode::S_WAIT_LOADCNT_DSCNT => on(&[(Counter::Load, combined.memory), (Counter::Lds, combined.ds)]),
+            Opcode::S_WAIT_STORECNT_DSCNT => on(&[(Counter::Store, combined.memory), (Counter::Lds, combined.ds)]),
+            opcode => Wait(SPLIT_WAITS.map(|wait| if wait == opcode { count } else { ANY })),
+        }
     }
 }
 
@@ -137,12 +161,19 @@ const SPLIT_WAITS: [Opcode; COUNTERS] = {
     [S_WAIT_LOADCNT, S_WAIT_STORECNT, S_WAIT_DSCNT, S_WAIT_KMCNT, S_WAIT_SAMPLECNT, S_WAIT_BVHCNT, S_WAIT_EXPCNT]
 };
 
+/// A result that has yet to arrive.
 #[derive(Clone, Copy)]
-struct Flight {
+struct Access {
     registers: Registers,
     counter: Counter,
     /// Later accesses on the counter, up to the most that a wait can name.
     age: u8,
+}
+
+impl Access {
+    fn identity(&self) -> (Registers, Counter) {
+        (self.registers, self.counter)
+    }
 }
 
 struct Waits {
@@ -150,12 +181,12 @@ struct Waits {
     store_counter: Counter,
     scalar_counter: Counter,
     oldest: [u8; COUNTERS],
-    flights: Vec<Flight>,
-    /// How many flights go to each register.
+    outstanding: Vec<Access>,
+    /// How many of those write each register.
     awaited: [u8; Registers::UNITS],
 }
 
-/// `is_called` functions start by waiting for whatever their caller left in flight.
+/// `is_called` functions start by waiting for whatever their caller left outstanding.
 pub fn find(code: &Code, is_called: bool, waits: &mut Vec<Wait>) {
     let gpu = code.gpu;
     let limits = Waitcnt::limits(gpu);
@@ -165,13 +196,13 @@ pub fn find(code: &Code, is_called: bool, waits: &mut Vec<Wait>) {
         scalar_counter: if gpu.has(Feature::SplitCounters) { Counter::Scalar } else { Counter::Lds },
         // The largest count means no wait.
         oldest: [limits.vm - 1, limits.vm - 1, limits.lgkm - 1, 0, limits.vm - 1, MOST_RAYS - 1, 0],
-        flights: Vec::with_capacity(64),
+        outstanding: Vec::with_capacity(64),
         awaited: [0; Registers::UNITS],
     };
     if is_called {
         analysis.assume_pending(Pending::all());
     }
-    flow::solve(&mut analysis, code, waits);
+    dataflow::solve(&mut analysis, code, waits);
     // llc's callers wait for nothing: an argument may be a sample that has yet to arrive.
     if let Some(opening) = waits.iter_mut().find(|wait| is_called && **wait != Wait::NONE) {
         [Counter::Sample, Counter::Ray, Counter::Export].into_iter().for_each(|counter| opening.require(counter, 0));
@@ -191,36 +222,36 @@ impl Waits {
     }
 
     fn assume_pending(&mut self, pending: Pending) {
-        self.kinds(pending).for_each(|(kind, counter)| self.launch(kind.register(), counter));
+        self.kinds(pending).for_each(|(kind, counter)| self.record(Pseudo::Any(kind).into(), counter));
     }
 
     fn drain(&self, pending: Pending, wait: &mut Wait) {
         for (kind, counter) in self.kinds(pending) {
-            if self.is_awaited(kind.register()) {
+            if self.is_awaited(Pseudo::Any(kind).into()) {
                 wait.require(counter, 0);
             }
         }
         if pending.contains(Pending::LOADS) {
-            self.await_registers(Kind::Filtered.register(), None, wait);
+            self.await_registers(Pseudo::Any(Kind::Filtered).into(), None, wait);
         }
     }
 
     #[inline]
     fn is_awaited(&self, registers: Registers) -> bool {
-        self.awaited[registers.units()].iter().any(|&flights| flights != 0)
+        self.awaited[registers.units()].iter().any(|&count| count != 0)
     }
 
-    /// Waits for whatever flies to these registers, except on a counter whose order already protects them.
+    /// Waits for whatever will write these registers, except on a counter whose order already protects them.
     #[inline]
     fn await_registers(&self, registers: Registers, except: Option<Counter>, wait: &mut Wait) {
         if !self.is_awaited(registers) {
             return;
         }
-        for flight in self.flights.iter().filter(|flight| flight.registers.overlaps(registers)) {
-            if self.is_awaited(unordered(flight.counter)) {
-                wait.require(flight.counter, 0);
-            } else if except != Some(flight.counter) {
-                wait.require(flight.counter, flight.age);
+        for access in self.outstanding.iter().filter(|access| access.registers.overlaps(registers)) {
+            if self.is_awaited(Pseudo::Unordered(access.counter).into()) {
+                wait.require(access.counter, 0);
+            } else if except != Some(access.counter) {
+                wait.require(access.counter, access.age);
             }
         }
     }
@@ -228,28 +259,29 @@ impl Waits {
     fn needed(&self, code: &Code, item: &Item) -> Wait {
         let (mut wait, opcode) = (Wait::NONE, item.inst.opcode);
         if self.gpu.has(Feature::PreciseMemory) {
-            self.flights.iter().for_each(|flight| wait.require(flight.counter, 0));
+            self.outstanding.iter().for_each(|access| wait.require(access.counter, 0));
             return wait;
         }
         if let Note::Drain(pending) = item.note {
             self.drain(pending, &mut wait);
         } else if let Note::AwaitMarks(left) = item.note {
-            self.await_registers(batches(left), None, &mut wait);
+            self.await_registers(Pseudo::Batches(left).into(), None, &mut wait);
         } else if item.is_return() {
             // A caller takes every counter but that of stores to be zero, and CDNA has none for them.
             let left = if self.store_counter == Counter::Store { Pending::STORES } else { Pending::empty() };
             self.drain(Pending::all() - left, &mut wait);
         }
         let unit = opcode.unit();
-        let is_plain_load =
-            unit == Unit::Vmem && opcode.format() != Format::Image && !self.is_awaited(Kind::Filtered.register());
+        let is_plain_load = unit == Unit::Vmem
+            && opcode.format() != Format::Image
+            && !self.is_awaited(Pseudo::Any(Kind::Filtered).into());
         let in_order = (is_plain_load && !self.gpu.has(Feature::SplitCounters)).then_some(Counter::Load);
         // A load into half a register reads that first, only to keep the other half.
         let kept = usize::from(in_order.is_some() && opcode.is(Flags::READS_DST) && !opcode.is(Flags::STORE));
         code.reads(item)[kept..].iter().for_each(|&registers| self.await_registers(registers, None, &mut wait));
         code.writes(item).iter().for_each(|&registers| self.await_registers(registers, in_order, &mut wait));
         if matches!(unit, Unit::Lds | Unit::Flat) && opcode.is(Flags::LOAD | Flags::STORE) {
-            self.await_registers(Kind::Dma.register(), None, &mut wait);
+            self.await_registers(Pseudo::Any(Kind::Dma).into(), None, &mut wait);
         }
         wait
     }
@@ -260,64 +292,67 @@ impl Waits {
         }
         let mut counts = wait.0;
         for counter in [Counter::Load, Counter::Store, Counter::Lds, Counter::Scalar] {
-            if counts[counter as usize] != 0 && self.is_awaited(unordered(counter)) {
+            if counts[counter as usize] != 0 && self.is_awaited(Pseudo::Unordered(counter).into()) {
                 counts[counter as usize] = ANY;
             }
         }
-        self.land(|flight| flight.age >= counts[flight.counter as usize]);
+        self.retire(|access| access.age >= counts[access.counter as usize]);
     }
 
-    fn land(&mut self, has_arrived: impl Fn(&Flight) -> bool) {
+    fn retire(&mut self, has_arrived: impl Fn(&Access) -> bool) {
         let awaited = &mut self.awaited;
-        self.flights.retain(|flight| {
-            let has_arrived = has_arrived(flight);
+        self.outstanding.retain(|access| {
+            let has_arrived = has_arrived(access);
             if has_arrived {
-                awaited[flight.registers.units()].iter_mut().for_each(|flights| *flights -= 1);
+                awaited[access.registers.units()].iter_mut().for_each(|count| *count -= 1);
             }
             !has_arrived
         });
     }
 
-    fn add(&mut self, flight: Flight) {
-        self.awaited[flight.registers.units()].iter_mut().for_each(|flights| *flights += 1);
-        self.flights.push(flight);
+    fn add(&mut self, access: Access) {
+        self.awaited[access.registers.units()].iter_mut().for_each(|count| *count += 1);
+        self.outstanding.push(access);
     }
 
-    fn launch(&mut self, registers: Registers, counter: Counter) {
-        let flight = Flight { registers, counter, age: 0 };
-        let known = self.is_awaited(registers).then(|| self.flights.iter_mut().find(|known| known.is_like(&flight)));
+    fn record(&mut self, registers: Registers, counter: Counter) {
+        let access = Access { registers, counter, age: 0 };
+        let known = self
+            .is_awaited(registers)
+            .then(|| self.outstanding.iter_mut().find(|known| known.identity() == access.identity()));
         match known.flatten() {
             Some(known) => known.age = 0,
-            None => self.add(flight),
+            None => self.add(access),
         }
     }
 
     fn issue(&mut self, counter: Counter, kind: Kind, results: &[Registers], is_ordered: bool) {
         let oldest = self.oldest[counter as usize];
-        for flight in &mut self.flights {
-            flight.age += u8::from(flight.counter == counter && flight.age < oldest);
+        for access in &mut self.outstanding {
+            access.age += u8::from(access.counter == counter && access.age < oldest);
         }
-        results.iter().for_each(|&registers| self.launch(registers, counter));
-        self.launch(kind.register(), counter);
+        results.iter().for_each(|&registers| self.record(registers, counter));
+        self.record(Pseudo::Any(kind).into(), counter);
         if !is_ordered {
-            self.launch(unordered(counter), counter);
+            self.record(Pseudo::Unordered(counter).into(), counter);
         }
     }
 
     /// Every batch grows older, and the latest asynchronous load ends a new one.
     fn mark(&mut self) {
-        let (all, mut moved) = (batches(0), ArrayVec::<Flight, { BATCHES as usize + 1 }>::new());
-        for flight in &self.flights {
-            let first = match flight.registers {
-                registers if registers == Kind::Asynchronous.register() => all.first,
-                registers if registers.overlaps(all) => (registers.first + 1).min(batches(BATCHES).first),
+        let (all, mut moved) =
+            (Registers::from(Pseudo::Batches(0)), ArrayVec::<Access, { BATCHES as usize + 1 }>::new());
+        for access in &self.outstanding {
+            let first = match access.registers {
+                registers if registers == Pseudo::Any(Kind::Asynchronous).into() => all.first,
+                registers if registers.overlaps(all) => (registers.first + 1).min(all.first + all.count - 1),
                 _ => continue,
             };
-            moved.push(Flight { registers: Registers { first, count: 1 }, ..*flight });
+            moved.push(Access { registers: Registers { first, count: 1 }, ..*access });
         }
-        self.land(|flight| flight.registers.overlaps(all));
-        moved.sort_unstable_by_key(|flight| (flight.registers.first, flight.age));
-        moved.chunk_by(Flight::is_like).for_each(|like| self.add(like[0]));
+        self.retire(|access| access.registers.overlaps(all));
+        moved.sort_unstable_by_key(|access| (access.registers.first, access.age));
+        moved.chunk_by(|a, b| a.identity() == b.identity()).for_each(|like| self.add(like[0]));
     }
 
     fn execute(&mut self, item: &Item, results: &[Registers]) {
@@ -334,7 +369,7 @@ impl Waits {
             }
             Unit::Vmem if !opcode.is(Flags::LOAD | Flags::STORE) => {}
             Unit::Vmem if opcode.is(Flags::LDS_DMA) || inst.modifiers.lds() => {
-                let is_asynchronous = item.note == Note::Manner(Manner::Asynchronous);
+                let is_asynchronous = item.note == Note::Qualifier(Qualifier::Asynchronous);
                 self.issue(Counter::Load, if is_asynchronous { Kind::Asynchronous } else { Kind::Dma }, &[], true);
                 self.assume_pending(Pending::LOADS);
             }
@@ -343,20 +378,16 @@ impl Waits {
                 self.issue(counter, Kind::Filtered, results, true);
             }
             unit @ (Unit::Vmem | Unit::Flat) => {
-                let counter = if results.is_empty() { self.store_counter } else { Counter::Load };
-                self.issue(
-                    counter,
-                    if results.is_empty() { Kind::Store } else { Kind::Load },
-                    results,
-                    unit == Unit::Vmem,
-                );
+                let (counter, kind) =
+                    if results.is_empty() { (self.store_counter, Kind::Store) } else { (Counter::Load, Kind::Load) };
+                self.issue(counter, kind, results, unit == Unit::Vmem);
                 if unit == Unit::Flat {
                     self.issue(Counter::Lds, Kind::Lds, results, false);
                 }
                 // On CDNA neither counter is in order again until both have been waited for.
                 if unit == Unit::Flat && !self.gpu.has(Feature::StoreCounter) {
-                    self.launch(unordered(Counter::Load), Counter::Lds);
-                    self.launch(unordered(Counter::Lds), Counter::Load);
+                    self.record(Pseudo::Unordered(Counter::Load).into(), Counter::Lds);
+                    self.record(Pseudo::Unordered(Counter::Lds).into(), Counter::Load);
                 }
             }
             Unit::Salu => match opcode {
@@ -366,7 +397,7 @@ impl Waits {
                 _ if item.note == Note::Mark => self.mark(),
                 // A callee waits for everything as it starts and as it returns, except perhaps for stores.
                 _ if item.is_call() => {
-                    self.land(|_| true);
+                    self.retire(|_| true);
                     self.assume_pending(Pending::STORES);
                 }
                 _ if matches!(opcode.format(), Format::Sopp | Format::Sopk) && item.is_emitted() => {
@@ -391,44 +422,32 @@ fn filtering_counter(opcode: Opcode) -> Option<Counter> {
     }
 }
 
-impl Flight {
-    fn is_like(&self, other: &Flight) -> bool {
-        (self.registers, self.counter) == (other.registers, other.counter)
-    }
-}
-
 impl Analysis for Waits {
-    type State = Vec<Flight>;
+    type State = Vec<Access>;
     type Need = Wait;
+    const NOTHING: Wait = Wait::NONE;
 
-    fn enter(&mut self, state: &Vec<Flight>) {
-        self.land(|_| true);
-        state.iter().for_each(|&flight| self.add(flight));
+    fn state(&mut self) -> &mut Vec<Access> {
+        &mut self.outstanding
+    }
+
+    fn enter(&mut self, state: &Vec<Access>) {
+        self.retire(|_| true);
+        state.iter().for_each(|&access| self.add(access));
     }
 
     #[inline]
     fn step(&mut self, code: &Code, index: usize) -> Wait {
         let item = &code.items[index];
-        let wait = if self.flights.is_empty() { Wait::NONE } else { self.needed(code, item) };
+        let wait = if self.outstanding.is_empty() { Wait::NONE } else { self.needed(code, item) };
         self.complete(wait);
         self.execute(item, code.writes(item));
         wait
     }
+}
 
-    fn current(&self) -> Vec<Flight> {
-        self.flights.clone()
-    }
-
-    fn join_into(&self, state: &mut Vec<Flight>) -> bool {
-        let mut changed = false;
-        for flight in &self.flights {
-            match state.iter_mut().find(|known| known.is_like(flight)) {
-                Some(known) if known.age <= flight.age => continue,
-                Some(known) => known.age = flight.age,
-                None => state.push(*flight),
-            }
-            changed = true;
-        }
-        changed
+impl Join for Vec<Access> {
+    fn join(&mut self, other: &Self) -> bool {
+        dataflow::join_events(self, other, |access| (access.identity(), access.age))
     }
 }

@@ -1,8 +1,20 @@
 //! Turns the graph that lanes follow into the graph that the wave follows (after Moll and Hack, 2018).
 //!
-//! Blocks keep their order. Lanes that are bound for a later block wait for it in a mask, and the wave always goes to
-//! the first block that anyone may be waiting for, so a uniform branch stays a branch wherever nobody waits. Where all
-//! lanes of a branch will meet again, they are entered as waiting there in advance, which gives the `saveexec` idiom.
+//! Blocks keep their order, in which only a latch's edge leads backwards. Each lane is either active, or waits in the
+//! mask of the block that it must run next. The wave always goes to the first block that anyone may be waiting for, so
+//! it never passes a waiting lane, and each lane runs just the blocks that it would alone, in their order. A uniform
+//! branch stays a branch wherever nobody waits. Where all lanes of a branch will reconverge, they are entered as
+//! waiting there in advance, which gives the `saveexec` idiom and spares each side an update of that mask:
+//!
+//! ```text
+//! a:  br cond, b, c      a:  for_c = exec & ~cond                   waiting: c
+//!                            for_d = exec;  exec &= cond            waiting: c, d
+//! b:  ...;  br d         b:  ...
+//! c:  ...;  br d         c:  exec = for_c;  ...                     waiting: d
+//! d:  ...                d:  exec |= for_d;  ...
+//! ```
+//!
+//! Lanes that leave a divergent loop wait for its exits in the same way. Its latch goes back while any lane is active.
 //!
 //! Needs: the blocks of [`Shape`], with VGPRs allocated, so that it is known which edges need code of their own.
 //! Ensures: SGPRs are in SSA form on the new graph. Only short, harmless blocks run with no active lane.
@@ -50,7 +62,7 @@ struct Wave {
 /// A loop that is being written.
 struct OpenLoop {
     header: Block,
-    /// The blocks beyond it whose masks grow on each turn.
+    /// The blocks beyond it whose masks grow on each iteration.
     exits: SmallVec<[Block; 2]>,
 }
 
@@ -197,24 +209,12 @@ impl Linearizer<'_> {
 /// Leaving a block.
 impl Linearizer<'_> {
     fn leave(&mut self, wave: Wave) -> Result<()> {
-        let shape = self.shape;
         match self.old[self.at].succs[..] {
-            [] => Ok(()),
-            [header] if header <= self.at => {
-                self.close_loop(wave);
-                Ok(())
-            }
-            [next] => match shape.loops.headed_by(next) {
-                Some(id) => {
-                    self.open_loop(wave, id);
-                    Ok(())
-                }
-                None => self.jump(wave, (self.at, next)),
-            },
-            [taken, other] if self.uniformity.branch_diverges(self.at) => {
-                self.split_lanes(wave, taken, other);
-                Ok(())
-            }
+            [] => {}
+            [header] if header <= self.at => self.close_loop(wave),
+            [next] if let Some(id) = self.shape.loops.headed_by(next) => self.open_loop(wave, id),
+            [next] => self.jump(wave, (self.at, next))?,
+            [taken, other] if self.uniformity.branch_diverges(self.at) => self.split_lanes(wave, taken, other),
             [taken, other] => {
                 // The side that comes next is made last, so that its code can follow in the same block.
                 let mut sides = [taken, other].map(|side| self.edge_to(side));
@@ -225,10 +225,10 @@ impl Linearizer<'_> {
                     self.jump(wave, side)?;
                 }
                 self.func.blocks[wave.block].succs.swap(1, near);
-                Ok(())
             }
-            _ => Err(Error::internal(Position::NONE, "a block has more than two successors")),
+            _ => return Err(Error::internal(Position::NONE, "a block has more than two successors")),
         }
+        Ok(())
     }
 
     /// Where the edge to a side of a branch ends, past a block with nothing to do: the block that holds the
@@ -278,17 +278,17 @@ impl Linearizer<'_> {
         sides.iter().for_each(|&((source, target), _)| self.pass_args(&mut wave, source, target));
         let [((_, near), narrow), ((_, far), widen)] = sides;
 
-        let meeting = self.anchor(self.shape.post_dominator(self.at));
+        let join = self.anchor(self.shape.post_dominator(self.at));
         self.park_unless_covered(&mut wave, far, |writer| writer.compute(widen, &[EXEC, condition]));
         if wave.waiting.next() != Some(near) {
             self.park_unless_covered(&mut wave, near, |writer| writer.compute(narrow, &[EXEC, condition]));
-            meeting.into_iter().for_each(|meeting| self.park_all(&mut wave, meeting, EXEC));
+            join.into_iter().for_each(|join| self.park_all(&mut wave, join, EXEC));
             wave.active = Active::Others;
         } else {
-            if let Some(meeting) = meeting {
+            if let Some(join) = join {
                 let save = if narrow == MaskOp::And { MaskOp::AndSaveExec } else { MaskOp::AndNotSaveExec };
                 let saved = self.writer(&wave).compute(save, &[condition]);
-                self.park_all(&mut wave, meeting, saved);
+                self.park_all(&mut wave, join, saved);
             } else {
                 self.writer(&wave).set_exec(narrow, &[EXEC, condition]);
             }
@@ -304,9 +304,9 @@ impl Linearizer<'_> {
             exits.extend(shape.exits(id).iter().map(|&exit| self.edge_to(exit).1));
             exits.sort_unstable();
             exits.dedup();
-            let meeting = if let [only] = exits[..] { Some(only) } else { shape.post_dominator(shape.latch(id)) };
-            if let Some(meeting) = self.anchor(meeting) {
-                self.park_all(&mut wave, meeting, EXEC);
+            let join = if let [only] = exits[..] { Some(only) } else { shape.post_dominator(shape.latch(id)) };
+            if let Some(join) = self.anchor(join) {
+                self.park_all(&mut wave, join, EXEC);
             }
             exits.iter().for_each(|&exit| _ = wave.waiting.entry(exit));
             exits.retain(|&mut exit| self.needs_lanes(exit) && !self.is_covered(exit));
@@ -383,14 +383,13 @@ impl Linearizer<'_> {
         }
     }
 
-    /// Decides whether the active lanes, which will all reach `meeting`, are to be entered there now.
-    fn anchor(&mut self, meeting: Option<Block>) -> Option<Block> {
+    /// Decides whether the active lanes, which will all reach `join`, are to be entered there now.
+    fn anchor(&mut self, join: Option<Block>) -> Option<Block> {
         let loops = self.shape.loops;
-        let is_this_turn = |&meeting: &Block| loops.innermost(meeting) == loops.innermost(self.at);
-        let meeting =
-            meeting.filter(is_this_turn).filter(|&meeting| self.needs_lanes(meeting) && !self.is_covered(meeting))?;
-        self.anchors[meeting] = Some(self.at);
-        Some(meeting)
+        let is_this_iteration = |&join: &Block| loops.innermost(join) == loops.innermost(self.at);
+        let join = join.filter(is_this_iteration).filter(|&join| self.needs_lanes(join) && !self.is_covered(join))?;
+        self.anchors[join] = Some(self.at);
+        Some(join)
     }
 
     /// Whether the active lanes are in the target's mask already.

@@ -1,8 +1,23 @@
 //! Which values are the same in all active lanes, and which of those the scalar unit can compute.
 //!
-//! A value diverges through its arguments; as a phi where the sides of a divergent branch meet; or because it reads,
-//! outside a loop that lanes leave on different turns, a value from inside. Joins are found by pushing one label for
-//! each side of a branch through the blocks in order (after Rosemann, Moll and Hack, 2021).
+//! Every value starts as uniform and is only ever raised, so the work ends, and what is left is uniform because nothing
+//! could make its lanes differ. There are three such causes (after Rosemann, Moll and Hack, 2021):
+//!
+//! ```text
+//! a:  id = workitem.id.x                  divergent at the source
+//!     br id < n, b, c                     data: an argument diverges
+//! b:  br d
+//! c:  br d
+//! d:  x = phi [1, b], [2, c]              sync: lanes that parted at `a` arrive by different edges
+//! e:  i = phi [0, d], [next, e]           uniform: the lanes still in the loop have all counted as far
+//!     next = i + 1;  br next < id, e, f
+//! f:  y = next * next                     temporal: each lane left with the `next` of another iteration
+//! ```
+//!
+//! To find the joins, each side of a divergent branch gets a label, and labels are pushed along edges in block order.
+//! A block that two labels reach ends two disjoint paths, so its phis diverge, and it passes on a label of its own.
+//! Once one label is left, all lanes are together again. A label that comes to the latch of a loop around the branch,
+//! while another is still under way, shows that lanes can leave that loop on different iterations.
 //!
 //! Cost: one walk, in which only values that are not yet divergent are entered in use lists; then each value's list
 //! at most twice, and for each divergent branch the blocks up to where its sides meet. Those steps are limited:
@@ -64,8 +79,7 @@ pub struct Uniformity {
     uses: Vec<Use>,
     divergent_branches: EntitySet<Block>,
     divergent_loops: EntitySet<Loop>,
-    /// For each block in a divergent loop, the latch of the innermost one.
-    horizons: SecondaryMap<Block, Option<Block>>,
+    divergent_latches: SecondaryMap<Block, Option<Block>>,
     raised: Vec<Value>,
     new_branches: Vec<Block>,
     labels: SecondaryMap<Block, Option<Block>>,
@@ -91,10 +105,10 @@ impl Uniformity {
             }
         }
         self.steps_left = FREE_STEPS + STEPS_PER_BLOCK * func.blocks.len();
-        if !self.settle(func, shape) {
+        if !self.propagate(func, shape) {
             self.diverge_everywhere(func, shape);
         }
-        self.find_horizons(func, shape);
+        self.find_divergent_latches(func, shape);
     }
 
     #[inline]
@@ -110,20 +124,20 @@ impl Uniformity {
         !self.divergent_branches.is_empty()
     }
 
-    /// Whether lanes may leave the loop on different turns.
+    /// Whether lanes may leave the loop on different iterations.
     pub fn loop_diverges(&self, id: Loop) -> bool {
         self.divergent_loops.contains(id)
     }
 
-    /// The last block that sees this block's values as the wave last computed them. Beyond it each lane needs its own.
-    pub fn horizon(&self, block: Block) -> Option<Block> {
-        self.horizons[block]
+    /// The last block of the innermost divergent loop around this one. Beyond it each lane needs its own values.
+    pub fn divergent_latch(&self, block: Block) -> Option<Block> {
+        self.divergent_latches[block]
     }
 
     /// The level of a value as a block that uses it sees it.
     pub fn level_at(&self, value: Value, block: Block) -> Level {
         let home = self.values[value.index()].home.expand().unwrap_or(Block::ENTRY);
-        if self.horizon(home).is_some_and(|last| block > last) { Level::Divergent } else { self.level(value) }
+        if self.divergent_latch(home).is_some_and(|last| block > last) { Level::Divergent } else { self.level(value) }
     }
 
     fn visit(&mut self, func: &Function, block: Block, value: Value, rule: Rule) {
@@ -183,7 +197,7 @@ impl Uniformity {
     }
 
     /// Returns false if it runs out of steps.
-    fn settle(&mut self, func: &Function, shape: &Shape) -> bool {
+    fn propagate(&mut self, func: &Function, shape: &Shape) -> bool {
         while self.steps_left > 0 {
             self.raise_all_users(func);
             let Some(branch) = self.new_branches.pop() else { return true };
@@ -200,13 +214,13 @@ impl Uniformity {
     /// Every branch and phi diverges, and so does each loop that can be left.
     fn diverge_everywhere(&mut self, func: &Function, shape: &Shape) {
         shape.loops.all().filter(|&id| !shape.exits(id).is_empty()).for_each(|id| _ = self.divergent_loops.insert(id));
-        self.find_horizons(func, shape);
+        self.find_divergent_latches(func, shape);
         for (block, data) in func.blocks.iter() {
             for &value in &data.insts {
                 if matches!(func[value].op, Op::Phi | Op::Branch) {
                     self.raise(func, block, value, Level::Divergent);
                 }
-                if let Some(last) = self.horizon(block) {
+                if let Some(last) = self.divergent_latch(block) {
                     self.raise_users(func, value, Level::Divergent, |user| user > last);
                 }
             }
@@ -230,7 +244,7 @@ impl Uniformity {
                     return (!self.loop_diverges(id)).then_some(id);
                 }
                 (Some(_), _) => {}
-                (None, Some(meeting)) => self.label(func, meeting, label),
+                (None, Some(join)) => self.label(func, join, label),
                 (None, None) => func.successors(block).for_each(|next| self.label(func, next, label)),
             }
         }
@@ -262,15 +276,16 @@ impl Uniformity {
         shape.exits(id).iter().for_each(|&exit| self.label(func, exit, exit));
     }
 
-    fn find_horizons(&mut self, func: &Function, shape: &Shape) {
-        self.horizons.clear();
+    fn find_divergent_latches(&mut self, func: &Function, shape: &Shape) {
+        self.divergent_latches.clear();
         if self.divergent_loops.is_empty() {
             return;
         }
         for block in func.blocks.keys() {
             let Some(id) = shape.loops.innermost(block) else { continue };
-            let inherited = || shape.loops.parent(id).and_then(|outer| self.horizons[shape.loops.header(outer)]);
-            self.horizons[block] = if self.loop_diverges(id) { Some(shape.latch(id)) } else { inherited() };
+            let inherited =
+                || shape.loops.parent(id).and_then(|outer| self.divergent_latches[shape.loops.header(outer)]);
+            self.divergent_latches[block] = if self.loop_diverges(id) { Some(shape.latch(id)) } else { inherited() };
         }
     }
 }

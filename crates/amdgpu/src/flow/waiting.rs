@@ -32,12 +32,8 @@ impl Waiting {
 pub struct Waitlist(Option<Rc<(Waiting, Waitlist)>>);
 
 impl Waitlist {
-    pub fn first(&self) -> Option<&Waiting> {
-        self.0.as_deref().map(|(first, _)| first)
-    }
-
     pub fn next(&self) -> Option<Block> {
-        self.first().map(|waiting| waiting.target)
+        self.0.as_deref().map(|(first, _)| first.target)
     }
 
     pub fn push(&mut self, waiting: Waiting) {

@@ -42,7 +42,10 @@ fn fold_first_source(earlier: &Earlier, mut user: Draft) -> Option<Draft> {
     let moved = user.sources[0];
     let mover = earlier.producer(moved, |opcode| opcode == Opcode::V_MOV_B32)?;
     let (dpp, bank) = (mover.modifiers, user.result.bank());
-    if !dpp.is_dpp() || earlier.uses(moved) != 1 || moved.bank() != bank || !takes_dpp(earlier, &user, dpp.extension())
+    if !dpp.is_dpp()
+        || earlier.counts.of(moved) != 1
+        || moved.bank() != bank
+        || !takes_dpp(earlier, &user, dpp.extension())
     {
         return None;
     }

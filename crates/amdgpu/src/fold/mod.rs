@@ -13,7 +13,7 @@ mod sdwa;
 use arrayvec::ArrayVec;
 use planish_amdgpu_isa::{Feature, Flags, Gpu, Modifiers, Opcode, Unit};
 use planish_ir::Position;
-use planish_machine::{Operand, OperandFlags};
+use planish_machine::{Operand, OperandFlags, UseCounts};
 
 use crate::mir::{self, Op};
 
@@ -61,8 +61,7 @@ impl Draft {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Usage {
-    uses: u32,
+struct Definition {
     /// The defining instruction, counted from 1 through the function.
     defined_at: u32,
     constant: Option<u32>,
@@ -71,14 +70,16 @@ struct Usage {
 /// Memory that is kept from one function to the next.
 #[derive(Default)]
 pub struct Folder {
-    registers: Vec<Usage>,
+    counts: UseCounts,
+    registers: Vec<Definition>,
 }
 
 /// What a fold may know of the instructions before the one at hand.
 struct Earlier<'a> {
     gpu: Gpu,
     func: &'a mir::Function,
-    registers: &'a [Usage],
+    counts: &'a UseCounts,
+    registers: &'a [Definition],
     insts: &'a [mir::Inst],
     /// How many instructions the blocks before have.
     start: u32,
@@ -87,10 +88,6 @@ struct Earlier<'a> {
 }
 
 impl Earlier<'_> {
-    fn uses(&self, register: Operand) -> u32 {
-        self.registers[register.index()].uses
-    }
-
     /// The place of the instruction that makes a register and nothing else, with no boundary between there and here.
     #[inline]
     fn place_of(&self, register: Operand) -> Option<usize> {
@@ -129,28 +126,13 @@ impl Earlier<'_> {
 impl Folder {
     pub fn run(&mut self, func: &mut mir::Function, gpu: Gpu) {
         if func.insts().any(|inst| is_candidate(func, gpu, inst)) {
-            self.count_uses(func);
+            self.counts.compute(func);
+            self.registers.clear();
+            self.registers.resize(func.registers.len(), Definition::default());
             self.fold_vector_code(func, gpu);
         }
         for block in func.blocks.keys() {
             lds::pair(func, block);
-        }
-    }
-
-    fn count_uses(&mut self, func: &mir::Function) {
-        self.registers.clear();
-        self.registers.resize(func.registers.len(), Usage::default());
-        for block in func.blocks.values() {
-            block.insts.iter().for_each(|inst| self.count(func.uses(inst), 1));
-            self.count(&block.args, 1);
-        }
-    }
-
-    #[inline]
-    fn count(&mut self, operands: &[Operand], step: i32) {
-        for operand in operands.iter().filter(|operand| operand.vreg().is_some()) {
-            let uses = &mut self.registers[operand.index()].uses;
-            *uses = uses.wrapping_add_signed(step);
         }
     }
 
@@ -161,7 +143,7 @@ impl Folder {
             let (mut boundary, mut has_folded) = (start, false);
             for index in 0..insts.len() {
                 let (at, registers) = (start + index as u32 + 1, &self.registers[..]);
-                let earlier = Earlier { gpu, func, registers, insts: &insts, start, boundary };
+                let earlier = Earlier { gpu, func, counts: &self.counts, registers, insts: &insts, start, boundary };
                 if let Some(draft) = earlier.fold(&insts[index]).filter(|new| !gpu.avoids(new.opcode, new.modifiers)) {
                     self.replace(func, &mut insts, index, start, draft);
                     has_folded = true;
@@ -176,7 +158,7 @@ impl Folder {
                     (Op::Machine(_), &[def]) if def.vreg().is_some() => self.registers[def.index()].defined_at = at,
                     (Op::Copy, &[def]) if def.vreg().is_some() => {
                         let constant = func.uses(&insts[index])[0].bits();
-                        self.registers[def.index()] = Usage { defined_at: at, constant, ..self.registers[def.index()] };
+                        self.registers[def.index()] = Definition { defined_at: at, constant };
                     }
                     (Op::Machine(_) | Op::Copy | Op::Address | Op::Drain(_), _) => {}
                     _ => boundary = at,
@@ -194,13 +176,13 @@ impl Folder {
     fn replace(&mut self, func: &mut mir::Function, insts: &mut [mir::Inst], index: usize, start: u32, draft: Draft) {
         let new = func.new_inst(Op::Machine(draft.opcode), &[draft.result], &draft.sources, draft.position);
         let old = std::mem::replace(&mut insts[index], mir::Inst { modifiers: draft.modifiers, ..new });
-        self.count(&draft.sources, 1);
-        self.count(func.uses(&old), -1);
+        self.counts.add(&draft.sources, 1);
+        self.counts.add(func.uses(&old), -1);
         for source in func.uses(&old).iter().filter(|source| source.vreg().is_some()) {
-            let Usage { uses, defined_at, .. } = &mut self.registers[source.index()];
-            if *uses == 0 && *defined_at > start {
+            let defined_at = &mut self.registers[source.index()].defined_at;
+            if self.counts.of(*source) == 0 && *defined_at > start {
                 let producer = &mut insts[(std::mem::take(defined_at) - start - 1) as usize];
-                self.count(func.uses(producer), -1);
+                self.counts.add(func.uses(producer), -1);
                 erase(producer);
             }
         }

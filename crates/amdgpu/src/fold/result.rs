@@ -39,7 +39,7 @@ fn modify(earlier: &Earlier, user: &Draft) -> Option<Draft> {
     let modifiers = had.with_clamp(had.clamp() || wanted.clamp()).with_omod(had.omod() | wanted.omod());
     (is_bare
         && user.sources[1] == value
-        && earlier.uses(value) == 2
+        && earlier.counts.of(value) == 2
         && value.bank() == user.result.bank()
         && is_possible
         && fits_long)
@@ -49,7 +49,7 @@ fn modify(earlier: &Earlier, user: &Draft) -> Option<Draft> {
 /// The high and the low half that a permutation joins, if it is the only user of both.
 pub fn private_halves(earlier: &Earlier, sources: &[Operand]) -> Option<[Operand; 2]> {
     let &[high, low, selector] = sources else { return None };
-    let is_private = |half: Operand| half.is_register_of(VGPR) && earlier.uses(half) == 1;
+    let is_private = |half: Operand| half.is_register_of(VGPR) && earlier.counts.of(half) == 1;
     (earlier.constant(selector).bits() == Some(JOIN_LOW_HALVES) && is_private(high) && is_private(low))
         .then_some([high, low])
 }

@@ -64,7 +64,8 @@ pub fn extracted(opcode: Opcode, sources: &[Operand]) -> Option<Part> {
 
 fn part(earlier: &Earlier, source: Operand) -> Option<Part> {
     let Draft { opcode, modifiers, sources, .. } = earlier.producer(source, extracts)?;
-    let is_worthwhile = modifiers == Modifiers::NONE && source.bank() == VGPR && earlier.uses(source) <= MOST_USERS;
+    let is_worthwhile =
+        modifiers == Modifiers::NONE && source.bank() == VGPR && earlier.counts.of(source) <= MOST_USERS;
     extracted(opcode, &sources).filter(|part| is_worthwhile && part.register.is_register_of(VGPR))
 }
 

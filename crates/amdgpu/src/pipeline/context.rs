@@ -63,12 +63,11 @@ impl Pipeline<'_> {
         self.pass_if(runs, name, run)
     }
 
-    pub(super) fn note_pressure(&mut self) {
+    pub(super) fn note_pressure(&mut self) -> Result<()> {
         let Context { code, origins, remarks, .. } = &mut *self.context;
-        if let Some(remarks) = remarks.last_mut() {
-            *origins = Origins::of(code);
-            remarks.note_pressure(code, origins);
-        }
+        let Some(remarks) = remarks.last_mut() else { return Ok(()) };
+        *origins = Origins::of(code);
+        remarks.note_pressure(code, origins)
     }
 
     pub(super) fn finish(&mut self, module_info: ModuleInfo, budget: &RegisterBudget) -> Result<Compiled> {

@@ -5,8 +5,7 @@ use planish_machine::{Allocation, RegisterFile, UnitSet};
 
 use super::context::{Context, Pipeline};
 use crate::budget::{Fit, RegisterBudget};
-use crate::mir::{self, VGPR};
-use crate::{abi, accumulators, whole_wave};
+use crate::{accumulators, mir, whole_wave};
 
 impl Pipeline<'_> {
     pub(super) fn reduce_pressure(&mut self, name: &'static str, budget: &mut RegisterBudget) -> Result<()> {
@@ -47,8 +46,7 @@ impl Pipeline<'_> {
 
     pub(super) fn spill_excess(&mut self, name: &'static str, budget: &mut RegisterBudget) -> Result<()> {
         let Some(spare) = budget.vgprs_to_free() else { return Ok(()) };
-        let (file, clobbers) = (budget.vgpr_file(), |inst: &_| abi::clobbers(inst, VGPR));
-        self.try_pass(name, |cx| cx.allocator.make_room(&mut cx.code, &file, spare, clobbers))?;
+        self.try_pass(name, |cx| cx.allocator.make_room(&mut cx.code, &budget.vgpr_file(), spare))?;
         budget.note_spilled(self.context.scheduler.measure(&self.context.code, budget)?);
         Ok(())
     }
@@ -60,8 +58,8 @@ impl Pipeline<'_> {
     }
 
     pub(super) fn allocate(&mut self, name: &'static str, file: RegisterFile) -> Result<Allocation> {
-        let (clobbers, check) = (|inst: &_| abi::clobbers(inst, file.bank), self.options.verify);
-        self.try_pass(name, |cx| cx.allocator.allocate(&mut cx.code, &file, clobbers, check))
+        let check = self.options.verify;
+        self.try_pass(name, |cx| cx.allocator.allocate(&mut cx.code, &file, check))
     }
 
     /// Its values cannot be spilled. A failure with half of the file to choose from is not for want of registers.

@@ -1,7 +1,7 @@
 //! What `planish explain` is told of a function: where its registers went, and why its lanes part ways.
 //!
 //! These only look at what the passes leave, so the code is the same with and without them.
-//! Cost: nothing unless [`Options::remarks`](crate::Options::remarks) is set; then the sum of the live sets.
+//! Cost: nothing unless [`Options::remarks`](crate::Options::remarks) is set; then a few walks, and liveness.
 
 mod divergence;
 mod origins;
@@ -35,7 +35,7 @@ pub enum Purpose {
 pub struct Origin {
     pub position: Position,
     pub purpose: Purpose,
-    /// It goes from one turn of a loop to the next.
+    /// It goes from one iteration of a loop to the next.
     pub is_carried: bool,
 }
 

@@ -1,6 +1,6 @@
 //! Says of each virtual register which instruction of the input made its value, and what for.
 
-use planish_amdgpu_isa::{Flags, Format, Opcode, Role};
+use planish_amdgpu_isa::{Flags, Format, Role};
 use planish_machine::{Operand, OperandKind, tuples};
 
 use super::{Origin, Purpose};
@@ -9,12 +9,8 @@ use crate::mir::{Function, Inst, Op};
 #[derive(Default)]
 pub struct Origins(Vec<Option<Origin>>);
 
-fn opcode(inst: &Inst) -> Option<Opcode> {
-    if let Op::Machine(opcode) | Op::Qualified(opcode, _) = inst.opcode { Some(opcode) } else { None }
-}
-
 fn purpose(inst: &Inst) -> Purpose {
-    let Some(opcode) = opcode(inst) else {
+    let Some(opcode) = inst.opcode.machine() else {
         return if inst.opcode == Op::Entry { Purpose::Input } else { Purpose::Computed };
     };
     match opcode.format() {
@@ -49,7 +45,7 @@ impl Origins {
                 }
                 data.insts.iter().for_each(|inst| origins.define(func, inst));
             }
-            func.blocks.values().flat_map(|data| &data.insts).for_each(|inst| origins.mark_addresses(func, inst));
+            func.insts().for_each(|inst| origins.mark_addresses(func, inst));
         }
         origins
     }
@@ -80,7 +76,7 @@ impl Origins {
     }
 
     fn mark_addresses(&mut self, func: &Function, inst: &Inst) {
-        let Some(opcode) = opcode(inst) else { return };
+        let Some(opcode) = inst.opcode.machine() else { return };
         for (info, tuple) in opcode.operands()[opcode.defs()..].iter().zip(tuples(func.uses(inst))) {
             if matches!(info.role, Role::Vaddr | Role::Saddr | Role::Sbase | Role::Srsrc | Role::Soffset) {
                 for &operand in tuple {

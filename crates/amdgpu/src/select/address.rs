@@ -5,7 +5,7 @@ use planish_ir::{Flags, Intrinsic, Node, Op, Result, Type, Value};
 use planish_machine::{Operand, OperandKind};
 
 use super::Selector;
-use super::emit::{Alu, Recipe};
+use super::emit::{Alu, MemoKey};
 use super::source::Src;
 use crate::address_space as space;
 use crate::mir::{self, Reference, SGPR, VGPR};
@@ -85,8 +85,7 @@ impl Selector<'_> {
         let (scalar, vector) = match sum {
             Some(sum) if self.fits_word(sum.arg(1)) => (self.src(sum.arg(0)), self.src(sum.arg(1)).lower()),
             Some(sum) if let Some(biased) = self.biased_offset(sum.arg(1)) => {
-                let scalar = self.src(sum.arg(0));
-                let scalar = self.src_in(SGPR, scalar);
+                let scalar = self.value_in(SGPR, sum.arg(0));
                 (self.offset_by(scalar, i32::MIN.into()), biased)
             }
             _ if self.is_scalar(base) => (self.full_pointer(base), Src::ZERO),
@@ -185,7 +184,7 @@ impl Selector<'_> {
     pub fn offset_by(&mut self, base: Src, bytes: i64) -> Src {
         match bytes {
             0 => base,
-            _ => self.memoized(Recipe::Offset(base, bytes), |s| match base.is_pair() {
+            _ => self.memoized(MemoKey::Offset(base, bytes), |s| match base.is_pair() {
                 true => s.add_wide(base, Src::imm64(bytes as u64), false),
                 false => s.word_op(Alu::ADD, base, Src::imm(bytes as u32)),
             }),
@@ -197,7 +196,7 @@ impl Selector<'_> {
         if let Some(address) = self.module_info.lds.address(symbol) {
             return Src::imm(address);
         }
-        self.memoized(Recipe::Symbol(symbol), |s| {
+        self.memoized(MemoKey::Symbol(symbol), |s| {
             let reference = Operand::new(OperandKind::Reference, SGPR, s.out.properties.references.len() as u32);
             s.out.properties.references.push(Reference { symbol, addend: 0 });
             let address = s.fresh(SGPR, 2);

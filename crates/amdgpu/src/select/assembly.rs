@@ -70,9 +70,7 @@ impl Selector<'_> {
         let Operands { defs, uses, arguments, .. } = operands;
         self.count_agprs(&defs, &uses);
         let modifiers = Modifiers::from_bits(self.out.properties.templates.len() as u64);
-        let [def_tuples, use_tuples] =
-            [&defs, &uses].map(|list| list.iter().map(|tuple| &tuple[..]).collect::<Vec<_>>());
-        let inst = self.emit(mir::Op::Assembly, &def_tuples, &use_tuples);
+        let inst = self.emit_tuples(mir::Op::Assembly, &defs, &uses);
         inst.modifiers = modifiers;
         if !is_pure(asm) {
             inst.memory = mir::ORDERS_ALL_MEMORY;
@@ -189,8 +187,7 @@ impl Selector<'_> {
             _ => (input, None),
         };
         if constraint.place == Some(Place::M0) && self.unit_count(ty) == 1 {
-            let src = self.src(arg);
-            operands.m0 = Some(self.scalar_src(src));
+            operands.m0 = Some(self.scalar_value(arg));
             return Ok(Argument::Named("m0"));
         }
         let (bank, first) = self.registers_for(constraint, ty)?;

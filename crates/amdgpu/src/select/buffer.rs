@@ -11,7 +11,7 @@ use super::memory::Transfer;
 use super::source::Src;
 use super::transfer::Destination;
 use super::values::Units;
-use crate::mir::{self, SGPR, VGPR, space};
+use crate::mir::{self, SGPR, VGPR, VOLATILE, space};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Action {
@@ -93,9 +93,6 @@ const ATOMICS: [(&str, AtomicOp); 17] = {
         ("sub.clamp.u32", USubSat),
     ]
 };
-
-/// The bit of the cache policy that makes an access volatile.
-const VOLATILE: u64 = 1 << 31;
 
 impl BufferAccess {
     pub fn of(intrinsic: Intrinsic) -> Option<BufferAccess> {

@@ -78,7 +78,7 @@ impl Selector<'_> {
         let rest = (0..2 * usize::from(self.subtarget.prototype.variadic))
             .map(|_| self.receive_word(&mut places, ParamFlags::empty(), &mut defs));
         let rest: Vec<_> = rest.collect();
-        self.emit(Op::Entry, &defs.iter().map(|def| &def[..]).collect::<Vec<_>>(), &[]);
+        self.emit_tuples(Op::Entry, &defs, &[]);
         self.out.properties.stack.bytes = places.stack_bytes;
 
         for (value, words) in received {
@@ -152,7 +152,7 @@ impl Selector<'_> {
         self.check_result_size(words.len())?;
         let mut uses: Vec<Units> = vec![self.pinned(SGPR, self.entry.return_address, abi::RETURN_ADDRESS)];
         uses.extend((0..).zip(words).map(|(unit, word)| self.pinned(VGPR, Src::word(word), unit)));
-        self.emit(Op::Return, &[], &uses.iter().map(|tuple| &tuple[..]).collect::<Vec<_>>());
+        self.emit_tuples(Op::Return, &[], &uses);
         Ok(())
     }
 }
@@ -167,8 +167,7 @@ impl Selector<'_> {
         if !subtarget::is_callable(info.convention) {
             return Err(self.unsupported(format_args!("a call with calling convention {}", info.convention.0)));
         }
-        let target = self.src(args[0]);
-        let mut uses: Vec<Units> = vec![self.src_in(SGPR, target).units().collect()];
+        let mut uses: Vec<Units> = vec![self.value_in(SGPR, args[0]).units().collect()];
         let mut places = Places::new(self.gpu);
         for (index, &arg) in (0..).zip(&args[1..]) {
             let attributes = info.params.iter().find(|param| param.0 == index).map(|param| param.1).unwrap_or_default();
@@ -182,10 +181,8 @@ impl Selector<'_> {
 
         let results = self.fresh_units(VGPR, self.abi_words(node.ty));
         self.check_result_size(results.len())?;
-        let defs: Vec<[Operand; 1]> = (0..).zip(&results).map(|(unit, result)| [result.fixed(unit)]).collect();
-        let (defs, uses): (Vec<_>, Vec<_>) =
-            (defs.iter().map(|def| &def[..]).collect(), uses.iter().map(|tuple| &tuple[..]).collect());
-        self.emit(Op::Call, &defs, &uses).memory = mir::ORDERS_ALL_MEMORY;
+        let defs: Vec<_> = (0..).zip(&results).map(|(unit, result)| Units::from_slice(&[result.fixed(unit)])).collect();
+        self.emit_tuples(Op::Call, &defs, &uses).memory = mir::ORDERS_ALL_MEMORY;
         self.define_from_words(value, &results);
         Ok(())
     }
@@ -274,8 +271,7 @@ impl Selector<'_> {
     }
 
     pub fn pinned(&mut self, bank: Bank, src: Src, unit: u16) -> Units {
-        let src = self.src_in(bank, src);
-        Src { low: src.low.fixed(unit), ..src }.units().collect()
+        self.src_in(bank, src).fixed(unit).units().collect()
     }
 
     /// A lane mask travels as a number in each lane.

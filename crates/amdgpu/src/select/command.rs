@@ -96,8 +96,7 @@ impl Selector<'_> {
                 self.set_register(first as u16, bits);
             }
             AmdgcnSSleepVar => {
-                let time = self.src(args[0]);
-                let time = self.scalar_src(time);
+                let time = self.scalar_value(args[0]);
                 self.ordered(node, S_SLEEP_VAR, &[time], 0)?
             }
             AmdgcnSPrefetchData | AmdgcnSBufferPrefetchData => self.prefetch(node, args)?,

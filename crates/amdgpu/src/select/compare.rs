@@ -110,8 +110,7 @@ impl Selector<'_> {
             self.defined_by(node.arg(0), Op::And).filter(|masked| is_test && masked.ty.element_bits() <= 32)?;
         let bit = self.constant(masked.arg(1)).filter(|bit| bit.is_power_of_two())?;
         let opcode = if predicate == IntPredicate::Eq { Opcode::S_BITCMP0_B32 } else { Opcode::S_BITCMP1_B32 };
-        let word = self.src(masked.arg(0));
-        Some((opcode, [self.scalar_src(word), Src::imm(bit.ilog2())]))
+        Some((opcode, [self.scalar_value(masked.arg(0)), Src::imm(bit.ilog2())]))
     }
 
     fn define_mask(&mut self, value: Value, mask: Src) {
@@ -221,8 +220,8 @@ impl Selector<'_> {
         let (yes, no) = if is_negated { (no, yes) } else { (yes, no) };
         let is_undefined = |src: Src| src.low.kind() == OperandKind::Undefined;
         let decided = |[yes, no]: [Src; 2]| match () {
-            _ if is_undefined(yes) && no.reading.is_empty() => Some(no),
-            _ => ((is_undefined(no) || yes == no) && yes.reading.is_empty()).then_some(yes),
+            _ if is_undefined(yes) && no.mods.is_empty() => Some(no),
+            _ => ((is_undefined(no) || yes == no) && yes.mods.is_empty()).then_some(yes),
         };
         let words = yes.iter().zip(no).map(|(&yes, &no)| [yes, no]);
         if self.is_scalar(result) {

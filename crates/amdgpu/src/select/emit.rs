@@ -6,18 +6,19 @@ use arrayvec::ArrayVec;
 use planish_amdgpu_isa::{
     self as isa, Accepts, Erratum, Feature, Flags, Format, Modifiers, Opcode, OperandInfo, OperandType,
 };
-use planish_ir::{Block, SymbolId};
+use planish_ir::{Block, SymbolId, Value};
 use planish_machine::{Bank, Memory, Operand, OperandFlags, OperandKind};
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use super::Selector;
-use super::source::{Reading, Src, sign_mask};
+use super::source::{Src, SrcMods, sign_mask};
 use super::values::Units;
 use crate::mir::{self, MaskOp, Op, SGPR, VGPR};
 
 /// Something that the selector computes by itself, and would otherwise compute many times in a block.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Recipe {
+pub enum MemoKey {
     Move(u8, Src),
     /// A copy that is free to be in an even register.
     Even(Src),
@@ -28,16 +29,16 @@ pub enum Recipe {
 
 const MEMO_SIZE: usize = 256;
 
-impl Recipe {
+impl MemoKey {
     #[inline]
     fn slot(self) -> usize {
         FxBuildHasher.hash_one(self) as usize % MEMO_SIZE
     }
 }
 
-/// The latest results of recipes. Forgetting one costs only an instruction.
+/// The latest results. Forgetting one costs only an instruction.
 #[derive(Default)]
-pub struct Memo(Vec<Option<(Block, Recipe, Src)>>);
+pub struct Memo(Vec<Option<(Block, MemoKey, Src)>>);
 
 impl Memo {
     pub fn clear(&mut self) {
@@ -83,7 +84,7 @@ impl ConstantBus {
 
 pub fn is_inline(src: Src, ty: OperandType) -> bool {
     let extend = |bits: u64| if ty == OperandType::Mask && !src.is_pair() { bits as i32 as u64 } else { bits };
-    let is_splat = ty != OperandType::PackedF32 || src.reading.contains(Reading::LOW_FOR_HIGH);
+    let is_splat = ty != OperandType::PackedF32 || src.mods.contains(SrcMods::LOW_FOR_HIGH);
     is_splat && src.bits().is_some_and(|bits| isa::Operand::inline_constant(extend(bits), ty).is_some())
 }
 
@@ -106,11 +107,25 @@ impl Selector<'_> {
         self.push_inst(op, first_operand, defs, uses)
     }
 
+    /// The same for tuples that were collected one by one.
+    pub fn emit_tuples(&mut self, op: Op, defs: &[Units], uses: &[Units]) -> &mut mir::Inst {
+        let [defs, uses] = [defs, uses].map(|list| list.iter().map(|tuple| &tuple[..]).collect::<SmallVec<[_; 8]>>());
+        self.emit(op, &defs, &uses)
+    }
+
     pub fn emit_plain(&mut self, opcode: Opcode, defs: &[Src], uses: &[Src]) -> &mut mir::Inst {
         let first_operand = self.out.operands.len();
         let defs = defs.iter().map(|&src| self.push_src(src)).sum();
         let uses = uses.iter().map(|&src| self.push_src(src)).sum();
         self.push_inst(Op::Machine(opcode), first_operand, defs, uses)
+    }
+
+    /// An instruction whose result takes the registers of `old`, which are of this bank.
+    pub fn emit_over(&mut self, opcode: Opcode, uses: &[Src], bank: Bank, old: Src, modifiers: Modifiers) -> Src {
+        let result = self.fresh(bank, 1 + u32::from(old.is_pair()));
+        let uses: ArrayVec<Src, 4> = uses.iter().copied().chain([old.flagged(OperandFlags::TIED)]).collect();
+        self.emit_plain(opcode, &[result.flagged(OperandFlags::TIED)], &uses).modifiers = modifiers;
+        result
     }
 
     /// A SOPP instruction.
@@ -153,15 +168,15 @@ impl Selector<'_> {
     }
 
     #[inline]
-    fn recall(&self, block: Block, recipe: Recipe) -> Option<Src> {
-        let (made_in, known, result) = self.memo.0[recipe.slot()]?;
-        (made_in == block && known == recipe).then_some(result)
+    fn recall(&self, block: Block, key: MemoKey) -> Option<Src> {
+        let (made_in, known, result) = self.memo.0[key.slot()]?;
+        (made_in == block && known == key).then_some(result)
     }
 
-    pub fn memoized(&mut self, recipe: Recipe, compute: impl FnOnce(&mut Self) -> Src) -> Src {
-        self.recall(self.block, recipe).unwrap_or_else(|| {
+    pub fn memoized(&mut self, key: MemoKey, compute: impl FnOnce(&mut Self) -> Src) -> Src {
+        self.recall(self.block, key).unwrap_or_else(|| {
             let result = compute(self);
-            self.memo.0[recipe.slot()] = Some((self.block, recipe, result));
+            self.memo.0[key.slot()] = Some((self.block, key, result));
             result
         })
     }
@@ -177,13 +192,13 @@ impl Selector<'_> {
             return self.block;
         };
         let preheader = self.func.blocks[loops.header(loops.parent(inner).unwrap_or(inner))].preds[0].block;
-        if self.recall(preheader, Recipe::Move(bank.0, constant)).is_some() {
+        if self.recall(preheader, MemoKey::Move(bank.0, constant)).is_some() {
             return preheader;
         }
         if self.hoisted.preheader.replace(preheader) != Some(preheader) {
             self.hoisted.registers = [0; 2];
         }
-        let bank = usize::from(bank.0);
+        let bank = bank.index();
         self.hoisted.registers[bank] += 1 + u32::from(constant.is_pair());
         if self.hoisted.registers[bank] <= HOISTED_CONSTANTS[bank] { preheader } else { self.block }
     }
@@ -223,7 +238,7 @@ impl Selector<'_> {
     fn move_to(&mut self, bank: Bank, src: Src) -> Src {
         let home = if src.bits().is_some() { self.home_of_constant(bank, src.as_stored()) } else { self.block };
         let block = std::mem::replace(&mut self.block, home);
-        let moved = self.memoized(Recipe::Move(bank.0, src.as_stored()), |s| {
+        let moved = self.memoized(MemoKey::Move(bank.0, src.as_stored()), |s| {
             if src.is_pair() && (src.bits().is_some() || bank == VGPR && src.high.vreg().is_some() && src.is_in(SGPR)) {
                 // One copy, so that it can be one move.
                 let copy = s.fresh(bank, 2);
@@ -233,7 +248,7 @@ impl Selector<'_> {
             Src { low: s.unit_or_copy(bank, src.low), high: s.unit_or_copy(bank, src.high), ..Src::ZERO }
         });
         self.block = block;
-        moved.with(src.reading)
+        moved.with(src.mods)
     }
 
     pub fn tuple_in(&mut self, bank: Bank, units: &[Operand]) -> Units {
@@ -241,6 +256,16 @@ impl Selector<'_> {
             [_] | [_, _] => self.src_in(bank, Src::from_units(units)).units().collect(),
             _ => units.iter().map(|&unit| self.unit_or_copy(bank, unit)).collect(),
         }
+    }
+
+    pub fn value_in(&mut self, bank: Bank, value: Value) -> Src {
+        let src = self.src(value);
+        self.src_in(bank, src)
+    }
+
+    pub fn scalar_value(&mut self, value: Value) -> Src {
+        let src = self.src(value);
+        self.scalar_src(src)
     }
 
     /// As a constant or in SGPRs, and so fit for any scalar instruction that has no other literal.
@@ -337,10 +362,8 @@ impl Selector<'_> {
     pub fn valu_over(&mut self, opcode: Opcode, sources: &[Src], old: Src, modifiers: Modifiers) -> Src {
         let mut sources: ArrayVec<Src, 4> = sources.iter().copied().collect();
         let modifiers = self.legalize_vector(opcode, &mut sources, modifiers);
-        let (old, result) = (self.src_in(VGPR, old), self.fresh(VGPR, 1 + u32::from(old.is_pair())));
-        sources.push(old.flagged(OperandFlags::TIED));
-        self.emit_plain(opcode, &[result.flagged(OperandFlags::TIED)], &sources).modifiers = modifiers;
-        result
+        let old = self.src_in(VGPR, old);
+        self.emit_over(opcode, &sources, VGPR, old, modifiers)
     }
 
     pub fn is_early(&self, opcode: Opcode) -> bool {
@@ -362,8 +385,8 @@ impl Selector<'_> {
         let mut bus =
             ConstantBus { room: if modifiers.is_dpp() { 0 } else { room }, carried: ArrayVec::new(), literal: None };
         for (src, &info) in sources.iter_mut().zip(infos) {
-            if !src.reading.is_empty() {
-                modifiers = self.apply_reading(opcode, src, info, modifiers);
+            if !src.mods.is_empty() {
+                modifiers = self.apply_mods(opcode, src, info, modifiers);
             }
             // Masks and lane numbers have no other place to go, so they board the bus first.
             if !info.accepts.contains(Accepts::VGPR) && !goes_inline(*src, info) {
@@ -393,7 +416,7 @@ impl Selector<'_> {
             let (stored, copy) = (src.as_stored(), self.src_in(SGPR, src).as_stored());
             for same in sources[index..].iter_mut().chain(&mut bus.carried).filter(|other| other.as_stored() == stored)
             {
-                *same = copy.with(same.reading);
+                *same = copy.with(same.mods);
             }
         }
         modifiers
@@ -417,29 +440,29 @@ impl Selector<'_> {
         has_form && self.gpu.has_short_form(opcode) && others_are_plain(sources, index, modifiers)
     }
 
-    /// Turns a source's wishes into modifiers, or into instructions where the opcode lacks them.
-    fn apply_reading(&mut self, opcode: Opcode, src: &mut Src, info: OperandInfo, modifiers: Modifiers) -> Modifiers {
+    /// Turns a source's modifiers into the instruction's, or into more instructions where the opcode lacks them.
+    fn apply_mods(&mut self, opcode: Opcode, src: &mut Src, info: OperandInfo, modifiers: Modifiers) -> Modifiers {
         let (allowed, bit) = (self.gpu.modifiers(opcode), info.modifier_bit());
         let is_packed = opcode.default_modifiers() == Modifiers::PACKED;
         // On a source that is one number, such as a dot product's accumulator, `neg_hi` takes the absolute value.
         let has_two_signs = is_packed && info.ty != OperandType::F32;
         let reaches_half = allowed.op_sel() & bit != 0 && (src.is_in(VGPR) || opcode.format() == Format::Vop3p);
-        if src.reading.contains(Reading::HIGH) && !reaches_half {
-            *src = self.shift_down(src.low, 2).with(src.reading - Reading::HIGH);
+        if src.mods.contains(SrcMods::HIGH) && !reaches_half {
+            *src = self.shift_down(src.low, 2).with(src.mods - SrcMods::HIGH);
         }
-        if src.reading.contains(Reading::ABSOLUTE) && (is_packed || allowed.abs() & bit == 0)
-            || src.reading.contains(Reading::NEGATED) && allowed.neg() & bit == 0
+        if src.mods.contains(SrcMods::ABSOLUTE) && (is_packed || allowed.abs() & bit == 0)
+            || src.mods.contains(SrcMods::NEGATED) && allowed.neg() & bit == 0
         {
-            let signs = Reading::NEGATED | Reading::ABSOLUTE;
-            *src = self.change_sign(*src, sign_mask(info.ty)).with(src.reading - signs);
+            let signs = SrcMods::NEGATED | SrcMods::ABSOLUTE;
+            *src = self.change_sign(*src, sign_mask(info.ty)).with(src.mods - signs);
         }
-        let bit_if = |reading| if src.reading.contains(reading) { bit } else { 0 };
-        let high_bit = if has_two_signs { bit_if(Reading::NEGATED) } else { bit_if(Reading::ABSOLUTE) };
-        let op_sel_hi = modifiers.op_sel_hi() & !bit_if(Reading::LOW_FOR_HIGH) | bit_if(Reading::WIDENED);
+        let bit_if = |mods| if src.mods.contains(mods) { bit } else { 0 };
+        let high_bit = if has_two_signs { bit_if(SrcMods::NEGATED) } else { bit_if(SrcMods::ABSOLUTE) };
+        let op_sel_hi = modifiers.op_sel_hi() & !bit_if(SrcMods::LOW_FOR_HIGH) | bit_if(SrcMods::WIDENED);
         modifiers
-            .with_neg(modifiers.neg() | bit_if(Reading::NEGATED))
+            .with_neg(modifiers.neg() | bit_if(SrcMods::NEGATED))
             .with_abs(modifiers.abs() | high_bit)
-            .with_op_sel(modifiers.op_sel() | bit_if(Reading::HIGH))
+            .with_op_sel(modifiers.op_sel() | bit_if(SrcMods::HIGH))
             .with_op_sel_hi(op_sel_hi)
     }
 

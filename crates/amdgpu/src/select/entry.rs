@@ -72,7 +72,7 @@ impl Selector<'_> {
         let words: Units =
             (first..first + preloaded).map(|unit| self.receive(&mut defs, SGPR, unit.into(), 1).low).collect();
         self.out.properties.preloaded = preloaded;
-        self.emit(mir::Op::Entry, &defs.iter().map(|def| &def[..]).collect::<Vec<_>>(), &[]);
+        self.emit_tuples(mir::Op::Entry, &defs, &[]);
         self.load_arguments(&layout, &words);
     }
 
@@ -100,7 +100,7 @@ impl Selector<'_> {
         let known = defs.iter().find(|def| def[0].is_register_of(bank) && def[0].unit == unit);
         known.map(|def| Src::word(def[0].plain())).unwrap_or_else(|| {
             let src = self.fresh(bank, words);
-            defs.push(Src { low: src.low.fixed(unit), ..src }.units().collect());
+            defs.push(src.fixed(unit).units().collect());
             src
         })
     }
@@ -170,7 +170,7 @@ impl Selector<'_> {
                 let mask = self.mask_from_scc();
                 self.define(value, mask);
             }
-            [unit] => self.define_narrow(value, unit, offset as u32 % 4, Padding::Junk),
+            [unit] => self.define_narrow(value, unit, offset as u32 % 4, Padding::Undefined),
             _ => self.define_units(value, words),
         }
     }

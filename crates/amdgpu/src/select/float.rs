@@ -5,7 +5,7 @@ use planish_ir::{Intrinsic, Kind, Node, Op, Result, Type, Value};
 
 use super::Selector;
 use super::emit::{Alu, is_inline};
-use super::source::{Reading, Src, sign_mask};
+use super::source::{Src, SrcMods, sign_mask};
 use crate::mir::{SGPR, VGPR};
 
 /// An operation's vector opcodes for `half`, `float` and `double`, its packed ones for the first two, and its scalar
@@ -60,9 +60,9 @@ fn operand_type(ty: Type) -> OperandType {
 }
 
 /// How a packed source is read if each result takes its high half, or does not.
-fn halves_read(high_for_low: bool, high_for_high: bool) -> Reading {
-    let flag = |flag, is_set| if is_set { flag } else { Reading::empty() };
-    flag(Reading::HIGH, high_for_low) | flag(Reading::LOW_FOR_HIGH, !high_for_high)
+fn halves_read(high_for_low: bool, high_for_high: bool) -> SrcMods {
+    let flag = |flag, is_set| if is_set { flag } else { SrcMods::empty() };
+    flag(SrcMods::HIGH, high_for_low) | flag(SrcMods::LOW_FOR_HIGH, !high_for_high)
 }
 
 /// An inline constant of which selectors make these two halves.
@@ -79,35 +79,35 @@ pub fn inline_halves(halves: [u16; 2], ty: OperandType) -> Option<Src> {
 /// Sources.
 impl Selector<'_> {
     /// Takes off negations and absolute values, and says what they come to.
-    pub fn strip_signs(&self, mut value: Value, mut reading: Reading) -> (Value, Reading) {
+    pub fn strip_signs(&self, mut value: Value, mut mods: SrcMods) -> (Value, SrcMods) {
         while let Some(node) = self.definition(value) {
             match node.op {
-                Op::FNeg if reading.contains(Reading::ABSOLUTE) => {}
-                Op::FNeg => reading ^= Reading::NEGATED,
-                Op::Intrinsic(Intrinsic::Fabs) if !node.ty.is_vector() => reading |= Reading::ABSOLUTE,
+                Op::FNeg if mods.contains(SrcMods::ABSOLUTE) => {}
+                Op::FNeg => mods ^= SrcMods::NEGATED,
+                Op::Intrinsic(Intrinsic::Fabs) if !node.ty.is_vector() => mods |= SrcMods::ABSOLUTE,
                 _ => break,
             }
             value = node.arg(0);
         }
-        (value, reading)
+        (value, mods)
     }
 
     /// A source for a vector instruction that takes floats.
     #[inline]
     pub fn float_src(&mut self, value: Value) -> Src {
-        let (value, reading) = self.strip_signs(value, Reading::empty());
+        let (value, mods) = self.strip_signs(value, SrcMods::empty());
         let src = match self.func[value].ty {
             Type::F16 => self.half_src(value),
             ty if ty.is_vector() => self.packed_src(value),
             _ => self.src(value),
         };
-        src.with(reading)
+        src.with(mods)
     }
 
     /// A 16-bit value in whichever half it is.
     pub fn half_src(&mut self, value: Value) -> Src {
         match self.byte_of(value, 0) {
-            (unit, 2) if unit.vreg().is_some() => Src::word(unit).with(Reading::HIGH),
+            (unit, 2) if unit.vreg().is_some() => Src::word(unit).with(SrcMods::HIGH),
             _ => self.src(value),
         }
     }
@@ -140,7 +140,7 @@ impl Selector<'_> {
 
     /// Does what a source's sign modifiers ask, with integer instructions.
     pub fn change_sign(&mut self, src: Src, signs: u64) -> Src {
-        let (op, mask) = match (src.reading.contains(Reading::NEGATED), src.reading.contains(Reading::ABSOLUTE)) {
+        let (op, mask) = match (src.mods.contains(SrcMods::NEGATED), src.mods.contains(SrcMods::ABSOLUTE)) {
             (false, false) => return src.as_stored(),
             (true, false) => (Alu::XOR, signs),
             (false, true) => (Alu::AND, !signs),
@@ -160,9 +160,9 @@ impl Selector<'_> {
     pub fn float(&mut self, value: Value, node: &Node) -> Result<()> {
         let result = match node.op {
             Op::FNeg | Op::Intrinsic(Intrinsic::Fabs) if self.byte_size(node.ty) <= 8 => {
-                let own = if node.op == Op::FNeg { Reading::NEGATED } else { Reading::ABSOLUTE };
-                let (source, reading) = self.strip_signs(node.arg(0), own);
-                let source = self.src(source).with(reading);
+                let own = if node.op == Op::FNeg { SrcMods::NEGATED } else { SrcMods::ABSOLUTE };
+                let (source, mods) = self.strip_signs(node.arg(0), own);
+                let source = self.src(source).with(mods);
                 self.change_sign(source, sign_mask(operand_type(node.ty)))
             }
             Op::Intrinsic(Intrinsic::Copysign) if !node.ty.is_vector() => self.copy_sign(node),
@@ -246,9 +246,7 @@ impl Selector<'_> {
         let args = self.func.args(value);
         let mut sources = [0, 1, 2].map(|index| self.float_src(args[index]));
         let modifiers = self.legalize_vector(opcode, &mut sources, Default::default());
-        let flag = self.src(args[3]);
-        let mut flag = self.src_in(SGPR, flag);
-        flag.low = flag.low.fixed(planish_amdgpu_isa::Registers::VCC);
+        let flag = self.value_in(SGPR, args[3]).fixed(planish_amdgpu_isa::Registers::VCC);
         let result = self.fresh(VGPR, self.unit_count(node.ty) as u32);
         self.emit_plain(opcode, &[result], &[sources[0], sources[1], sources[2], flag]).modifiers = modifiers;
         self.define(value, result);

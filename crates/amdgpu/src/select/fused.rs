@@ -2,18 +2,18 @@
 
 use planish_amdgpu_isa::{self as isa, Feature, InlineFloat, Modifiers, Opcode, OperandType};
 use planish_ir::{Flags, Intrinsic, Node, Op, Type, Value};
-use planish_machine::{Operand, OperandFlags};
+use planish_machine::Operand;
 
 use super::Selector;
 use super::emit::is_inline;
-use super::source::{Reading, Src};
+use super::source::{Src, SrcMods};
 use crate::mir::{SGPR, VGPR};
 
 const FMA: Op = Op::Intrinsic(Intrinsic::Fma);
 
 /// The values that an operation multiplies and adds, each with the sign that it is given.
 struct Terms {
-    terms: [(Term, Reading); 3],
+    terms: [(Term, SrcMods); 3],
     /// Whether a product and a sum of the source were joined, and if so whether they may be rounded once.
     joined: Option<bool>,
 }
@@ -29,7 +29,7 @@ impl Selector<'_> {
     pub fn multiply_add_floats(&mut self, node: &Node) -> Option<Src> {
         let Terms { terms, joined } = self.terms(node)?;
         let is_widened =
-            |&(term, _): &(Term, Reading)| matches!(term, Term::Of(value) if self.widened_half(value).is_some());
+            |&(term, _): &(Term, SrcMods)| matches!(term, Term::Of(value) if self.widened_half(value).is_some());
         let may_mix = node.ty == Type::F32 && !self.gpu.has(Feature::AvoidMixedFma);
         if may_mix && joined != Some(false) && terms.iter().any(is_widened) {
             let sources = terms.map(|term| self.mixed_src(term));
@@ -55,17 +55,17 @@ impl Selector<'_> {
     /// Multiplying by one and adding minus zero are exact.
     fn terms(&self, node: &Node) -> Option<Terms> {
         const ONE: Term = Term::Constant(Src::imm(1f32.to_bits()));
-        let plain = Reading::empty();
+        let plain = SrcMods::empty();
         let arg = |index| {
-            (Term::Of(node.arg(index)), if index == 1 && node.op == Op::FSub { Reading::NEGATED } else { plain })
+            (Term::Of(node.arg(index)), if index == 1 && node.op == Op::FSub { SrcMods::NEGATED } else { plain })
         };
         let terms = match node.op {
-            Op::FAdd | Op::FSub if let Some((side, factors, reading, may_fuse)) = self.joinable_product(node) => {
-                let terms = [(Term::Of(factors.arg(0)), reading), (Term::Of(factors.arg(1)), plain), arg(1 - side)];
+            Op::FAdd | Op::FSub if let Some((side, factors, mods, may_fuse)) = self.joinable_product(node) => {
+                let terms = [(Term::Of(factors.arg(0)), mods), (Term::Of(factors.arg(1)), plain), arg(1 - side)];
                 return Some(Terms { terms, joined: Some(may_fuse) });
             }
             Op::FAdd | Op::FSub => [arg(0), (ONE, plain), arg(1)],
-            Op::FMul => [arg(0), arg(1), (Term::Constant(Src::ZERO), Reading::NEGATED)],
+            Op::FMul => [arg(0), arg(1), (Term::Constant(Src::ZERO), SrcMods::NEGATED)],
             FMA | Op::Intrinsic(Intrinsic::Fmuladd) => [0, 1, 2].map(arg),
             _ => return None,
         };
@@ -74,43 +74,42 @@ impl Selector<'_> {
 
     /// The side of a sum that is a product, with its sign. Either both may be contracted, or the chip has an
     /// instruction that rounds as the two would.
-    fn joinable_product(&self, sum: &Node) -> Option<(usize, &Node, Reading, bool)> {
+    fn joinable_product(&self, sum: &Node) -> Option<(usize, &Node, SrcMods, bool)> {
         let has_unfused = sum.ty == Type::F32 && self.flushes_floats && self.gpu.supports(Opcode::V_MAD_F32);
         let candidates = [0, 1].into_iter().filter_map(|side| {
-            let sign = if side == 1 && sum.op == Op::FSub { Reading::NEGATED } else { Reading::empty() };
-            let (product, reading) = self.strip_signs(sum.arg(side), sign);
+            let sign = if side == 1 && sum.op == Op::FSub { SrcMods::NEGATED } else { SrcMods::empty() };
+            let (product, mods) = self.strip_signs(sum.arg(side), sign);
             let factors = self.defined_by(product, Op::FMul)?;
             let may_fuse = (sum.flags & factors.flags).contains(Flags::CONTRACT);
-            let is_suitable =
-                (may_fuse || has_unfused) && self.is_local(product) && !reading.contains(Reading::ABSOLUTE);
-            is_suitable.then_some((self.uses(product), (side, factors, reading, may_fuse)))
+            let is_suitable = (may_fuse || has_unfused) && self.is_local(product) && !mods.contains(SrcMods::ABSOLUTE);
+            is_suitable.then_some((self.uses(product), (side, factors, mods, may_fuse)))
         });
         candidates.min_by_key(|&(uses, _)| uses).map(|(_, product)| product)
     }
 
     /// A `half` that is widened for few enough users that each may as well do it.
-    fn widened_half(&self, value: Value) -> Option<(Value, Reading)> {
+    fn widened_half(&self, value: Value) -> Option<(Value, SrcMods)> {
         const MOST_USERS: u32 = 2;
-        let (wide, reading) = self.strip_signs(value, Reading::empty());
+        let (wide, mods) = self.strip_signs(value, SrcMods::empty());
         let widening =
             self.defined_by(wide, Op::FpExt).filter(|_| self.uses(wide) <= MOST_USERS && self.is_local(wide))?;
-        Some(self.strip_signs(widening.arg(0), reading)).filter(|&(narrow, _)| self.func[narrow].ty == Type::F16)
+        Some(self.strip_signs(widening.arg(0), mods)).filter(|&(narrow, _)| self.func[narrow].ty == Type::F16)
     }
 
-    fn term_src(&mut self, (term, sign): (Term, Reading)) -> Src {
+    fn term_src(&mut self, (term, sign): (Term, SrcMods)) -> Src {
         let src = match term {
             Term::Of(value) => self.float_src(value),
             Term::Constant(src) => src,
         };
-        Src { reading: src.reading ^ sign, ..src }
+        Src { mods: src.mods ^ sign, ..src }
     }
 
     /// An inline constant is given as a half: see [`isa::Erratum::MixConstant`].
-    fn mixed_src(&mut self, (term, sign): (Term, Reading)) -> Src {
+    fn mixed_src(&mut self, (term, sign): (Term, SrcMods)) -> Src {
         if let Term::Of(value) = term
-            && let Some((narrow, reading)) = self.widened_half(value)
+            && let Some((narrow, mods)) = self.widened_half(value)
         {
-            return self.half_src(narrow).with((reading ^ sign) | Reading::WIDENED);
+            return self.half_src(narrow).with((mods ^ sign) | SrcMods::WIDENED);
         }
         let src = self.term_src((term, sign));
         let Some(bits) = src.bits() else { return src };
@@ -120,7 +119,7 @@ impl Selector<'_> {
                 if number != InlineFloat::InvTwoPi
                     && let Some(half) = code.inline_bits(OperandType::F16) =>
             {
-                Src::imm(half as u32).with(src.reading | Reading::WIDENED)
+                Src::imm(half as u32).with(src.mods | SrcMods::WIDENED)
             }
             _ => self.src_in(SGPR, src),
         }
@@ -153,13 +152,7 @@ impl Selector<'_> {
             _ => {
                 let opcode = if ty == Type::F32 { Opcode::S_FMAC_F32 } else { Opcode::S_FMAC_F16 };
                 let ([a, b], addend) = (self.scalar_sources(opcode, factors), self.src_in(SGPR, addend));
-                let result = self.fresh(SGPR, 1);
-                self.emit_plain(
-                    opcode,
-                    &[result.flagged(OperandFlags::TIED)],
-                    &[a, b, addend.flagged(OperandFlags::TIED)],
-                );
-                result
+                self.emit_over(opcode, &[a, b], SGPR, addend, Modifiers::NONE)
             }
         }
     }

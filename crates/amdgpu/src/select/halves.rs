@@ -53,9 +53,9 @@ fn is_signed(op: Op) -> bool {
 
 impl Selector<'_> {
     /// The 16-bit instruction, where the one on words would need its sources moved or extended first.
-    pub fn half(&mut self, value: Value, node: &Node, ignores_junk: bool) -> Option<Src> {
+    pub fn half(&mut self, value: Value, node: &Node, ignores_high_bits: bool) -> Option<Src> {
         let (opcode, args) = (opcode(node.op).filter(|_| !self.is_scalar(value))?, [node.arg(0), node.arg(1)]);
-        let suits_word = match ignores_junk {
+        let suits_word = match ignores_high_bits {
             true => !self.gpu.has(Feature::True16) || args.iter().all(|&arg| self.byte_of(arg, 0).1 == 0),
             false => {
                 let extracts = is_shift(node.op) && self.constant(args[1]).is_some();
@@ -69,7 +69,7 @@ impl Selector<'_> {
         Some(self.valu(opcode, &if is_shift(node.op) { [b, a] } else { [a, b] }))
     }
 
-    /// An operation that would see junk above its sources, done on words.
+    /// An operation that would see the undefined bits above its sources, done on words.
     pub fn extended_operation(&mut self, value: Value, node: &Node, alu: Alu) {
         let signed = is_signed(node.op);
         let (unit, byte) = self.byte_of(node.arg(0), 0);

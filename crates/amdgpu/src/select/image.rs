@@ -8,7 +8,7 @@ use super::Selector;
 use super::packing::Byte;
 use super::source::Src;
 use super::values::Units;
-use crate::mir::{self, Manner, SGPR, VGPR, space};
+use crate::mir::{self, Qualifier, SGPR, VGPR, space};
 
 /// The dimensions that gfx9 must be told have layers.
 const LAYERED: [u8; 4] = [3, 4, 5, 7];
@@ -121,16 +121,12 @@ impl Selector<'_> {
             let old = if is_atomic { 0 } else { uses.len() - 1 };
             (def[0], uses[old][0]) = (def[0].with(OperandFlags::TIED), uses[old][0].with(OperandFlags::TIED));
         }
-        let inst = self.emit(
-            mir::Op::Machine(opcode),
-            &[&def[..]][..opcode.defs()],
-            &uses.iter().map(|tuple| &tuple[..]).collect::<Vec<_>>(),
-        );
+        let inst = self.emit_tuples(mir::Op::Machine(opcode), &[def][..opcode.defs()], &uses);
         inst.modifiers = modifiers;
         inst.memory =
             Memory { reads: space::GLOBAL, writes: if data.is_empty() { 0 } else { space::GLOBAL }, object: 0 };
         if image.intrinsic() == Intrinsic::AmdgcnImageReadInQuads && self.subtarget.is_pixel_shader() {
-            self.qualify_last(opcode, Manner::InQuads);
+            self.qualify_last(opcode, Qualifier::InQuads);
             self.out.properties.has_whole_quad_mode = true;
         }
         let status = if has_status { result.pop() } else { None };

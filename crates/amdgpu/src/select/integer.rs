@@ -48,7 +48,7 @@ impl Selector<'_> {
     pub fn integer(&mut self, value: Value, node: &Node) -> Result<()> {
         let (alu, packed) = opcodes(node.op).ok_or_else(|| self.refuse(node))?;
         let is_logic = matches!(node.op, Op::And | Op::Or | Op::Xor);
-        let ignores_junk = is_logic || matches!(node.op, Op::Add | Op::Sub | Op::Mul | Op::Shl);
+        let ignores_high_bits = is_logic || matches!(node.op, Op::Add | Op::Sub | Op::Mul | Op::Shl);
         let result = match self.module.layout.bits(node.ty) {
             1 if is_logic => self.mask_logic(node),
             _ if node.ty.is_vector() && is_logic => {
@@ -64,8 +64,8 @@ impl Selector<'_> {
             }
             64 => self.wide(value, node, alu)?,
             32 => self.word(value, node, alu),
-            16 if let Some(result) = self.half(value, node, ignores_junk) => result,
-            8 | 16 if ignores_junk => self.word(value, node, alu),
+            16 if let Some(result) = self.half(value, node, ignores_high_bits) => result,
+            8 | 16 if ignores_high_bits => self.word(value, node, alu),
             16 => {
                 self.extended_operation(value, node, alu);
                 return Ok(());

@@ -30,19 +30,6 @@ impl Selector<'_> {
             AmdgcnDivScale => self.scale_for_division(value, node),
             AmdgcnDivFmas => self.finish_division(value, node),
             AmdgcnAddrspacecastNonnull => self.cast_pointer(value, node.arg(0), false),
-            AmdgcnStrictWwm | AmdgcnWwm | AmdgcnSetInactive | AmdgcnBallot | AmdgcnInverseBallot | AmdgcnWqmVote => {
-                self.lane_operation(value, node, intrinsic)
-            }
-            AmdgcnReadfirstlane | AmdgcnReadlane | AmdgcnWritelane | AmdgcnUpdateDpp | AmdgcnMovDpp | AmdgcnMovDpp8 => {
-                self.lane_operation(value, node, intrinsic)
-            }
-            AmdgcnPermlane16 | AmdgcnPermlanex16 | AmdgcnPermlane64 | AmdgcnPermlane16Swap | AmdgcnPermlane32Swap => {
-                self.lane_operation(value, node, intrinsic)
-            }
-            AmdgcnDsSwizzle | AmdgcnDsPermute | AmdgcnDsBpermute | AmdgcnDsBpermuteFiB32 => {
-                self.lane_operation(value, node, intrinsic)
-            }
-            AmdgcnSBitreplicate | AmdgcnSQuadmask | AmdgcnSWqm => self.lane_operation(value, node, intrinsic),
             Pinned => {
                 let units = self.units(node.arg(0));
                 self.out.properties.sets_rounding = true;
@@ -63,8 +50,8 @@ impl Selector<'_> {
             AmdgcnGlobalAtomicFmaxNum
             | AmdgcnGlobalAtomicFminNum
             | AmdgcnFlatAtomicFmaxNum
-            | AmdgcnFlatAtomicFminNum => self.special_atomic(value, node, intrinsic),
-            AmdgcnGlobalAtomicOrderedAddB64 => self.special_atomic(value, node, intrinsic),
+            | AmdgcnFlatAtomicFminNum
+            | AmdgcnGlobalAtomicOrderedAddB64 => self.special_atomic(value, node, intrinsic),
             _ if let Some(opcode) = super::transfer::transposing_load(intrinsic) => {
                 self.load_transposed(value, node, opcode)
             }
@@ -72,6 +59,7 @@ impl Selector<'_> {
                 self.read_input(value, intrinsic, input);
                 Ok(())
             }
+            _ if self.lane_operation(value, node, intrinsic)? => Ok(()),
             _ if self.query(value, node, intrinsic) || self.command(value, node, intrinsic)? => Ok(()),
             _ if let Some(access) = BufferAccess::of(intrinsic) => self.buffer_access(value, node, access),
             _ => self.direct(value, node, intrinsic),

@@ -11,7 +11,8 @@ use super::values::Units;
 use crate::mir::{self, MaskOp, SGPR, VGPR};
 
 impl Selector<'_> {
-    pub fn lane_operation(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<()> {
+    /// False if the intrinsic is none of these.
+    pub fn lane_operation(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<bool> {
         use Intrinsic::*;
         let args = self.func.args(value);
         let units = match intrinsic {
@@ -85,10 +86,11 @@ impl Selector<'_> {
             AmdgcnDsPermute => self.through_lds(node, Opcode::DS_PERMUTE_B32, args, 0)?,
             AmdgcnDsBpermute => self.through_lds(node, Opcode::DS_BPERMUTE_B32, args, 0)?,
             AmdgcnDsBpermuteFiB32 => self.through_lds(node, Opcode::DS_BPERMUTE_FI_B32, args, 0)?,
-            _ => return Err(self.refuse(node)),
+            AmdgcnInverseBallot => return Err(self.refuse(node)),
+            _ => return Ok(false),
         };
         self.define_units(value, &units);
-        Ok(())
+        Ok(true)
     }
 
     /// `llvm.amdgcn.wqm`: a copy that marks how far whole quads must run.
@@ -99,7 +101,7 @@ impl Selector<'_> {
         self.out.properties.has_whole_quad_mode = true;
         let units = self.each_word(node.arg(0), |s, _, word| {
             let copy = s.valu(Opcode::V_MOV_B32, &[word]);
-            s.qualify_last(Opcode::V_MOV_B32, mir::Manner::InQuads);
+            s.qualify_last(Opcode::V_MOV_B32, mir::Qualifier::InQuads);
             copy
         });
         self.define_units(value, &units);
@@ -138,17 +140,12 @@ impl Selector<'_> {
     fn write_lane(&mut self, word: Src, lane: Src, old: Src) -> Src {
         let [word, mut lane] =
             [word, lane].map(|src| if is_inline(src, OperandType::I32) { src } else { self.src_in(SGPR, src) });
-        let (old, result) = (self.src_in(VGPR, old), self.fresh(VGPR, 1));
+        let old = self.src_in(VGPR, old);
         if self.gpu.constant_bus_limit(Opcode::V_WRITELANE_B32) == 1 && word.is_in(SGPR) && lane.is_in(SGPR) {
             self.set_m0(lane);
             lane = Src::M0;
         }
-        self.emit_plain(
-            Opcode::V_WRITELANE_B32,
-            &[result.flagged(OperandFlags::TIED)],
-            &[word, lane, old.flagged(OperandFlags::TIED)],
-        );
-        result
+        self.emit_over(Opcode::V_WRITELANE_B32, &[word, lane], VGPR, old, Modifiers::NONE)
     }
 
     fn move_by_dpp(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<Units> {
@@ -179,10 +176,7 @@ impl Selector<'_> {
     fn swap_lanes(&mut self, value: Value, node: &Node, opcode: Opcode) -> Result<Units> {
         self.require(node, opcode)?;
         let args = self.func.args(value);
-        let inputs = [0, 1].map(|index| {
-            let src = self.src(args[index]);
-            self.src_in(VGPR, src).flagged(OperandFlags::TIED)
-        });
+        let inputs = [0, 1].map(|index| self.value_in(VGPR, args[index]).flagged(OperandFlags::TIED));
         let results = [(); 2].map(|()| self.fresh(VGPR, 1));
         let modifiers = Modifiers::NONE.with_op_sel((self.immediate(args[2]) | self.immediate(args[3]) << 1) as u8);
         self.emit_plain(opcode, &results.map(|result| result.flagged(OperandFlags::TIED)), &inputs).modifiers =
@@ -193,11 +187,7 @@ impl Selector<'_> {
     /// An instruction that uses the LDS crossbar, but no memory.
     fn through_lds(&mut self, node: &Node, opcode: Opcode, args: &[Value], offset: u16) -> Result<Units> {
         self.require(node, opcode)?;
-        let mut sources = arrayvec::ArrayVec::<Src, 2>::new();
-        for &arg in args {
-            let src = self.src(arg);
-            sources.push(self.src_in(VGPR, src));
-        }
+        let sources: arrayvec::ArrayVec<Src, 2> = args.iter().map(|&arg| self.value_in(VGPR, arg)).collect();
         let result = self.fresh(VGPR, 1);
         self.emit_plain(opcode, &[result], &sources).modifiers = Modifiers::NONE.with_offset(offset.into());
         Ok(result.units().collect())

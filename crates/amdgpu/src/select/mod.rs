@@ -6,7 +6,7 @@
 //!
 //! A value's [`Level`] says which unit should compute it. That is only a choice of cost: a uniform value in a VGPR is
 //! read back where a scalar is needed. An `i1` is always a lane mask, whose bits for inactive lanes mean nothing, and
-//! a value narrower than 32 bits leaves junk in the rest of its register.
+//! a value narrower than 32 bits leaves the rest of its register undefined.
 
 mod address;
 mod alias;
@@ -150,7 +150,7 @@ pub fn run(
         for &value in &data.insts {
             selector.position = func[value].position;
             selector.select(value, &func[value])?;
-            selector.keep_for_later_turns(value);
+            selector.copy_out_of_loop(value);
             selector.previous = Some(value);
         }
     }

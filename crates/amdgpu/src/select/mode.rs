@@ -7,7 +7,7 @@ use planish_ir::{Intrinsic, Node, Result, Type, Value};
 use super::Selector;
 use super::emit::Alu;
 use super::source::Src;
-use crate::mir::{self, Manner, SGPR};
+use crate::mir::{self, Qualifier, SGPR};
 
 use Opcode::*;
 
@@ -41,16 +41,16 @@ const ROUNDS_TABLES: (u64, u64) = {
 };
 
 impl Selector<'_> {
-    fn valu_in(&mut self, manner: Manner, opcode: Opcode, sources: &[Src]) -> Src {
+    fn valu_in(&mut self, qualifier: Qualifier, opcode: Opcode, sources: &[Src]) -> Src {
         let result = self.valu(opcode, sources);
-        self.qualify_last(opcode, manner);
+        self.qualify_last(opcode, qualifier);
         self.out.properties.needs_mode = true;
         result
     }
 
-    pub fn qualify_last(&mut self, opcode: Opcode, manner: Manner) {
+    pub fn qualify_last(&mut self, opcode: Opcode, qualifier: Qualifier) {
         let last = self.out.blocks[self.block].insts.last_mut().expect("an instruction was just written");
-        last.opcode = mir::Op::Qualified(opcode, manner);
+        last.opcode = mir::Op::Qualified(opcode, qualifier);
     }
 
     pub fn narrow_toward(&mut self, value: Value, node: &Node) -> Result<()> {
@@ -61,8 +61,8 @@ impl Selector<'_> {
         let source = self.float_src(node.arg(0));
         let result = match node.ty {
             Type::F16 if direction == TOWARD_ZERO => self.valu(V_CVT_PK_RTZ_F16_F32, &[source, Src::ZERO]),
-            Type::F16 => self.valu_in(Manner::Rounded(direction), V_CVT_F16_F32, &[source]),
-            _ => self.valu_in(Manner::Rounded(direction), V_CVT_F32_F64, &[source]),
+            Type::F16 => self.valu_in(Qualifier::Rounded(direction), V_CVT_F16_F32, &[source]),
+            _ => self.valu_in(Qualifier::Rounded(direction), V_CVT_F32_F64, &[source]),
         };
         self.define(value, result);
         Ok(())
@@ -70,25 +70,21 @@ impl Selector<'_> {
 
     /// A correctly rounded `float` quotient where denormals are flushed. Its inner steps need them.
     pub fn divide_with_denormals(&mut self, value: Value, node: &Node) -> Result<()> {
-        let [x, y] = [0, 1].map(|index| {
-            let src = self.src(node.arg(index));
-            self.src_in(mir::VGPR, src)
-        });
+        let [x, y] = [0, 1].map(|index| self.value_in(mir::VGPR, node.arg(index)));
         let [divisor, _] = self.valu_with(V_DIV_SCALE_F32, &[y, y, x], Modifiers::NONE);
         let estimate = self.valu(V_RCP_F32, &[divisor]);
         let [dividend, flag] = self.valu_with(V_DIV_SCALE_F32, &[x, y, x], Modifiers::NONE);
         self.prefer_vcc(flag);
 
-        let fma = |s: &mut Self, sources: [Src; 3]| s.valu_in(Manner::WithDenormals, V_FMA_F32, &sources);
+        let fma = |s: &mut Self, sources: [Src; 3]| s.valu_in(Qualifier::WithDenormals, V_FMA_F32, &sources);
         let error = fma(self, [divisor.negated(), estimate, Src::imm(1f32.to_bits())]);
         let inverse = fma(self, [error, estimate, estimate]);
-        let quotient = self.valu_in(Manner::WithDenormals, V_MUL_F32, &[dividend, inverse]);
+        let quotient = self.valu_in(Qualifier::WithDenormals, V_MUL_F32, &[dividend, inverse]);
         let rest = fma(self, [divisor.negated(), quotient, dividend]);
         let quotient = fma(self, [rest, inverse, quotient]);
         let rest = fma(self, [divisor.negated(), quotient, dividend]);
 
-        let (scaled, flag) =
-            (self.fresh(mir::VGPR, 1), Src { low: flag.low.fixed(planish_amdgpu_isa::Registers::VCC), ..flag });
+        let (scaled, flag) = (self.fresh(mir::VGPR, 1), flag.fixed(planish_amdgpu_isa::Registers::VCC));
         self.emit_plain(V_DIV_FMAS_F32, &[scaled], &[rest, inverse, quotient, flag]);
         let result = self.valu(V_DIV_FIXUP_F32, &[scaled, y, x]);
         self.define(value, result);

@@ -5,7 +5,7 @@ use planish_ir::{Function, Node, Op, Result, Type, Value};
 use planish_machine::{Operand, OperandKind};
 
 use super::Selector;
-use super::emit::{Alu, Recipe};
+use super::emit::{Alu, MemoKey};
 use super::source::Src;
 use super::values::{Padding, Units};
 use crate::mir::VGPR;
@@ -79,7 +79,7 @@ impl Selector<'_> {
         }
         let (unit, byte) = self.byte_of(whole, start);
         let is_all = size == self.byte_size(self.func[whole].ty);
-        let padding = if is_all { self.padding(whole) } else { Padding::Junk };
+        let padding = if is_all { self.padding(whole) } else { Padding::Undefined };
         match unit.kind() {
             OperandKind::Immediate => {
                 self.define(value, Src::imm((unit.payload >> (8 * byte)) & (u32::MAX >> (32 - 8 * size))))
@@ -181,7 +181,7 @@ impl Selector<'_> {
         }
         let (low, high) = (Src::word(low), Src::word(high));
         let bits = u32::from_le_bytes(selector.map(|byte| byte.unwrap_or(Z)));
-        let packed = self.memoized(Recipe::Permute(Src::pair(low, high), bits), |s| {
+        let packed = self.memoized(MemoKey::Permute(Src::pair(low, high), bits), |s| {
             const SHIFTS: [([u8; 4], Alu, u32); 8] = [
                 ([1, 2, 3, Z], Alu::LSHR, 8),
                 ([2, 3, Z, Z], Alu::LSHR, 16),

@@ -8,8 +8,8 @@ use planish_amdgpu_isa::{Erratum, Opcode, OperandType};
 use planish_machine::{Operand, OperandKind};
 
 use super::Selector;
-use super::emit::{Recipe, is_inline};
-use super::source::{Reading, Src};
+use super::emit::{MemoKey, is_inline};
+use super::source::{Src, SrcMods};
 use crate::mir::{SGPR, VGPR};
 
 /// For each register, the pair that it was first put in.
@@ -36,10 +36,10 @@ impl Pairs {
 
     /// How a packed instruction can read two words where they are.
     fn source(&self, src: Src) -> Option<Src> {
-        let ((low, high), signs) = (src.halves(), src.reading);
+        let ((low, high), signs) = (src.halves(), src.mods);
         let is_undefined = |half: Src| half.low.kind() == OperandKind::Undefined;
         if low == high || is_undefined(low) || is_undefined(high) {
-            return Some(if is_undefined(low) { high } else { low }.with(signs | Reading::LOW_FOR_HIGH));
+            return Some(if is_undefined(low) { high } else { low }.with(signs | SrcMods::LOW_FOR_HIGH));
         }
         if src.bits().is_some() {
             return Some(src);
@@ -48,7 +48,7 @@ impl Pairs {
         match self.of(low.low).or(self.of(high.low)) {
             _ if low.low.bank() != high.low.bank() => None,
             Some([first, second]) if numbers == [second, first] => {
-                Some(Src::pair(high, low).with(signs | Reading::HIGH | Reading::LOW_FOR_HIGH))
+                Some(Src::pair(high, low).with(signs | SrcMods::HIGH | SrcMods::LOW_FOR_HIGH))
             }
             pair => pair.is_none_or(|pair| pair == numbers).then_some(src),
         }
@@ -68,13 +68,13 @@ impl Selector<'_> {
             if opcode == Opcode::V_PK_FMA_F32 && self.gpu.has_erratum(Erratum::PackedFmaHighSecond) { 2 } else { 0 };
         if let Some(mut packed) =
             sources.iter().map(|&src| self.pairs.source(src)).collect::<Option<ArrayVec<Src, 3>>>()
-            && !packed[..factors].iter().any(|factor| factor.reading.contains(Reading::HIGH))
+            && !packed[..factors].iter().any(|factor| factor.mods.contains(SrcMods::HIGH))
         {
             packed[..factors].iter_mut().for_each(|factor| *factor = self.in_even_register(*factor));
             return self.valu(opcode, &packed);
         }
         let [low, high] = [false, true].map(|is_high| {
-            let lane = |src: &Src| Src::word(if is_high { src.high } else { src.low }).with(src.reading);
+            let lane = |src: &Src| Src::word(if is_high { src.high } else { src.low }).with(src.mods);
             self.valu(plain, &sources.iter().map(lane).collect::<ArrayVec<Src, 3>>())
         });
         Src::pair(low, high)
@@ -90,7 +90,7 @@ impl Selector<'_> {
         let is_odd =
             word.low.vreg().is_none() || self.pairs.of(word.low).is_some_and(|[_, high]| high == word.low.payload);
         let even =
-            if is_odd { self.memoized(Recipe::Even(word), |s| Src::word(s.copy_unit(bank, word.low))) } else { word };
-        Src::pair(even, Src::word(Operand::undefined(bank))).with(src.reading)
+            if is_odd { self.memoized(MemoKey::Even(word), |s| Src::word(s.copy_unit(bank, word.low))) } else { word };
+        Src::pair(even, Src::word(Operand::undefined(bank))).with(src.mods)
     }
 }

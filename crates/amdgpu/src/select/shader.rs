@@ -26,7 +26,7 @@ impl Selector<'_> {
             }
             received.push((value, words));
         }
-        self.emit(Op::Entry, &defs.iter().map(|def| &def[..]).collect::<Vec<_>>(), &[]);
+        self.emit_tuples(Op::Entry, &defs, &[]);
         received.iter().for_each(|(value, words)| self.define_from_words(*value, words));
         Ok(())
     }
@@ -47,7 +47,7 @@ impl Selector<'_> {
         if uses.is_empty() {
             self.emit_control(Opcode::S_ENDPGM, 0);
         } else {
-            self.emit(Op::Return, &[], &uses.iter().map(|tuple| &tuple[..]).collect::<Vec<_>>());
+            self.emit_tuples(Op::Return, &[], &uses);
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::mir::{self, SGPR, VGPR};
 bitflags::bitflags! {
     /// What a source asks of the instruction that reads it. One that cannot do it gets a prepared copy.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Reading: u8 {
+    pub struct SrcMods: u8 {
         const NEGATED = 1 << 0;
         const ABSOLUTE = 1 << 1;
         /// The high half; of a packed source, for the low result.
@@ -25,7 +25,7 @@ pub struct Src {
     pub low: Operand,
     /// Absent unless the source has 64 bits.
     pub high: Operand,
-    pub reading: Reading,
+    pub mods: SrcMods,
 }
 
 impl Default for Src {
@@ -41,7 +41,7 @@ impl Src {
 
     #[inline]
     pub const fn word(low: Operand) -> Src {
-        Src { low, high: Operand::ABSENT, reading: Reading::empty() }
+        Src { low, high: Operand::ABSENT, mods: SrcMods::empty() }
     }
 
     #[inline]
@@ -111,8 +111,8 @@ impl Src {
     }
 
     #[inline]
-    pub fn with(self, reading: Reading) -> Src {
-        Src { reading: self.reading | reading, ..self }
+    pub fn with(self, mods: SrcMods) -> Src {
+        Src { mods: self.mods | mods, ..self }
     }
 
     /// With a constraint for the allocator.
@@ -121,14 +121,18 @@ impl Src {
         Src { low: self.low.with(flags), ..self }
     }
 
+    pub fn fixed(self, unit: u16) -> Src {
+        Src { low: self.low.fixed(unit), ..self }
+    }
+
     #[inline]
     pub fn negated(self) -> Src {
-        Src { reading: self.reading ^ Reading::NEGATED, ..self }
+        Src { mods: self.mods ^ SrcMods::NEGATED, ..self }
     }
 
     #[inline]
     pub fn as_stored(self) -> Src {
-        Src { reading: Reading::empty(), ..self }
+        Src { mods: SrcMods::empty(), ..self }
     }
 }
 

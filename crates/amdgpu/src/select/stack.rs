@@ -56,8 +56,7 @@ impl Selector<'_> {
                 self.define(value, top);
             }
             [top] if self.func[top].ty == STACK => {
-                let top = self.src(top);
-                let top = self.scalar_src(top);
+                let top = self.scalar_value(top);
                 self.move_stack_top(top);
             }
             _ => return Err(self.refuse(node)),

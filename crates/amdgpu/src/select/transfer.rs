@@ -8,7 +8,7 @@ use super::Selector;
 use super::address::{Address, Path};
 use super::memory::Transfer;
 use super::source::Src;
-use crate::mir::{self, Manner, SGPR, VGPR, space};
+use crate::mir::{self, Qualifier, SGPR, VGPR, space};
 
 use Opcode::*;
 
@@ -98,8 +98,7 @@ impl Selector<'_> {
     pub fn split_lds_offset(&mut self, opcode: Opcode, destination: &mut Destination) -> (i64, Src) {
         let (rest, field) = self.split_offset(opcode, (destination.offset as i32).into(), false);
         destination.offset = field as u32;
-        let base = self.src(destination.base);
-        let base = self.scalar_src(base);
+        let base = self.scalar_value(destination.base);
         (rest, self.offset_by(base, rest))
     }
 
@@ -117,7 +116,7 @@ impl Selector<'_> {
         inst.modifiers = modifiers.with_offset(destination.offset as i32);
         inst.memory = Memory { reads: space::GLOBAL, writes: space::LDS, object: 0 };
         if destination.is_asynchronous {
-            self.qualify_last(opcode, Manner::Asynchronous);
+            self.qualify_last(opcode, Qualifier::Asynchronous);
         }
     }
 

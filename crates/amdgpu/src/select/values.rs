@@ -17,7 +17,7 @@ pub type Units = SmallVec<[Operand; 8]>;
 /// What the rest of a narrow value's register holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Padding {
-    Junk,
+    Undefined,
     Zeros,
     Sign,
 }
@@ -41,7 +41,7 @@ pub struct Values {
 impl Values {
     pub fn clear(&mut self, func: &Function) {
         self.places.clear();
-        self.places.resize(func.value_count(), Place { first: 0, count: 0, byte: 0, padding: Padding::Junk });
+        self.places.resize(func.value_count(), Place { first: 0, count: 0, byte: 0, padding: Padding::Undefined });
         self.units.clear();
     }
 }
@@ -73,20 +73,20 @@ impl<'a> Selector<'a> {
         self.is_local(value) && !self.escapes(value)
     }
 
-    /// Whether the value is used beyond its block's horizon. A run of VGPRs for those uses then follows its own.
+    /// Whether it is used after a divergent loop that holds it. A run of VGPRs for those uses then follows its own.
     fn escapes(&self, value: Value) -> bool {
-        self.is_beyond_horizon(value, self.analyses.uses.last_block(value))
+        self.is_after_divergent_loop(value, self.analyses.uses.last_block(value))
     }
 
     /// Whether the value comes out of a loop that lanes left in different iterations.
     #[inline]
     fn has_escaped(&self, value: Value) -> bool {
-        self.is_beyond_horizon(value, self.block) && self.escapes(value)
+        self.is_after_divergent_loop(value, self.block) && self.escapes(value)
     }
 
     #[inline]
-    fn is_beyond_horizon(&self, value: Value, block: Block) -> bool {
-        self.analyses.uniformity.horizon(self.analyses.uses.home(value)).is_some_and(|last| block > last)
+    fn is_after_divergent_loop(&self, value: Value, block: Block) -> bool {
+        self.analyses.uniformity.divergent_latch(self.analyses.uses.home(value)).is_some_and(|last| block > last)
     }
 
     #[inline]
@@ -134,7 +134,7 @@ impl Selector<'_> {
 
     #[inline]
     pub fn define(&mut self, value: Value, src: Src) {
-        debug_assert!(src.reading.is_empty());
+        debug_assert!(src.mods.is_empty());
         self.define_units(value, &[src.low, src.high][..1 + usize::from(src.is_pair())]);
     }
 
@@ -147,7 +147,7 @@ impl Selector<'_> {
 
     /// Gives each lane its own copy of a value that is used after a divergent loop, as the wave's copy moves on.
     #[inline]
-    pub fn keep_for_later_turns(&mut self, value: Value) {
+    pub fn copy_out_of_loop(&mut self, value: Value) {
         let (Place { first, count, .. }, escapes) = (*self.place(value), self.escapes(value));
         if !escapes {
             return;

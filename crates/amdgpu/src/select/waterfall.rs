@@ -1,6 +1,6 @@
 //! Loops round the operations that need a uniform operand and have a divergent one.
 //!
-//! Each turn takes the first active lane's operand, and runs the operation for all lanes that share it:
+//! Each iteration takes the first active lane's operand, and runs the operation for all lanes that share it:
 //!
 //! ```text
 //! head:  chosen = readfirstlane operand;  shares = operand == chosen;  br shares, body, tail
@@ -118,7 +118,7 @@ impl Writer<'_> {
             return self.add(Op::Trunc, ty, &[chosen]);
         }
         let chosen = self.add(Op::Intrinsic(Intrinsic::AmdgcnReadfirstlane), ty, &[operand]);
-        // Bits are compared, or a lane that holds a NaN would never have its turn.
+        // Bits are compared, or a lane that holds a NaN would never match.
         let piece = match ty.element() {
             pointer if pointer.is_pointer() && self.module.layout.bits(pointer) <= 64 => pointer,
             _ => Type::int(1 << bits.trailing_zeros().min(6)),

@@ -127,11 +127,7 @@ impl Selector<'_> {
             return results;
         }
         let results = [self.fresh(VGPR, 1), self.fresh(SGPR, 2)];
-        self.emit_plain(
-            opcode,
-            &[results[0], Src { low: results[1].low.fixed(Registers::VCC), ..results[1] }],
-            &[a, b],
-        );
+        self.emit_plain(opcode, &[results[0], results[1].fixed(Registers::VCC)], &[a, b]);
         self.prefer_vcc(results[1]);
         results
     }

@@ -78,8 +78,8 @@ pub fn keep(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity) {
 /// The first block on the way from `home` to `reader` that the wave cannot come back to before it has read.
 fn widest_dominator(reader: Block, home: Block, shape: &Shape, uniformity: &Uniformity) -> Option<Block> {
     let upwards = std::iter::successors(shape.dominators.parent(reader), |&block| shape.dominators.parent(block));
-    let is_settled = |&block: &Block| uniformity.horizon(block).is_none_or(|last| reader <= last);
-    upwards.take_while(|&block| block >= home).filter(is_settled).last()
+    let is_stable = |&block: &Block| uniformity.divergent_latch(block).is_none_or(|last| reader <= last);
+    upwards.take_while(|&block| block >= home).filter(is_stable).last()
 }
 
 fn copy_at_end(func: &mut mir::Function, block: Block, source: Operand) -> Operand {

@@ -46,10 +46,6 @@ pub fn last_forks(func: &mir::Function, shape: &Shape, uniformity: &Uniformity) 
     forks
 }
 
-fn ignores_exec(inst: &mir::Inst) -> bool {
-    matches!(inst.opcode, Op::Machine(opcode) if opcode.is(Flags::IGNORES_EXEC))
-}
-
 /// The same operand in another bank.
 fn moved_to(bank: planish_machine::Bank, operand: Operand) -> Operand {
     Operand::new(operand.kind(), bank, operand.payload).at(operand.unit).with(operand.flags)
@@ -63,7 +59,8 @@ pub fn enable_lanes(func: &mut mir::Function, gpu: Gpu) {
         for inst in std::mem::take(&mut func.blocks[block].insts).into_iter().map(Some).chain([None]) {
             let needs_all = inst.as_ref().is_some_and(|inst| {
                 let is_compare = matches!(inst.opcode, Op::Machine(opcode) if opcode.format() == Format::Vopc);
-                !ignores_exec(inst) && if is_compare { func.uses(inst) } else { func.defs(inst) }.iter().any(is_wave)
+                !inst.opcode.is(Flags::IGNORES_EXEC)
+                    && if is_compare { func.uses(inst) } else { func.defs(inst) }.iter().any(is_wave)
             });
             // Only moves, which leave SCC alone.
             let mut writer = MaskWriter { func, gpu, block };

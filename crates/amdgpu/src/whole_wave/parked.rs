@@ -3,6 +3,7 @@
 //! Needs: VGPRs are allocated, on the lanes' graph.
 
 use cranelift_entity::SecondaryMap;
+use planish_amdgpu_isa::Flags;
 use planish_ir::Block;
 use planish_machine::{Operand, OperandFlags, UnitSet};
 use planish_opt::Shape;
@@ -11,16 +12,15 @@ use crate::flow::uniformity::Uniformity;
 use crate::mir::{self, VGPR, WAVE};
 
 fn units_of(operands: &[Operand]) -> UnitSet {
-    let mut units = UnitSet::EMPTY;
-    operands.iter().filter(|operand| operand.is_register_of(VGPR)).for_each(|operand| units.insert(operand.unit));
-    units
+    operands.iter().filter(|operand| operand.is_register_of(VGPR)).map(|operand| operand.unit).collect()
 }
 
 /// A called function must assume that its caller's waiting lanes need every register.
 pub fn protect(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity, is_kernel: bool) {
     let forks = super::last_forks(func, shape, uniformity);
-    let writes_all =
-        |func: &mir::Function, inst: &mir::Inst| super::ignores_exec(inst) && func.defs(inst)[0].is_register_of(VGPR);
+    let writes_all = |func: &mir::Function, inst: &mir::Inst| {
+        inst.opcode.is(Flags::IGNORES_EXEC) && func.defs(inst)[0].is_register_of(VGPR)
+    };
     let is_exposed = |&block: &Block| {
         (forks[block].is_some() || !is_kernel) && func.blocks[block].insts.iter().any(|inst| writes_all(func, inst))
     };

@@ -11,13 +11,13 @@ use planish_opt::Shape;
 
 use crate::flow::masks::MaskWriter;
 use crate::flow::uniformity::Uniformity;
-use crate::mir::{self, EXEC, Manner, MaskOp, Op};
+use crate::mir::{self, EXEC, MaskOp, Op, Qualifier};
 use crate::subtarget::Subtarget;
 
 pub fn run(func: &mut mir::Function, subtarget: &Subtarget, shape: &Shape, uniformity: &Uniformity) {
     // Outside a pixel shader a helper has no inputs, so it may not load either.
     let (gpu, may_load) = (subtarget.gpu, subtarget.is_pixel_shader());
-    let needs_quads = |inst: &mir::Inst| matches!(inst.opcode, Op::Qualified(_, Manner::InQuads));
+    let needs_quads = |inst: &mir::Inst| matches!(inst.opcode, Op::Qualified(_, Qualifier::InQuads));
     let last_in = |(block, data): (Block, &planish_machine::BlockData<_>)| {
         Some((block, data.insts.iter().rposition(needs_quads)?))
     };

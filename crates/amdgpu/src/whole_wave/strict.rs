@@ -73,7 +73,7 @@ impl Expander<'_> {
     /// The instruction to repeat for an operand, unless that is done or cannot be.
     fn missing(&self, operand: Operand) -> Option<mir::Inst> {
         let (home, inst) = self.definitions[operand.vreg()?].filter(|_| self.twin(operand).is_none())?;
-        self.uniformity.horizon(home).is_none_or(|last| self.block <= last).then_some(inst)
+        self.uniformity.divergent_latch(home).is_none_or(|last| self.block <= last).then_some(inst)
     }
 
     fn recompute(&mut self, root: Operand) -> Operand {

@@ -1,7 +1,7 @@
 //! Checks an allocation: replays it, tracking which value each unit and slot holds, and tests every constraint.
 //!
 //! Needs: the copies that only rename a value still in place. It shares nothing with assignment but the operands.
-//! Where paths join, a unit keeps its value only if all agree, so a copy left from an earlier turn of a loop never
+//! Where paths join, a unit keeps its value only if all agree, so a copy left from an earlier iteration of a loop never
 //! passes for the value.
 
 use std::fmt::Display;
@@ -10,7 +10,7 @@ use cranelift_entity::EntityRef;
 use planish_ir::{Error, Result};
 
 use super::RegisterFile;
-use crate::{Function, Inst, Isa, Operand, OperandFlags, UnitSet, tuples};
+use crate::{Clobbers, Function, Inst, Isa, Operand, OperandFlags, UnitSet, tuples};
 
 /// The value in each unit, and then in each slot.
 type Contents = Vec<Option<u32>>;
@@ -30,7 +30,6 @@ pub(super) fn check<I: Isa>(
     file: &RegisterFile,
     slots: u32,
     fixed: &[(usize, Operand)],
-    clobbers: impl Fn(&Inst<I>) -> Option<UnitSet>,
 ) -> Result<()> {
     let checker = Checker { func, file };
     for inst in func.insts() {
@@ -48,7 +47,7 @@ pub(super) fn check<I: Isa>(
                 continue;
             }
             let mut contents = entries[block.index()].clone().unwrap_or_default();
-            data.insts.iter().try_for_each(|inst| checker.replay(inst, clobbers(inst), &mut contents))?;
+            data.insts.iter().try_for_each(|inst| checker.replay(inst, &mut contents))?;
             data.succs.iter().for_each(|succ| is_stale[succ.index()] |= meet(&mut entries[succ.index()], &contents));
         }
     }
@@ -108,7 +107,7 @@ impl<I: Isa> Checker<'_, I> {
         Ok(())
     }
 
-    fn replay(&self, inst: &Inst<I>, clobbers: Option<UnitSet>, contents: &mut Contents) -> Result<()> {
+    fn replay(&self, inst: &Inst<I>, contents: &mut Contents) -> Result<()> {
         let bank = self.file.bank;
         let located = |operand: &Operand| {
             let start = if operand.is_slot_of(bank) { UnitSet::CAPACITY } else { 0 };
@@ -118,7 +117,7 @@ impl<I: Isa> Checker<'_, I> {
         for (place, value) in self.func.uses(inst).iter().filter_map(located) {
             self.require(contents[place] == Some(value), inst, format_args!("%{value} is not where it is read"))?;
         }
-        if let Some(clobbers) = clobbers {
+        if let Some(clobbers) = inst.opcode.clobbers(bank) {
             for (unit, held) in (0..).zip(&mut contents[..UnitSet::CAPACITY]) {
                 held.take_if(|value| clobbers.contains(unit) || self.func.is_wide(*value));
             }

@@ -23,7 +23,7 @@ pub(super) struct Pin {
 }
 
 #[derive(Clone, Copy)]
-enum Wish {
+enum Affinity {
     Arguments(Block),
     Copy(Site),
     /// A use of several units.
@@ -36,7 +36,7 @@ pub(super) struct Coalescer {
     pub pins: Vec<Pin>,
     /// The tuples that may need copies, by their first operand, with the column that is kept for it.
     pub gathered: Vec<(u32, ColumnId)>,
-    wishes: Vec<(Reverse<u32>, Wish)>,
+    affinities: Vec<(Reverse<u32>, Affinity)>,
     operands: Operands,
     has_accumulators: bool,
 }
@@ -47,20 +47,22 @@ impl Coalescer {
         self.pins.clear();
         self.gathered.clear();
         self.has_accumulators = false;
-        let mut wishes = std::mem::take(&mut self.wishes);
+        let mut affinities = std::mem::take(&mut self.affinities);
         let edges = func.blocks.iter().filter(|(_, data)| !data.args.is_empty());
-        wishes.extend(edges.map(|(block, data)| (Reverse(data.weight().to_bits()), Wish::Arguments(block))));
+        affinities.extend(edges.map(|(block, data)| (Reverse(data.weight().to_bits()), Affinity::Arguments(block))));
         let mut pass = Pass { func, file, live, out: self };
         for &site in &live.sites {
-            pass.constrain(site, |wish| wishes.push((Reverse(func.blocks[site.block].weight().to_bits()), wish)));
+            pass.constrain(site, |affinity| {
+                affinities.push((Reverse(func.blocks[site.block].weight().to_bits()), affinity))
+            });
         }
-        wishes.sort_by_key(|wish| wish.0);
-        wishes.drain(..).for_each(|(_, wish)| pass.grant(wish));
+        affinities.sort_by_key(|affinity| affinity.0);
+        affinities.drain(..).for_each(|(_, affinity)| pass.satisfy(affinity));
         if pass.out.has_accumulators {
             pass.update_in_place();
         }
         func.blocks.keys().for_each(|block| pass.make_room_to_hoist(block));
-        self.wishes = wishes;
+        self.affinities = affinities;
     }
 }
 
@@ -94,11 +96,11 @@ impl<'a, I: Isa> Pass<'a, I> {
         operand.is_register_of(self.file.bank).then(|| self.out.sets.column(self.live, operand.payload))
     }
 
-    fn constrain(&mut self, site: Site, mut wish: impl FnMut(Wish)) {
+    fn constrain(&mut self, site: Site, mut affinity: impl FnMut(Affinity)) {
         let inst = &self.func.blocks[site.block].insts[site.index as usize];
         let (bank, sources) = (self.file.bank, self.func.uses(inst));
         if inst.opcode == I::COPY && sources.iter().any(|source| source.is_register_of(bank)) {
-            wish(Wish::Copy(site));
+            affinity(Affinity::Copy(site));
         }
         if (site.flags - OperandFlags::FIXED).is_empty() {
             for (operands, point) in [(self.func.defs(inst), site.at.point), (sources, site.at.before)] {
@@ -133,7 +135,7 @@ impl<'a, I: Isa> Pass<'a, I> {
         for &tuple in &operands.uses {
             self.pin(tuple, site.at.before);
             if tuple.len > 1 && tuple.partner.is_none() && !tuple.is_fixed() {
-                wish(Wish::Tuple(tuple, site.at));
+                affinity(Affinity::Tuple(tuple, site.at));
             }
         }
         self.out.operands = operands;
@@ -165,18 +167,18 @@ impl<'a, I: Isa> Pass<'a, I> {
         }
     }
 
-    fn grant(&mut self, wish: Wish) {
+    fn satisfy(&mut self, affinity: Affinity) {
         let func = self.func;
-        match wish {
-            Wish::Arguments(block) => {
+        match affinity {
+            Affinity::Arguments(block) => {
                 self.merge_pairs(&func.blocks[func.blocks[block].succs[0]].params, &func.blocks[block].args);
             }
-            Wish::Copy(site) => {
+            Affinity::Copy(site) => {
                 let inst = &func.blocks[site.block].insts[site.index as usize];
                 self.merge_pairs(func.defs(inst), func.uses(inst));
             }
-            Wish::Tuple(tuple, _) if self.is_in_row(tuple) => {}
-            Wish::Tuple(tuple, at) => {
+            Affinity::Tuple(tuple, _) if self.is_in_row(tuple) => {}
+            Affinity::Tuple(tuple, at) => {
                 let first = self.new_set(tuple);
                 self.gather(tuple, first, at);
             }

@@ -1,5 +1,23 @@
 //! Register allocation on SSA, one bank at a time. `docs/internals/register-allocation.md` gives the overview.
 //!
+//! In SSA form, as many units as there are values live at once are enough, if they are handed out in dominator order
+//! (Hack, Grund and Goos, 2006). So spilling can come first, and is never revisited. Tuples undo that: enough
+//! units may be free and yet not side by side. A parallel copy before an instruction can put every live value anywhere,
+//! though. So the spiller leaves room for one fixed packing of each instruction's operands, and assignment, which can
+//! always copy its way to that packing, cannot fail. All else only saves copies:
+//!
+//! ```text
+//! [a b] = load p        v[0:1] = load p
+//! c = add b, 1          v1 = add v1, 1
+//! store p, [a c]        store p, v[0:1]
+//!                       v2, v3 = copy v1, v0
+//! store q, [c a]        store q, v[2:3]
+//! ```
+//!
+//! The load makes a merge set of two columns. `b` is dead once `c` is defined, so the first store can put them in one
+//! column: `{a} {b c}`. The plan gives that set a home, `v[0:1]`, for all its life. No column can be on both sides of
+//! another, so the second store needs a copy.
+//!
 //! Needs: SSA in this bank, every block reachable, and the shape of graph that [`Function`] describes.
 //! Ensures: each operand of the bank has its unit, and its block parameters have become copies. Other banks are as
 //! they were.
@@ -23,7 +41,7 @@ use self::placement::{Placement, Tuple};
 use self::plan::Plan;
 use self::spill::Spiller;
 use crate::liveness::Liveness;
-use crate::{Bank, Function, Inst, Isa, UnitSet};
+use crate::{Bank, Function, Inst, Isa, Operand, UnitSet, VReg};
 
 /// What the allocator may use of a bank.
 #[derive(Clone, Copy)]
@@ -70,6 +88,10 @@ impl RegisterFile {
         }
     }
 
+    fn register(&self, value: u32) -> Operand {
+        Operand::register(self.bank, VReg::from_u32(value))
+    }
+
     fn too_small_for<I: Isa>(&self, inst: &Inst<I>) -> Error {
         let count = self.all().len();
         Error::new(inst.position, format!("this instruction needs more than the {count} registers that it may use"))
@@ -97,93 +119,50 @@ pub struct Allocator {
 }
 
 impl Allocator {
-    /// `clobbers` names the units that an instruction destroys after it reads its uses and before it writes its results.
     /// With `check`, the result is replayed and any fault in it is an error.
-    pub fn allocate<I: Isa>(
-        &mut self,
-        func: &mut Function<I>,
-        file: &RegisterFile,
-        clobbers: impl Fn(&Inst<I>) -> Option<UnitSet>,
-        check: bool,
-    ) -> Result<Allocation> {
+    pub fn allocate<I: Isa>(&mut self, func: &mut Function<I>, file: &RegisterFile, check: bool) -> Result<Allocation> {
         let bank = file.bank;
-        let file = &self.prepare(func, file, &clobbers)?;
+        let file = &self.prepare(func, file)?;
         let peak = self.live.peak;
         if !spill::fits(func, file, &mut self.live, &mut self.placement) {
-            self.spill(func, file, 0, &clobbers)?;
-            self.live.compute(func, bank, UnitSet::CAPACITY, &clobbers)?;
+            self.spill(func, file, 0)?;
+            self.live.compute(func, bank, UnitSet::CAPACITY)?;
         }
-        let Allocator { live, coalescer, plan, assigner, placement, copies, .. } = self;
         let fixed = check.then(|| check::fixed_operands(func));
-        coalescer.run(func, file, live);
-        plan.make(func, file, live, coalescer);
-        let used = assigner.run(func, file, live, plan, placement, copies, check)?;
-        func.is_allocated[usize::from(bank.0)] = true;
-        let slots = func.slots[usize::from(bank.0)];
+        self.coalescer.run(func, file, &self.live);
+        self.plan.make(func, file, &self.live, &mut self.coalescer);
+        let used = self.assign(func, file, check)?;
+        func.is_allocated[bank.index()] = true;
+        let slots = func.slots[bank.index()];
         if let Some(fixed) = fixed {
-            check::check(func, file, slots, &fixed, clobbers)?;
+            check::check(func, file, slots, &fixed)?;
             func.blocks.keys().for_each(|block| copies::remove_idle(func, block, bank));
         }
         Ok(Allocation { used, peak, slots })
     }
 
     /// Spills ahead of `allocate`, until `spare` units are free wherever that can be, for a scheduler to use.
-    pub fn make_room<I: Isa>(
-        &mut self,
-        func: &mut Function<I>,
-        file: &RegisterFile,
-        spare: usize,
-        clobbers: impl Fn(&Inst<I>) -> Option<UnitSet>,
-    ) -> Result<()> {
-        let file = self.prepare(func, file, &clobbers)?;
-        self.spill(func, &file, spare, &clobbers)
+    pub fn make_room<I: Isa>(&mut self, func: &mut Function<I>, file: &RegisterFile, spare: usize) -> Result<()> {
+        let file = self.prepare(func, file)?;
+        self.spill(func, &file, spare)
     }
 
     /// Finds the liveness, and returns the file with the units that operands are fixed to.
-    fn prepare<I: Isa>(
-        &mut self,
-        func: &mut Function<I>,
-        file: &RegisterFile,
-        clobbers: &impl Fn(&Inst<I>) -> Option<UnitSet>,
-    ) -> Result<RegisterFile> {
+    fn prepare<I: Isa>(&mut self, func: &mut Function<I>, file: &RegisterFile) -> Result<RegisterFile> {
         copies::convert_foreign_arguments(func, file.bank);
-        self.follow_all(func, file, clobbers)?;
+        self.compute_liveness(func, file)?;
         let last_resort = file.last_resort | (self.live.fixed - file.units);
         Ok(RegisterFile { units: file.units - last_resort, last_resort, ..*file })
     }
 
-    fn follow_all<I: Isa>(
-        &mut self,
-        func: &mut Function<I>,
-        file: &RegisterFile,
-        clobbers: &impl Fn(&Inst<I>) -> Option<UnitSet>,
-    ) -> Result<()> {
+    /// What would take too long to follow is kept in memory.
+    fn compute_liveness<I: Isa>(&mut self, func: &mut Function<I>, file: &RegisterFile) -> Result<()> {
         loop {
-            self.live.compute(func, file.bank, file.all().len(), clobbers)?;
+            self.live.compute(func, file.bank, (2 * file.all().len()).min(UnitSet::CAPACITY))?;
             if self.live.left_over.is_empty() {
                 return Ok(());
             }
             spill::everywhere(func, file.bank, &self.live.left_over, &mut self.copies)?;
         }
-    }
-
-    fn spill<I: Isa>(
-        &mut self,
-        func: &mut Function<I>,
-        file: &RegisterFile,
-        spare: usize,
-        clobbers: &impl Fn(&Inst<I>) -> Option<UnitSet>,
-    ) -> Result<()> {
-        if copies::split_wide(func, file) {
-            self.follow_all(func, file, clobbers)?;
-        }
-        let Allocator { live, spiller, coalescer, placement, copies, .. } = self;
-        if func.returns_twice {
-            coalescer.sets.reset(live, func.registers.len(), func.blocks.keys());
-        } else {
-            coalescer.run(func, file, live);
-        }
-        spiller.run(func, file, spare, live, &mut coalescer.sets, placement)?;
-        spiller.apply(func, file.bank, live, &mut coalescer.sets, copies)
     }
 }

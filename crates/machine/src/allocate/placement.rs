@@ -194,15 +194,15 @@ impl Placement {
     }
 
     /// The unit of a use in which a value outlasts the instruction, so that it needs none of the `room`.
-    pub fn shelter(&self, value: u32) -> Option<u16> {
+    pub fn surviving_unit(&self, value: u32) -> Option<u16> {
         (self.filled - self.lost()).iter().find(|&unit| self.wanted[usize::from(unit)] == value)
     }
 
-    /// Lists, once each, the values that have a shelter and need it.
-    pub fn list_sheltered(&self, values: &mut Vec<u32>, survives: impl Fn(u32) -> bool) {
+    /// Lists, once each, the values that have such a unit and need it.
+    pub fn list_survivors(&self, values: &mut Vec<u32>, survives: impl Fn(u32) -> bool) {
         values.clear();
-        let sheltered = (self.filled - self.lost()).iter().map(|unit| self.wanted[usize::from(unit)]);
-        values.extend(sheltered.filter(|&value| survives(value)));
+        let survivors = (self.filled - self.lost()).iter().map(|unit| self.wanted[usize::from(unit)]);
+        values.extend(survivors.filter(|&value| survives(value)));
         values.sort_unstable();
         values.dedup();
     }

@@ -172,7 +172,7 @@ impl Plan {
             && let Some(base) = unit.checked_sub(offset as u16)
             && !self.free_bases(sets, set, UnitSet::single(base) & file.all().runs(sets.row(set).len())).is_empty()
         {
-            self.settle(sets, set, base);
+            self.give_home(sets, set, base);
         }
     }
 
@@ -206,15 +206,15 @@ impl Plan {
             let free = self.free_bases(sets, set, file.all().runs(width));
             let within = |units: UnitSet| (free & (units - exposed).runs(width)).first();
             if let Some(base) = within(self.cheap).or_else(|| within(file.last_resort)) {
-                self.settle(sets, set, base);
+                self.give_home(sets, set, base);
             } else if let Some(base) = within(file.all()).filter(|_| width > MOVABLE || !exposed.is_empty()) {
-                self.settle(sets, set, base);
+                self.give_home(sets, set, base);
                 self.cheap = file.cheap_units((file.units & UnitSet::range(0..base + width as u16)).len());
             } else {
                 homeless += width;
                 // From the top, where no argument goes.
                 let last = (free & self.cheap.runs(width)).end().checked_sub(1);
-                last.into_iter().for_each(|base| self.settle(sets, set, base));
+                last.into_iter().for_each(|base| self.give_home(sets, set, base));
             }
         }
         (homeless, self.cheap.end())
@@ -245,7 +245,7 @@ impl Plan {
         bases
     }
 
-    fn settle(&mut self, sets: &Sets, set: u32, base: u16) {
+    fn give_home(&mut self, sets: &Sets, set: u32, base: u16) {
         self.bases[set as usize] = base;
         if let [column] = *sets.row(set) {
             let (segments, unit) = (&sets.columns[column as usize].segments, UnitSet::single(base));

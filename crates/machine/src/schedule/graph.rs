@@ -13,8 +13,8 @@ const CLASSES: usize = 8;
 
 /// One figure for the units of both banks.
 #[inline]
-pub(super) fn weigh([dear, cheap]: Pressure) -> u32 {
-    4 * dear + cheap
+pub(super) fn weigh([primary, secondary]: Pressure) -> u32 {
+    4 * primary + secondary
 }
 
 /// An instruction, or several that an unallocated register holds together.
@@ -96,7 +96,7 @@ pub(super) struct Graph {
     defined: Vec<u32>,
     behaviors: Vec<(Behavior, bool)>,
     accesses: Vec<[Accesses; CLASSES]>,
-    /// By slot of the dearer bank: the last node that named it.
+    /// By slot of the primary bank: the last node that named it.
     slot_users: Vec<Option<u32>>,
 }
 
@@ -122,7 +122,7 @@ impl Graph {
             self.fences = Default::default();
         }
         self.accesses.iter_mut().for_each(forget);
-        refill(&mut self.slot_users, func.slots[usize::from(P::BANKS[0].0)] as usize, None);
+        refill(&mut self.slot_users, func.slots[P::BANKS[0].index()] as usize, None);
         self.find_behaviors(func, block, policy);
         let data = &func.blocks[block];
         for (live, bank) in live.iter_mut().zip(P::BANKS) {

@@ -10,7 +10,7 @@ use crate::refill;
 /// The most nodes that a load moves past.
 const WINDOW: u32 = 1024;
 /// The most that it takes along.
-const ESCORT: usize = 32;
+const MAX_SLICE: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Hoister {
@@ -93,7 +93,7 @@ impl Hoister {
             let next = self.needed.peek().copied().filter(|&next| next >= goal);
             at = self.climb(next.map_or(goal.min(at), |next| next + 1)..at, extra);
             match next {
-                Some(next) if at == next + 1 && self.moved.len() - first_moved < ESCORT => at = next,
+                Some(next) if at == next + 1 && self.moved.len() - first_moved < MAX_SLICE => at = next,
                 _ => break,
             }
         }

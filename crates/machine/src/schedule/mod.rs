@@ -9,7 +9,7 @@
 mod fill;
 mod graph;
 mod hoist;
-mod relieve;
+mod pressure;
 
 use std::cmp::Reverse;
 
@@ -18,7 +18,7 @@ use planish_ir::Result;
 use self::fill::Filler;
 use self::graph::Graph;
 use self::hoist::Hoister;
-use self::relieve::Reliever;
+use self::pressure::PressureReducer;
 use crate::liveness::Liveness;
 use crate::{Bank, Block, Effects, Function, Inst, Isa, UnitSet};
 
@@ -57,7 +57,7 @@ pub enum Hint {
 
 /// What a target decides.
 pub trait Policy<I: Isa> {
-    /// The dearer one first.
+    /// The primary one, whose units cost more, and the secondary.
     const BANKS: [Bank; 2];
 
     fn behavior(&self, func: &Function<I>, inst: &Inst<I>) -> Behavior;
@@ -89,14 +89,14 @@ pub trait Policy<I: Isa> {
 pub struct Scheduler {
     live: [Liveness; 2],
     graph: Graph,
-    reliever: Reliever,
+    reducer: PressureReducer,
     hoister: Hoister,
     filler: Filler,
     peaks: Vec<(Reverse<Pressure>, Block)>,
     /// Nodes of the graph.
     order: Vec<u32>,
     /// The blocks that wait for the choice of a budget.
-    starved: Vec<Block>,
+    limited: Vec<Block>,
     /// For each of their instructions in turn, the index that it comes from.
     best: Vec<u32>,
     trial: Vec<u32>,
@@ -110,13 +110,13 @@ impl Scheduler {
         func: &mut Function<I>,
         policy: &P,
     ) -> Result<Option<Pressure>> {
-        Ok(self.measure(func, policy)?.map(|_| self.relieve_blocks(func, policy)))
+        Ok(self.measure(func, policy)?.map(|_| self.reduce_in_blocks(func, policy)))
     }
 
     /// The same, but it leaves the order alone.
     pub fn measure<I: Isa, P: Policy<I>>(&mut self, func: &Function<I>, policy: &P) -> Result<Option<Pressure>> {
         for (live, bank) in self.live.iter_mut().zip(P::BANKS) {
-            live.compute(func, bank, UnitSet::CAPACITY, |_| None)?;
+            live.compute(func, bank, UnitSet::CAPACITY)?;
         }
         self.graph.reset(func.registers.len());
         self.graph.has_hints = func.insts().any(|inst| policy.hint(func, inst).is_some());
@@ -131,42 +131,42 @@ impl Scheduler {
         need: Pressure,
     ) -> Pressure {
         let mut budget = policy.budget(need);
-        self.starved.clear();
+        self.limited.clear();
         self.best.clear();
-        let (mut settled, mut starved) = (0.0, 0.0);
+        let (mut fixed, mut limited) = (0.0, 0.0);
         for block in func.blocks.keys() {
             if func.blocks[block].insts.len() <= 2 {
                 continue;
             }
-            let (time, is_starved) = self.order_block(func, block, policy, budget);
-            if is_starved {
-                self.starved.push(block);
+            let (time, is_limited) = self.order_block(func, block, policy, budget);
+            if is_limited {
+                self.limited.push(block);
                 self.graph.list_insts(&self.order, &mut self.best);
-                starved += time;
+                limited += time;
             } else {
                 self.reorder(func, block);
-                settled += time;
+                fixed += time;
             }
         }
-        let (mut offer, mut is_starved) = (budget, !self.starved.is_empty());
-        let mut speed = policy.worth(budget) / (settled + starved);
-        while let Some(larger) = policy.larger_budget(offer).filter(|_| is_starved) {
-            (offer, starved, is_starved) = (larger, 0.0, false);
+        let (mut offer, mut is_limited) = (budget, !self.limited.is_empty());
+        let mut speed = policy.worth(budget) / (fixed + limited);
+        while let Some(larger) = policy.larger_budget(offer).filter(|_| is_limited) {
+            (offer, limited, is_limited) = (larger, 0.0, false);
             self.trial.clear();
-            for index in 0..self.starved.len() {
-                let block = self.starved[index];
-                let (time, is_still_starved) = self.order_block(func, block, policy, offer);
+            for index in 0..self.limited.len() {
+                let block = self.limited[index];
+                let (time, is_still_limited) = self.order_block(func, block, policy, offer);
                 self.graph.list_insts(&self.order, &mut self.trial);
-                (starved, is_starved) = (starved + time, is_starved || is_still_starved);
+                (limited, is_limited) = (limited + time, is_limited || is_still_limited);
             }
-            if policy.worth(offer) / (settled + starved) <= speed {
+            if policy.worth(offer) / (fixed + limited) <= speed {
                 break;
             }
-            (budget, speed) = (offer, policy.worth(offer) / (settled + starved));
+            (budget, speed) = (offer, policy.worth(offer) / (fixed + limited));
             std::mem::swap(&mut self.best, &mut self.trial);
         }
         let mut best = &mut self.best[..];
-        for &block in &self.starved {
+        for &block in &self.limited {
             let insts = &mut func.blocks[block].insts;
             let sources;
             (sources, best) = best.split_at_mut(insts.len());
@@ -201,7 +201,7 @@ impl Scheduler {
     }
 
     /// The most crowded blocks come first: what they cannot do without, the others may use too.
-    fn relieve_blocks<I: Isa>(&mut self, func: &mut Function<I>, policy: &impl Policy<I>) -> Pressure {
+    fn reduce_in_blocks<I: Isa>(&mut self, func: &mut Function<I>, policy: &impl Policy<I>) -> Pressure {
         let peak = |block| self.live.each_ref().map(|live| live.peak_in(block));
         self.peaks.clear();
         self.peaks.extend(func.blocks.keys().map(|block| (Reverse(peak(block)), block)));
@@ -215,11 +215,11 @@ impl Scheduler {
                 || func.blocks[block].insts.iter().filter(|inst| inst.memory.reads != 0).count() >= MANY_LOADS;
             if excess(peak) > 0 || self.graph.has_hints || has_many_loads() {
                 self.graph.build(func, block, policy, &mut self.live);
-                let relieved = self.reliever.run(&mut self.graph, &mut self.order);
+                let reduced = self.reducer.run(&mut self.graph, &mut self.order);
                 let cost = |peak| (excess(peak), graph::weigh(peak));
-                if cost(relieved) < cost(peak) || !self.graph.groups.is_empty() {
+                if cost(reduced) < cost(peak) || !self.graph.groups.is_empty() {
                     self.reorder(func, block);
-                    peak = relieved;
+                    peak = reduced;
                 }
             }
             need = [0, 1].map(|bank| need[bank].max(peak[bank]));

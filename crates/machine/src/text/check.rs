@@ -94,7 +94,7 @@ impl<I: Isa> Checker<'_, I> {
         let may_have_params =
             !data.preds.is_empty() && data.preds.iter().all(|&pred| self.func.blocks[pred].succs.len() == 1);
         require(data.params.is_empty() || may_have_params, "cannot have parameters")?;
-        let is_open = |param: &Operand| param.vreg().is_some() && !self.func.is_allocated[usize::from(param.bank().0)];
+        let is_open = |param: &Operand| param.vreg().is_some() && !self.func.is_allocated[param.bank().index()];
         require(
             data.params.iter().all(is_open),
             "has a parameter that is no register, or of a bank that is allocated",
@@ -121,7 +121,7 @@ impl<I: Isa> Checker<'_, I> {
         let tied = |operands| tuples(operands).filter(is_tied).map(|tuple| (tuple[0].bank(), tuple.len()));
         require(!defs.iter().any(is_value), "a result must be a register")?;
         let mut units = FxHashSet::default();
-        let is_placed = |def: &&Operand| def.vreg().is_some() && self.func.is_allocated[usize::from(def.bank().0)];
+        let is_placed = |def: &&Operand| def.vreg().is_some() && self.func.is_allocated[def.bank().index()];
         require(
             defs.iter().filter(is_placed).all(|def| units.insert((def.bank().0, def.unit))),
             "two results take one unit",
@@ -145,7 +145,7 @@ impl<I: Isa> Checker<'_, I> {
 
     fn tuple(&self, tuple: &[Operand]) -> Verdict {
         let (first, bank) = (tuple[0], tuple[0].bank());
-        let is_allocated = self.func.is_allocated[usize::from(bank.0)];
+        let is_allocated = self.func.is_allocated[bank.index()];
         let is_fixed = first.flags.contains(OperandFlags::FIXED);
         require(!self.absent_banks.contains(&bank), "this bank can be used only where the function uses it already")?;
         require(!first.is_joined(), "a tuple starts with its first operand")?;
@@ -160,7 +160,7 @@ impl<I: Isa> Checker<'_, I> {
         require(tuple.iter().all(|operand| operand.takes_unit_of(bank)), "a tuple holds registers of one bank")?;
         let units = usize::from(first.unit)..usize::from(first.unit) + tuple.len();
         if is_allocated || is_fixed {
-            require(units.end <= I::UNITS[usize::from(bank.0)], "this register needs a unit of its bank")?;
+            require(units.end <= I::UNITS[bank.index()], "this register needs a unit of its bank")?;
         }
         match is_allocated {
             true => require(
@@ -186,7 +186,7 @@ fn check_definitions<I: Isa>(func: &Function<I>, at: Position) -> Result<()> {
             [(&[][..], &data.params[..], at)].into_iter().chain(insts).chain([(&data.args[..], &[][..], at)])
         {
             let open = |operands: &'_ [Operand]| {
-                let is_open = |operand: &&Operand| !func.is_allocated[usize::from(operand.bank().0)];
+                let is_open = |operand: &&Operand| !func.is_allocated[operand.bank().index()];
                 Vec::from_iter(operands.iter().filter(is_open).filter_map(|operand| operand.vreg()))
             };
             for vreg in open(uses) {

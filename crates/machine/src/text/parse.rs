@@ -197,7 +197,7 @@ impl<I: Isa> Parser<I> {
         let bank = Bank(index.ok_or_else(|| format!("'{}' is not a bank", bank.escape_debug()))? as u8);
         let unit = if unit.is_empty() && !is_slot { Operand::UNASSIGNED } else { number(unit)? };
         if is_slot {
-            let slots = &mut self.func.slots[usize::from(bank.0)];
+            let slots = &mut self.func.slots[bank.index()];
             *slots = (*slots).max(u32::from(unit) + 1);
         } else if (UnitSet::CAPACITY..Operand::UNASSIGNED.into()).contains(&unit.into()) {
             return Err(format!("a bank has at most {} units", UnitSet::CAPACITY));

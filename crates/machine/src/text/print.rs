@@ -92,6 +92,6 @@ fn write_operand<I: Isa>(f: &mut Formatter<'_>, operand: Operand) -> fmt::Result
         OperandKind::Reference => return write!(f, "@{payload}"),
         OperandKind::Absent => return f.write_str("_"),
     }
-    f.write_str(I::BANKS[usize::from(operand.bank().0)])?;
+    f.write_str(I::BANKS[operand.bank().index()])?;
     if operand.unit == Operand::UNASSIGNED { Ok(()) } else { write!(f, "{}", operand.unit) }
 }

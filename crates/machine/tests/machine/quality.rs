@@ -75,7 +75,7 @@ impl Builder {
 
     fn allocate(&mut self, units: u16) -> Allocation {
         let expected = run(&self.func, false, 3);
-        let allocation = Allocator::default().allocate(&mut self.func, &file(A, units), clobbers, true).unwrap();
+        let allocation = Allocator::default().allocate(&mut self.func, &file(A, units), true).unwrap();
         assert_eq!(run(&self.func, true, 3), expected);
         allocation
     }
@@ -155,7 +155,7 @@ fn a_value_that_lives_across_calls_gets_a_preserved_unit() {
 fn an_instruction_too_wide_for_the_bank_is_refused() {
     let mut b = Builder::new();
     b.pure(8, PLAIN, &[]);
-    let error = Allocator::default().allocate(&mut b.func, &file(A, 6), clobbers, true).unwrap_err();
+    let error = Allocator::default().allocate(&mut b.func, &file(A, 6), true).unwrap_err();
     assert_eq!(error.message(), "this instruction needs more than the 6 registers that it may use");
 }
 

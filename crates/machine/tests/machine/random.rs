@@ -18,7 +18,7 @@ fn allocate(allocator: &mut Allocator, seed: u64, check: bool) -> (Function<Toy>
     let last_resort = UnitSet::range(FEWEST_UNITS - 2..FEWEST_UNITS);
     let mut slots = 0;
     for bank in if seed.is_multiple_of(2) { [A, B] } else { [B, A] } {
-        let result = allocator.allocate(&mut func, &RegisterFile { last_resort, ..file(bank, units) }, clobbers, check);
+        let result = allocator.allocate(&mut func, &RegisterFile { last_resort, ..file(bank, units) }, check);
         let allocation = result.unwrap_or_else(|error| panic!("{error}\n{func}"));
         let operands = func.insts().flat_map(|inst| &func.operands[inst.operand_range()]);
         assert!(

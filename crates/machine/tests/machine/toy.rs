@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use planish_ir::Position;
 use planish_machine::*;
 
+#[derive(Clone, Copy, Default)]
 pub struct Toy;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +55,7 @@ impl Policy<Toy> for Budget {
         let is_load = inst.opcode == Op::Load;
         Behavior {
             effects: effects(func, inst),
-            is_boundary: clobbers(inst).is_some(),
+            is_boundary: inst.opcode.clobbers(A).is_some(),
             cycles: 1,
             latency: if is_load { 100 } else { 3 },
             is_load,
@@ -73,8 +74,10 @@ pub fn schedule(scheduler: &mut Scheduler, func: &mut Function<Toy>, budget: u32
     scheduler.hide_latency(func, &Budget(budget), need);
 }
 
-pub fn clobbers(inst: &Inst<Toy>) -> Option<UnitSet> {
-    if let Op::Call(end) = inst.opcode { Some(UnitSet::range(0..end)) } else { None }
+impl Clobbers for Op {
+    fn clobbers(self, _: Bank) -> Option<UnitSet> {
+        if let Op::Call(end) = self { Some(UnitSet::range(0..end)) } else { None }
+    }
 }
 
 /// Pairs are even, and longer tuples start at multiples of four.
@@ -173,7 +176,7 @@ impl Machine {
             Op::Store => cells.for_each(|cell| self.memory[cell] = hash),
             _ => {}
         }
-        for unit in clobbers(inst).filter(|_| self.is_allocated).unwrap_or_default().iter() {
+        for unit in inst.opcode.clobbers(A).filter(|_| self.is_allocated).unwrap_or_default().iter() {
             self.values.extend([A, B].map(|bank| ((OperandKind::Register, bank.0, unit.into()), None)));
         }
         (0..).zip(func.defs(inst)).for_each(|(index, &def)| *self.place(def) = Some(mix(hash, index)));

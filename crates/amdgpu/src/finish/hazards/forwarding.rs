@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Mitigation, Spacer};
 use crate::finish::code::{Code, Item, overlap};
-use crate::finish::flow::{self, Analysis};
+use crate::finish::dataflow::{self, Analysis, Join};
 
 /// A transcendental's result is unsafe with at most so many vector instructions, and so many of its kind, between.
 const TRANS_WINDOW: (u8, u8) = (5, 1);
@@ -57,7 +57,7 @@ pub fn find(code: &Code, is_called: bool, mitigations: &mut Vec<Mitigation>) {
     if is_called {
         analysis.assume_unknown_code();
     }
-    flow::solve(&mut analysis, code, mitigations);
+    dataflow::solve(&mut analysis, code, mitigations);
 }
 
 fn scalar_bits(list: &[Registers]) -> u128 {
@@ -214,9 +214,10 @@ impl Forwarding {
 impl Analysis for Forwarding {
     type State = State;
     type Need = Mitigation;
+    const NOTHING: Mitigation = Mitigation::NONE;
 
-    fn enter(&mut self, state: &State) {
-        self.state.clone_from(state);
+    fn state(&mut self) -> &mut State {
+        &mut self.state
     }
 
     #[inline]
@@ -252,28 +253,16 @@ impl Analysis for Forwarding {
         }
         mitigation
     }
+}
 
-    fn current(&self) -> State {
-        self.state.clone()
-    }
-
-    fn join_into(&self, into: &mut State) -> bool {
-        let from = &self.state;
-        let before = (into.after_cmpx, into.watched, into.salu_written, into.valu_written);
-        into.after_cmpx |= from.after_cmpx;
-        into.watched |= from.watched;
-        into.salu_written |= from.salu_written;
-        into.valu_written |= from.valu_written;
-        let mut changed = before != (into.after_cmpx, into.watched, into.salu_written, into.valu_written);
-        for fresh in &from.fresh {
-            match into.fresh.iter_mut().find(|known| (known.registers, known.source) == (fresh.registers, fresh.source))
-            {
-                Some(known) if known.age <= fresh.age => continue,
-                Some(known) => known.age = fresh.age,
-                None => into.fresh.push(*fresh),
-            }
-            changed = true;
-        }
-        changed
+impl Join for State {
+    fn join(&mut self, other: &State) -> bool {
+        let before = (self.after_cmpx, self.watched, self.salu_written, self.valu_written);
+        self.after_cmpx |= other.after_cmpx;
+        self.watched |= other.watched;
+        self.salu_written |= other.salu_written;
+        self.valu_written |= other.valu_written;
+        dataflow::join_events(&mut self.fresh, &other.fresh, |fresh| ((fresh.registers, fresh.source), fresh.age))
+            || before != (self.after_cmpx, self.watched, self.salu_written, self.valu_written)
     }
 }

@@ -29,12 +29,6 @@ enum Spacer {
     Move,
 }
 
-impl Default for Mitigation {
-    fn default() -> Self {
-        Mitigation::NONE
-    }
-}
-
 impl Mitigation {
     pub const NONE: Mitigation = Mitigation { depctr: Depctr::NO_WAIT, wait_states: 0, spacer: None };
     /// The most wait states of one `s_nop`.

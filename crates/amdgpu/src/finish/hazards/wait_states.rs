@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Mitigation, matrix};
 use crate::finish::code::{Code, Item, overlap};
-use crate::finish::flow::{self, Analysis};
+use crate::finish::dataflow::{self, Analysis, Join};
 use crate::finish::waits::Wait;
 
 bitflags::bitflags! {
@@ -204,7 +204,7 @@ struct Recent {
     is_matrix: bool,
     /// The wait states since, and the most that anything needs.
     age: u8,
-    horizon: u8,
+    window: u8,
 }
 
 #[derive(Clone, Default)]
@@ -228,7 +228,7 @@ pub fn find(code: &Code, waits: &[Wait], mitigations: &mut Vec<Mitigation>) {
         bits(rule.first.bits()).for_each(|bit| rules[bit].0 |= 1 << number);
         bits(rule.then.bits()).for_each(|bit| rules[bit].1 |= 1 << number);
     }
-    flow::solve(&mut WaitStates { waits, rules, state: State::default() }, code, mitigations);
+    dataflow::solve(&mut WaitStates { waits, rules, state: State::default() }, code, mitigations);
 }
 
 fn bits(mut set: u32) -> impl Iterator<Item = usize> {
@@ -243,7 +243,7 @@ impl WaitStates<'_> {
     fn pass(&mut self, wait_states: u8) {
         self.state.recent.retain(|recent| {
             recent.age += wait_states;
-            recent.age < recent.horizon
+            recent.age < recent.window
         });
     }
 
@@ -257,7 +257,7 @@ impl WaitStates<'_> {
                 bits(recent.rules & rules).map(|rule| &RULES[rule]).find(applies).map_or(0, |rule| rule.wait_states);
             if leaves {
                 // The other side cannot know what came before. The jump is one wait state.
-                distance = recent.horizon - 1;
+                distance = recent.window - 1;
             } else if recent.is_matrix && class.intersects(Class::VALU | Class::VMEM | Class::LDS) {
                 distance = distance.max(matrix::wait_states(code, first, item));
             }
@@ -286,9 +286,10 @@ impl WaitStates<'_> {
 impl Analysis for WaitStates<'_> {
     type State = State;
     type Need = Mitigation;
+    const NOTHING: Mitigation = Mitigation::NONE;
 
-    fn enter(&mut self, state: &State) {
-        self.state.clone_from(state);
+    fn state(&mut self) -> &mut State {
+        &mut self.state
     }
 
     fn step(&mut self, code: &Code, index: usize) -> Mitigation {
@@ -319,43 +320,27 @@ impl Analysis for WaitStates<'_> {
         self.pass(wait_states + own + 1);
         self.state.is_unknown = false;
         let is_matrix = class.contains(Class::MFMA);
-        let horizon = match is_matrix {
+        let window = match is_matrix {
             true => matrix::distances(code.gpu, &item.inst).stored,
             false => bits(as_first).next().map_or(0, |rule| RULES[rule].wait_states),
         };
-        if horizon > 0 {
-            self.state.recent.push(Recent { index: index as u32, rules: as_first, is_matrix, age: 0, horizon });
+        if window > 0 {
+            self.state.recent.push(Recent { index: index as u32, rules: as_first, is_matrix, age: 0, window });
         }
         Mitigation { wait_states, ..Mitigation::NONE }
     }
+}
 
-    fn current(&self) -> State {
-        self.state.clone()
-    }
-
-    fn join_into(&self, into: &mut State) -> bool {
-        if into.is_unknown {
+impl Join for State {
+    fn join(&mut self, other: &State) -> bool {
+        if self.is_unknown {
             return false;
         }
-        let mut changed = false;
-        for recent in &self.state.recent {
-            match into.recent.iter_mut().find(|known| known.index == recent.index) {
-                Some(known) if known.age <= recent.age => continue,
-                Some(known) => known.age = recent.age,
-                None => into.recent.push(*recent),
-            }
-            changed = true;
+        let changed = dataflow::join_events(&mut self.recent, &other.recent, |recent| (recent.index, recent.age))
+            | dataflow::join_events(&mut self.clause, &other.clause, |&member| (member, 0));
+        if other.is_unknown || self.recent.len() > MAX_RECENT {
+            *self = State { is_unknown: true, ..State::default() };
         }
-        for member in &self.state.clause {
-            if !into.clause.contains(member) {
-                into.clause.push(*member);
-                changed = true;
-            }
-        }
-        if self.state.is_unknown || into.recent.len() > MAX_RECENT {
-            *into = State { is_unknown: true, ..State::default() };
-            return true;
-        }
-        changed
+        changed || self.is_unknown
     }
 }

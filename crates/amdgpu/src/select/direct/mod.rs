@@ -126,7 +126,7 @@ impl Selector<'_> {
             let is_plain = parts.old.is_none() && !opcode.is(Flags::DOT) || ty != Type::F16;
             let is_float = info.ty.is_float() && matches!(ty, Type::F16 | Type::F32 | Type::F64) && is_plain;
             let mut src = if is_float { self.float_src(arg) } else { self.src(arg) };
-            if !src.reading.is_empty() && self.gpu.avoids(opcode, Modifiers::NONE.with_neg(info.modifier_bit())) {
+            if !src.mods.is_empty() && self.gpu.avoids(opcode, Modifiers::NONE.with_neg(info.modifier_bit())) {
                 src = self.src(arg);
             }
             // Chips differ in what an inline constant gives a pair, a `bfloat`, or a word of narrower floats.
@@ -178,8 +178,7 @@ impl Selector<'_> {
         if opcode.format() != Format::Mfma || def.len() > MOST_OVERLAPPING_WORDS {
             def[0].flags |= OperandFlags::EARLY;
         }
-        let uses: ArrayVec<&[Operand], 6> = uses.iter().map(|tuple| &tuple[..]).collect();
-        self.emit(mir::Op::Machine(opcode), &[&def], &uses).modifiers = parts.modifiers;
+        self.emit_tuples(mir::Op::Machine(opcode), &[def], &uses).modifiers = parts.modifiers;
         result
     }
 }

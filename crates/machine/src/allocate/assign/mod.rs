@@ -13,12 +13,12 @@ use cranelift_entity::EntityRef;
 use planish_ir::Result;
 
 use self::edges::Claim;
-use super::RegisterFile;
 use super::copies::{self, Copies};
 use super::placement::Placement;
 use super::plan::Plan;
+use super::{Allocator, RegisterFile};
 use crate::liveness::{Cursor, Liveness, Point};
-use crate::{Block, Function, Inst, Isa, Operand, OperandFlags, UnitSet, VReg, refill, tuples};
+use crate::{Block, Function, Inst, Isa, Operand, OperandFlags, UnitSet, refill, tuples};
 
 const UNASSIGNED: u16 = Operand::UNASSIGNED;
 
@@ -58,26 +58,22 @@ struct Walk<'a, I: Isa> {
     is_displaced: bool,
 }
 
-impl Assigner {
+impl Allocator {
     /// Returns the units used.
-    #[expect(clippy::too_many_arguments)]
-    pub fn run<I: Isa>(
+    pub(super) fn assign<I: Isa>(
         &mut self,
         func: &mut Function<I>,
         file: &RegisterFile,
-        live: &mut Liveness,
-        plan: &Plan,
-        placement: &mut Placement,
-        copies: &mut Copies,
         keeps_idle: bool,
     ) -> Result<UnitSet> {
-        refill(&mut self.unit_of, func.registers.len(), UNASSIGNED);
-        refill(&mut self.contents, UnitSet::CAPACITY, 0);
-        refill(&mut self.entry_units, live.live_ins.len(), UNASSIGNED);
-        refill(&mut self.is_decided, func.blocks.len(), false);
-        refill(&mut self.has_hoisted, func.blocks.len(), false);
-        self.moves.clear();
-        let ([occupied, known, used], state, is_displaced) = ([UnitSet::EMPTY; 3], self, false);
+        let Allocator { live, plan, placement, copies, assigner: state, .. } = self;
+        refill(&mut state.unit_of, func.registers.len(), UNASSIGNED);
+        refill(&mut state.contents, UnitSet::CAPACITY, 0);
+        refill(&mut state.entry_units, live.live_ins.len(), UNASSIGNED);
+        refill(&mut state.is_decided, func.blocks.len(), false);
+        refill(&mut state.has_hoisted, func.blocks.len(), false);
+        state.moves.clear();
+        let ([occupied, known, used], is_displaced) = ([UnitSet::EMPTY; 3], false);
         let mut walk =
             Walk { func, file, live, plan, placement, copies, state, keeps_idle, occupied, known, used, is_displaced };
         walk.func.blocks.keys().try_for_each(|block| walk.block(block))?;
@@ -247,13 +243,10 @@ impl<I: Isa> Walk<'_, I> {
         free.first()
     }
 
-    fn register(&self, value: u32, unit: u16) -> Operand {
-        Operand::register(self.file.bank, VReg::new(value as usize)).at(unit)
-    }
-
     /// Adds a pair that copies a live value to a unit.
     fn copy(&mut self, value: u32, unit: u16) {
-        self.copies.add(self.register(value, unit), self.register(value, self.state.unit_of[value as usize]));
+        let register = self.file.register(value);
+        self.copies.add(register.at(unit), register.at(self.state.unit_of[value as usize]));
         self.used.insert(unit);
     }
 

@@ -171,8 +171,8 @@ impl<I: Isa> Walk<'_, I> {
             let value = self.state.contents[usize::from(unit)];
             let is_read = placement.filled.contains(unit);
             let is_destroyed = lost.contains(unit) || is_read && placement.wanted[usize::from(unit)] != value;
-            if is_destroyed || !is_read && placement.shelter(value).is_some() {
-                self.state.moves.push((value, placement.shelter(value).unwrap_or(UNASSIGNED)));
+            if is_destroyed || !is_read && placement.surviving_unit(value).is_some() {
+                self.state.moves.push((value, placement.surviving_unit(value).unwrap_or(UNASSIGNED)));
                 staying.remove(unit);
             }
         }

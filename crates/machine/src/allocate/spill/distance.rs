@@ -20,7 +20,7 @@ const NEAR: f32 = 12.0;
 pub(super) struct Region {
     /// The highest pressure, with what calls clobber.
     pub peak: u32,
-    /// The same in the parts that run on a good share of the turns.
+    /// The same in the parts that run on a good share of the iterations.
     pub hot_peak: u32,
     /// How often its blocks that do not fit the bank run.
     pub crowding: f32,

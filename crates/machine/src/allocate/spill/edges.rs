@@ -197,7 +197,7 @@ impl<I: Isa> Walk<'_, I> {
             let (shared, is_stored) = (arrival.name.filter(|_| arrival.count as usize == preds), !arrival.is_unstored);
             let name = shared.unwrap_or_else(|| self.new_name(value));
             if shared.is_none() {
-                let param = self.register(name);
+                let param = self.file.register(name);
                 self.func.blocks[block].params.push(param);
             }
             self.state.entries[entry] = Entry { is_param: shared.is_none(), is_stored };
@@ -249,7 +249,7 @@ impl<I: Isa> Walk<'_, I> {
 
     /// A value as it is at the end of the block: a register, a constant or a slot.
     fn source(&self, value: u32) -> Operand {
-        self.state.resident(value).map_or_else(|| self.backing(value), |resident| self.register(resident.name))
+        self.state.resident(value).map_or_else(|| self.backing(value), |resident| self.file.register(resident.name))
     }
 
     fn note_slots_read(&mut self, block: Block) {
@@ -268,8 +268,8 @@ impl<I: Isa> Walk<'_, I> {
             return source;
         }
         let name = self.new_name(value);
-        self.edit(edge, RELOAD_ALL, self.register(name), source);
-        self.register(name)
+        self.edit(edge, RELOAD_ALL, self.file.register(name), source);
+        self.file.register(name)
     }
 
     fn pass_in_slot(&mut self, edge: &mut Edge, param: u32, arg: Operand) {

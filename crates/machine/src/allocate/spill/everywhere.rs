@@ -23,11 +23,11 @@ pub(in crate::allocate) fn everywhere<I: Isa>(
             }
         }
     }
-    let mut count = func.slots[usize::from(bank.0)] as usize;
+    let mut count = func.slots[bank.index()] as usize;
     for home in homes.iter_mut().flatten().filter(|home| !home.is_constant()) {
         (*home, count) = (home.at(count as u16), count + 1);
     }
-    func.slots[usize::from(bank.0)] = slots::limited(count)?;
+    func.slots[bank.index()] = slots::limited(count)?;
     let home_of = |operand: Operand| operand.vreg().and_then(|_| *homes.get(operand.index())?);
     let slot_of = |operand: Operand| home_of(operand).filter(|home| !home.is_constant());
     let store = |copies: &mut Copies, defs: &[Operand], index: usize| {

@@ -15,19 +15,18 @@ mod slots;
 
 use std::cmp::Reverse;
 
-use cranelift_entity::EntityRef;
 use planish_ir::Result;
 
 use self::distance::Distances;
 use self::edges::{Arrival, Entry};
 pub(super) use self::everywhere::everywhere;
 use self::slots::Slots;
-use super::RegisterFile;
-use super::copies::Copies;
+use super::copies::{self, Copies};
 use super::placement::Placement;
 use super::sets::Sets;
+use super::{Allocator, RegisterFile};
 use crate::liveness::{Cursor, Liveness};
-use crate::{Bank, Block, Function, Inst, Isa, Operand, OperandKind, UnitSet, VReg, refill};
+use crate::{Block, Function, Inst, Isa, Operand, OperandKind, UnitSet, refill};
 
 /// Values whose numbers are closer than this may be of one tuple.
 const WIDEST_TUPLE: u32 = 16;
@@ -56,7 +55,8 @@ pub(super) fn fits<I: Isa>(
     if live.peak as usize > capacity || live.clobbers.is_empty() && (live.peak + live.widest) as usize <= capacity {
         return live.peak as usize <= capacity;
     }
-    if !live.clobbers.is_empty() && live.spans_clobber(|value| func.is_wide(value)) {
+    let has_wide = || func.registers.values().any(|register| register.is_wide);
+    if !live.clobbers.is_empty() && has_wide() && live.spans_clobber(|value| func.is_wide(value)) {
         return false;
     }
     if (live.peak + live.widest) as usize <= capacity
@@ -65,7 +65,7 @@ pub(super) fn fits<I: Isa>(
     {
         return live.peak_at_clobbers() <= room;
     }
-    let mut sheltered = Vec::new();
+    let mut survivors = Vec::new();
     func.blocks.iter().all(|(block, data)| {
         let mut at = live.enter(block);
         data.params.iter().filter(|param| param.is_register_of(bank)).for_each(|param| live.define(param.payload));
@@ -78,8 +78,8 @@ pub(super) fn fits<I: Isa>(
             }
             placement.begin(&func.operands, inst, bank, clobbers);
             placement.pack(&func.operands, file).is_some() && {
-                placement.list_sheltered(&mut sheltered, |value| live.survives(value, at));
-                lasting - sheltered.len() <= placement.room(file)
+                placement.list_survivors(&mut survivors, |value| live.survives(value, at));
+                lasting - survivors.len() <= placement.room(file)
             }
         })
     })
@@ -141,7 +141,7 @@ pub(super) struct Spiller {
     slots: Slots,
     /// Of the uses of one instruction.
     dying: Vec<u32>,
-    sheltered: Vec<u32>,
+    survivors: Vec<u32>,
     /// Ranks and values.
     candidates: Vec<(Reverse<u64>, u32)>,
     /// How many times over a constant is rather evicted than another value, as a power of two.
@@ -162,17 +162,29 @@ struct Walk<'a, I: Isa> {
     spare: usize,
 }
 
+impl Allocator {
+    pub(super) fn spill<I: Isa>(&mut self, func: &mut Function<I>, file: &RegisterFile, spare: usize) -> Result<()> {
+        if copies::split_wide(func, file) {
+            self.compute_liveness(func, file)?;
+        }
+        let Allocator { live, spiller: state, coalescer, placement, copies, .. } = self;
+        // Values of one column share a slot.
+        if func.returns_twice {
+            coalescer.sets.reset(live, func.registers.len(), func.blocks.keys());
+        } else {
+            coalescer.run(func, file, live);
+        }
+        state.reset(func, file, live);
+        let mut walk = Walk { func, file, live, sets: &mut coalescer.sets, state, capacity: file.all().len(), spare };
+        walk.func.blocks.keys().try_for_each(|block| walk.block(block, placement))?;
+        walk.func.blocks.keys().for_each(|block| walk.cross_edge(block));
+        walk.place_stores();
+        walk.apply(copies)
+    }
+}
+
 impl Spiller {
-    /// Renames the operands, and decides on the copies that `apply` then inserts.
-    pub fn run<I: Isa>(
-        &mut self,
-        func: &mut Function<I>,
-        file: &RegisterFile,
-        spare: usize,
-        live: &mut Liveness,
-        sets: &mut Sets,
-        placement: &mut Placement,
-    ) -> Result<()> {
+    fn reset<I: Isa>(&mut self, func: &Function<I>, file: &RegisterFile, live: &Liveness) {
         self.distances.compute(func, file, live);
         (self.constant_bias, self.has_tuples) = (file.reload_cost.ilog2() + 1, live.has_tuples);
         refill(&mut self.values, func.registers.len(), Value::default());
@@ -184,37 +196,6 @@ impl Spiller {
         self.exits.clear();
         self.edits.clear();
         self.stores.clear();
-        let mut walk = Walk { func, file, live, sets, state: self, capacity: file.all().len(), spare };
-        walk.func.blocks.keys().try_for_each(|block| walk.block(block, placement))?;
-        walk.func.blocks.keys().for_each(|block| walk.cross_edge(block));
-        walk.place_stores();
-        Ok(())
-    }
-
-    /// Values of one column of `sets` share a slot.
-    pub fn apply<I: Isa>(
-        &mut self,
-        func: &mut Function<I>,
-        bank: Bank,
-        live: &Liveness,
-        sets: &mut Sets,
-        copies: &mut Copies,
-    ) -> Result<()> {
-        let slots = &mut func.slots[usize::from(bank.0)];
-        *slots = self.slots.assign(&mut self.edits, live, sets, *slots as usize, !func.returns_twice)?;
-        // By slot too, so that the target finds the neighbours that it can merge.
-        let slot = |edit: &Edit| if edit.def.kind() == OperandKind::Slot { edit.def.unit } else { edit.source.unit };
-        self.edits.sort_by_key(|edit| (edit.block, edit.index, edit.step, slot(edit)));
-        for edits in self.edits.chunk_by(|a, b| a.block == b.block) {
-            for copy in edits.chunk_by(|a, b| (a.index, a.step) == (b.index, b.step)) {
-                copy.iter().for_each(|edit| copies.add(edit.def, edit.source));
-                copies.close(copy[0].index as usize);
-            }
-            copies.insert(func, edits[0].block);
-        }
-        let is_dropped = |param: Operand| self.values.get(param.index()).is_some_and(|value| value.is_dropped);
-        func.blocks.keys().for_each(|block| func.retain_params(block, |param| !is_dropped(param)));
-        Ok(())
     }
 
     fn resident(&self, value: u32) -> Option<Resident> {
@@ -284,16 +265,12 @@ impl<I: Isa> Walk<'_, I> {
         Ok(())
     }
 
-    fn register(&self, name: u32) -> Operand {
-        Operand::register(self.file.bank, VReg::new(name as usize))
-    }
-
     fn slot(&self, value: u32) -> Operand {
         Operand::new(OperandKind::Slot, self.file.bank, value)
     }
 
     fn new_name(&mut self, value: u32) -> u32 {
-        self.func.new_register_like(self.register(value)).payload
+        self.func.new_register_like(self.file.register(value)).payload
     }
 
     /// Where a value that is in no register can be had.
@@ -314,14 +291,14 @@ impl<I: Isa> Walk<'_, I> {
                 self.state.residents[usize::from(resident)].next_use = next_use;
             } else {
                 let (value, name) = (operand.payload, self.new_name(operand.payload));
-                let (def, source) = (self.register(name), self.backing(value));
+                let (def, source) = (self.file.register(name), self.backing(value));
                 self.state.edits.push(Edit { block, index, step: RELOAD, def, source });
                 self.state.admit(Resident { value, name, is_stored: true, next_use });
             }
         }
     }
 
-    /// How many values can live across an instruction, beside those that this leaves in `sheltered`.
+    /// How many values can live across an instruction, beside those that this leaves in `survivors`.
     fn room(
         &mut self,
         inst: &Inst<I>,
@@ -332,35 +309,35 @@ impl<I: Isa> Walk<'_, I> {
         if let Some(room) =
             clobbers.and_then(|units| room_at_call(self.file, self.live, units, inst.operand_range().len()))
         {
-            self.state.sheltered.clear();
+            self.state.survivors.clear();
             return Ok(room);
         }
         placement.begin(&self.func.operands, inst, self.file.bank, clobbers);
         placement.pack(&self.func.operands, self.file).ok_or_else(|| self.file.too_small_for(inst))?;
-        placement.list_sheltered(&mut self.state.sheltered, |value| self.live.survives(value, at));
+        placement.list_survivors(&mut self.state.survivors, |value| self.live.survives(value, at));
         Ok(placement.room(self.file))
     }
 
     /// Leaves the values to evict in `candidates`.
     fn choose_victims(&mut self, room: usize, index: u32, at: Cursor, is_call: bool) {
         let (state, live) = (&mut *self.state, &*self.live);
-        if !is_call && state.residents.len() - state.dying.len() - state.sheltered.len() <= room {
+        if !is_call && state.residents.len() - state.dying.len() - state.survivors.len() <= room {
             return;
         }
-        let mut doomed = 0;
+        let mut forced = 0;
         for &Resident { value, is_stored, next_use, .. } in &state.residents {
             if !live.survives(value, at) {
                 continue;
             }
             if is_call && self.func.is_wide(value) {
                 state.candidates.push((Reverse(u64::MAX), value));
-                doomed += 1;
-            } else if !state.sheltered.contains(&value) {
+                forced += 1;
+            } else if !state.survivors.contains(&value) {
                 let rank = state.rank(value, next_use.saturating_sub(index), is_stored);
                 state.candidates.push((Reverse(rank), value));
             }
         }
-        let excess = state.choose(room.min(state.candidates.len() - doomed));
+        let excess = state.choose(room.min(state.candidates.len() - forced));
         state.candidates.truncate(excess);
     }
 
@@ -385,7 +362,7 @@ impl<I: Isa> Walk<'_, I> {
                 index,
                 step: STORE,
                 def: self.slot(value),
-                source: self.register(name),
+                source: self.file.register(name),
             });
             self.state.values[value as usize].store_weight += weight;
         }
@@ -420,11 +397,36 @@ impl<I: Isa> Walk<'_, I> {
             match after_def.filter(|&(block, _)| self.weight(block) <= store_weight) {
                 _ if is_always_stored => {}
                 Some((block, index)) => {
-                    self.state.edits.push(Edit { block, index, source: self.register(store.def.payload), ..store });
+                    self.state.edits.push(Edit {
+                        block,
+                        index,
+                        source: self.file.register(store.def.payload),
+                        ..store
+                    });
                     self.state.values[store.def.index()].is_always_stored = true;
                 }
                 None => self.state.edits.push(store),
             }
         }
+    }
+
+    /// Numbers the slots, and inserts the copies that the walk decided on.
+    fn apply(self, copies: &mut Copies) -> Result<()> {
+        let Walk { func, file, live, sets, state, .. } = self;
+        let slots = &mut func.slots[file.bank.index()];
+        *slots = state.slots.assign(&mut state.edits, live, sets, *slots as usize, !func.returns_twice)?;
+        // By slot too, so that the target finds the neighbours that it can merge.
+        let slot = |edit: &Edit| if edit.def.kind() == OperandKind::Slot { edit.def.unit } else { edit.source.unit };
+        state.edits.sort_by_key(|edit| (edit.block, edit.index, edit.step, slot(edit)));
+        for edits in state.edits.chunk_by(|a, b| a.block == b.block) {
+            for copy in edits.chunk_by(|a, b| (a.index, a.step) == (b.index, b.step)) {
+                copy.iter().for_each(|edit| copies.add(edit.def, edit.source));
+                copies.close(copy[0].index as usize);
+            }
+            copies.insert(func, edits[0].block);
+        }
+        let is_dropped = |param: Operand| state.values.get(param.index()).is_some_and(|value| value.is_dropped);
+        func.blocks.keys().for_each(|block| func.retain_params(block, |param| !is_dropped(param)));
+        Ok(())
     }
 }

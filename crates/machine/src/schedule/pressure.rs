@@ -1,7 +1,7 @@
 //! Orders a block to need few registers.
 //!
-//! It goes through the nodes in their order, and puts off each that would take more units than it frees, until a user
-//! calls for it. A node that frees as many as it takes is issued as soon as it can be. A block with groups
+//! It goes through the nodes in their order, and defers each that would take more units than it frees, until a user
+//! demands it. A node that frees as many as it takes is issued as soon as it can be. A block with groups
 //! is ordered as they say instead.
 
 use std::ops::Range;
@@ -12,7 +12,7 @@ use super::Pressure;
 use super::graph::{Graph, NONE, weigh};
 use crate::refill;
 
-/// The most users of a load that are called for together.
+/// The most users of a load that are demanded together.
 const MAX_USERS: usize = 16;
 /// The most nodes that they may wait for, themselves included.
 const MAX_NEAR: usize = 64;
@@ -23,9 +23,9 @@ struct State {
     waiting: u32,
     /// Where its successors start.
     successors: u32,
-    /// If it was put off: what it would free, together with the others that only it needs.
+    /// If it was deferred: what it would free, together with the others that only it needs.
     credit: u32,
-    /// Whether it was put off with a load in it or behind it.
+    /// Whether it was deferred with a load in it or behind it.
     holds_load: bool,
     is_issued: bool,
     /// For a load: whether its other users were looked at.
@@ -35,16 +35,16 @@ struct State {
 }
 
 #[derive(Default)]
-pub(super) struct Reliever {
+pub(super) struct PressureReducer {
     states: Vec<State>,
     successors: Vec<u32>,
     /// By value: its users that are not issued, all combined by xor. That names the last one.
     users_left: Vec<u32>,
     /// Nodes that may have become worth issuing.
-    hopeful: Vec<u32>,
-    /// Nodes that were called for, each with whether its predecessors have been too.
+    candidates: Vec<u32>,
+    /// Nodes that were demanded, each with whether its predecessors have been too.
     stack: Vec<(u32, bool)>,
-    put_off_loads: Vec<u32>,
+    deferred_loads: Vec<u32>,
     near: Vec<u32>,
     /// The next boundary.
     end: u32,
@@ -57,12 +57,12 @@ fn freed(graph: &Graph, id: u32) -> u32 {
     graph.used_values(id).filter(|value| value.users == 1).map(|value| weigh(value.units())).sum()
 }
 
-impl Reliever {
+impl PressureReducer {
     /// Returns the peak of the order. It uses up the graph's counts of users.
     pub fn run(&mut self, graph: &mut Graph, order: &mut Vec<u32>) -> Pressure {
         self.link(graph);
         order.clear();
-        self.put_off_loads.clear();
+        self.deferred_loads.clear();
         (self.live, self.peak) = (graph.pressure, graph.pressure);
         let mut start = 0;
         while start < graph.len() {
@@ -74,7 +74,7 @@ impl Reliever {
             }
             self.flush(graph, start..self.end, self.end, order);
             if self.end < graph.len() {
-                self.call_for(graph, self.end, order);
+                self.demand(graph, self.end, order);
             }
             start = self.end + 1;
         }
@@ -118,10 +118,10 @@ impl Reliever {
                 };
                 let next = cursors.iter_mut().enumerate().filter(|(kind, _)| kinds >> kind & 1 != 0).map(advance).min();
                 let Some(id) = next.filter(|&id| id < marker) else { break };
-                self.call_for(graph, id, order);
+                self.demand(graph, id, order);
             }
         }
-        (start..self.end).for_each(|id| self.call_for(graph, id, order));
+        (start..self.end).for_each(|id| self.demand(graph, id, order));
     }
 
     fn is_issued(&self, id: u32) -> bool {
@@ -146,39 +146,39 @@ impl Reliever {
         }
         if !node.has_effect && (credit == 0 || credit < weigh(node.defs)) {
             (self.states[id as usize].credit, self.states[id as usize].holds_load) = (credit, holds_load);
-            return self.put_off_loads.extend(holds_load.then_some(id));
+            return self.deferred_loads.extend(holds_load.then_some(id));
         }
         // Loads that a store or a barrier forces out would all be live at once, if their users did not come with them.
         if graph.edges(id).any(|other| !self.is_issued(other)) {
-            let mut put_off = std::mem::take(&mut self.put_off_loads);
-            put_off.retain(|&other| !graph.nodes[other as usize].is_load);
-            self.flush(graph, put_off.drain(..), id, order);
-            self.put_off_loads = put_off;
+            let mut deferred = std::mem::take(&mut self.deferred_loads);
+            deferred.retain(|&other| !graph.nodes[other as usize].is_load);
+            self.flush(graph, deferred.drain(..), id, order);
+            self.deferred_loads = deferred;
         }
-        self.call_for(graph, id, order);
+        self.demand(graph, id, order);
     }
 
     fn successors(&self, id: u32) -> Range<usize> {
         self.states[id as usize].successors as usize..self.states[id as usize + 1].successors as usize
     }
 
-    /// Calls for those of the nodes that no other before `end` will call for.
+    /// Demands those of the nodes that no other before `end` will demand.
     fn flush(&mut self, graph: &mut Graph, nodes: impl Iterator<Item = u32>, end: u32, order: &mut Vec<u32>) {
         for id in nodes {
             if !self.is_issued(id) && self.successors[self.successors(id)].iter().all(|&successor| successor >= end) {
-                self.call_for(graph, id, order);
+                self.demand(graph, id, order);
             }
         }
     }
 
     /// Issues a node, after all that it needs.
-    fn call_for(&mut self, graph: &mut Graph, id: u32, order: &mut Vec<u32>) {
+    fn demand(&mut self, graph: &mut Graph, id: u32, order: &mut Vec<u32>) {
         self.stack.push((id, false));
         while let Some((id, is_expanded)) = self.stack.pop() {
             let State { is_issued, waiting, .. } = self.states[id as usize];
             if !is_issued && (is_expanded || waiting == 0) {
                 self.issue(graph, id, order);
-                self.issue_hopeful(graph, order);
+                self.issue_candidates(graph, order);
             } else if !is_issued {
                 self.stack.push((id, true));
                 let (first, needed) = (self.stack.len(), graph.edges(id).chain(graph.producers(id)));
@@ -189,7 +189,7 @@ impl Reliever {
         }
     }
 
-    /// Calls for the other users of a load that a node has just begun to use, if that is cheap. In a matrix product,
+    /// Demands the other users of a load that a node has just begun to use, if that is cheap. In a matrix product,
     /// this works through one step of every sum before the next, and so holds few fragments at a time.
     fn finish_a_load(&mut self, graph: &Graph, id: u32) {
         let (mut best, mut previous) = (None::<(u32, SmallVec<[u32; MAX_USERS]>)>, NONE);
@@ -252,11 +252,11 @@ impl Reliever {
         true
     }
 
-    fn issue_hopeful(&mut self, graph: &mut Graph, order: &mut Vec<u32>) {
+    fn issue_candidates(&mut self, graph: &mut Graph, order: &mut Vec<u32>) {
         if !graph.groups.is_empty() {
-            self.hopeful.clear();
+            self.candidates.clear();
         }
-        while let Some(id) = self.hopeful.pop() {
+        while let Some(id) = self.candidates.pop() {
             if id < self.end && !self.states[id as usize].is_issued && self.states[id as usize].waiting == 0 {
                 let freed = freed(graph, id);
                 if freed > 0 && freed >= weigh(graph.nodes[id as usize].defs) {
@@ -277,14 +277,14 @@ impl Reliever {
             self.users_left[name] ^= id;
             match value.users {
                 0 => live = [0, 1].map(|bank| live[bank] - value.units()[bank]),
-                1 if !value.is_live_out => self.hopeful.push(self.users_left[name]),
+                1 if !value.is_live_out => self.candidates.push(self.users_left[name]),
                 _ => {}
             }
         }
         (self.live, self.peak) = (live, [0, 1].map(|bank| self.peak[bank].max(live[bank])));
         for &successor in &self.successors[self.successors(id)] {
             self.states[successor as usize].waiting -= 1;
-            self.hopeful.extend((self.states[successor as usize].waiting == 0).then_some(successor));
+            self.candidates.extend((self.states[successor as usize].waiting == 0).then_some(successor));
         }
         if graph.groups.is_empty() {
             self.finish_a_load(graph, id);
