@@ -81,7 +81,7 @@ impl Pointees {
         self.parents.clear();
         self.parents.extend(0..func.value_count() as u32);
         self.accesses.clear();
-        for &value in func.blocks.values().flat_map(|block| &block.insts) {
+        for value in func.insts() {
             self.visit(func, value);
         }
         let mut sets = vec![Evidence::default(); func.params().count()];

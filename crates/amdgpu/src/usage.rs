@@ -48,7 +48,7 @@ impl Usage {
     /// Front ends' `amdgpu-no-*` attributes are often wrong, so only the code counts.
     pub fn of(subtarget: &Subtarget, func: &Function) -> Usage {
         let mut usage = Usage::default();
-        for &value in func.blocks.values().flat_map(|block| &block.insts) {
+        for value in func.insts() {
             let mut args = func.args(value);
             match func[value].op {
                 Op::Intrinsic(intrinsic) => {

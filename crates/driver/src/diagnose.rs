@@ -7,7 +7,7 @@ use crate::Passes;
 
 /// Reports the forbidden calls that have survived in a simplified function.
 pub fn check_calls(module: &Module, func: &Function, passes: &mut Passes) -> Result<()> {
-    for &inst in func.blocks.values().flat_map(|block| &block.insts) {
+    for inst in func.insts() {
         if matches!(func[inst].op, Op::Call | Op::Invoke)
             && let Some(callee) = func[func.args(inst)[0]].symbol()
             && let Some(prototype) = module.prototype(callee)

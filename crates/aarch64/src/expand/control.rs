@@ -12,8 +12,7 @@ pub(super) const RESUME: &str = "_Unwind_Resume";
 /// Adds an instruction before a block's terminator.
 pub(super) fn insert(func: &mut Function, block: Block, node: Node, args: &[Value]) -> Value {
     let inst = func.add(node.at(func[func.terminator(block)].position), args);
-    let insts = &mut func.blocks[block].insts;
-    insts.insert(insts.len() - 1, inst);
+    func.insert_before_terminator(block, inst);
     inst
 }
 

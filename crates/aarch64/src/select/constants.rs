@@ -182,7 +182,7 @@ impl Selector<'_> {
     fn place_to_hoist(&mut self, bank: Bank) -> Option<(Block, Loop)> {
         let (flow, mut best) = (self.flow, None);
         let mut frequency = flow.frequency(self.block);
-        let enclosing = std::iter::successors(flow.loops.innermost(self.block), |&id| flow.loops.parent(id));
+        let enclosing = flow.loops.around(self.block);
         for id in enclosing.take(DEEPEST_HOIST) {
             let before = flow.dominators.parent(flow.loops.header(id))?;
             let count = &mut self.tables.constants.hoisted[id.index()][usize::from(bank.0)];

@@ -86,7 +86,7 @@ pub fn run(func: &mut Function, input: &Input) -> bool {
 /// Whether a test such as `id % 64 == 0` guards the block, so that the source has already left the work to one lane.
 fn is_for_chosen_lane(func: &Function, shape: &Shape, block: Block) -> bool {
     const MOST_GUARDS: usize = 8;
-    let dominators = std::iter::successors(Some(block), |&block| shape.dominators.parent(block));
+    let dominators = shape.dominators.above(block);
     dominators.take(MOST_GUARDS).any(|block| match func.blocks[block].preds[..] {
         [edge] if func[func.terminator(edge.block)].op == Op::Branch => {
             chooses_lane(func, func[func.terminator(edge.block)].arg(0), edge.index == 0, 4)

@@ -77,7 +77,7 @@ pub fn keep(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity) {
 
 /// The first block on the way from `home` to `reader` that the wave cannot come back to before it has read.
 fn widest_dominator(reader: Block, home: Block, shape: &Shape, uniformity: &Uniformity) -> Option<Block> {
-    let upwards = std::iter::successors(shape.dominators.parent(reader), |&block| shape.dominators.parent(block));
+    let upwards = shape.dominators.above(reader).skip(1);
     let is_stable = |&block: &Block| uniformity.divergent_latch(block).is_none_or(|last| reader <= last);
     upwards.take_while(|&block| block >= home).filter(is_stable).last()
 }

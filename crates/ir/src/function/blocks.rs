@@ -14,6 +14,17 @@ impl Function {
         self.blocks.push(BlockData { insts, ..BlockData::default() })
     }
 
+    /// The instructions of all blocks.
+    #[inline]
+    pub fn insts(&self) -> impl Iterator<Item = Value> {
+        self.blocks.values().flat_map(|block| &block.insts).copied()
+    }
+
+    pub fn insert_before_terminator(&mut self, block: Block, inst: Value) {
+        let insts = &mut self.blocks[block].insts;
+        insts.insert(insts.len() - 1, inst);
+    }
+
     #[inline]
     pub fn phis(&self, block: Block) -> &[Value] {
         let insts = &self.blocks[block].insts;

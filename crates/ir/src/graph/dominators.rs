@@ -72,6 +72,11 @@ impl Dominators {
         (block != Block::ENTRY && self.is_reachable(block)).then(|| self.info[block.index()].parent)
     }
 
+    /// The block and its dominators, from the nearest up.
+    pub fn above(&self, block: Block) -> impl Iterator<Item = Block> {
+        std::iter::successors(Some(block), |&block| self.parent(block))
+    }
+
     /// In constant time. A block dominates itself; an unreachable one neither dominates nor is dominated.
     #[inline]
     pub fn dominates(&self, upper: Block, lower: Block) -> bool {

@@ -48,8 +48,7 @@ impl Copier {
             let distance = func.constant(phi.ty, steps.wrapping_mul(counter.step as u64));
             let sum = Node::new(Op::Add, phi.ty).with_flags(counter.flags).at(phi.position);
             let (sum, latch) = (func.add(sum, &[counter.phi, distance]), func.blocks[shape.header].preds[shape.back]);
-            let insts = &mut func.blocks[latch.block].insts;
-            insts.insert(insts.len() - 1, sum);
+            func.insert_before_terminator(latch.block, sum);
             func.args_mut(counter.phi)[shape.back] = sum;
             if steps < factor {
                 self.repeat(func, &iteration, shape.back);

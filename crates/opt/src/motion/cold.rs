@@ -35,8 +35,7 @@ impl Sinker {
 impl Goal for Cold<'_> {
     fn join(&self, first: Block, second: Block) -> Block {
         let tree = self.flow.dominators;
-        let mut above = std::iter::successors(Some(first), |&block| tree.parent(block)).take(REACH);
-        above.find(|&upper| tree.dominates(upper, second)).unwrap_or(Block::ENTRY)
+        tree.above(first).take(REACH).find(|&upper| tree.dominates(upper, second)).unwrap_or(Block::ENTRY)
     }
 
     #[inline]

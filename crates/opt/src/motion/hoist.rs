@@ -97,7 +97,6 @@ impl Hoister<'_> {
         }
         let preheader = self.func.blocks[self.loops.header(id)].preds[0].block;
         self.home[inst.index()] = preheader;
-        let insts = &mut self.func.blocks[preheader].insts;
-        insts.insert(insts.len() - 1, inst);
+        self.func.insert_before_terminator(preheader, inst);
     }
 }

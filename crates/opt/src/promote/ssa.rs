@@ -55,8 +55,7 @@ fn frontiers(func: &Function, dominators: &Dominators) -> Vec<Vec<Block>> {
     let mut frontiers = vec![Vec::new(); func.blocks.len()];
     for join in func.blocks.keys() {
         for pred in func.predecessors(join) {
-            let above = std::iter::successors(Some(pred), |&block| dominators.parent(block));
-            for block in above.take_while(|&block| Some(block) != dominators.parent(join)) {
+            for block in dominators.above(pred).take_while(|&block| Some(block) != dominators.parent(join)) {
                 if frontiers[block.index()].last() == Some(&join) {
                     break;
                 }

@@ -8,7 +8,7 @@ use super::Tables;
 impl Tables {
     pub(super) fn remove_dead(&mut self, func: &mut Function) {
         let work = &mut self.body;
-        for &root in func.blocks.values().flat_map(|block| &block.insts) {
+        for root in func.insts() {
             if !func[root].effects().is_observable() {
                 continue;
             }

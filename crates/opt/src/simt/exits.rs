@@ -64,8 +64,7 @@ fn find_escapes(func: &Function, dominators: &Dominators, loops: &Loops, id: Loo
     let header = loops.header(id);
     let sources = exits.iter().map(|exit| exit.0).chain([func.blocks[header].preds[1].block]);
     let meet = |upper: Block, lower: Block| {
-        let mut above = std::iter::successors(Some(upper), |&block| dominators.parent(block));
-        above.find(|&block| dominators.dominates(block, lower)).unwrap_or(header)
+        dominators.above(upper).find(|&block| dominators.dominates(block, lower)).unwrap_or(header)
     };
     let passed_by_all = sources.reduce(meet).unwrap_or(header);
     let mut homes = vec![None; func.value_count()];

@@ -119,8 +119,7 @@ fn move_inside(func: &mut Function, analyses: &mut Analyses, section: &Section) 
 fn carry_values(func: &mut Function, dominators: &Dominators, join: Block) -> Vec<Value> {
     let mut edge_of = FxHashMap::default();
     for (edge, pred) in func.blocks[join].preds.iter().enumerate() {
-        let above = std::iter::successors(Some(pred.block), |&block| dominators.parent(block));
-        for block in above.take_while(|&block| !dominators.dominates(block, join)) {
+        for block in dominators.above(pred.block).take_while(|&block| !dominators.dominates(block, join)) {
             edge_of.extend(func.blocks[block].insts.iter().map(|&inst| (inst, (edge, None))));
         }
     }
