@@ -1,11 +1,12 @@
 """What a simulated processor tells a program about itself.
 
-Wave size, LDS and registers are the chip's, as in the table of `amdgpu-isa`. The rest describes a small card, so that
-kernels which size their grid by it stay quick to simulate.
+Wave size, LDS and registers are the chip's. The rest describes a small card, so that kernels which size their grid
+by it stay quick to simulate.
 """
 
 from dataclasses import dataclass
 
+from . import _native
 from ._errors import Error
 
 
@@ -32,17 +33,7 @@ class Processor:
         return int(self.name[3:-2]), int(self.name[-2], 16)
 
 
-PROCESSORS = {
-    name: Processor(name, wave_size, lds_kib << 10, 4 * wave_size * vgpr_file)
-    for names, wave_size, lds_kib, vgpr_file in [
-        ("gfx90a gfx942", 64, 64, 512),
-        ("gfx950", 64, 160, 512),
-        ("gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036", 32, 64, 1024),
-        ("gfx1102 gfx1103 gfx1150 gfx1152 gfx1153", 32, 64, 1024),
-        ("gfx1100 gfx1101 gfx1151 gfx1200 gfx1201", 32, 64, 1536),
-    ]
-    for name in names.split()
-}
+PROCESSORS = {name: Processor(name, *facts) for name, *facts in _native.processors()}
 _CARDS = {"gfx90a": "MI200", "gfx942": "MI300", "gfx950": "MI350", "gfx1100": "RX 7900", "gfx1201": "RX 9070"}
 
 

@@ -1,6 +1,7 @@
 """A simulated GPU that lasts: what was asked of it, its device, and what has run on it."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -9,6 +10,7 @@ from ._device import Device, Kernel
 from ._errors import Error
 from ._launch import Level, Pointer
 from ._processors import processor
+from ._progress import Progress
 
 #: Whose code generator: ours, or Triton's own.
 Generator: TypeAlias = Literal["planish", "llvm"]
@@ -145,3 +147,25 @@ class Session:
             else:
                 self.kernels[key] = record
         self.differences += [Difference(**fields) for fields in exported["differences"]]
+
+
+#: That of the whole process, which `planish.use` starts.
+_current: Session | None = None
+
+
+def session() -> Session:
+    if _current is None:
+        raise Error("no GPU is being simulated")
+    return _current
+
+
+def current() -> Session | None:
+    return _current
+
+
+def start(settings: Settings) -> Session:
+    global _current
+    if _current is None:
+        _current = Session(settings)
+        _current.progress = Progress(sys.stderr)
+    return _current

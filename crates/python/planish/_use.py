@@ -1,15 +1,11 @@
 """The simulated GPU of this process, which each front end takes up as it is imported."""
 
-import sys
 from collections.abc import Mapping
 from typing import Literal
 
 from . import _workers
 from ._errors import Error
-from ._progress import Progress
-from ._session import Generator, Session, Settings
-
-_session: Session | None = None
+from ._session import Generator, Session, Settings, current, session, start
 
 
 def use(
@@ -29,8 +25,8 @@ def use(
     It lasts until the process ends. Call it before importing code that asks which GPU there is.
     """
     settings = Settings(cpu, generator, compare, autotune, fallback, strict, dict(rules or {}), step_limit, threads)
-    first = _session is None
-    if _start(settings).settings != settings:
+    first = current() is None
+    if start(settings).settings != settings:
         raise Error(f"this process already simulates a GPU, with other settings: {session().settings}")
     if first:
         for module, take_up in {"torch": take_up_torch, "triton": take_up_triton, "tinygrad": take_up_tinygrad}.items():
@@ -40,37 +36,19 @@ def use(
     return session()
 
 
-def session() -> Session:
-    if _session is None:
-        raise Error("no GPU is being simulated")
-    return _session
-
-
-def current() -> Session | None:
-    return _session
-
-
-def _start(settings: Settings) -> Session:
-    global _session
-    if _session is None:
-        _session = Session(settings)
-        _session.progress = Progress(sys.stderr)
-    return _session
-
-
 def take_up_torch(settings: str) -> None:
     from ._torch import install
 
-    install(_start(Settings.from_json(settings)))
+    install(start(Settings.from_json(settings)))
 
 
 def take_up_triton(settings: str) -> None:
     from .triton import install
 
-    install(_start(Settings.from_json(settings)))
+    install(start(Settings.from_json(settings)))
 
 
 def take_up_tinygrad(settings: str) -> None:
     from .tinygrad import install
 
-    install(_start(Settings.from_json(settings)))
+    install(start(Settings.from_json(settings)))

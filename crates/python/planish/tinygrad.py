@@ -17,16 +17,18 @@ from tinygrad.helpers import DEV
 from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.runtime.ops_python import PythonAllocator
 
-from . import CompileError, Error, __version__, _use, compile, disassemble
 from ._cache import build_name
+from ._compile import compile, disassemble
 from ._device import Kernel
+from ._errors import CompileError, Error
 from ._launch import Argument, Pointer
-from ._session import KernelRecord, Session, Settings
+from ._native import VERSION
+from ._session import KernelRecord, Session, Settings, current
 
 __all__ = ["enable", "simulate"]
 
 if not version("tinygrad").startswith("0.14."):
-    raise Error(f"planish {__version__} plugs into tinygrad 0.14, not {version('tinygrad')}")
+    raise Error(f"planish {VERSION} plugs into tinygrad 0.14, not {version('tinygrad')}")
 
 _BUILD = build_name(__file__)
 _LLVM = "tinygrad.runtime.support.compiler_llvm"
@@ -164,5 +166,5 @@ def install(session: Session) -> None:
 
 def simulate(cpu: str) -> None:
     """Make the default device `AMD`, which then compiles for `cpu` and runs its kernels in the simulator."""
-    lasting = _use.current()
+    lasting = current()
     install(lasting if lasting and lasting.settings.cpu == cpu else Session(Settings(cpu)))

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict};
 
-use crate::{LaunchError, bytes, detached};
+use crate::{bytes, detached, refuse};
 
 /// How often a launch takes the interpreter's lock, to print and to notice a signal.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -133,10 +133,6 @@ type Figures = (u64, u64, Option<u64>);
 /// A fault if there was one; else the figures, the warnings and the changes. Then the rest of the device's output.
 type Finished<'py> = (Option<Report>, Figures, Vec<Report>, Vec<Change<'py>>, Vec<(String, bool)>);
 
-fn refuse(error: impl ToString) -> PyErr {
-    LaunchError::new_err(error.to_string())
-}
-
 fn launch<'py>(
     py: Python<'py>,
     request: Request,
@@ -160,13 +156,8 @@ fn launch<'py>(
                 Ok((change.address, bytes(py, &change.before)?, bytes(py, &change.after)?))
             };
             let changes = changes.into_iter().map(change).collect::<PyResult<_>>()?;
-            Ok((
-                None,
-                (waves, instructions, timing.map(|timing| timing.cycles)),
-                warnings.collect(),
-                changes,
-                listener.printed,
-            ))
+            let figures = (waves, instructions, timing.map(|timing| timing.cycles));
+            Ok((None, figures, warnings.collect(), changes, listener.printed))
         }
         Err(Error::Fault(fault)) => Ok((Some(report(&fault)), (0, 0, None), vec![], vec![], listener.printed)),
         Err(error) => Err(listener.raised.unwrap_or_else(|| refuse(error))),

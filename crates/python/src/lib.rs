@@ -20,6 +20,10 @@ fn bytes<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
     })
 }
 
+fn refuse(error: impl ToString) -> PyErr {
+    LaunchError::new_err(error.to_string())
+}
+
 /// Lets other Python threads run meanwhile. pyo3's own exception for a panic would pass `except Exception`.
 fn detached<T: Send>(py: Python, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
     let result = py.detach(|| catch_unwind(AssertUnwindSafe(work)).ok());
@@ -31,12 +35,12 @@ mod _native {
     use std::cell::RefCell;
 
     use planish::{Compiler, Diagnostic, Library, Options, Output};
-    use planish_amdgpu_isa::code_object::CodeObject;
+    use planish_amdgpu_isa::{Gpu, Processor, code_object::CodeObject};
     use pyo3::prelude::*;
     use pyo3::pybacked::PyBackedBytes;
     use pyo3::types::PyBytes;
 
-    use super::{CompileError, InternalError, LaunchError, bytes, detached};
+    use super::{CompileError, InternalError, bytes, detached, refuse};
 
     #[pymodule_export]
     const VERSION: &str = planish::VERSION;
@@ -47,6 +51,14 @@ mod _native {
     #[pyfunction]
     fn revision() -> &'static str {
         planish::revision()
+    }
+
+    /// Each chip's name, its wave size, the LDS bytes of a group, and the 32-bit vector registers in four SIMDs.
+    #[pyfunction]
+    fn processors() -> Vec<(&'static str, u32, u32, u32)> {
+        let chips = Processor::all().iter().filter(|processor| !processor.is_generic());
+        let gpus = chips.filter_map(|chip| Gpu::new(chip.name, "").ok());
+        gpus.map(|gpu| (gpu.name(), gpu.wave_size(), gpu.max_lds(), 4 * gpu.wave_size() * gpu.vgpr_file())).collect()
     }
 
     fn raise(error: Diagnostic) -> PyErr {
@@ -85,13 +97,9 @@ mod _native {
         compiled(py, detached(py, || planish::assemble(source, &options(&flags)?).map_err(raise))?)
     }
 
-    fn parse(code: &[u8]) -> PyResult<CodeObject> {
-        CodeObject::parse(code).map_err(|error| LaunchError::new_err(error.to_string()))
-    }
-
     #[pyfunction]
     fn disassemble(py: Python, code: &[u8]) -> PyResult<String> {
-        detached(py, || Ok(parse(code)?.listing().to_string()))
+        detached(py, || Ok(CodeObject::parse(code).map_err(refuse)?.listing().to_string()))
     }
 
     #[pymodule_export]

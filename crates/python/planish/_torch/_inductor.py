@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from .. import _use, _workers
+from .. import _session, _workers
 from ._generator import DeviceGenerator
 from ._memory import DEVICE
 
@@ -65,7 +65,7 @@ def keep_caches_apart() -> None:
     """What is chosen here must never be taken for a real GPU's choice, nor for that of other settings."""
     from torch._inductor.runtime.cache_dir_utils import default_cache_dir
 
-    settings = _use.session().settings
+    settings = _session.session().settings
     base = os.environ.get("TORCHINDUCTOR_CACHE_DIR") or default_cache_dir()
     # A worker inherits the folder of its parent.
     if os.path.basename(os.path.dirname(base)) == _FOLDER and os.path.basename(base).startswith("gfx"):
@@ -81,7 +81,7 @@ def benchmark_by_the_model() -> None:
     from torch._inductor.runtime.benchmarking import benchmarker
 
     def benchmark_gpu(call: Callable[[], Any], **_: Any) -> float:
-        if _use.session().settings.autotune == "first":
+        if _session.session().settings.autotune == "first":
             return 1.0
         from triton.runtime import driver
 
@@ -95,7 +95,7 @@ def cut_tuning_short() -> None:
     """Compile configurations only until one fits."""
     from torch._inductor.runtime.triton_heuristics import CachingAutotuner, OutOfResources
 
-    session, compile_all = _use.session(), CachingAutotuner._precompile_worker
+    session, compile_all = _session.session(), CachingAutotuner._precompile_worker
     if session.settings.autotune == "all":
         return
 

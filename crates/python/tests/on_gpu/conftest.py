@@ -6,7 +6,7 @@ import pytest
 @pytest.fixture
 def launched():
     """Gives the names of the kernels that the test has launched on the simulator so far."""
-    from planish._use import session
+    from planish._session import session
 
     before = {key: record.launches for key, record in session().kernels.items()}
     return lambda: [record.name for key, record in session().kernels.items() if record.launches > before.get(key, 0)]
