@@ -23,7 +23,7 @@ pub enum Standing {
 
 /// An instruction, and how many VGPRs its function names.
 #[derive(Clone, Copy)]
-struct Suspect<'a> {
+struct Candidate<'a> {
     gpu: Gpu,
     inst: &'a Inst,
     vgprs: u32,
@@ -36,7 +36,7 @@ struct Row {
     workaround: &'static str,
     source: &'static str,
     /// None if no one instruction shows it.
-    test: Option<fn(Suspect) -> bool>,
+    test: Option<fn(Candidate) -> bool>,
 }
 
 macro_rules! errata {
@@ -191,7 +191,7 @@ impl Erratum {
     /// Whether the instruction has this form, on a chip with this erratum. Its function names so many VGPRs.
     #[inline]
     pub fn is_in(self, gpu: Gpu, inst: &Inst, vgprs: u32) -> bool {
-        gpu.has_erratum(self) && self.row().test.is_some_and(|test| test(Suspect { gpu, inst, vgprs }))
+        gpu.has_erratum(self) && self.row().test.is_some_and(|test| test(Candidate { gpu, inst, vgprs }))
     }
 }
 
@@ -219,21 +219,21 @@ impl Gpu {
     }
 }
 
-fn subtracts_in_reverse_with_dpp(Suspect { inst, .. }: Suspect) -> bool {
+fn subtracts_in_reverse_with_dpp(Candidate { inst, .. }: Candidate) -> bool {
     inst.modifiers.is_dpp()
         && matches!(inst.opcode, V_SUBREV_NC_U32 | V_SUBREV_CO_U32 | V_SUBREV_CO_CI_U32 | V_SUBREV_U16)
 }
 
-fn shifts_with_dpp(Suspect { inst, .. }: Suspect) -> bool {
+fn shifts_with_dpp(Candidate { inst, .. }: Candidate) -> bool {
     let shifts = [V_LSHLREV_B32, V_LSHRREV_B32, V_ASHRREV_I32, V_LSHLREV_B16, V_LSHRREV_B16, V_ASHRREV_I16];
     inst.modifiers.is_dpp() && shifts.contains(&inst.opcode)
 }
 
-fn widens_byte_without_sdwa(Suspect { inst, .. }: Suspect) -> bool {
+fn widens_byte_without_sdwa(Candidate { inst, .. }: Candidate) -> bool {
     matches!(inst.opcode, V_CVT_F32_FP8 | V_CVT_F32_BF8) && !inst.modifiers.is_sdwa()
 }
 
-fn modifies_narrow_conversion(Suspect { inst, .. }: Suspect) -> bool {
+fn modifies_narrow_conversion(Candidate { inst, .. }: Candidate) -> bool {
     let (name, modifiers) = (inst.opcode.name(), inst.modifiers);
     if !name.starts_with("v_cvt") || !["fp8", "bf8", "fp6", "bf6", "fp4"].iter().any(|format| name.contains(format)) {
         return false;
@@ -243,7 +243,7 @@ fn modifies_narrow_conversion(Suspect { inst, .. }: Suspect) -> bool {
     misselects || modifiers.is_dpp() || modifiers.neg() | modifiers.abs() != 0 || modifies_result(modifiers)
 }
 
-fn modifies_truncated_pair(Suspect { inst, .. }: Suspect) -> bool {
+fn modifies_truncated_pair(Candidate { inst, .. }: Candidate) -> bool {
     inst.opcode == V_CVT_PK_RTZ_F16_F32 && modifies_result(inst.modifiers)
 }
 
@@ -251,17 +251,17 @@ fn modifies_result(modifiers: Modifiers) -> bool {
     modifiers.clamp() || modifiers.omod() != 0
 }
 
-fn reads_scalar_half_constant(Suspect { inst, .. }: Suspect) -> bool {
+fn reads_scalar_half_constant(Candidate { inst, .. }: Candidate) -> bool {
     let reads_half = inst.opcode.operands().get(1).is_some_and(|info| info.ty == OperandType::F16);
     inst.opcode.format() == Format::Sop1 && reads_half && matches!(inst.operands[1], Operand::Float(_))
 }
 
-fn negates_accumulator_twice(Suspect { inst, .. }: Suspect) -> bool {
+fn negates_accumulator_twice(Candidate { inst, .. }: Candidate) -> bool {
     let is_packed_dot = inst.opcode.is(Flags::DOT) && inst.opcode.format() == Format::Vop3p;
     is_packed_dot && inst.modifiers.neg() & inst.modifiers.neg_hi() & 4 != 0
 }
 
-fn negates_bfloat_accumulator(Suspect { inst, .. }: Suspect) -> bool {
+fn negates_bfloat_accumulator(Candidate { inst, .. }: Candidate) -> bool {
     inst.opcode == V_DOT2_F32_BF16 && (inst.modifiers.neg() | inst.modifiers.abs()) & 4 != 0
 }
 
@@ -288,22 +288,22 @@ fn mixed_floats(inst: &Inst) -> impl Iterator<Item = Operand> {
     (0..count).filter(|source| inst.modifiers.op_sel_hi() >> source & 1 == 0).map(|source| inst.operands[1 + source])
 }
 
-fn multiplies_floats_by_constant(Suspect { inst, .. }: Suspect) -> bool {
+fn multiplies_floats_by_constant(Candidate { inst, .. }: Candidate) -> bool {
     let is_float_dot = inst.opcode.is(Flags::DOT) && inst.opcode.operands()[0].ty.is_float();
     is_float_dot && inst.operands[1..3].iter().copied().any(is_constant)
 }
 
-fn shifts_by_last_vgpr(Suspect { inst, vgprs, .. }: Suspect) -> bool {
+fn shifts_by_last_vgpr(Candidate { inst, vgprs, .. }: Candidate) -> bool {
     matches!(inst.opcode, V_LSHLREV_B64 | V_LSHRREV_B64 | V_ASHRREV_I64)
         && matches!(inst.operands[1], Operand::Vgpr(amount) if amount % 8 == 7 && u32::from(amount) + 1 >= vgprs)
 }
 
-fn overwrites_factor(Suspect { gpu, inst, .. }: Suspect) -> bool {
+fn overwrites_factor(Candidate { gpu, inst, .. }: Candidate) -> bool {
     let overlaps = |index| inst.registers(gpu, 0).zip(inst.registers(gpu, index)).is_some_and(|(a, b)| a.overlaps(b));
     matches!(inst.opcode, V_MAD_U64_U32 | V_MAD_I64_I32) && (overlaps(2) || overlaps(3))
 }
 
-fn overwrites_scalar_source(Suspect { gpu, inst, .. }: Suspect) -> bool {
+fn overwrites_scalar_source(Candidate { gpu, inst, .. }: Candidate) -> bool {
     if !gpu.is_wave64() || inst.opcode.unit() != Unit::Valu {
         return false;
     }
@@ -314,7 +314,7 @@ fn overwrites_scalar_source(Suspect { gpu, inst, .. }: Suspect) -> bool {
     mask.is_some_and(|mask| data.any(|source| source.overlaps(Registers { count: 1, ..mask })))
 }
 
-fn pairs_like_sources(Suspect { inst, .. }: Suspect) -> bool {
+fn pairs_like_sources(Candidate { inst, .. }: Candidate) -> bool {
     let are_alike = |[x, y]: &[Inst; 2], index: usize| match (x.operands[index], y.operands[index]) {
         (Operand::Vgpr(x), Operand::Vgpr(y)) => x % 2 == y % 2,
         _ => false,
@@ -322,10 +322,10 @@ fn pairs_like_sources(Suspect { inst, .. }: Suspect) -> bool {
     inst.halves().is_some_and(|halves| are_alike(&halves, 1) || are_alike(&halves, 2))
 }
 
-fn overwrites_second_half(Suspect { inst, .. }: Suspect) -> bool {
+fn overwrites_second_half(Candidate { inst, .. }: Candidate) -> bool {
     inst.halves().is_some_and(|[x, y]| y.operands[1..].contains(&x.operands[0]))
 }
 
-fn subtracts_from_scratch_sgpr(Suspect { inst, .. }: Suspect) -> bool {
+fn subtracts_from_scratch_sgpr(Candidate { inst, .. }: Candidate) -> bool {
     inst.opcode.format() == Format::Scratch && inst.modifiers.offset() < 0 && !inst.operand(Role::Saddr).is_none()
 }

@@ -176,7 +176,6 @@ pub struct HwReg {
 
 impl HwReg {
     pub const MODE: u8 = 1;
-    pub const STATUS: u8 = 2;
     pub const TRAP_STATUS: u8 = 3;
     /// From gfx10.3. On gfx12 it is the low half, and there is a high one.
     pub const SHADER_CYCLES: u8 = 29;

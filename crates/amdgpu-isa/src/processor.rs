@@ -59,8 +59,6 @@ pub enum Feature {
     D16PreservesHalf,
     ScalarFloat,
     PackedF32,
-    /// The `null` register.
-    NullRegister,
     /// A buffer instruction's `soffset` may be a constant.
     ConstantSoffset,
     /// Hardware sets up scratch: `scratch_*` instructions need no descriptor and no initialisation.
@@ -110,10 +108,6 @@ pub enum Feature {
     Cdna4WaitStates,
     /// A VALU may not read a transcendental's result soon after it.
     TransUseHazard,
-    /// `v_permlane*` may not directly follow `v_cmpx`.
-    CmpxPermlaneHazard,
-    /// A WMMA's A or B may not be the result of the WMMA directly before it.
-    WmmaHazard,
     /// A VALU may not read two fresh results with a write of EXEC between them. Only set in wave64.
     PartialForwardingHazard,
     /// An SGPR read as a lane mask, then written, needs a wait before it is read. Only set in wave64.
@@ -221,10 +215,9 @@ mod generations {
         ArchitectedScratch, ScratchSgprPlusVgpr, ScopeBits, FineGrainedAtomics, AtomicAddDenormals,
         ForwardingWaitStates,
     ]);
-    pub const RDNA: u64 = Feature::set(&[Wave32, DppRowShare, Vop3Literal, D16PreservesHalf, NullRegister, StoreCounter]);
+    pub const RDNA: u64 = Feature::set(&[Wave32, DppRowShare, Vop3Literal, D16PreservesHalf, StoreCounter]);
     pub const RDNA3: u64 = Feature::set(&[
         Vop3Dpp, Vopd, True16, ArchitectedScratch, ScratchSgprPlusVgpr, PackedWorkItemIds, AtomicAddDenormals,
-        CmpxPermlaneHazard, WmmaHazard,
     ]);
     pub const RDNA3_ONLY: u64 = Feature::set(&[
         True16Syntax, ConstantSoffset, IeeeMode, PartialForwardingHazard, MaskWriteHazard,

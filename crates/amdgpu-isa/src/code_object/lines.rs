@@ -49,7 +49,7 @@ impl LineTable {
     /// The line of the instruction at this offset in the image; then those of the calls that it was inlined through.
     pub fn at(&self, offset: u64) -> Vec<SourceLine> {
         let Rows { files, rows, calls, longest_call } = self.rows.get_or_init(|| Rows::read(&self.sections));
-        let own = rows[..rows.partition_point(|row| row.0 <= offset)].last().map(|&(_, file, line)| (file, line));
+        let own = rows[..rows.partition_point(|row| row.offset <= offset)].last().map(|row| (row.file, row.line));
         let before = calls[..calls.partition_point(|call| call.code.start <= offset)].iter().rev();
         let near = before.take_while(|call| offset - call.code.start < *longest_call);
         let mut around: Vec<_> = near.filter(|call| offset < call.code.end).collect();
@@ -61,6 +61,13 @@ impl LineTable {
             });
         lines.collect()
     }
+}
+
+/// It holds from its offset on. As in DWARF, line 0 is none.
+struct Row {
+    offset: u64,
+    file: usize,
+    line: u64,
 }
 
 /// One piece of the code of an inlined call.
@@ -75,8 +82,8 @@ struct Call {
 struct Rows {
     /// Each with its directory.
     files: Vec<(String, PathBuf)>,
-    /// The offset at which each row starts, its file and its line, which is 0 for none. Sorted by offset.
-    rows: Vec<(u64, usize, u64)>,
+    /// Sorted by offset.
+    rows: Vec<Row>,
     /// Sorted by their starts.
     calls: Vec<Call>,
     longest_call: u64,
@@ -100,7 +107,7 @@ impl Rows {
             offset = next;
         }
         // Where one sequence ends and another starts, the start comes last.
-        table.rows.sort_by_key(|&(offset, _, line)| (offset, line != 0));
+        table.rows.sort_by_key(|row| (row.offset, row.line != 0));
         table.calls.sort_by_key(|call| call.code.start);
         table
     }
@@ -153,7 +160,7 @@ impl Rows {
         let mut rows = program.rows();
         while let Some((_, row)) = rows.next_row()? {
             let line = row.line().filter(|_| !row.end_sequence()).map_or(0, u64::from);
-            self.rows.push((row.address(), first.saturating_add(row.file_index() as usize), line));
+            self.rows.push(Row { offset: row.address(), file: first.saturating_add(row.file_index() as usize), line });
         }
         Ok(next)
     }

@@ -105,8 +105,9 @@ impl Hidden {
 }
 
 /// How the runtime fills an argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ValueKind {
+    #[default]
     ByValue,
     GlobalBuffer,
     /// The address of LDS that the launch allocates.
@@ -149,7 +150,7 @@ impl ValueKind {
 }
 
 /// One argument in the kernarg segment.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Argument {
     pub offset: u32,
     pub size: u32,
@@ -175,22 +176,7 @@ pub struct Argument {
 
 impl Argument {
     pub fn new(offset: u32, size: u32, value_kind: ValueKind) -> Self {
-        Self {
-            offset,
-            size,
-            value_kind,
-            name: None,
-            type_name: None,
-            base_type: None,
-            address_space: None,
-            access: None,
-            actual_access: None,
-            pointee_align: None,
-            is_const: false,
-            is_restrict: false,
-            is_volatile: false,
-            is_pipe: false,
-        }
+        Self { offset, size, value_kind, ..Self::default() }
     }
 }
 

@@ -150,11 +150,6 @@ impl CodeObject {
         Ok(image)
     }
 
-    /// How many bytes [`Self::load`] gives.
-    pub fn image_size(&self) -> usize {
-        self.contents.len()
-    }
-
     /// The relocation that fills in this offset.
     pub fn relocation_at(&self, offset: u64) -> Option<&Relocation> {
         let index = self.relocations.binary_search_by_key(&offset, |relocation| relocation.offset);
@@ -237,13 +232,8 @@ impl Reader<'_> {
             let start =
                 if self.is_linked { section.sh_addr(LE) } else { self.object.next_free(section.sh_addralign(LE)) };
             if !self.is_linked {
-                self.object.place(
-                    start,
-                    size,
-                    section.data(LE, self.file)?,
-                    has(section, elf::SHF_WRITE),
-                    executable,
-                )?;
+                let (data, writable) = (section.data(LE, self.file)?, has(section, elf::SHF_WRITE));
+                self.object.place(start, size, data, writable, executable)?;
             }
             if executable && size != 0 {
                 if !self.object.holds(start, size) {
