@@ -69,11 +69,11 @@ impl<'a> Syntax<'a> {
         planish_headroom::require(source.len().saturating_mul(if is_bitcode(source) { 64 } else { 16 }));
         if is_bitcode(source) {
             let bodies = bitcode::read(source, module, set_layout)?;
-            build::symbols::settle(module).map_err(|error| error.at(Position::NONE))?;
+            build::symbols::finalize(module).map_err(|error| error.at(Position::NONE))?;
             Ok(Syntax::Bitcode(Box::new(bodies)))
         } else {
             let bodies = text::read(source, module, set_layout).map_err(|error| text::blame(source, error))?;
-            build::symbols::settle(module).map(|()| Syntax::Text(Box::new(bodies)))
+            build::symbols::finalize(module).map(|()| Syntax::Text(Box::new(bodies)))
         }
     }
 

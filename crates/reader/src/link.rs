@@ -113,7 +113,7 @@ impl Input<'_> {
                 (symbol.linkage, symbol.visibility, symbol.comdat) = (Linkage::Internal, Visibility::Default, None);
             }
         }
-        crate::build::symbols::settle(linker.module)
+        crate::build::symbols::finalize(linker.module)
     }
 }
 

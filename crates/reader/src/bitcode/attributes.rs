@@ -10,7 +10,9 @@ use super::stream::{Stream, damaged, signed, string};
 use super::types::TypeTable;
 use super::{Fields, unknown};
 use crate::build::Builder;
-use crate::build::attributes::{add_denormal_modes, add_string, check_param_string, largest_in_range, passing};
+use crate::build::attributes::{
+    add_denormal_modes, add_string, attribute_align, check_param_string, largest_in_range, passing,
+};
 use crate::build::module::apply;
 
 /// By number, from 1.
@@ -130,7 +132,7 @@ fn group(mut fields: Fields, types: &TypeTable, build: &Builder) -> Result<Group
             _ => return unknown("form of attribute", encoding),
         };
         let align = || match number.is_power_of_two() {
-            true => Ok(Some(number.min(1 << 31) as u32)),
+            true => Ok(attribute_align(number)),
             false => damaged("an alignment is no power of two"),
         };
         let unread = |rule| apply(build.module, rule, "attribute", name, Position::NONE);
@@ -148,7 +150,7 @@ fn group(mut fields: Fields, types: &TypeTable, build: &Builder) -> Result<Group
                 slot.attributes.flags |= flags;
                 if flags.names_pointee() {
                     let ty = *slot.attributes.pointee.insert(types.get(number)?);
-                    build.size_of(ty).and(build.check_depth(ty, Position::NONE))?;
+                    build.check_storable(ty, Position::NONE)?;
                 }
             }
             _ => unread(common::param_keyword(name))?,

@@ -1,6 +1,6 @@
 //! `call`, `invoke` and `callbr`.
 
-use planish_ir::{CallInfo, Compound, Convention, Error, Flags, Node, Op, Result, TailCall, Type, Value};
+use planish_ir::{CallInfo, Compound, Convention, Flags, Node, Op, Result, TailCall, Type, Value};
 
 use super::instructions::fast_math;
 use super::stream::damaged;
@@ -40,10 +40,7 @@ impl Decoder<'_, '_> {
         let inst = match self.tables.globals.get(callee.0 as usize) {
             Some(Global::UnknownIntrinsic(name)) => return Builtin::unknown(name, self.build.position),
             Some(Global::Builtin(_)) if op != Op::Call => {
-                return Err(Error::unsupported(
-                    self.build.position,
-                    format_args!("'{}' of an intrinsic", op.mnemonic()),
-                ));
+                return self.build.unsupported(format_args!("'{}' of an intrinsic", op.mnemonic()));
             }
             Some(&Global::Builtin(builtin)) => {
                 if !matches!(builtin, Builtin::Dropped) {
@@ -59,17 +56,8 @@ impl Decoder<'_, '_> {
                 self.arguments(params, fields)?;
                 let convention = Convention((options >> u32::from(op != Op::Invoke) & CONVENTION_MASK) as u16);
                 let (attributes, params) = (list.function, list.passing(self.scratch.args.len() - 1));
-                let calls = &mut self.build.func.calls;
-                let node = Node::new(op, *result).with_flags(flags).with_data(calls.len() as u32);
-                calls.push(CallInfo {
-                    signature,
-                    convention,
-                    tail,
-                    attributes,
-                    result: list.result.attributes,
-                    params,
-                });
-                self.build.emit(node, &self.scratch.args)
+                let info = CallInfo { signature, convention, tail, attributes, result: list.result.attributes, params };
+                self.build.call(Node::new(op, *result).with_flags(flags), info, &self.scratch.args)
             }
         };
         self.build.bound(inst, list.result.bound);

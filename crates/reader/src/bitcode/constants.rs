@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use planish_ir::{
-    Compound, Error, Flags, Function, Initializer, InlineAsm, Module, Node, Op, Position, Result, Type, Value,
-};
+use planish_ir::{Compound, Flags, Function, Initializer, InlineAsm, Module, Node, Op, Position, Result, Type, Value};
 use smallvec::SmallVec;
 
 use super::instructions::{address_flags, arithmetic, comparison, conversion};
@@ -23,10 +21,26 @@ const FLOAT: u64 = 6;
 const AGGREGATE: u64 = 7;
 const STRING: u64 = 8;
 const TERMINATED_STRING: u64 = 9;
+const BINARY: u64 = 10;
+const CAST: u64 = 11;
+const GEP_OLD: u64 = 12;
+const SELECT: u64 = 13;
+const EXTRACT_ELEMENT: u64 = 14;
+const INSERT_ELEMENT: u64 = 15;
+const SHUFFLE: u64 = 16;
+const COMPARE: u64 = 17;
+const TYPED_SHUFFLE: u64 = 19;
+const INBOUNDS_GEP: u64 = 20;
 const BLOCK_ADDRESS: u64 = 21;
 const DATA: u64 = 22;
+const GEP_WITH_INDEX: u64 = 24;
+const NEGATE: u64 = 25;
 const POISON: u64 = 26;
+const DSO_LOCAL_EQUIVALENT: u64 = 27;
+const NO_CFI: u64 = 29;
 const INLINE_ASM: u64 = 30;
+const GEP_WITH_RANGE: u64 = 31;
+const GEP: u64 = 32;
 
 /// Operands may be shared, so a few records can stand for a huge expression.
 const LARGEST_EXPRESSION: u32 = 1 << 14;
@@ -207,56 +221,51 @@ impl Decoder<'_, '_> {
     }
 
     /// The next field is a constant's number.
-    fn operand_of(&mut self, fields: &mut Fields) -> Result<Value> {
+    fn part(&mut self, fields: &mut Fields) -> Result<Value> {
         self.constant(fields.next()? as u32)
     }
 
     /// The next field is a type, and the one after it a constant's number.
-    fn typed_operand_of(&mut self, fields: &mut Fields) -> Result<Value> {
-        fields.next().and_then(|_| self.operand_of(fields))
+    fn typed_part(&mut self, fields: &mut Fields) -> Result<Value> {
+        fields.next().and_then(|_| self.part(fields))
     }
 
     fn expression(&mut self, ty: Type, code: u64, mut fields: Fields) -> Result<Value> {
-        let fields = &mut fields;
+        let (fields, plain) = (&mut fields, Flags::empty());
         let (op, flags, args): (_, _, &[Value]) = match code {
-            10 => {
-                let (number, left, right) = (fields.next()?, self.operand_of(fields)?, self.operand_of(fields)?);
+            BINARY => {
+                let (number, left, right) = (fields.next()?, self.part(fields)?, self.part(fields)?);
                 let (op, flags) = arithmetic(number, ty, fields.or_zero())?;
                 (op, flags, &[left, right])
             }
-            11 => {
-                let ((op, flags), value) = (conversion(fields.next()?, 0)?, self.typed_operand_of(fields)?);
+            CAST => {
+                let ((op, flags), value) = (conversion(fields.next()?, 0)?, self.typed_part(fields)?);
                 return self.build.hoist(|build| build.convert(op, flags, value, ty));
             }
-            12 | 20 | 24 | 31 | 32 => return self.address_expression(code, fields),
-            13 => (
-                Op::Select,
-                Flags::empty(),
-                &[self.operand_of(fields)?, self.operand_of(fields)?, self.operand_of(fields)?],
-            ),
-            14 => {
-                (Op::ExtractElement, Flags::empty(), &[self.typed_operand_of(fields)?, self.typed_operand_of(fields)?])
+            GEP_OLD | INBOUNDS_GEP | GEP_WITH_INDEX | GEP_WITH_RANGE | GEP => {
+                return self.address_expression(code, fields);
             }
-            15 => {
-                let (vector, lane) = (self.operand_of(fields)?, self.operand_of(fields)?);
-                (Op::InsertElement, Flags::empty(), &[vector, lane, self.typed_operand_of(fields)?])
+            SELECT => (Op::Select, plain, &[self.part(fields)?, self.part(fields)?, self.part(fields)?]),
+            EXTRACT_ELEMENT => (Op::ExtractElement, plain, &[self.typed_part(fields)?, self.typed_part(fields)?]),
+            INSERT_ELEMENT => {
+                let (vector, lane) = (self.part(fields)?, self.part(fields)?);
+                (Op::InsertElement, plain, &[vector, lane, self.typed_part(fields)?])
             }
-            16 | 19 => {
-                let first = if code == 19 { self.typed_operand_of(fields) } else { self.operand_of(fields) }?;
-                (Op::Shuffle, Flags::empty(), &[first, self.operand_of(fields)?, self.operand_of(fields)?])
+            SHUFFLE | TYPED_SHUFFLE => {
+                let first = if code == TYPED_SHUFFLE { self.typed_part(fields) } else { self.part(fields) }?;
+                (Op::Shuffle, plain, &[first, self.part(fields)?, self.part(fields)?])
             }
-            17 => {
-                let (left, right) = (self.typed_operand_of(fields)?, self.operand_of(fields)?);
-                (comparison(fields.next()?, 0)?.0, Flags::empty(), &[left, right])
+            COMPARE => {
+                let (left, right) = (self.typed_part(fields)?, self.part(fields)?);
+                (comparison(fields.next()?, 0)?.0, plain, &[left, right])
             }
-            25 => (Op::FNeg, Flags::empty(), &[self.typed_operand_of(fields)?]),
-            // `dso_local_equivalent` and `no_cfi`
-            27 | 29 => return self.typed_operand_of(fields),
-            33 | 34 => return Err(Error::unsupported(self.build.position, "a signed pointer constant")),
+            NEGATE => (Op::FNeg, plain, &[self.typed_part(fields)?]),
+            DSO_LOCAL_EQUIVALENT | NO_CFI => return self.typed_part(fields),
+            33 | 34 => return self.build.unsupported("a signed pointer constant"),
             _ => return unknown("constant", code),
         };
         if matches!(op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem) {
-            return Err(Error::unsupported(self.build.position, "a division in a constant"));
+            return self.build.unsupported("a division in a constant");
         }
         self.build.hoist(|build| build.operation(op, flags, args))
     }
@@ -265,17 +274,17 @@ impl Decoder<'_, '_> {
     fn address_expression(&mut self, code: u64, fields: &mut Fields) -> Result<Value> {
         let pointee = self.tables.types.get(fields.next()?)?;
         let flags = address_flags(match code {
-            12 | 20 => u64::from(code == 20),
-            24 => fields.next()? & 1,
+            GEP_OLD | INBOUNDS_GEP => u64::from(code == INBOUNDS_GEP),
+            GEP_WITH_INDEX => fields.next()? & 1,
             _ => fields.next()?,
         });
-        if code == 31 {
+        if code == GEP_WITH_RANGE {
             let width = fields.next()?;
             super::attributes::range(fields, width)?;
         }
-        let (base, mut indices) = (self.typed_operand_of(fields)?, SmallVec::<[Value; 4]>::new());
+        let (base, mut indices) = (self.typed_part(fields)?, SmallVec::<[Value; 4]>::new());
         while !fields.0.is_empty() {
-            indices.push(self.typed_operand_of(fields)?);
+            indices.push(self.typed_part(fields)?);
         }
         self.build.hoist(|build| build.element_address(flags, pointee, base, &indices))
     }
@@ -289,9 +298,7 @@ impl Decoder<'_, '_> {
                 let index = self.build.take_address(self.label(block)?);
                 Ok(self.build.func.intern(node.with_data(index), &[]))
             }
-            Context::Body(_) => {
-                Err(Error::unsupported(self.build.position, "the address of a block of another function"))
-            }
+            Context::Body(_) => self.build.unsupported("the address of a block of another function"),
             Context::TopLevel(definitions) => {
                 let taken = &mut definitions[function].taken;
                 let next = taken.len() as u32;
@@ -306,7 +313,7 @@ impl Decoder<'_, '_> {
         const INTEL_DIALECT_OR_UNWIND: u64 = 0b1100;
         let (_, options) = (fields.next()?, fields.next()?);
         if options & INTEL_DIALECT_OR_UNWIND != 0 {
-            return Err(Error::unsupported(self.build.position, "inline assembly with 'inteldialect' or 'unwind'"));
+            return self.build.unsupported("inline assembly with 'inteldialect' or 'unwind'");
         }
         let mut counted = || fields.next().and_then(|length| fields.take(length));
         let (text, constraints) = (bytes(counted()?).into(), string(counted()?).into());

@@ -1,12 +1,10 @@
 //! Instructions, but for calls.
 
-use planish_ir::{
-    Access, AtomicOp, Error, Flags, FloatPredicate, IntPredicate, Node, Op, Ordering, Result, Type, Value,
-};
+use planish_ir::{Access, AtomicOp, Flags, FloatPredicate, IntPredicate, Node, Op, Ordering, Result, Type, Value};
 use smallvec::SmallVec;
 
 use super::stream::{damaged, signed};
-use super::{Context, Decoder, Fields, alignment, unknown};
+use super::{Context, Decoder, Fields, alignment, refuse, unknown};
 use crate::build::attributes::scope;
 
 const BINARY: u64 = 2;
@@ -123,14 +121,14 @@ fn atomic_operation(number: u64) -> Result<AtomicOp> {
     ];
     match number {
         0..21 => Ok(OPERATIONS[number as usize]),
-        21 | 22 => Err(Error::unsupported(Default::default(), "'atomicrmw fmaximumnum' or 'fminimumnum'")),
+        21 | 22 => refuse("'atomicrmw fmaximumnum' or 'fminimumnum'"),
         32..55 => elementwise(),
         _ => unknown("atomic operation", number),
     }
 }
 
 fn elementwise<T>() -> Result<T> {
-    Err(Error::unsupported(Default::default(), "an elementwise atomic operation"))
+    refuse("an elementwise atomic operation")
 }
 
 impl Decoder<'_, '_> {
@@ -207,10 +205,7 @@ impl Decoder<'_, '_> {
                 let member = (code == INSERT_VALUE).then(|| self.typed_value(fields)).transpose()?;
                 let mut path = SmallVec::<[u32; 4]>::from_elem(fields.next()? as u32, 1);
                 path.extend(fields.0.iter().map(|&index| index as u32));
-                match member {
-                    Some(member) => self.build.insert_value(whole, member, &path),
-                    None => path.iter().try_fold(whole, |whole, &index| self.build.extract_value(whole, index)),
-                }
+                self.build.member_access(whole, member, &path)
             }
             ALLOCA => self.alloca(fields),
             VA_ARG => {
@@ -228,7 +223,7 @@ impl Decoder<'_, '_> {
                 }
                 Ok(self.build.emit(node, &self.scratch.args))
             }
-            48..=52 => Err(Error::unsupported(self.build.position, "an instruction of Windows exceptions")),
+            48..=52 => self.build.unsupported("an instruction of Windows exceptions"),
             _ => unknown("instruction", code),
         }
     }
@@ -265,7 +260,7 @@ impl Decoder<'_, '_> {
         let (ty, count_type, count, packed) =
             (self.ty(fields)?, self.ty(fields)?, fields.next()? as u32, fields.next()?);
         if packed & IN_ALLOCA_OR_SWIFT_ERROR != 0 {
-            return Err(Error::unsupported(self.build.position, "'alloca inalloca' or 'alloca swifterror'"));
+            return self.build.unsupported("'alloca inalloca' or 'alloca swifterror'");
         }
         let space = fields.0.first().copied().unwrap_or(self.tables.stack_space.into());
         let space = self.build.pointer_type(space, self.build.position)?.address_space();

@@ -17,14 +17,14 @@ mod symbols;
 mod types;
 mod values;
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use cranelift_entity::SecondaryMap;
 use planish_ir::debug::Metadata;
 use planish_ir::{Bodies, Error, Function, Module, Position, Result, SymbolId, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::build::{Buffers, Builder, Builtin};
+use crate::build::{Builder, Builtin, Pool, Workspace};
 use outline::{Outline, block};
 use stream::{BITS_PER_POSITION, Extent, Record, Stream, damaged};
 
@@ -38,8 +38,7 @@ pub struct BitcodeBodies<'a> {
     definitions: Definitions,
     /// Where each body starts, in order.
     starts: Vec<(usize, SymbolId)>,
-    /// At most one for each thread that has read a body.
-    spare: Mutex<Vec<Workspace<'a>>>,
+    pool: Pool<Scratch<'a>>,
 }
 
 /// What the records of a function refer to by number.
@@ -74,12 +73,6 @@ struct Definition {
     /// The blocks whose address is in some variable's initial data, each with its index among them.
     taken: FxHashMap<u64, u32>,
     attached: OnceLock<debug::Attached>,
-}
-
-#[derive(Default)]
-struct Workspace<'a> {
-    buffers: Buffers,
-    scratch: Scratch<'a>,
 }
 
 #[derive(Default)]
@@ -142,6 +135,10 @@ fn unknown<T>(what: &str, number: u64) -> Result<T> {
     Err(Error::unsupported(Position::NONE, format_args!("the {what} with code {number}, which LLVM 24 lacks,")))
 }
 
+fn refuse<T>(what: &str) -> Result<T> {
+    Err(Error::unsupported(Position::NONE, what))
+}
+
 pub fn is_bitcode(source: &[u8]) -> bool {
     source.starts_with(MAGIC) || source.starts_with(WRAPPER_MAGIC)
 }
@@ -152,7 +149,7 @@ fn unwrap(source: &[u8]) -> Result<Stream<'_>> {
     match inner.len() * 8 / BITS_PER_POSITION {
         _ if !inner.starts_with(MAGIC) => damaged("its wrapper holds something else"),
         length if length < Position::LIMIT as usize => Ok(Stream::new(inner)),
-        _ => Err(Error::unsupported(Position::NONE, "bitcode of 1 GiB or more")),
+        _ => refuse("bitcode of 1 GiB or more"),
     }
 }
 
@@ -185,7 +182,7 @@ fn read_top_level<'a>(
     let stack = module.data_layout.split('-').find_map(|item| item.strip_prefix('A')?.parse().ok());
     set_layout(module, Position::NONE)?;
 
-    let (mut workspace, mut func, mut definitions): (Workspace, _, _) = Default::default();
+    let (mut workspace, mut func, mut definitions): (Workspace<Scratch>, _, _) = Default::default();
     let mut build = Builder::new(module, &mut func, &mut workspace.buffers);
     let types = types::TypeTable::read(&stream, outline.find(block::TYPES), &mut build)?;
     let mut constants = constants::Constants::default();
@@ -222,7 +219,7 @@ fn read_top_level<'a>(
         return damaged("only a function with a body has blocks");
     }
     let starts = definitions.iter().filter_map(|(id, definition)| Some((definition.body?.start, id))).collect();
-    Ok(BitcodeBodies { tables, definitions, starts, spare: Mutex::new(vec![workspace]) })
+    Ok(BitcodeBodies { tables, definitions, starts, pool: Pool(vec![workspace].into()) })
 }
 
 impl BitcodeBodies<'_> {
@@ -236,11 +233,10 @@ impl BitcodeBodies<'_> {
 
 impl Bodies for BitcodeBodies<'_> {
     fn read(&self, module: &Module, symbol: SymbolId, func: &mut Function) -> Result<()> {
-        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut workspace = spare().pop().unwrap_or_default();
-        let mut decoder = Decoder::new(&self.tables, module, func, &mut workspace, Context::Body(symbol));
-        let result = decoder.body(symbol, &self.definitions[symbol]);
-        spare().push(workspace);
+        let result = self.pool.with(|workspace| {
+            Decoder::new(&self.tables, module, func, workspace, Context::Body(symbol))
+                .body(symbol, &self.definitions[symbol])
+        });
         result.map_err(|error| blame(&self.tables.stream, error).at(module.symbols[symbol].position))
     }
 
@@ -254,21 +250,11 @@ impl<'a, 'm> Decoder<'a, 'm> {
         tables: &'m Tables<'a>,
         module: &'m Module,
         func: &'m mut Function,
-        Workspace { buffers, scratch }: &'m mut Workspace<'a>,
+        Workspace { buffers, scratch }: &'m mut Workspace<Scratch<'a>>,
         context: Context<'m>,
     ) -> Self {
-        let (build, first_constant) = (Builder::new(module, func, buffers), usize::MAX);
-        Decoder {
-            tables,
-            build,
-            scratch,
-            context,
-            first_constant,
-            blocks: 0,
-            metadata: (None, None),
-            depth: 0,
-            steps: 0,
-        }
+        let (build, first_constant, metadata) = (Builder::new(module, func, buffers), usize::MAX, (None, None));
+        Decoder { tables, build, scratch, context, first_constant, blocks: 0, metadata, depth: 0, steps: 0 }
     }
 
     /// Forgets the values so far, and makes room for this many more.

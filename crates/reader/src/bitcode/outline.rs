@@ -141,7 +141,7 @@ impl<'a> Outline<'a> {
         self.others.iter().copied().filter(move |extent| extent.id == id)
     }
 
-    /// A stretch of the table of strings.
+    /// A slice of the table of strings.
     pub fn name(&self, offset: u64, length: u64) -> Result<&'a [u8]> {
         let name = self.strings.get(offset as usize..).and_then(|rest| rest.get(..length as usize));
         name.map_or_else(|| damaged("a name lies outside the table of strings"), Ok)

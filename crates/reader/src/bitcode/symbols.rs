@@ -3,14 +3,14 @@
 use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use planish_ir::{Comdat, Compound, Convention, Error, Initializer, Linkage, Param, Position, Prototype, Result};
+use planish_ir::{Comdat, Compound, Convention, Initializer, Linkage, Param, Position, Prototype, Result};
 use planish_ir::{Symbol, SymbolId, SymbolKind, ThreadLocal, Variable, Visibility};
 use rustc_hash::FxHashSet;
 
 use super::metadata::verbatim;
 use super::outline::{GlobalKind, GlobalRecord, Outline, block};
 use super::stream::{Entry, Extent, Record, damaged};
-use super::{Context, Decoder, Global, alignment, unknown};
+use super::{Context, Decoder, Global, alignment, refuse, unknown};
 use crate::build::properties::{Properties, Property};
 use crate::build::symbols::{object_name, plain_symbol, unnamed};
 use crate::build::{Builder, Builtin};
@@ -95,10 +95,6 @@ fn linkage(number: u64) -> Result<Linkage> {
     })
 }
 
-fn refuse<T>(what: &str) -> Result<T> {
-    Err(Error::unsupported(Position::NONE, what))
-}
-
 /// Reads what any kind of symbol may have.
 fn set_properties(symbol: &mut Symbol, outline: &Outline, record: &GlobalRecord) -> Result<()> {
     use ThreadLocal::*;
@@ -171,7 +167,7 @@ impl Decoder<'_, '_> {
             return refuse("'sanitize_memtag' or 'code_model' on a symbol");
         }
         let ty = self.tables.types.get(field(2))?;
-        self.build.size_of(ty).and(self.build.check_depth(ty, Position::NONE))?;
+        self.build.check_storable(ty, Position::NONE)?;
         let initializer = match field(4).checked_sub(1) {
             Some(id) => self.initializer(id, ty, is_directive)?,
             None => Initializer::External,

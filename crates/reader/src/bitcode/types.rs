@@ -1,8 +1,9 @@
 //! The table of types. Any typed pointer reads as `ptr`.
 
-use planish_ir::{Error, Position, Result, Type};
+use planish_ir::{Position, Result, Type};
 
 use super::stream::{Extent, Stream, damaged};
+use super::{refuse, unknown};
 use crate::build::Builder;
 
 #[derive(Default)]
@@ -11,7 +12,6 @@ pub struct TypeTable(Vec<Type>);
 impl TypeTable {
     pub fn read(stream: &Stream, extent: Option<Extent>, build: &mut Builder) -> Result<Self> {
         let (mut table, mut members, at) = (TypeTable::default(), Vec::new(), Position::NONE);
-        let refuse = |what: &str| Err(Error::unsupported(at, what));
         let Some(extent) = extent else { return Ok(table) };
         stream.each(extent, |record| {
             let (first, second) = (record.get(0), record.get(1));
@@ -44,7 +44,7 @@ impl TypeTable {
                 13 | 15 | 17 | 24 => return refuse("a type of x86 or PowerPC"),
                 26 => return refuse("the type 'target'"),
                 27 => return refuse("the byte type"),
-                code => return super::unknown("type", code),
+                code => return unknown("type", code),
             };
             table.0.push(ty);
             Ok(())

@@ -14,6 +14,12 @@ pub fn passing(mut attributes: ParamAttributes) -> Option<ParamAttributes> {
     (!attributes.flags.is_empty() || attributes.stack_align.is_some()).then_some(attributes)
 }
 
+/// An alignment as an attribute holds it.
+#[inline]
+pub fn attribute_align(align: u64) -> Option<u32> {
+    Some(align.min(1 << 31) as u32)
+}
+
 pub fn add_string(attributes: &mut Attributes, key: Box<str>, value: Box<str>) {
     // After LLVM 22, this one is true by being there.
     let value = if value.is_empty() && &*key == "uniform-work-group-size" { "true".into() } else { value };

@@ -1,9 +1,7 @@
 //! Calls of intrinsics: those that mean nothing to a back end, and the names and forms of older releases.
 
-use planish_ir::{
-    Access, AtomicOp, Effects, Error, Flags, FloatPredicate, Image, InlineAsm, Intrinsic, Node, Op, Ordering, Position,
-};
-use planish_ir::{Keyword, Result, Scope, Type, Value};
+use planish_ir::{Access, AtomicOp, CallInfo, Effects, Error, Flags, FloatPredicate, Image, InlineAsm, Intrinsic};
+use planish_ir::{Keyword, Node, Op, Ordering, Position, Result, Scope, Type, Value};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -194,6 +192,13 @@ impl Builder<'_> {
         let operand = self.convert(Op::Bitcast, Flags::empty(), operand, computed)?;
         let old = self.emit(Node::new(Op::AtomicRmw(op), computed).with_access(access), &[address, operand]);
         self.convert(Op::Bitcast, Flags::empty(), old, ty)
+    }
+
+    /// A call of anything but an intrinsic. The callee is its first argument.
+    #[inline]
+    pub fn call(&mut self, node: Node, info: CallInfo, args: &[Value]) -> Value {
+        self.func.calls.push(info);
+        self.emit(node.with_data(self.func.calls.len() as u32 - 1), args)
     }
 
     pub fn inline_asm(&mut self, ty: Type, asm: InlineAsm) -> Value {

@@ -116,7 +116,7 @@ impl Builder<'_> {
         Ok(self.emit(Node::new(Op::Shuffle, from.vector(lanes.len() as u32)).with_data(data), &[first, second]))
     }
 
-    pub fn extract_value(&mut self, whole: Value, index: u32) -> Result<Value> {
+    fn extract_value(&mut self, whole: Value, index: u32) -> Result<Value> {
         let (module, ty) = (self.module, self.type_of(whole));
         match module.types.member(ty, index.into(), &module.layout) {
             Some((member, _)) => Ok(self.emit(Node::new(Op::ExtractValue, member).with_data(index), &[whole])),
@@ -124,8 +124,11 @@ impl Builder<'_> {
         }
     }
 
-    /// Takes the aggregate apart down to the member that `path` names, and puts it together again.
-    pub fn insert_value(&mut self, whole: Value, member: Value, path: &[u32]) -> Result<Value> {
+    /// `extractvalue`, or with a `member` `insertvalue`, which takes the aggregate apart and puts it together again.
+    pub fn member_access(&mut self, whole: Value, member: Option<Value>, path: &[u32]) -> Result<Value> {
+        let Some(member) = member else {
+            return path.iter().try_fold(whole, |whole, &index| self.extract_value(whole, index));
+        };
         let mut levels = SmallVec::<[Value; 4]>::from_elem(whole, 1);
         for (depth, &index) in path[..path.len() - 1].iter().enumerate() {
             levels.push(self.extract_value(levels[depth], index)?);

@@ -1,7 +1,7 @@
 //! Turns constants into the bytes and addresses of a variable's initial data.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{DataAddress, Error, Initializer, Op, Result, SymbolId, Value};
+use planish_ir::{DataAddress, Initializer, Op, Result, SymbolId, Value};
 
 use super::Builder;
 use crate::MAX_DATA_BYTES;
@@ -64,7 +64,7 @@ impl Builder<'_> {
     fn room<'d>(&self, data: &'d mut Data, offset: u64, size: usize) -> Result<&'d mut [u8]> {
         let end = offset.saturating_add(size as u64);
         if end > MAX_DATA_BYTES {
-            return Err(Error::unsupported(self.position, "initial data of more than 1 GiB"));
+            return self.unsupported("initial data of more than 1 GiB");
         }
         planish_headroom::require_as_it_grows(data.bytes.len(), data.bytes.len().max(end as usize), 3);
         data.bytes.resize(data.bytes.len().max(end as usize), 0);
@@ -104,7 +104,7 @@ impl Builder<'_> {
                 data.addresses.push(DataAddress { offset: byte, size, symbol, block, addend, relative_to: minus });
                 Ok(())
             }
-            _ => Err(Error::unsupported(self.position, "initial data that no relocation can express")),
+            _ => self.unsupported("initial data that no relocation can express"),
         }
     }
 

@@ -14,6 +14,8 @@ pub mod properties;
 pub mod symbols;
 mod types;
 
+use std::sync::{Mutex, PoisonError};
+
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use planish_ir::{Block, Error, Function, Module, Node, Op, Position, Result, SymbolId, Type, Value, Verifier};
 
@@ -57,6 +59,26 @@ pub struct Buffers {
     verifier: Verifier,
 }
 
+/// The memory for reading one body: the builder's, and a syntax's own.
+#[derive(Default)]
+pub struct Workspace<Scratch> {
+    pub buffers: Buffers,
+    pub scratch: Scratch,
+}
+
+/// The idle ones: at most one for each thread that has read a body.
+pub struct Pool<Scratch>(pub Mutex<Vec<Workspace<Scratch>>>);
+
+impl<Scratch: Default> Pool<Scratch> {
+    pub fn with<T>(&self, work: impl FnOnce(&mut Workspace<Scratch>) -> T) -> T {
+        let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut workspace = idle().pop().unwrap_or_default();
+        let result = work(&mut workspace);
+        idle().push(workspace);
+        result
+    }
+}
+
 pub struct Builder<'a> {
     pub module: &'a Module,
     pub func: &'a mut Function,
@@ -93,6 +115,11 @@ impl<'a> Builder<'a> {
     #[cold]
     pub fn error<T>(&self, message: impl Into<String>) -> Result<T> {
         Err(Error::new(self.position, message))
+    }
+
+    #[cold]
+    pub fn unsupported<T>(&self, what: impl std::fmt::Display) -> Result<T> {
+        Err(Error::unsupported(self.position, what))
     }
 
     #[inline]

@@ -38,7 +38,7 @@ pub fn unnamed(number: u32) -> Box<[u8]> {
 }
 
 /// Draws what follows from each symbol's linkage, and checks what one says of another, now that all are known.
-pub fn settle(module: &mut Module) -> Result<()> {
+pub fn finalize(module: &mut Module) -> Result<()> {
     for symbol in module.symbols.values_mut() {
         symbol.dso_local |= symbol.linkage.is_local() || symbol.visibility != Visibility::Default;
     }

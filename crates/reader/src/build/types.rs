@@ -101,11 +101,16 @@ impl Builder<'_> {
     }
 
     /// Passes recurse over the type of a value, or of initial data. One that only lays out memory may have any depth.
-    pub fn check_depth(&self, ty: Type, at: Position) -> Result<()> {
+    pub(super) fn check_depth(&self, ty: Type, at: Position) -> Result<()> {
         match self.module.types.depth(ty) {
             ..=MAX_NESTING => Ok(()),
             _ => Err(Error::unsupported(at, format_args!("a value whose type is nested more than {MAX_NESTING} deep"))),
         }
+    }
+
+    /// Checks the type of a variable, or of what an argument points to.
+    pub fn check_storable(&self, ty: Type, at: Position) -> Result<()> {
+        self.size_of(ty).and(self.check_depth(ty, at))
     }
 
     /// The size of a type that memory must be able to hold.

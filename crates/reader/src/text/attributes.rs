@@ -8,7 +8,7 @@ use planish_ir::{
 use super::Parser;
 use super::cursor::{Cursor, Name};
 use crate::build::attributes::{
-    DENORMAL_MODES, add_denormal_modes, add_string, check_param_string, largest_in_range, merge,
+    DENORMAL_MODES, add_denormal_modes, add_string, attribute_align, check_param_string, largest_in_range, merge,
 };
 use crate::build::module::apply;
 
@@ -35,7 +35,7 @@ fn function_attribute(text: &mut Cursor, module: &Module, attributes: &mut Attri
         attributes.flags |= memory(text)?;
     } else if text.eat_word("alignstack") {
         text.eat(b'=');
-        attributes.stack_align = Some(alignment(text)?.min(1 << 31) as u32);
+        attributes.stack_align = attribute_align(alignment(text)?);
     } else if let Some(flags) = text.eat_keyword::<FunctionFlags>() {
         attributes.flags |= flags;
         text.skip_parentheses()?;
@@ -164,8 +164,8 @@ impl Parser<'_, '_> {
         self.text.advance(word.len());
         match word {
             b"" => check_param_string(self.build.module, &string_attribute(&mut self.text)?.0, start.position())?,
-            b"align" => attributes.align = Some(self.alignment()?.min(1 << 31) as u32),
-            b"alignstack" => attributes.stack_align = Some(self.alignment()?.min(1 << 31) as u32),
+            b"align" => attributes.align = attribute_align(self.alignment()?),
+            b"alignstack" => attributes.stack_align = attribute_align(self.alignment()?),
             b"range" => {
                 self.text.expect(b'(')?;
                 let ty = self.ty()?;
@@ -197,7 +197,7 @@ impl Parser<'_, '_> {
     fn pointee(&mut self) -> Result<Type> {
         self.text.expect(b'(')?;
         let ty = self.nested(Self::ty)?;
-        self.build.size_of(ty).and(self.build.check_depth(ty, self.text.position()))?;
+        self.build.check_storable(ty, self.text.position())?;
         self.text.expect(b')').map(|()| ty)
     }
 

@@ -37,10 +37,10 @@ impl Parser<'_, '_> {
             let signature = signature.map_or_else(|| self.implied_signature(ty), Ok)?;
             let info =
                 CallInfo { signature, convention, tail, attributes: self.attributes_id(gathered), result, params };
-            self.build.func.calls.push(info);
             self.call_successors(op)?;
-            self.emit_stacked(Node::new(op, ty).with_flags(flags).with_data(self.build.func.calls.len() as u32 - 1))
+            self.build.call(Node::new(op, ty).with_flags(flags), info, &self.scratch.values)
         };
+        self.scratch.values.clear();
         self.build.bound(inst, bound);
         Ok(inst)
     }
@@ -85,7 +85,6 @@ impl Parser<'_, '_> {
             _ => self.arguments()?.align,
         };
         let inst = self.build.builtin(builtin, ty, flags, &self.scratch.values, align.unwrap_or(1))?;
-        self.scratch.values.clear();
         self.call_attributes().map(|_| inst)
     }
 

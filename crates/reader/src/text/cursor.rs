@@ -380,12 +380,12 @@ impl<'a> Cursor<'a> {
                 let Some(distance) = memchr3(close, b'"', b';', self.rest()) else { return unclosed() };
                 stop = self.at + distance as u32;
             }
-            let stretch = &self.source[self.at as usize..stop as usize];
-            let comment = memchr2_iter(open, b'/', stretch).find(|&index| {
-                depth += usize::from(stretch[index] == open);
-                stretch[index..].starts_with(b"/*")
+            let chunk = &self.source[self.at as usize..stop as usize];
+            let comment = memchr2_iter(open, b'/', chunk).find(|&index| {
+                depth += usize::from(chunk[index] == open);
+                chunk[index..].starts_with(b"/*")
             });
-            self.at += comment.unwrap_or(stretch.len()) as u32;
+            self.at += comment.unwrap_or(chunk.len()) as u32;
             let before = self.at;
             match self.peek() {
                 b'"' => self.skip()?,

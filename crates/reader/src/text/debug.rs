@@ -1,5 +1,6 @@
 //! The debug metadata that a line table needs, parsed one node at a time.
 
+use gimli::DwLang;
 use planish_ir::debug::{File, Metadata, Node, NodeId, Point, Unit};
 use planish_ir::{Position, SymbolId};
 
@@ -8,31 +9,6 @@ use super::cursor::Cursor;
 
 /// An instruction, and the number of its `!dbg`. One that is written in place is its position plus the limit.
 pub type Attached = (Position, u32);
-
-const LANGUAGES: [(&str, u16); 22] = [
-    ("C89", 0x01),
-    ("C", 0x02),
-    ("C_plus_plus", 0x04),
-    ("Fortran90", 0x08),
-    ("C99", 0x0c),
-    ("Fortran95", 0x0e),
-    ("D", 0x13),
-    ("Python", 0x14),
-    ("OpenCL", 0x15),
-    ("Go", 0x16),
-    ("C_plus_plus_03", 0x19),
-    ("C_plus_plus_11", 0x1a),
-    ("Rust", 0x1c),
-    ("C11", 0x1d),
-    ("Swift", 0x1e),
-    ("Julia", 0x1f),
-    ("C_plus_plus_14", 0x21),
-    ("Zig", 0x27),
-    ("C_plus_plus_17", 0x2a),
-    ("C_plus_plus_20", 0x2b),
-    ("C17", 0x2c),
-    ("HIP", 0x30),
-];
 
 pub struct TextMetadata<'a, 'b> {
     bodies: &'b TextBodies<'a>,
@@ -106,8 +82,8 @@ impl Metadata for TextMetadata<'_, '_> {
         (text.eat(b'!') && text.eat(b'{')).then_some(())?;
         let fields = self.fields(NodeId(reference(&text).into()))?;
         let Node::File(file) = self.node(fields.file?)? else { return None };
-        let name = fields.language.strip_prefix(b"DW_LANG_").unwrap_or_default();
-        let language = LANGUAGES.iter().find(|(known, _)| known.as_bytes() == name).map_or(0, |&(_, number)| number);
+        let is_it = |&number: &u16| DwLang(number).static_string().map(str::as_bytes) == Some(fields.language);
+        let language = (0..=u16::MAX).find(is_it).unwrap_or(0);
         let unit = Unit { file, producer: fields.detail, language, has_variables: fields.emission == b"FullDebug" };
         (!matches!(fields.emission, b"" | b"NoDebug")).then_some(unit)
     }

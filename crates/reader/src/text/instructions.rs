@@ -194,10 +194,7 @@ impl Parser<'_, '_> {
         while self.has_more() {
             path.push(self.text.number()?);
         }
-        match member {
-            Some(member) => self.build.insert_value(whole, member, &path),
-            None => path.iter().try_fold(whole, |whole, &index| self.build.extract_value(whole, index)),
-        }
+        self.build.member_access(whole, member, &path)
     }
 
     fn access(&mut self, op: Op) -> Result<Value> {
@@ -270,7 +267,7 @@ impl Parser<'_, '_> {
     }
 
     /// Emits an instruction whose arguments are on the stack of values.
-    pub fn emit_stacked(&mut self, node: Node) -> Value {
+    fn emit_stacked(&mut self, node: Node) -> Value {
         let inst = self.build.emit(node, &self.scratch.values);
         self.scratch.values.clear();
         inst

@@ -17,15 +17,13 @@ mod numbers;
 mod symbols;
 mod types;
 
-use std::sync::{Mutex, PoisonError};
-
 use planish_ir::debug::Metadata;
 use planish_ir::{Bodies, Error, Function, Module, Position, Result, SymbolId, Type, Value};
 
 use crate::MAX_NESTING;
 use crate::build::module::add_flag;
 use crate::build::properties::words;
-use crate::build::{Buffers, Builder};
+use crate::build::{Builder, Pool, Workspace};
 use body::Locals;
 use cursor::Cursor;
 use index::Index;
@@ -36,14 +34,7 @@ pub struct TextBodies<'a> {
     text: Cursor<'a>,
     index: Index<'a>,
     definitions: Definitions<'a>,
-    /// At most one for each thread that has read a body.
-    spare: Mutex<Vec<Workspace<'a>>>,
-}
-
-#[derive(Default)]
-struct Workspace<'a> {
-    buffers: Buffers,
-    scratch: Scratch<'a>,
+    pool: Pool<Scratch<'a>>,
 }
 
 #[derive(Default)]
@@ -91,7 +82,7 @@ pub fn read<'a>(
     (module.symbols, module.opencl_version) = (symbols, versions.first().and_then(|items| words(items)));
     flags.iter().for_each(|items| add_flag(module, items, cursor::unescape));
     definitions.check(module)?;
-    Ok(TextBodies { text, index, definitions, spare: Mutex::new(vec![workspace]) })
+    Ok(TextBodies { text, index, definitions, pool: Pool(vec![workspace].into()) })
 }
 
 /// Says who wrote text that could not be read, if its `!llvm.ident` names a newer release than planish knows.
@@ -109,11 +100,10 @@ pub fn blame(source: &[u8], error: Error) -> Error {
 
 impl Bodies for TextBodies<'_> {
     fn read(&self, module: &Module, symbol: SymbolId, func: &mut Function) -> Result<()> {
-        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut workspace = spare().pop().unwrap_or_default();
-        let mut parser = Parser::new(self.text, &self.index, module, func, &mut workspace, Context::Body(symbol));
-        let result = parser.body(symbol, &self.definitions);
-        spare().push(workspace);
+        let result = self.pool.with(|workspace| {
+            Parser::new(self.text, &self.index, module, func, workspace, Context::Body(symbol))
+                .body(symbol, &self.definitions)
+        });
         result.map_err(|error| blame(self.text.at(Position(0)).rest(), error))
     }
 
@@ -128,7 +118,7 @@ impl<'a, 'm> Parser<'a, 'm> {
         index: &'m Index<'a>,
         module: &'m Module,
         func: &'m mut Function,
-        Workspace { buffers, scratch }: &'m mut Workspace<'a>,
+        Workspace { buffers, scratch }: &'m mut Workspace<Scratch<'a>>,
         context: Context<'a, 'm>,
     ) -> Self {
         // An error may have left something on them.

@@ -164,7 +164,7 @@ impl<'a> Parser<'a, '_> {
         let mut kind = match self.text.word() {
             word @ (b"global" | b"constant") => {
                 let ty = self.ty()?;
-                self.build.size_of(ty).and(self.build.check_depth(ty, start.position()))?;
+                self.build.check_storable(ty, start.position())?;
                 let is_directive = symbol.name.starts_with(b"llvm.");
                 let initializer = if is_external { Initializer::External } else { self.initializer(ty, is_directive)? };
                 SymbolKind::Variable(Variable {
