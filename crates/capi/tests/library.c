@@ -69,14 +69,14 @@ static void libraries_link_and_assembly_assembles(void) {
 static void *compile_kernels(void *first) {
     planish_compiler *compiler = planish_new();
     assert(planish_set_flags(compiler, flags, 3) == PLANISH_OK);
-    for (int turn = -WARM_UP; turn <= KERNELS / THREADS; turn++) {
-        if (turn == 0 || turn == KERNELS / THREADS) {
+    for (int round = -WARM_UP; round <= KERNELS / THREADS; round++) {
+        if (round == 0 || round == KERNELS / THREADS) {
             /* The first thread reads the heap's size between these. */
             pthread_barrier_wait(&pause_here);
             pthread_barrier_wait(&pause_here);
         }
         char name[32], source[512];
-        int number = *(int *)first + turn;
+        int number = *(int *)first + round;
         snprintf(name, sizeof name, "kernel%d", number);
         snprintf(source, sizeof source,
                  "define amdgpu_kernel void @%s(ptr addrspace(1) %%out, i32 %%n) {\n"

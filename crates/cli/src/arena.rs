@@ -16,7 +16,7 @@ const CAPACITY: usize = 2 * HUGE_PAGE;
 const LARGEST: usize = CAPACITY / 8;
 
 struct Arena {
-    /// With room to start on a huge page, which a loader does not promise.
+    /// With room to start on a huge page, which a loader does not guarantee.
     bytes: UnsafeCell<[u8; CAPACITY + HUGE_PAGE]>,
     used: AtomicUsize,
 }

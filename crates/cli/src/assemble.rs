@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{ArgMatches, Command};
 use planish::Format;
 use planish::unstable::{Assembled, assemble_with_lines};
 
-use crate::{compile, files, flags};
+use crate::flags::{self, path};
+use crate::{compile, files};
 
 pub fn command() -> Command {
-    let path = |name| Arg::new(name).value_parser(value_parser!(PathBuf));
     Command::new("as")
         .about("Assemble an AMD GPU file to a relocatable object")
         .arg(path("INPUT").required(true).help("Assembly in LLVM's syntax, or - for standard input"))
@@ -32,6 +32,6 @@ pub fn assemble(input: &Path, source: &[u8], matches: &ArgMatches) -> Result<Ass
     let options = compile::target_options(matches, Format::Object)?;
     let (assembled, warnings) =
         assemble_with_lines(source, &options).map_err(|error| compile::render(input, &error))?;
-    warnings.iter().for_each(|warning| compile::note(&format!("warning: {}\n", compile::render(input, warning))));
+    compile::warn(input, &warnings);
     Ok(assembled)
 }

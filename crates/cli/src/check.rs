@@ -1,20 +1,23 @@
 //! `planish check`: finds mistakes in GPU code without running it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap::{ArgMatches, Command};
 use planish_sim::{Finding, Severity};
 
 use crate::code::Code;
-use crate::files::{about, write};
-use crate::{flags, run};
+use crate::files::{about, print};
+use crate::flags::{self, path, switch};
+use crate::run;
 
 pub fn command() -> Command {
-    let code = Arg::new("CODE").value_parser(value_parser!(PathBuf)).required(true);
-    let switch = |name| Arg::new(name).long(name).action(ArgAction::SetTrue);
     Command::new("check")
         .about("Find missing waits, hazards, errata and illegal operands in GPU code, on all paths, without running it")
-        .arg(code.help("A code object or an assembly file from any compiler, or LLVM IR to compile first"))
+        .arg(
+            path("CODE")
+                .required(true)
+                .help("A code object or an assembly file from any compiler, or LLVM IR to compile first"),
+        )
         .arg(switch("slack").help("Also list waits and no-ops that are stronger than needed"))
         .arg(switch("strict").help("Also report doubtful forms, and the three rules that LLVM 22's own code breaks"))
         .arg(switch("json").help("Print the findings as JSON"))
@@ -30,7 +33,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
     let line = |finding: &Finding| format!("{}: {}: {finding}\n", finding.severity, path.display());
     let text =
         if matches.get_flag("json") { Finding::list_to_json(&findings) } else { findings.iter().map(line).collect() };
-    write(Path::new("-"), text.as_bytes())?;
+    print(text)?;
     match findings.iter().filter(|finding| finding.severity != Severity::Note).count() {
         0 => Ok(()),
         errors => Err(about(path)(format!("found {}", run::counted(errors as u64, "mistake")))),

@@ -4,10 +4,11 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{ArgMatches, Command};
 use planish::{Compiler, Diagnostic, Format, Options};
 
-use crate::{files, flags};
+use crate::files;
+use crate::flags::{self, path};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -16,7 +17,6 @@ Examples:
   planish run kernel.ll launch.json -mcpu=gfx942     Run it with no GPU";
 
 pub fn command() -> Command {
-    let path = |name| Arg::new(name).value_parser(value_parser!(PathBuf));
     let output = path("o").short('o').long("o").value_name("FILE").help_heading("Output");
     Command::new("planish")
         .about("Compile LLVM IR to machine code. The flags are llc's, and take one dash or two.")
@@ -53,9 +53,7 @@ pub fn compile(input: &Path, source: &[u8], options: &Options) -> Result<Vec<u8>
     // The process is about to end, so freeing the compiler's memory would be wasted time.
     let mut compiler = std::mem::ManuallyDrop::new(Compiler::new());
     let result = compiler.compile(source, options);
-    for warning in result.iter().flat_map(|output| &output.warnings) {
-        note(&format!("warning: {}\n", render(input, warning)));
-    }
+    warn(input, result.iter().flat_map(|output| &output.warnings));
     for remark in result.iter().flat_map(|output| &output.remarks) {
         note(&format!("remark: {}: {remark}\n", input.display()));
     }
@@ -75,6 +73,10 @@ pub fn default_output(input: &Path, extension: &str, drops_extension: bool) -> P
 /// A closed standard error is no reason to fail.
 pub fn note(text: &str) {
     _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+pub fn warn<'a>(input: &Path, warnings: impl IntoIterator<Item = &'a Diagnostic>) {
+    warnings.into_iter().for_each(|warning| note(&format!("warning: {}\n", render(input, warning))));
 }
 
 /// `file:line:column: cause`, then the line with a mark under the place.

@@ -1,7 +1,5 @@
 //! `planish completions SHELL`: prints a script that completes the commands and their flags.
 
-use std::path::Path;
-
 use clap::{Arg, ArgMatches, Command, value_parser};
 use clap_complete::Shell;
 
@@ -17,5 +15,5 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<(), String> {
     let (&shell, mut script) = (matches.get_one::<Shell>("SHELL").ok_or("SHELL is required")?, Vec::new());
     clap_complete::generate(shell, &mut crate::command(), "planish", &mut script);
-    files::write(Path::new("-"), &script)
+    files::print(script)
 }

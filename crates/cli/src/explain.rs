@@ -2,21 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{ArgMatches, Command};
 use planish::Format;
 use planish_amdgpu_isa::code_object::CodeObject;
 use planish_report::{Evidence, Report};
 use planish_sim::Error;
 
-use crate::files::{about, is_standard_stream, read, write};
+use crate::compile;
+use crate::files::{about, is_standard_stream, print, read, write};
+use crate::flags::{self, path};
 use crate::launch::{read_launch, warn_of_arguments};
-use crate::{compile, flags};
 
 /// A larger source file is not quoted.
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
 pub fn command() -> Command {
-    let path = |name| Arg::new(name).value_parser(value_parser!(PathBuf));
     let file = |name| path(name).long(name).value_name("FILE");
     Command::new("explain")
         .about("Say what limits each GPU kernel, and what to do about it")
@@ -32,9 +32,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
     let (input, options) = (path("IR").ok_or("IR is required")?, compile::target_options(matches, Format::CodeObject)?);
     let (output, remarks) = planish::unstable::compile_with_remarks(&read(input)?, &options)
         .map_err(|error| compile::render(input, &error))?;
-    for warning in &output.warnings {
-        compile::note(&format!("warning: {}\n", compile::render(input, warning)));
-    }
+    compile::warn(input, &output.warnings);
     let code = CodeObject::parse(&output.bytes).map_err(about(input))?;
     let timed = |file: &Path| {
         let (launch, _, mut buffers) = read_launch(file)?;
@@ -55,7 +53,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
     if ["json", "html"].into_iter().filter_map(path).any(is_standard_stream) {
         return Ok(());
     }
-    write(Path::new("-"), report.to_text().as_bytes())
+    print(report.to_text())
 }
 
 /// A source file, from where the debug information puts it, or else from beside the IR.

@@ -55,8 +55,7 @@ pub fn protect_inputs(matches: &ArgMatches) -> Result<(), String> {
 /// A regular file gets all of the bytes, or stays as it was.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), String> {
     if is_standard_stream(path) {
-        let mut out = io::stdout().lock();
-        return out.write_all(bytes).and_then(|()| out.flush()).map_err(about(Path::new("standard output")));
+        return print(bytes);
     }
     let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| path.starts_with(start));
     let result = match fs::metadata(path) {
@@ -68,6 +67,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), String> {
         _ => replace(path, bytes, None),
     };
     result.map_err(about(path))
+}
+
+pub fn print(bytes: impl AsRef<[u8]>) -> Result<(), String> {
+    let mut out = io::stdout().lock();
+    out.write_all(bytes.as_ref()).and_then(|()| out.flush()).map_err(about(Path::new("standard output")))
 }
 
 fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {

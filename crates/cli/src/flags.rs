@@ -26,9 +26,18 @@ fn arg(flag: &Flag) -> Arg {
     }
 }
 
+/// An argument that names a file.
+pub fn path(name: &'static str) -> Arg {
+    Arg::new(name).value_parser(value_parser!(PathBuf))
+}
+
+pub fn switch(name: &'static str) -> Arg {
+    Arg::new(name).long(name).action(ArgAction::SetTrue)
+}
+
 /// The compiler reads no files, so this flag is the command's own.
 fn link() -> Arg {
-    let arg = Arg::new("link").long("link").value_name("FILE").value_parser(value_parser!(PathBuf));
+    let arg = path("link").long("link").value_name("FILE");
     arg.action(ArgAction::Append).help("A library of IR, such as ocml.bc; may repeat").help_heading("Target")
 }
 

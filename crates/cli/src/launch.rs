@@ -19,11 +19,8 @@ pub fn read_launch(path: &Path) -> Result<(Launch, Vec<Array>, Vec<Buffer>), Str
             *argument = Argument::Array { buffer, offset: 0, element: arrays[buffer].element() };
         }
     }
-    let buffers = names
-        .iter()
-        .zip(&arrays)
-        .map(|(name, array)| Buffer { name: name.clone(), data: array.data.clone(), tensor: Some(array.tensor()) })
-        .collect();
+    let buffer = |(name, array): (_, &Array)| Buffer { name, data: array.data.clone(), tensor: Some(array.tensor()) };
+    let buffers = names.into_iter().zip(&arrays).map(buffer).collect();
     Ok((launch, arrays, buffers))
 }
 

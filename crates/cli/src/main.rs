@@ -16,7 +16,6 @@ mod flags;
 mod launch;
 mod run;
 
-use std::io::Write as _;
 use std::process::ExitCode;
 
 fn command() -> clap::Command {
@@ -62,6 +61,6 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<(), String> {
 }
 
 fn fail(message: String) -> ExitCode {
-    _ = writeln!(std::io::stderr(), "error: {message}");
+    compile::note(&format!("error: {message}\n"));
     ExitCode::FAILURE
 }

@@ -1,63 +1,39 @@
 //! `planish run`: simulates one launch of a kernel.
 
 use std::fmt::Write as _;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use planish_sim::{Array, Buffer, Error, Launch, Level, Rule, Statistics};
 
 use crate::code::Code;
+use crate::compile;
 use crate::console::Console;
-use crate::files::{about, write};
+use crate::files::{about, print, write};
+use crate::flags::{self, path, switch};
 use crate::launch::{read_launch, warn_of_arguments};
-use crate::{compile, flags};
 
 /// How many elements of a buffer are shown, from its start.
 const PREVIEW: usize = 8;
 
 pub fn command() -> Command {
-    let path = |name| Arg::new(name).value_parser(value_parser!(PathBuf));
-    let limit = Launch::DEFAULT_STEP_LIMIT;
+    let option = |name, value| Arg::new(name).long(name).value_name(value);
+    let code = path("CODE").required(true);
+    let rule = option("rule", "NAME=LEVEL").action(ArgAction::Append).value_parser(rule_and_level);
+    let (limit, usual) = (option("step-limit", "N").value_parser(value_parser!(u64)), Launch::DEFAULT_STEP_LIMIT);
+    let trace = option("trace", "[X,Y,Z:]WAVE").value_parser(wave_of_group);
+    let threads = option("threads", "N").value_parser(value_parser!(usize));
     Command::new("run")
         .about("Run a GPU kernel in the simulator")
-        .arg(
-            path("CODE")
-                .required(true)
-                .help("A code object from any compiler, assembly (.s), or LLVM IR to compile first"),
-        )
+        .arg(code.help("A code object from any compiler, assembly (.s), or LLVM IR to compile first"))
         .arg(path("LAUNCH").required(true).help("JSON that names the kernel, its grid and its arguments"))
         .arg(path("out").long("out").value_name("DIR").help("Write each buffer's final contents to DIR"))
         .arg(path("stats").long("stats").value_name("FILE").help("Write the counts to FILE, as JSON"))
-        .arg(Arg::new("strict").long("strict").action(ArgAction::SetTrue).help("Treat warnings as faults"))
-        .arg(
-            Arg::new("rule")
-                .long("rule")
-                .value_name("NAME=LEVEL")
-                .action(ArgAction::Append)
-                .value_parser(rule_and_level)
-                .help("Make a rule an error, warn of it or turn it off, as in global-race=error"),
-        )
-        .arg(
-            Arg::new("step-limit")
-                .long("step-limit")
-                .value_name("N")
-                .value_parser(value_parser!(u64))
-                .help(format!("Stop if no group finishes in N wave instructions [default: {limit}]")),
-        )
-        .arg(
-            Arg::new("trace")
-                .long("trace")
-                .value_name("[X,Y,Z:]WAVE")
-                .value_parser(wave_of_group)
-                .help("Print each instruction that one wave runs, with its results"),
-        )
-        .arg(
-            Arg::new("threads")
-                .long("threads")
-                .value_name("N")
-                .value_parser(value_parser!(usize))
-                .help("The most threads for a large launch [default: one for each core]"),
-        )
+        .arg(switch("strict").help("Treat warnings as faults"))
+        .arg(rule.help("Make a rule an error, warn of it or turn it off, as in global-race=error"))
+        .arg(limit.help(format!("Stop if no group finishes in N wave instructions [default: {usual}]")))
+        .arg(trace.help("Print each instruction that one wave runs, with its results"))
+        .arg(threads.help("The most threads for a large launch [default: one for each core]"))
         .args(flags::for_target())
 }
 
@@ -90,7 +66,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
         write(file, statistics.to_json().as_bytes())?;
     }
     let Some(folder) = path("out") else {
-        return write(Path::new("-"), summary(&launch, &statistics, &mut arrays, buffers).as_bytes());
+        return print(summary(&launch, &statistics, &mut arrays, buffers));
     };
     std::fs::create_dir_all(folder).map_err(about(folder))?;
     // Their memory makes room for the files, so that none is written unless all can be.

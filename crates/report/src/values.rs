@@ -12,7 +12,7 @@ use crate::places::{Place, Places};
 #[derive(Serialize)]
 pub struct Values {
     pub kind: &'static str,
-    /// They go from one turn of a loop to the next.
+    /// They go from one iteration of a loop to the next.
     pub carried: bool,
     pub registers: u32,
     /// The most registers first.

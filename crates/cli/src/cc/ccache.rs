@@ -48,6 +48,6 @@ pub fn mark(clang: &OsStr, job: &Job) -> Result<(), String> {
             .open(path)
             .and_then(|mut file| file.write_all(lines.as_bytes()))
             .map_err(about(path)),
-        None => files::write(Path::new("-"), lines.as_bytes()),
+        None => files::print(lines),
     }
 }

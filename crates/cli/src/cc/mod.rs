@@ -98,7 +98,7 @@ fn leave_to_clang(clang: &OsStr, args: &[OsString], jobs: &[Job]) -> Result<Exit
     let has = |flag: &str| args.iter().any(|arg| arg == flag);
     match jobs {
         _ if !status.success() || has("-###") => {}
-        [] if has("--version") => files::write(Path::new("-"), (ccache::identity([clang]) + "\n").as_bytes())?,
+        [] if has("--version") => files::print(ccache::identity([clang]) + "\n")?,
         [] if has("-v") => compile::note(&(ccache::identity([clang]) + "\n")),
         _ => jobs.last().map_or(Ok(()), |job| ccache::mark(clang, job))?,
     }
