@@ -66,14 +66,17 @@ impl Kernel {
         Layout { sgprs: sgprs as u16, vgprs: vgprs as u16, agprs: (total - vgprs) as u16 }
     }
 
-    /// How many SGPRs, from `s0`, have a value when a wave starts.
-    pub fn initial_sgprs(&self) -> u32 {
+    /// Which of these follow the user SGPRs: the group's three ids, its info, and the wave's offset in scratch.
+    pub fn system_sgprs(&self) -> [bool; 5] {
         let (d, chip) = (&self.descriptor, Chip::of(self.gpu));
         let ids = [d.system_sgpr_workgroup_id_x, d.system_sgpr_workgroup_id_y, d.system_sgpr_workgroup_id_z];
-        let others = [d.system_sgpr_workgroup_info, d.enable_private_segment && !chip.has_architected_scratch()];
-        let ids = ids.map(|is_set| is_set && chip != Chip::Rdna4);
-        let system = ids.into_iter().chain(others).filter(|&is_set| is_set).count();
-        u32::from(d.user_sgpr_count) + system as u32
+        let [x, y, z] = ids.map(|is_set| is_set && chip != Chip::Rdna4);
+        [x, y, z, d.system_sgpr_workgroup_info, d.enable_private_segment && !chip.has_architected_scratch()]
+    }
+
+    /// How many SGPRs, from `s0`, have a value when a wave starts.
+    pub fn initial_sgprs(&self) -> u32 {
+        u32::from(self.descriptor.user_sgpr_count) + self.system_sgprs().map(u32::from).iter().sum::<u32>()
     }
 
     /// Refuses a descriptor with which hardware would not start the kernel as it expects.

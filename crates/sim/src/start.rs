@@ -52,16 +52,9 @@ impl Start {
     }
 
     fn give_system_sgprs(&mut self, dispatch: &Dispatch, [x, y, z]: [u32; 3]) {
-        let (d, chip) = (&dispatch.kernel.descriptor, dispatch.chip);
-        let has_ids = chip != Chip::Rdna4;
-        let sgprs = [
-            (d.system_sgpr_workgroup_id_x && has_ids, whole(x)),
-            (d.system_sgpr_workgroup_id_y && has_ids, whole(y)),
-            (d.system_sgpr_workgroup_id_z && has_ids, whole(z)),
-            (d.system_sgpr_workgroup_info, self.group_info(dispatch)),
-            (d.enable_private_segment && !chip.has_architected_scratch(), whole(SCRATCH_WAVE_OFFSET)),
-        ];
-        self.give(d.user_sgpr_count, sgprs.into_iter().filter_map(|(is_enabled, value)| is_enabled.then_some(value)));
+        let values = [whole(x), whole(y), whole(z), self.group_info(dispatch), whole(SCRATCH_WAVE_OFFSET)];
+        let enabled = values.into_iter().zip(dispatch.kernel.system_sgprs()).filter(|&(_, is_enabled)| is_enabled);
+        self.give(dispatch.kernel.descriptor.user_sgpr_count, enabled.map(|(value, _)| value));
     }
 
     fn group_info(&self, dispatch: &Dispatch) -> Partial {

@@ -127,15 +127,10 @@ impl Triage<'_, '_> {
             let junk = Junk::Constant(u32::from_le_bytes([byte; 4]));
             let (again, _) = self.run(|usual| Config { junk, sinks_wanted: sinks.len(), ..usual })?;
             let change = sinks.iter().zip(&again.tally.sinks.list).find(|(first, second)| first != second);
-            if let Some((first, second)) = change
-                && (Sink { digest: first.digest, ..*second }) == *first
+            if let Some((first @ &Sink { group, wave, address, digest, .. }, &second)) = change
+                && (Sink { digest, ..second }) == *first
             {
-                return Ok(Some(self.dispatch.program.fault(
-                    first.group,
-                    first.wave,
-                    first.address,
-                    first.to_violation(),
-                )));
+                return Ok(Some(self.dispatch.program.fault(group, wave, address, first.to_violation())));
             }
         }
         Ok(None)

@@ -115,6 +115,15 @@ impl Wave {
         if self.rows == 2 { self.set_pair(register, mask) } else { self.set_scalar(register, mask as u32) }
     }
 
+    /// Writes the result of a comparison, which `v_cmpx` also gives to EXEC.
+    #[inline(always)]
+    pub fn set_condition(&mut self, register: u8, also_exec: bool, mask: u64) {
+        self.set_mask(register, mask);
+        if also_exec {
+            self.set_mask(EXEC, mask);
+        }
+    }
+
     pub fn exec(&self) -> u64 {
         self.mask(EXEC)
     }

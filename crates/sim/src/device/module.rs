@@ -31,7 +31,7 @@ impl Module {
     /// Kernels see the image at `base`, or else where it lies in the host's memory.
     pub fn load(file: &[u8], base: Option<u64>) -> Result<Self, Error> {
         let (object, kernels) = Kernel::read_all(file)?;
-        let mut image = Block::new(object.image_size())?;
+        let mut image = Block::new(object.contents().len())?;
         let base = base.unwrap_or(image.address());
         image.fill(&object.load(base).map_err(|error| Error::Code(error.to_string()))?);
         let mut module = Self::new(image, base, kernels, object.line_table())?;
@@ -39,7 +39,7 @@ impl Module {
         module.writable.extend(writable.map(|region| region.range.start as usize..region.range.end as usize));
         for symbol in object.symbols.iter().filter(|symbol| !symbol.is_function && symbol.size != 0) {
             let span = symbol.offset.map(|start| start..start.saturating_add(symbol.size));
-            let span = span.filter(|span| span.end <= object.image_size() as u64);
+            let span = span.filter(|span| span.end <= object.contents().len() as u64);
             module.variables.extend(span.map(|span| (symbol.name.clone(), base + span.start..base + span.end)));
         }
         Ok(module)

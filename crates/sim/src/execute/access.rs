@@ -9,6 +9,7 @@ use crate::check::{Access, Counter, DataTaint};
 use crate::instruction::{Addresses, Addressing, Kind, Site, Space};
 use crate::number::low_bits;
 use crate::rules::Violation;
+use crate::simd::vectorised;
 use crate::wave::lanes_of;
 
 /// The addressing of each element: one, or two for a `2addr` instruction.
@@ -41,22 +42,19 @@ fn read_lanes<const N: usize>(
     kind: Kind,
     data: &mut Data,
 ) -> Result<DataTaint, Violation> {
-    cx.core.simd.run(
-        #[inline(always)]
-        |_| {
-            let ([global, lds, scratch], mut tainted) = (all.by_space(), [0; 4]);
-            if global != 0 {
-                cx.load_global::<N>(all, global, kind, data)?;
-            }
-            if lds != 0 {
-                cx.load_lds::<N>(all, lds, data, &mut tainted)?;
-            }
-            if scratch != 0 {
-                cx.load_scratch::<N>(all, scratch, data, &mut tainted)?;
-            }
-            Ok(tainted)
-        },
-    )
+    vectorised!(cx.core.simd, {
+        let ([global, lds, scratch], mut tainted) = (all.by_space(), [0; 4]);
+        if global != 0 {
+            cx.load_global::<N>(all, global, kind, data)?;
+        }
+        if lds != 0 {
+            cx.load_lds::<N>(all, lds, data, &mut tainted)?;
+        }
+        if scratch != 0 {
+            cx.load_scratch::<N>(all, scratch, data, &mut tainted)?;
+        }
+        Ok(tainted)
+    })
 }
 
 fn write_lanes<const N: usize>(
@@ -66,19 +64,16 @@ fn write_lanes<const N: usize>(
     data: &Data,
     tainted: &DataTaint,
 ) -> Result<(), Violation> {
-    cx.core.simd.run(
-        #[inline(always)]
-        |_| {
-            let [global, lds, scratch] = all.by_space();
-            if global != 0 {
-                cx.store_global::<N>(all, global, kind, data)?;
-            }
-            if lds != 0 {
-                cx.store_lds::<N>(all, lds, data, tainted)?;
-            }
-            if scratch == 0 { Ok(()) } else { cx.store_scratch::<N>(all, scratch, data, tainted) }
-        },
-    )
+    vectorised!(cx.core.simd, {
+        let [global, lds, scratch] = all.by_space();
+        if global != 0 {
+            cx.store_global::<N>(all, global, kind, data)?;
+        }
+        if lds != 0 {
+            cx.store_lds::<N>(all, lds, data, tainted)?;
+        }
+        if scratch == 0 { Ok(()) } else { cx.store_scratch::<N>(all, scratch, data, tainted) }
+    })
 }
 
 /// Checks an access against those in flight, and adds it to them.
@@ -113,10 +108,7 @@ pub fn addresses<'a>(
     bytes: usize,
     room: &'a mut Addresses,
 ) -> Result<&'a mut Addresses, Violation> {
-    cx.core.simd.run(
-        #[inline(always)]
-        |_| addressing.fill(room, cx.wave, bytes),
-    )?;
+    vectorised!(cx.core.simd, addressing.fill(room, cx.wave, bytes))?;
     Ok(room)
 }
 

@@ -57,9 +57,8 @@ fn conversion(format: &mut &str, message: &mut Message) -> String {
         "" => 32,
         _ => 0,
     };
-    let sign = |is_negative| [(is_negative, "-"), (flags.contains('+'), "+"), (flags.contains(' '), " ")];
-    let sign =
-        |is_negative| sign(is_negative).into_iter().find_map(|(holds, sign)| holds.then_some(sign)).unwrap_or("");
+    let plus = ["+", " "].into_iter().find(|sign| flags.contains(sign)).unwrap_or("");
+    let sign = |is_negative| if is_negative { "-" } else { plus };
     let digits = |digits: String| match precision {
         Some(0) if digits == "0" => String::new(),
         _ => format!("{digits:0>0$}", precision.unwrap_or(0)),

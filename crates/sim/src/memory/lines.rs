@@ -100,17 +100,12 @@ pub fn whole_line(bytes: &[u8]) -> [u8; LINE] {
 const PAGE: u64 = 16;
 
 /// Something for each line that a launch has touched. Its size follows what was touched, not what was mapped.
+#[derive(Default)]
 pub struct Lines<T> {
     numbers: FxHashMap<u64, u32>,
     pages: Vec<(u64, Box<[T; PAGE as usize]>)>,
     /// The place of the page that was used last.
     recent: usize,
-}
-
-impl<T> Default for Lines<T> {
-    fn default() -> Self {
-        Self { numbers: FxHashMap::default(), pages: Vec::new(), recent: 0 }
-    }
 }
 
 impl<T: Default> Lines<T> {

@@ -10,7 +10,7 @@ use super::lanewise::{Part, Pass, Room, Workspace};
 use crate::instruction::Scalar;
 use crate::number::{Format, Mode, Round, Type, Widening, low_bits};
 use crate::simd::Simd;
-use crate::wave::{EXEC, ROW, Wave, has_lane, map_lanes, row_of};
+use crate::wave::{ROW, Wave, has_lane, map_lanes, row_of};
 
 /// A set of the ways in which a wave is unusual: the bits of MODE that round otherwise than to nearest or that flush
 /// denormals, and these two.
@@ -242,11 +242,7 @@ impl Step {
                 wave.column_mut(register + 1)[..ROWS].copy_from_slice(&result.high[..ROWS]);
             }
             Output::Mask { register, also_exec } => {
-                let mask = mask_of(&result.low, ROWS) & active;
-                wave.set_mask(register, mask);
-                if also_exec {
-                    wave.set_mask(EXEC, mask);
-                }
+                wave.set_condition(register, also_exec, mask_of(&result.low, ROWS) & active)
             }
             _ => part.target.write(simd, result, active, ROWS, wave),
         }

@@ -4,7 +4,7 @@ use super::element::Value;
 use crate::instruction::Scalar;
 use crate::number::{Type, low_bits};
 use crate::simd::{Simd, vectorised};
-use crate::wave::{Column, EXEC, ROW, Wave, has_lane, map_lanes, row_of};
+use crate::wave::{Column, ROW, Wave, has_lane, map_lanes, row_of};
 
 #[derive(Clone, Copy)]
 pub enum Place {
@@ -96,12 +96,8 @@ impl Source {
                 }
                 Place::LowerLanes => map_lanes!(low[..rows], |_, row, lane| match (ROW * row) as u32 {
                     first if first == shift => (1 << lane) - 1,
-                    first =>
-                        if first > shift {
-                            !0
-                        } else {
-                            0
-                        },
+                    first if first > shift => !0,
+                    _ => 0,
                 }),
             }
         );
@@ -150,13 +146,8 @@ impl Target {
                     map_lanes!(low[..rows], |word, _, _| field.extend(word) << shift);
                     wave.blend(register, active, written as u32, low);
                 }
-                Self::Mask { register, also_exec } => {
-                    let mask = mask_of(&value.low, rows) & active;
-                    wave.set_mask(register, mask);
-                    if also_exec {
-                        wave.set_mask(EXEC, mask);
-                    }
-                }
+                Self::Mask { register, also_exec } =>
+                    wave.set_condition(register, also_exec, mask_of(&value.low, rows) & active),
                 Self::Scalar { register, shift: 0 } => wave.set_scalar(register, value.low[0][0]),
                 Self::Scalar { register, shift } => {
                     wave.set_scalar(register, wave.scalar(register) | value.low[0][0] << shift)

@@ -85,13 +85,8 @@ impl Part {
             }
             Kernel::Wide(function) => function(simd, &self.wide_inputs(pass, room), result, rows),
             Kernel::Compare(set) => {
-                kernel::run_compare(
-                    simd,
-                    set,
-                    self.sources[0].ty,
-                    &self.wide_inputs(pass, room),
-                    &mut result.low[..rows],
-                );
+                let inputs = self.wide_inputs(pass, room);
+                kernel::run_compare(simd, set, self.sources[0].ty, &inputs, &mut result.low[..rows]);
             }
             Kernel::Real(function) | Kernel::Single(_, function) => self.compute_reals(function, pass, room, result),
             Kernel::Stochastic { format, steps } => {
