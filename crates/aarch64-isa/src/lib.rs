@@ -20,5 +20,5 @@ pub use inst::{Inst, Modifiers};
 pub use opcode::{Flags, Opcode};
 pub use register_field::{RegisterClass, RegisterField};
 pub use size::Size;
-pub use syntax::{Algebra, Numbers, Parsed, evaluate, parse};
+pub use syntax::{Parsed, ReadNumber, parse, parse_with};
 pub use vector::{ComplexRotation, Lane, LaneShift, ShiftedByte, vector_move};

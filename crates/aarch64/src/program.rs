@@ -1,11 +1,12 @@
 //! A module as a whole. No function needs to know anything of another's code.
 
+use planish_asm::assemble_module;
 use planish_driver::{Passes, Workers};
-use planish_ir::{Bodies, Error, Linkage, Module, Position, Result, SymbolId};
+use planish_ir::{Bodies, Linkage, Module, Position, Result, SymbolId};
 use planish_object::LineTables;
 
 use crate::Options;
-use crate::assembly::{Prelude, Unit, assemble_top_level};
+use crate::assembly::assemble_top_level;
 use crate::emit::Writer;
 use crate::features::Features;
 use crate::pipeline::{self, Context};
@@ -17,6 +18,7 @@ pub fn compile(
     module: &Module,
     bodies: &dyn Bodies,
     processor: Processor,
+    start: &planish_asm::Prelude,
     options: &Options,
     passes: &mut Passes,
 ) -> Result<Vec<u8>> {
@@ -25,8 +27,8 @@ pub fn compile(
     };
     let functions: Vec<SymbolId> = module.symbols.keys().filter(is_emitted).collect();
     let features = passes.run("target", || features_of(module, &functions, processor))?;
-    let (top_level, prelude) = assemble(module)?.unzip();
-    let prelude = &prelude.unwrap_or_default();
+    // The module's own assembly comes first, since inline assembly may use its names and macros.
+    let (top_level, ref prelude) = assemble_module(module, start, passes, assemble_top_level)?;
     let compiled = workers.each(passes, &functions, |context, passes, symbol, _| {
         let features = features[functions.partition_point(|&other| other < symbol)];
         pipeline::compile(context, &Subtarget::new(module, symbol, features, options)?, bodies, prelude, passes)
@@ -37,16 +39,6 @@ pub fn compile(
         compiled.into_iter().try_for_each(|(symbol, code)| writer.add(symbol, code))?;
         writer.finish(top_level.as_ref())
     })
-}
-
-/// The module's own assembly comes before its functions, whose inline assembly may use its names and macros.
-fn assemble(module: &Module) -> Result<Option<(Unit, Prelude)>> {
-    if module.asm.is_empty() {
-        return Ok(None);
-    }
-    let text =
-        str::from_utf8(&module.asm).map_err(|_| Error::unsupported(Position::NONE, "assembly that is not UTF-8"))?;
-    assemble_top_level(text).map(Some).map_err(|fault| Error::new(Position::NONE, fault))
 }
 
 /// Neighbouring functions nearly always ask for the same, so a request is read only when it changes.

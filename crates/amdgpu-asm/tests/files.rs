@@ -1,12 +1,17 @@
 //! Whole files. `conformance/tools/check-assembler` also compares those in `files/` with llvm-mc.
 
-use planish_amdgpu_asm::assemble;
+use planish_amdgpu_asm::Assembled;
 use planish_amdgpu_isa::code_object::CodeObject;
+use planish_asm::{Error, Prelude};
 
 const MACROS: &str = include_str!("files/macros.s");
 
+fn assemble(source: &str, cpu: Option<&str>) -> Result<Assembled, Error> {
+    planish_amdgpu_asm::assemble(source, cpu, "", &Prelude::default())
+}
+
 fn load(source: &str) -> CodeObject {
-    CodeObject::parse(&assemble(source, Some("gfx942"), "").unwrap().object).unwrap()
+    CodeObject::parse(&assemble(source, Some("gfx942")).unwrap().object).unwrap()
 }
 
 #[test]
@@ -48,14 +53,14 @@ fn the_size_to_prefetch_is_in_lines_and_fits_its_field() {
         .byte instprefsize(end - start), instprefsize(128), instprefsize(1 << 20), min(end - start, 200, 300)
         start: .zero 129\nend:";
     for (cpu, most) in [("gfx1100", 63), ("gfx1201", 255)] {
-        let object = CodeObject::parse(&assemble(source, Some(cpu), "").unwrap().object).unwrap();
+        let object = CodeObject::parse(&assemble(source, Some(cpu)).unwrap().object).unwrap();
         assert_eq!(object.contents()[..4], [2, 1, most, 129]);
     }
 }
 
 #[test]
 fn an_instruction_knows_its_line() {
-    let assembled = assemble(MACROS, None, "").unwrap();
+    let assembled = assemble(MACROS, None).unwrap();
     let object = CodeObject::parse(&assembled.object).unwrap();
     let text = |offset| MACROS.lines().nth(assembled.line_at(&object, offset).unwrap() as usize - 1).unwrap().trim();
     assert_eq!([text(12), text(16)], ["v_mov_b32 v[v_sum], -STEPS", r"v_add_u32 v[\into], \amount, v[\into]"]);
@@ -63,7 +68,7 @@ fn an_instruction_knows_its_line() {
 
 #[test]
 fn line_endings_and_a_byte_order_mark_change_nothing() {
-    let object = |source: &str| assemble(source, None, "").unwrap().object;
+    let object = |source: &str| assemble(source, None).unwrap().object;
     assert_eq!(object(&format!("\u{feff}{}", MACROS.replace('\n', "\r\n"))), object(MACROS));
 }
 
@@ -100,7 +105,7 @@ fn faults_are_named_with_their_place() {
         ),
         (".amdgpu_metadata\na: [\n.end_amdgpu_metadata", "2:1: the metadata is not YAML"),
     ] {
-        let error = assemble(source, Some("gfx942"), "").err().expect(source).to_string();
+        let error = assemble(source, Some("gfx942")).err().expect(source).to_string();
         assert!(error.starts_with(expected), "{source}: {error}");
     }
 }
@@ -116,7 +121,7 @@ fn damaged_files_give_an_object_or_an_error() {
             let source = if random.bool() { &odd[..] } else { &words };
             damaged[random.usize(..words.len())] = source[random.usize(..source.len())];
         }
-        refused += usize::from(assemble(&damaged.concat(), None, "").is_err());
+        refused += usize::from(assemble(&damaged.concat(), None).is_err());
     }
     assert!((100..400).contains(&refused), "{refused}");
 }

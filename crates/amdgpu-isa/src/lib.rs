@@ -31,9 +31,10 @@ pub use immediates::{CombinedWait, Delay, DelayAlu, Depctr, HwReg, Message, Wait
 pub use inst::Inst;
 pub use modifiers::{Extension, Modifiers, SdwaSelect, SdwaUnused};
 pub use operand::{InlineFloat, Operand, OperandType, Registers, Special};
+pub use planish_asm_syntax::ParseError;
 pub use processor::{Family, Feature, Processor};
 pub use shrink::{commuted, shrink};
 pub use signature::{Accepts, Flags, Format, OperandInfo, Role, Unit};
-pub use syntax::{Algebra, Constants, Lexer, Line, Listing, Operator, ParseError, SymbolUse, parse, parse_in_file};
+pub use syntax::{Line, Listing, SymbolUse, parse, parse_in_file};
 pub use tables::Opcode;
 pub use verify::{VerifyError, verify, verify_compiled};

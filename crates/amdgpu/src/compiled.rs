@@ -1,6 +1,6 @@
 //! A function's final code, with what the code object must say of it.
 
-use planish_amdgpu_isa::{Gpu, code_object};
+use planish_amdgpu_isa::Gpu;
 use planish_ir::{Position, SymbolId, Type};
 use planish_object::RelocationKind;
 
@@ -59,20 +59,4 @@ pub struct Fixup {
     pub kind: RelocationKind,
     pub symbol: SymbolId,
     pub addend: i64,
-}
-
-pub fn relocation_kind(kind: RelocationKind) -> code_object::RelocationKind {
-    use code_object::RelocationKind::*;
-    match kind {
-        RelocationKind::Absolute32 => Abs32,
-        RelocationKind::Absolute64 => Abs64,
-        RelocationKind::Relative64 => Rel64,
-        RelocationKind::RelativeLow => Rel32Lo,
-        RelocationKind::RelativeHigh => Rel32Hi,
-        RelocationKind::GotLow => GotPcRel32Lo,
-        RelocationKind::GotHigh => GotPcRel32Hi,
-        RelocationKind::Rebase => Relative64,
-        RelocationKind::Relative32 => Rel32,
-        RelocationKind::Numbered(_) => unreachable!("this target names its relocations"),
-    }
 }

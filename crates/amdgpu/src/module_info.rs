@@ -15,6 +15,8 @@ pub struct ModuleInfo<'a> {
     pub lds: &'a Lds,
     /// The same for every function that is called.
     pub callees: &'a SecondaryMap<SymbolId, Usage>,
+    /// What inline assembly starts with.
+    pub prelude: &'a planish_asm::Prelude,
 }
 
 /// Makes each function ask for the inputs of all that it may call.

@@ -4,8 +4,9 @@
 //! again when that is known of all of them.
 
 use cranelift_entity::SecondaryMap;
+use planish_asm::{Prelude, assemble_module};
 use planish_driver::{Passes, Workers};
-use planish_ir::{Bodies, Error, FunctionFlags, Initializer, Linkage, Module, Position, Result, SymbolId};
+use planish_ir::{Bodies, Error, FunctionFlags, Initializer, Linkage, Module, Result, SymbolId};
 use planish_ir::{SymbolKind, Type};
 use planish_object::LineTables;
 
@@ -28,10 +29,13 @@ pub fn compile(
     workers: &mut Workers<Context>,
     module: &Module,
     bodies: &dyn Bodies,
+    start: &Prelude,
     options: &Options,
     passes: &mut Passes,
 ) -> Result<Vec<u8>> {
     check_module(module)?;
+    let assemble = |text: &str, start: &Prelude| planish_amdgpu_asm::assemble_module(options.gpu, text, start);
+    let (assembly, ref prelude) = assemble_module(module, start, passes, assemble)?;
     // A function runs in the mode of its kernel, whatever it says itself.
     let all_clamp_nan = module.attributes.iter().all(|(_, set)| set.get("amdgpu-dx10-clamp") != Some("false"));
     let is_defined = |&symbol: &SymbolId| module.definition(symbol).is_some();
@@ -48,7 +52,7 @@ pub fn compile(
         }
         let mut lds = Lds::reserved_by(&subtarget)?;
         lds.add(module, &usage.lds)?;
-        let module_info = ModuleInfo { usage: &usage, lds: &lds, callees: &SecondaryMap::new() };
+        let module_info = ModuleInfo { usage: &usage, lds: &lds, callees: &SecondaryMap::new(), prelude };
         Ok(FirstReading::Done(Box::new(pipeline.generate(module_info)?)))
     })?;
 
@@ -69,7 +73,7 @@ pub fn compile(
         let index = symbols.partition_point(|&other| other < symbol);
         let mut pipeline = Pipeline { context, subtarget: &waiting[index], bodies, options, passes };
         pipeline.prepare()?;
-        pipeline.generate(ModuleInfo { usage: &usages[symbol], lds: &layouts[index], callees: &usages })
+        pipeline.generate(ModuleInfo { usage: &usages[symbol], lds: &layouts[index], callees: &usages, prelude })
     })?;
     compiled.extend(rest.into_iter().map(|(_, code)| code));
     compiled.sort_by_key(|code| code.symbol);
@@ -78,13 +82,10 @@ pub fn compile(
         passes.remarks = emit::resource_usage(module, &compiled)?;
     }
     let lines = LineTables::new(module, bodies, passes);
-    passes.run("object", || emit::write(module, options, &compiled, lines))
+    passes.run("object", || emit::write(module, options, &compiled, assembly, lines))
 }
 
 fn check_module(module: &Module) -> Result<()> {
-    if !module.asm.trim_ascii().is_empty() {
-        return Err(Error::unsupported(Position::NONE, "'module asm' for a GPU"));
-    }
     // The compiler places LDS, and a loader gives 64 bits for any other symbol.
     let has_address = |number| number == space::LOCAL || module.layout.bits(Type::pointer(number)) == 64;
     module.symbols.values().find(|symbol| !has_address(symbol.address_space)).map_or(Ok(()), |symbol| {

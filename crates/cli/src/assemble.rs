@@ -14,7 +14,7 @@ pub fn command() -> Command {
         .about("Assemble an AMD GPU file to a relocatable object")
         .arg(path("INPUT").required(true).help("Assembly in LLVM's syntax, or - for standard input"))
         .arg(path("o").short('o').value_name("FILE").help("Where to write [default: INPUT, ending in .o]"))
-        .args(flags::named(&["mcpu", "mattr"]))
+        .args(flags::named(&["mcpu", "mattr", "I"]))
 }
 
 pub fn run(matches: &ArgMatches) -> Result<(), String> {

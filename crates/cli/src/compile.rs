@@ -29,7 +29,7 @@ pub fn command() -> Command {
 /// The options of a command that takes [`flags::for_target`].
 pub fn target_options(matches: &ArgMatches, format: Format) -> Result<Options, String> {
     let mut options = Options::default();
-    options.format = format;
+    (options.format, options.include_directories) = (format, Some(Vec::new()));
     flags::apply(matches, options)
 }
 

@@ -1,17 +1,8 @@
 //! Symbols that assembly in the module defines or speaks of.
 
-use planish_ir::{Error, Initializer, Linkage, Result, SymbolKind, Visibility};
+use planish_ir::{Error, Initializer, Linkage, Result, SymbolKind};
 
-use crate::{Binding, Object, SymbolRef, SymbolType};
-
-/// What directives say of a symbol.
-#[derive(Clone, Copy, Default)]
-pub struct Declaration {
-    pub binding: Option<Binding>,
-    pub visibility: Option<Visibility>,
-    pub ty: Option<SymbolType>,
-    pub size: Option<u64>,
-}
+use crate::{Binding, Declaration, Object, SymbolRef, SymbolType};
 
 /// The value that assembly gives a symbol.
 #[derive(Clone, Copy)]

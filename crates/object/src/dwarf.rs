@@ -5,17 +5,17 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use gimli::write::{self as dwarf, Address, AttributeValue, DwarfUnit, LineProgram, LineString, UnitEntryId};
-use gimli::write::{EndianVec, RelocateWriter, RelocationTarget, Sections};
-use gimli::{DwAt, Encoding, Format, LittleEndian, SectionId, constants::*};
+use gimli::{DwAt, Encoding, Format, constants::*};
 use planish_driver::Passes;
 use planish_ir::Locator;
 use planish_ir::debug::{FileId, FrameId, Location, SubprogramId};
 use planish_ir::{Bodies, Error, Module, Position, Result, SymbolId};
 use rustc_hash::FxHashMap;
 
-use crate::{Contents, Object, Relocation, RelocationKind, SectionKind, SymbolRef};
+use crate::lines::{Row, Written, add_sequence, address, text};
+use crate::{Object, SymbolRef};
 
 pub struct LineTables<'a> {
     locator: Locator<'a>,
@@ -24,15 +24,6 @@ pub struct LineTables<'a> {
     /// The entry that the inlined copies of a function share.
     origins: SecondaryMap<SubprogramId, Option<UnitEntryId>>,
     functions: Vec<dwarf::Range>,
-}
-
-/// DWARF has no room for an empty name, or for a NUL in one.
-fn text(name: &str) -> Vec<u8> {
-    if name.is_empty() { b".".into() } else { name.replace('\0', "?").into() }
-}
-
-fn address(symbol: SymbolRef, offset: u32) -> Address {
-    Address::Symbol { symbol: symbol.index(), addend: offset.into() }
 }
 
 impl<'a> LineTables<'a> {
@@ -83,18 +74,14 @@ impl<'a> LineTables<'a> {
     }
 
     fn add_rows(&mut self, rows: &[(u32, Location)], start: SymbolRef, size: u32, body: Option<u32>) {
-        self.dwarf.unit.line_program.begin_sequence(Some(address(start, 0)));
         let mut last_line = 0;
-        for &(offset, Location { file, line, column, .. }) in rows {
-            let file = self.file(file);
-            let row = self.dwarf.unit.line_program.row();
-            (row.address_offset, row.file, row.line, row.column) = (offset.into(), file, line.into(), column.into());
-            row.prologue_end = Some(offset) == body;
-            row.is_statement = row.prologue_end || line != 0 && line != last_line;
-            last_line = line;
-            self.dwarf.unit.line_program.generate_row();
-        }
-        self.dwarf.unit.line_program.end_sequence(size.into());
+        let row = |&(offset, Location { file, line, column, .. })| {
+            let ends_prologue = Some(offset) == body;
+            let is_statement = line != std::mem::replace(&mut last_line, line) && line != 0 || ends_prologue;
+            Row { offset, file: self.file(file), line, column: column.into(), is_statement, ends_prologue }
+        };
+        let rows: Vec<_> = rows.iter().map(row).collect();
+        add_sequence(&mut self.dwarf.unit.line_program, start, size, rows);
     }
 
     fn add_inlined(&mut self, function: UnitEntryId, rows: &[(u32, Location)], start: SymbolRef, size: u32) {
@@ -184,57 +171,9 @@ impl<'a> LineTables<'a> {
         let list = self.dwarf.unit.ranges.add(list);
         self.set(root, DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
         self.set(root, DW_AT_ranges, AttributeValue::RangeListRef(list));
-        let mut sections = Sections::new(Written { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
+        let mut sections = dwarf::Sections::new(Written::new());
         self.dwarf.write(&mut sections).map_err(|error| Error::internal(Position::NONE, error))?;
         let mut starts = FxHashMap::default();
         sections.for_each(|id, section| section.append(id, object, &mut starts))
-    }
-}
-
-#[derive(Clone)]
-struct Written {
-    bytes: EndianVec<LittleEndian>,
-    relocations: Vec<dwarf::Relocation>,
-}
-
-impl RelocateWriter for Written {
-    type Writer = EndianVec<LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: dwarf::Relocation) {
-        self.relocations.push(relocation);
-    }
-}
-
-impl Written {
-    /// `starts` has a label for the start of each section.
-    fn append(&self, id: SectionId, object: &mut Object, starts: &mut FxHashMap<SectionId, SymbolRef>) -> Result<()> {
-        let bytes = self.bytes.slice();
-        if bytes.is_empty() {
-            return Ok(());
-        }
-        let mut start = |id| *starts.entry(id).or_insert_with(|| object.label());
-        let relocation = |&dwarf::Relocation { offset, size, target, addend, .. }: &_| Relocation {
-            offset: offset as u64,
-            kind: if size == 4 { RelocationKind::Absolute32 } else { RelocationKind::Absolute64 },
-            symbol: match target {
-                RelocationTarget::Symbol(index) => SymbolRef::new(index),
-                RelocationTarget::Section(id) => start(id),
-            },
-            addend,
-        };
-        let mut relocations: Vec<_> = self.relocations.iter().map(relocation).collect();
-        relocations.sort_by_key(|relocation| relocation.offset);
-        let (symbol, section) = (Some(start(id)), object.named_section(id.name().as_bytes(), SectionKind::Debug)?);
-        object
-            .append_to(section, Contents { symbol, bytes, relocations: &relocations, ..Contents::default() })
-            .map(drop)
     }
 }

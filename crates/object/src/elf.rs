@@ -5,8 +5,8 @@ use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, ProgramHeader, R
 use object::{LittleEndian, elf};
 use planish_ir::{Error, Position, Result, Visibility};
 
-use crate::model::{Binding, Symbol};
-use crate::sections::Section;
+use crate::section::Section;
+use crate::symbol::{Binding, Symbol};
 use crate::{Machine, Object, Relocation, SectionKind, SymbolRef, SymbolType};
 
 pub(crate) fn encoder(machine: &Machine) -> Encoder<LittleEndian> {
@@ -185,11 +185,12 @@ impl Section<'_> {
         let flags = [
             (self.kind != SectionKind::Debug, (elf::SHF_ALLOC, 'a')),
             (self.kind == SectionKind::Code, (elf::SHF_EXECINSTR, 'x')),
-            (self.kind.is_writable(), (elf::SHF_WRITE, 'w')),
+            (self.kind.is_writable() || self.extra.is_writable, (elf::SHF_WRITE, 'w')),
             (self.kind.merged_bytes().is_some(), (elf::SHF_MERGE, 'M')),
             (self.kind == SectionKind::Strings, (elf::SHF_STRINGS, 'S')),
             (self.kind.is_thread_local(), (elf::SHF_TLS, 'T')),
-            (self.is_retained, (elf::SHF_GNU_RETAIN, 'R')),
+            (self.extra.is_retained, (elf::SHF_GNU_RETAIN, 'R')),
+            (self.extra.is_excluded, (elf::SHF_EXCLUDE, 'e')),
             (self.follows.is_some(), (elf::SHF_LINK_ORDER, 'o')),
             (self.key.group.is_some(), (elf::SHF_GROUP, 'G')),
         ];

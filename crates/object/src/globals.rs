@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use cranelift_entity::EntityRef;
 use planish_ir::{self as ir, Error, Initializer, Linkage, Result, SymbolId, SymbolKind, Variable, Visibility};
 
-use crate::model::{Binding, Place, Symbol};
-use crate::sections::{Group, SectionKey};
+use crate::section::{Group, SectionKey};
+use crate::symbol::{Binding, Place, Symbol};
 use crate::{Contents, Object, Relocation, RelocationKind, SectionKind, SymbolRef, SymbolType};
 
 fn binding(linkage: Linkage) -> Binding {
@@ -127,10 +127,10 @@ impl<'a> Object<'a> {
                 SymbolKind::IndirectFunction { .. } => return Err(Error::unsupported(source.position, "an ifunc")),
             }
         }
-        self.symbols.keys().try_for_each(|symbol| self.settle(symbol))?;
+        self.symbols.keys().try_for_each(|symbol| self.resolve_alias(symbol))?;
         for place in retained.into_iter().filter_map(|symbol| self.symbols[symbol].place) {
             let section = &mut self.sections[place.section];
-            section.is_retained |=
+            section.extra.is_retained |=
                 section.key.owner.is_some() || *section.key.name != *section.kind.default_name().as_bytes();
         }
         Ok(())
@@ -163,7 +163,7 @@ impl<'a> Object<'a> {
     }
 
     /// Gives an alias the place of what it names, and checks that the symbol can be written.
-    fn settle(&mut self, symbol: SymbolRef) -> Result<()> {
+    fn resolve_alias(&mut self, symbol: SymbolRef) -> Result<()> {
         let position = self.position_of(symbol);
         if self.symbols[symbol].name.contains(&0) {
             return Err(Error::new(position, "a symbol's name cannot hold a NUL"));

@@ -7,20 +7,24 @@ mod declared;
 mod dwarf;
 mod elf;
 mod globals;
+mod lines;
 mod listing;
 mod model;
+mod placement;
 mod relocatable;
-mod sections;
+mod section;
 mod shared;
+mod symbol;
 mod variables;
 
-pub use declared::{Declaration, Definition};
+pub use declared::Definition;
 pub use dwarf::LineTables;
+pub use lines::{Row, SourceFile, SourceLines};
 pub use listing::Quoted;
-pub use model::{
-    Binding, Contents, Linking, Machine, Object, Relocation, RelocationKind, Spelling, SymbolRef, SymbolType,
-};
-pub use sections::{Placement, SectionKind, SectionRef};
+pub use model::{Contents, Linking, Machine, Object};
+pub use planish_ir::Visibility;
+pub use section::{ExtraFlags, Placement, SectionKind, SectionRef, Spelling};
+pub use symbol::{Binding, Declaration, Relocation, RelocationKind, SymbolRef, SymbolType};
 
 /// Appends a number in the unsigned LEB128 form of DWARF.
 pub fn write_uleb(out: &mut Vec<u8>, mut value: u64) {

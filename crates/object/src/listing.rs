@@ -1,13 +1,14 @@
 //! Writes an object as assembler directives.
 
 use std::fmt::{self, Display, Write};
+use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 use planish_ir::{Error, Result, Visibility};
 
-use crate::model::{Binding, Piece};
-use crate::sections::{Section, SectionKey};
-use crate::{Object, RelocationKind, SectionKind, Spelling, SymbolRef, SymbolType};
+use crate::section::{Piece, STACK_NOTE, Section, SectionKey};
+use crate::symbol::Binding;
+use crate::{Object, Relocation, RelocationKind, SectionKind, Spelling, SymbolRef, SymbolType};
 
 /// A name as an assembler reads it: in quotes, unless it is a plain identifier.
 pub struct Quoted<'a>(pub &'a [u8]);
@@ -73,7 +74,10 @@ impl Object<'_> {
             writeln!(out, "\t.addrsig")?;
             self.significant().try_for_each(|symbol| writeln!(out, "\t.addrsig_sym\t{}", self.spelled(symbol)))?;
         }
-        writeln!(out, "\t.section\t\".note.GNU-stack\",\"\",@progbits")
+        match self.section_numbers.contains_key(&SectionKey::new(STACK_NOTE.as_bytes(), None)) {
+            true => Ok(()),
+            false => writeln!(out, "\t.section\t\"{STACK_NOTE}\",\"\",@progbits"),
+        }
     }
 
     fn list_piece(&self, section: &Section, piece: &Piece, out: &mut String) -> fmt::Result {
@@ -90,7 +94,7 @@ impl Object<'_> {
         match piece.text.as_deref().map_or(piece.spelling, Spelling::Body) {
             Spelling::Body(text) => out.push_str(text),
             _ if section.kind.is_zeros() => writeln!(out, "\t.zero\t{}", piece.size)?,
-            _ => self.list_data(section, piece, out)?,
+            _ => self.write_data(&section.bytes, piece.offset..piece.offset + piece.size, &section.relocations, out)?,
         }
         match piece.symbol.filter(|&symbol| self.symbols[symbol].ty != SymbolType::Untyped) {
             Some(symbol) => writeln!(out, "\t.size\t{0}, .-{0}", self.spelled(symbol)),
@@ -98,11 +102,16 @@ impl Object<'_> {
         }
     }
 
-    fn list_data(&self, section: &Section, piece: &Piece, out: &mut String) -> fmt::Result {
-        let (mut next, end) = (piece.offset, piece.offset + piece.size);
-        let first = section.relocations.partition_point(|relocation| relocation.offset < next);
-        for relocation in section.relocations[first..].iter().take_while(|relocation| relocation.offset < end) {
-            list_bytes(&section.bytes[next as usize..relocation.offset as usize], out)?;
+    /// Lists a range of a section's bytes. The relocations are in order, and may reach beyond it.
+    pub fn list_data(&self, bytes: &[u8], range: Range<u64>, relocations: &[Relocation], out: &mut String) {
+        self.write_data(bytes, range, relocations, out).expect("a string takes any text");
+    }
+
+    fn write_data(&self, bytes: &[u8], range: Range<u64>, relocations: &[Relocation], out: &mut String) -> fmt::Result {
+        let Range { start: mut next, end } = range;
+        let first = relocations.partition_point(|relocation| relocation.offset < next);
+        for relocation in relocations[first..].iter().take_while(|relocation| relocation.offset < end) {
+            list_bytes(&bytes[next as usize..relocation.offset as usize], out)?;
             let (directive, size, here) = match relocation.kind {
                 RelocationKind::Absolute32 => ("long", 4, ""),
                 RelocationKind::Relative32 => ("long", 4, "-."),
@@ -112,7 +121,7 @@ impl Object<'_> {
             writeln!(out, "\t.{directive}\t{}{:+}{here}", self.spelled(relocation.symbol), relocation.addend)?;
             next = relocation.offset + size;
         }
-        list_bytes(&section.bytes[next as usize..end as usize], out)
+        list_bytes(&bytes[next as usize..end as usize], out)
     }
 
     fn list_attributes(&self, key: SymbolRef, out: &mut String) -> fmt::Result {

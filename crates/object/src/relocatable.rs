@@ -7,7 +7,8 @@ use planish_ir::Result;
 use rustc_hash::FxHashMap;
 
 use crate::elf::{File, encoder};
-use crate::model::{Binding, Place, Symbol};
+use crate::section::{STACK_NOTE, SectionKey};
+use crate::symbol::{Binding, Place, Symbol};
 use crate::{Object, SectionKind, SymbolRef, SymbolType, write_uleb};
 
 const SHT_LLVM_ADDRSIG: elf::SectionType = elf::SectionType(0x6fff_4c03);
@@ -20,9 +21,9 @@ struct GroupHeader {
 
 impl Object<'_> {
     pub fn write_relocatable(mut self) -> Result<Vec<u8>> {
-        if self.symbols.values().any(|symbol| symbol.ty == SymbolType::Indirect)
-            || self.sections.iter().any(|section| section.is_retained)
-        {
+        let needs_gnu = self.symbols.values().any(|symbol| symbol.ty == SymbolType::Indirect)
+            || self.sections.iter().any(|section| section.extra.is_retained);
+        if needs_gnu && self.machine.os_abi == elf::ELFOSABI_NONE.0 {
             self.machine.os_abi = elf::ELFOSABI_GNU.0;
         }
         let (mut file, encoder) = (File::new(self.machine), encoder(&self.machine));
@@ -62,8 +63,10 @@ impl Object<'_> {
             add_addrsig(&mut file, sh_link, &significant, &numbers);
         }
         // Without this empty section a linker would make the stack executable.
-        let marker = SectionHeader { sh_type: elf::SHT_PROGBITS, sh_addralign: 1, ..Default::default() };
-        file.add(&[b".note.GNU-stack"], marker, Vec::new());
+        if !self.section_numbers.contains_key(&SectionKey::new(STACK_NOTE.as_bytes(), None)) {
+            let marker = SectionHeader { sh_type: elf::SHT_PROGBITS, sh_addralign: 1, ..Default::default() };
+            file.add(&[STACK_NOTE.as_bytes()], marker, Vec::new());
+        }
         file.write(elf::ET_REL, &[])
     }
 

@@ -101,7 +101,8 @@ impl Linker<'_> {
 
     fn add_symbol_tables(&mut self) {
         let (object, encoder) = (&self.object, encoder(&self.object.machine));
-        let is_defined = |symbol: SymbolRef| object.symbols[symbol].place.is_some();
+        let is_defined =
+            |symbol: SymbolRef| object.symbols[symbol].place.is_some() || object.symbols[symbol].number.is_some();
         let is_exported = |&key: &SymbolRef| {
             !is_defined(key) || !object.is_local(key) && object.symbols[key].visibility != Visibility::Hidden
         };
@@ -204,6 +205,9 @@ impl Linker<'_> {
             for relocation in std::mem::take(&mut self.object.sections[section].relocations) {
                 let (place, symbol) = (base + relocation.offset, relocation.symbol);
                 let (target, bytes) = match relocation.kind {
+                    _ if self.object.symbols[symbol].number.is_some() => {
+                        return Err(self.error(symbol, "is needed, but assembly sets it to a number"));
+                    }
                     RelocationKind::Absolute64 => {
                         deferred.push(Relocation { offset: place, ..relocation });
                         continue;

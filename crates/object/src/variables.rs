@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use planish_ir::{self as ir, DataAddress, Error, Initializer, Linkage, Result, SymbolId, Variable};
 
-use crate::model::Binding;
-use crate::sections::SectionKey;
+use crate::section::SectionKey;
+use crate::symbol::Binding;
 use crate::{Contents, Object, Relocation, RelocationKind, SectionKind, SymbolRef};
 
 /// The priority of a constructor that asks for none.

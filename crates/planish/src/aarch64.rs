@@ -28,6 +28,7 @@ pub fn compile(
         Format::CodeObject => return Err(Error::new(Position::NONE, "a code object is only for a GPU")),
     };
     let processor = Processor { name: options.cpu.as_deref(), features: &options.features };
+    let prelude = &options.prelude();
     let options = planish_aarch64::Options {
         optimize: options.optimize,
         optimize_ir: options.optimize_ir.unwrap_or(false),
@@ -44,5 +45,5 @@ pub fn compile(
         },
         addrsig: options.address_significance,
     };
-    planish_aarch64::compile(workers, module, bodies, processor, &options, passes)
+    planish_aarch64::compile(workers, module, bodies, processor, prelude, &options, passes)
 }

@@ -132,6 +132,10 @@ const OBEYED: &[Flag] = &[
     flag(Target, "amdhsa-code-object-version", "5|6", "For a module that names none [default: 6]", |o, v| {
         parse(&mut o.code_object_version, v)
     }),
+    flag(Target, "I", "DIR", "Where .incbin looks after the working directory; may repeat", |o, v| {
+        o.include_directories.get_or_insert_default().push(v.into());
+        Some(())
+    }),
     flag(Target, "j", "N", "Threads, or 0 for all cores; the output is the same [default: 1]", |o, v| {
         put(&mut o.threads, v.parse::<usize>().ok()?)
     }),
@@ -241,6 +245,7 @@ impl Options {
             let text = word.strip_prefix("--").or(word.strip_prefix('-'));
             let text = text.ok_or_else(|| Diagnostic::bare(format!("'{}' is not a flag", word.escape_debug())))?;
             let (name, value) = match text.split_once('=') {
+                _ if matches!(text.as_bytes(), [b'I', next, ..] if *next != b'=') => text.split_at(1),
                 Some(pair) => pair,
                 None if matches!(text.as_bytes(), [b'O' | b'j', b'0'..=b'9', ..]) => text.split_at(1),
                 None if Flag::named(text)?.value.is_empty() => (text, ""),

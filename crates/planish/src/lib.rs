@@ -248,6 +248,7 @@ impl Targets {
         let Debugging { verify, max_vgprs, max_sgprs, .. } = options.debug;
         let verify = verify || !passes.listings.is_empty();
         let is_for_graphics = target::is_for_graphics(options, module);
+        let prelude = &options.prelude();
         let options = planish_amdgpu::Options {
             gpu,
             is_for_graphics,
@@ -261,6 +262,6 @@ impl Targets {
             max_vgprs,
             max_sgprs,
         };
-        planish_amdgpu::compile(&mut self.amdgpu, module, bodies, &options, passes)
+        planish_amdgpu::compile(&mut self.amdgpu, module, bodies, prelude, &options, passes)
     }
 }

@@ -1,6 +1,7 @@
 //! What to compile for, and how.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// What a compile gives.
@@ -72,6 +73,9 @@ pub struct Options {
     pub features: String,
     /// They define what the module only declares. Only what it reaches is linked in, and none of that is exported.
     pub libraries: Vec<Library>,
+    /// Lets `.incbin` in assembly read any file that the process can: from the working directory, or else from the first
+    /// of these that has it. The default is `None`, which refuses the directive.
+    pub include_directories: Option<Vec<PathBuf>>,
     /// Off, the compile is the quickest that is correct. The default is on.
     pub optimize: bool,
     /// Whether to inline, promote stack objects and unroll loops before the IR is lowered. The default is on for a GPU
@@ -113,6 +117,12 @@ pub struct Options {
     pub(crate) collects_remarks: bool,
 }
 
+impl Options {
+    pub(crate) fn prelude(&self) -> planish_asm::Prelude {
+        planish_asm::Prelude::new(self.include_directories.as_deref())
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Options {
@@ -120,6 +130,7 @@ impl Default for Options {
             cpu: None,
             features: String::new(),
             libraries: Vec::new(),
+            include_directories: None,
             optimize: true,
             optimize_ir: None,
             contraction: Contraction::default(),

@@ -1,11 +1,16 @@
 //! The text of an instruction while it is matched against one row and size.
 
-use super::expression::Numbers;
+use planish_asm_syntax::Lexer;
+
 use crate::{Field, Fixup, Inst, Parsed};
 
+/// Takes an expression from the text, and gives its value if that is a number.
+pub type ReadNumber<'a> = &'a dyn Fn(&mut Lexer) -> Option<i64>;
+
 #[derive(Clone, Copy)]
-pub(crate) struct Cursor<'a> {
+pub(crate) struct Cursor<'a, 'r> {
     rest: &'a str,
+    read_number: ReadNumber<'r>,
     /// With the fields read so far.
     pub inst: Inst,
     target: Option<(Fixup, &'a str)>,
@@ -18,13 +23,9 @@ fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-impl<'a> Cursor<'a> {
-    pub fn new(text: &'a str, inst: Inst) -> Self {
-        Cursor { rest: text, inst, target: None, in_mnemonic: true, is_unscaled: false }
-    }
-
-    pub fn start_operands(&mut self) {
-        self.in_mnemonic = false;
+impl<'a, 'r> Cursor<'a, 'r> {
+    pub fn new(text: &'a str, inst: Inst, read_number: ReadNumber<'r>) -> Self {
+        Cursor { rest: text, read_number, inst, target: None, in_mnemonic: true, is_unscaled: false }
     }
 
     pub fn finish(self) -> Option<Parsed<'a>> {
@@ -114,7 +115,8 @@ impl<'a> Cursor<'a> {
     pub fn integer(&mut self) -> Option<i64> {
         self.attempt(|cursor| {
             cursor.eat("#");
-            cursor.expression(&Numbers)
+            let mut text = Lexer::new(cursor.rest);
+            (cursor.read_number)(&mut text).inspect(|_| cursor.rest = text.rest())
         })
     }
 
@@ -126,11 +128,6 @@ impl<'a> Cursor<'a> {
     pub fn float(&mut self) -> Option<f64> {
         self.eat("#");
         std::mem::take(&mut self.rest).trim().parse().ok()
-    }
-
-    /// What comes next, without the space before it.
-    pub fn peek(&self) -> &'a str {
-        self.rest.trim_start()
     }
 
     /// Takes an address, up to the end of the operand, as the first of these kinds whose operator it has.

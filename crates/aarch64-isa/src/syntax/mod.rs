@@ -14,7 +14,6 @@ macro_rules! registers {
 }
 
 mod cursor;
-mod expression;
 mod immediate;
 mod list;
 mod memory;
@@ -26,7 +25,7 @@ mod vector_immediate;
 use std::fmt::{self, Display, Formatter};
 
 pub(crate) use self::cursor::Cursor;
-pub use self::expression::{Algebra, Numbers, evaluate};
+pub use self::cursor::ReadNumber;
 use crate::{Fixup, Inst, Opcode};
 
 pub(crate) trait Syntax {
@@ -113,17 +112,22 @@ pub struct Parsed<'a> {
 
 /// Parses one instruction, with no label or comment.
 pub fn parse(text: &str) -> Option<Parsed<'_>> {
+    parse_with(text, &|text| text.integer().ok())
+}
+
+/// The same in a text whose directives have given names to numbers.
+pub fn parse_with<'a>(text: &'a str, read_number: ReadNumber) -> Option<Parsed<'a>> {
     let text = text.trim();
     let has_stem = |opcode: &Opcode| {
         let stem = opcode.row().syntax.split([' ', '<']).next().unwrap_or_default();
         text.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem))
     };
     Opcode::all().filter(has_stem).find_map(|opcode| {
-        opcode.sizes().find_map(|size| parse_as(Cursor::new(text, Inst { opcode, size, operands: 0 })))
+        opcode.sizes().find_map(|size| parse_as(Cursor::new(text, Inst { opcode, size, operands: 0 }, read_number)))
     })
 }
 
-fn parse_as(mut cursor: Cursor) -> Option<Parsed> {
+fn parse_as<'a>(mut cursor: Cursor<'a, '_>) -> Option<Parsed<'a>> {
     for (text, piece) in parts(cursor.inst.opcode) {
         cursor.literal(text)?;
         if let Some(piece) = piece {

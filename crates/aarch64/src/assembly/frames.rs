@@ -1,11 +1,13 @@
 //! The `.cfi_` directives of a procedure that assembly defines, as an entry of `.eh_frame` (DWARF 5, section 6.4).
 
-use planish_object::{RelocationKind, SectionKind, write_sleb, write_uleb};
+use planish_asm::{ANY, Assembler, Definition, Lexer, Operator, Place, Result, Scope, Target, fault, fitting};
+use planish_asm::{Algebra, narrow};
+use planish_object::{SectionKind, write_sleb, write_uleb};
 
-use super::assembler::{Assembler, narrow};
-use super::{Base, Chunk, Fault, Holder, Link};
-use crate::emit::RELATIVE;
 use crate::mir::{FRAME_POINTER, LINK};
+
+/// DWARF's encoding of a pointer as a signed distance of four bytes.
+pub const RELATIVE: u8 = 0x1b;
 
 // DWARF's call frame instructions, and AArch64's own.
 const ADVANCE_LOC4: u8 = 0x04;
@@ -28,11 +30,10 @@ const DATA_FACTOR: i64 = -4;
 
 /// What lies between `.cfi_startproc` and `.cfi_endproc`.
 #[derive(Default)]
-pub(super) struct Procedure {
-    chunk: usize,
-    start: usize,
+struct Procedure {
+    start: Place,
     /// The offset that `program` has reached.
-    reached: usize,
+    reached: u32,
     program: Vec<u8>,
     /// From the frame's base register up to the caller's stack pointer, and the values that were remembered.
     distance: i64,
@@ -47,8 +48,8 @@ impl Procedure {
         operands.iter().for_each(|&operand| write_uleb(&mut self.program, operand));
     }
 
-    fn set_distance(&mut self, register: Option<u64>, distance: i64) -> Result<(), Fault> {
-        let bytes = u64::try_from(distance).map_err(|_| "a frame's offset below zero is not supported")?;
+    fn set_distance(&mut self, register: Option<u64>, distance: i64) -> Result<()> {
+        let bytes = u64::try_from(distance).map_err(|_| fault("a frame's offset below zero is not supported"))?;
         self.distance = distance;
         match register {
             Some(register) => self.step(DEF_CFA, &[register, bytes]),
@@ -57,118 +58,138 @@ impl Procedure {
         Ok(())
     }
 
-    fn save(&mut self, register: u64, offset: i64) -> Result<(), Fault> {
+    fn save(&mut self, register: u64, offset: i64) -> Result<()> {
         if offset % DATA_FACTOR != 0 {
-            return Err("a register must be saved at a multiple of four bytes".into());
+            return Err(fault("a register must be saved at a multiple of four bytes"));
         }
         self.step(OFFSET_EXTENDED_SF, &[register]);
         write_sleb(&mut self.program, offset / DATA_FACTOR);
         Ok(())
     }
+
+    fn describe(&mut self, asm: &mut Assembler<impl Target>, name: &str, text: &mut Lexer) -> Result<()> {
+        match name {
+            "def_cfa" => self.set_distance(Some(register_and_comma(asm, text)?), asm.number(text, ANY)?)?,
+            "def_cfa_offset" => self.set_distance(None, asm.number(text, ANY)?)?,
+            "adjust_cfa_offset" => self.set_distance(None, self.distance.wrapping_add(asm.number(text, ANY)?))?,
+            "def_cfa_register" => self.step(DEF_CFA_REGISTER, &[register(asm, text)?]),
+            "offset" => self.save(register_and_comma(asm, text)?, asm.number(text, ANY)?)?,
+            "rel_offset" => {
+                self.save(register_and_comma(asm, text)?, asm.number(text, ANY)?.wrapping_sub(self.distance))?
+            }
+            "register" => self.step(REGISTER, &[register_and_comma(asm, text)?, register(asm, text)?]),
+            "restore" => self.step(RESTORE_EXTENDED, &[register(asm, text)?]),
+            "undefined" => self.step(UNDEFINED, &[register(asm, text)?]),
+            "same_value" => self.step(SAME_VALUE, &[register(asm, text)?]),
+            "remember_state" => {
+                self.remembered.push(self.distance);
+                self.step(REMEMBER_STATE, &[]);
+            }
+            "restore_state" => {
+                self.distance = self.remembered.pop().ok_or_else(|| fault("no state was remembered"))?;
+                self.step(RESTORE_STATE, &[]);
+            }
+            "negate_ra_state" | "window_save" => self.step(NEGATE_RA_STATE, &[]),
+            "escape" => text.each(|text| asm.number(text, fitting(1)).map(|byte| self.program.push(byte as u8)))?,
+            "return_column" => self.return_column = narrow(register(asm, text)? as i64, 1)?[0],
+            "signal_frame" => self.augmentation.push('S'),
+            "b_key_frame" => self.augmentation.push('B'),
+            _ => return Err(fault(format!("the directive '.cfi_{name}' is not supported"))),
+        }
+        Ok(())
+    }
+
+    /// Each procedure has a common entry of its own, which the linker merges with its like.
+    fn add_entry(&self, asm: &mut Assembler<impl Target>) -> Result<()> {
+        const VERSION: u8 = 1;
+        const CODE_FACTOR: u8 = 1;
+        let size = asm.sections.here().offset - self.start.offset;
+        asm.sections.push();
+        asm.sections.enter(".eh_frame", SectionKind::ReadOnly);
+        asm.sections.align(4)?;
+        let rest = [0, CODE_FACTOR, DATA_FACTOR as u8 & 0x7f, self.return_column, 1, RELATIVE];
+        let common = [&[0; 4], &[VERSION][..], b"zR", self.augmentation.as_bytes(), &rest].concat();
+        let tail = [&size.to_le_bytes()[..], &[0], &self.program].concat();
+        let [common_length, length] = [common.len(), 8 + tail.len()].map(|length| length.next_multiple_of(4) as u32);
+        asm.sections.append(&[&common_length.to_le_bytes()[..], &common].concat())?;
+        asm.sections.align(4)?;
+        asm.sections.append([length, common_length + 8].map(u32::to_le_bytes).as_flattened())?;
+        let [start, here] = [self.start, asm.sections.here()].map(|it| asm.symbols.anonymous(Definition::Label(it)));
+        let distance = asm.apply(Operator::Subtract, start, here).expect("nothing is divided");
+        asm.integer(distance, 4)?;
+        asm.sections.append(&tail)?;
+        asm.sections.align(4).and_then(|()| asm.sections.pop())
+    }
 }
 
-impl Assembler<'_> {
-    pub(super) fn frame_directive(&mut self, name: &str, operands: &[&str]) -> Result<(), Fault> {
-        let (chunk, here) = (self.chunk, self.here().bytes.len());
-        match (name, self.procedure.take()) {
-            ("sections", procedure) => self.procedure = procedure,
-            ("startproc", Some(_)) => return Err("the last procedure has no `.cfi_endproc`".into()),
+#[derive(Default)]
+pub struct Frames {
+    open: Option<Procedure>,
+    has_warned: bool,
+}
+
+impl Frames {
+    /// `name` is without its `.cfi_`.
+    pub fn directive(&mut self, asm: &mut Assembler<impl Target>, name: &str, text: &mut Lexer) -> Result<()> {
+        let here = asm.sections.here();
+        match (name, &mut self.open) {
+            ("sections", _) => return Ok(()),
+            ("startproc", Some(_)) => return Err(fault("the last procedure has no `.cfi_endproc`")),
             ("startproc", None) => {
-                let new = Procedure { chunk, start: here, reached: here, return_column: LINK, ..Procedure::default() };
-                let procedure = self.procedure.insert(new);
-                if operands != ["simple"] {
+                let new = Procedure { start: here, reached: here.offset, return_column: LINK, ..Procedure::default() };
+                let procedure = self.open.insert(new);
+                if !text.eat("simple") {
                     procedure.set_distance(Some(STACK_POINTER.into()), 0)?;
                 }
             }
             // It speaks of the function that the statement is in.
-            (_, None) if self.prelude.is_some() => self.unit.has_frame_directives = true,
-            (_, None) => return Err("no `.cfi_startproc` comes before".into()),
-            (_, Some(procedure)) if procedure.chunk != chunk => return Err("a procedure lies in one section".into()),
-            ("endproc", Some(procedure)) => self.add_entry(procedure, here),
-            (_, Some(mut procedure)) => {
-                let advance = (here - std::mem::replace(&mut procedure.reached, here)) as u32;
+            (_, None) if asm.scope == Scope::Statement => {
+                if !std::mem::replace(&mut self.has_warned, true) {
+                    asm.warn(fault(
+                        "this assembly's .cfi_ directives are left out, so an unwinder or a debugger may not get past its function",
+                    ));
+                }
+                return Ok(());
+            }
+            (_, None) => return Err(fault("no `.cfi_startproc` comes before")),
+            (_, Some(procedure)) if procedure.start.fragment != here.fragment => {
+                return Err(fault("a procedure lies in one section, and in a subsection holds no alignment"));
+            }
+            ("endproc", Some(procedure)) => procedure.add_entry(asm).map(|()| self.open = None)?,
+            (_, Some(procedure)) => {
+                let advance = here.offset - std::mem::replace(&mut procedure.reached, here.offset);
                 if advance > 0 {
                     procedure.program.extend([ADVANCE_LOC4].into_iter().chain(advance.to_le_bytes()));
                 }
-                self.describe(&mut procedure, name, operands)?;
-                self.procedure = Some(procedure);
+                procedure.describe(asm, name, text)?;
             }
         }
-        Ok(())
+        text.expect_end()
     }
 
-    fn describe(&mut self, it: &mut Procedure, name: &str, operands: &[&str]) -> Result<(), Fault> {
-        match (name, operands) {
-            ("def_cfa", &[base, distance]) => it.set_distance(Some(self.register(base)?), self.constant(distance)?)?,
-            ("def_cfa_offset", &[distance]) => it.set_distance(None, self.constant(distance)?)?,
-            ("adjust_cfa_offset", &[more]) => it.set_distance(None, it.distance.wrapping_add(self.constant(more)?))?,
-            ("def_cfa_register", &[base]) => it.step(DEF_CFA_REGISTER, &[self.register(base)?]),
-            ("offset", &[saved, offset]) => it.save(self.register(saved)?, self.constant(offset)?)?,
-            ("rel_offset", &[saved, offset]) => {
-                it.save(self.register(saved)?, self.constant(offset)?.wrapping_sub(it.distance))?;
-            }
-            ("register", &[saved, place]) => it.step(REGISTER, &[self.register(saved)?, self.register(place)?]),
-            ("restore", &[register]) => it.step(RESTORE_EXTENDED, &[self.register(register)?]),
-            ("undefined", &[register]) => it.step(UNDEFINED, &[self.register(register)?]),
-            ("same_value", &[register]) => it.step(SAME_VALUE, &[self.register(register)?]),
-            ("remember_state", []) => {
-                it.remembered.push(it.distance);
-                it.step(REMEMBER_STATE, &[]);
-            }
-            ("restore_state", []) => {
-                it.distance = it.remembered.pop().ok_or("no state was remembered")?;
-                it.step(RESTORE_STATE, &[]);
-            }
-            ("negate_ra_state" | "window_save", []) => it.step(NEGATE_RA_STATE, &[]),
-            ("escape", _) => {
-                for byte in operands {
-                    it.program.push(narrow(self.constant(byte)?, 1)?[0]);
-                }
-            }
-            ("return_column", &[register]) => it.return_column = narrow(self.register(register)? as i64, 1)?[0],
-            ("signal_frame", []) => it.augmentation.push('S'),
-            ("b_key_frame", []) => it.augmentation.push('B'),
-            _ => return Err("this directive, or this form of it, is not supported".into()),
-        }
-        Ok(())
+    pub fn end(&self) -> Result<()> {
+        self.open.as_ref().map_or(Ok(()), |_| Err(fault("a `.cfi_startproc` of assembly has no `.cfi_endproc`")))
     }
+}
 
-    /// DWARF's number for it.
-    fn register(&mut self, text: &str) -> Result<u64, Fault> {
-        let name = text.to_ascii_lowercase();
-        let numbered = name.split_at_checked(1).and_then(|(bank, number)| Some((bank, number.parse::<u64>().ok()?)));
-        Ok(match (&*name, numbered) {
-            ("sp" | "wsp", _) => STACK_POINTER.into(),
-            ("fp", _) => FRAME_POINTER.into(),
-            ("lr", _) => LINK.into(),
-            (_, Some(("x" | "w", number @ ..31))) => number,
-            (_, Some(("b" | "h" | "s" | "d" | "q" | "v", number @ ..32))) => FIRST_VECTOR + number,
-            _ => self.constant(text)?.try_into().map_err(|_| "expected a register")?,
-        })
-    }
+/// DWARF's number for a register, whose name is in lower case.
+pub fn register_number(name: &str) -> Option<u64> {
+    let numbered = name.split_at_checked(1).and_then(|(bank, number)| Some((bank, number.parse::<u64>().ok()?)));
+    Some(match (name, numbered) {
+        ("sp" | "wsp", _) => STACK_POINTER.into(),
+        ("fp", _) => FRAME_POINTER.into(),
+        ("lr", _) => LINK.into(),
+        (_, Some(("x" | "w", number @ ..31))) => number,
+        (_, Some(("b" | "h" | "s" | "d" | "q" | "v", number @ ..32))) => FIRST_VECTOR + number,
+        _ => return None,
+    })
+}
 
-    /// Each procedure has a common entry of its own, which the linker merges with its like.
-    fn add_entry(&mut self, procedure: Procedure, end: usize) {
-        const VERSION: u8 = 1;
-        const CODE_FACTOR: u8 = 1;
-        let chunks = &mut self.unit.chunks;
-        let table = *self.unwind_chunk.get_or_insert_with(|| {
-            chunks.push(Chunk { align: 4, ..Chunk::new(".eh_frame", SectionKind::ReadOnly) });
-            chunks.len() - 1
-        });
-        let Chunk { bytes, links, .. } = &mut chunks[table];
-        let add_record = |bytes: &mut Vec<u8>, parts: &[&[u8]]| {
-            let (body, start) = (parts.concat(), bytes.len());
-            let length = body.len().next_multiple_of(4);
-            bytes.extend((length as u32).to_le_bytes().into_iter().chain(body));
-            bytes.resize(start + 4 + length, 0);
-        };
-        let common = bytes.len();
-        let rest = [0, CODE_FACTOR, DATA_FACTOR as u8 & 0x7f, procedure.return_column, 1, RELATIVE];
-        add_record(bytes, &[&[0; 4], &[VERSION], b"zR", procedure.augmentation.as_bytes(), &rest]);
-        let (holder, base) = (Holder::Data(RelocationKind::Relative32), Base::Chunk(procedure.chunk));
-        links.push(Link { offset: bytes.len() as u32 + 8, holder, base, addend: procedure.start as i64 });
-        let words = [bytes.len() + 4 - common, 0, end - procedure.start].map(|word| (word as u32).to_le_bytes());
-        add_record(bytes, &[words.as_flattened(), &[0], &procedure.program]);
-    }
+fn register(asm: &mut Assembler<impl Target>, text: &mut Lexer) -> Result<u64> {
+    let named = text.keyword(|word| register_number(&word.to_ascii_lowercase()));
+    named.map_or_else(|| asm.number(text, 0..=i64::MAX).map(|number| number as u64), Ok)
+}
+
+fn register_and_comma(asm: &mut Assembler<impl Target>, text: &mut Lexer) -> Result<u64> {
+    register(asm, text).and_then(|number| text.expect(",").map(|()| number))
 }

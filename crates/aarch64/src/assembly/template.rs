@@ -4,7 +4,6 @@ use std::fmt::Write;
 
 use planish_machine::{Bank, Operand};
 
-use super::Fault;
 use crate::mir::GPR;
 
 /// What `$N` stands for.
@@ -30,7 +29,7 @@ pub struct Statement {
 }
 
 impl Statement {
-    pub fn text(&self, defs: &[Operand], uses: &[Operand]) -> Result<String, Fault> {
+    pub fn text(&self, defs: &[Operand], uses: &[Operand]) -> Result<String, String> {
         // Of the variants in `$(a$|b$)`, the first is ours.
         let (mut text, mut rest, mut is_skipped) = (String::new(), &*self.template, false);
         while let Some((before, after)) = rest.split_once('$') {

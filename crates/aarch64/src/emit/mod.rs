@@ -15,7 +15,6 @@ use planish_object::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::listing::Listing;
-pub use self::unwind::RELATIVE;
 use self::unwind::{EhFrame, Handler};
 use crate::assembly::Unit;
 use crate::finish::{Compiled, Reloc, Target};
@@ -99,7 +98,7 @@ impl<'a> Writer<'a> {
         function.shared_names.drain(..).try_for_each(|(position, names)| self.check_names(position, names))?;
         let units = function.units.iter().map(|(unit, start)| {
             let own = self.object.local_alias(symbol);
-            self.add_unit(unit, Some((own, i64::from(*start))))
+            self.add_unit(unit, Some((section, (own, i64::from(*start)))))
         });
         let units = units.collect::<Result<Vec<_>>>()?;
         let mut relocations = std::mem::take(&mut self.relocations);
@@ -190,7 +189,7 @@ impl<'a> Writer<'a> {
         &mut self,
         own: SymbolRef,
         function: &Compiled,
-        units: &[assembly::Bases],
+        units: &[planish_asm::Bases],
         reloc: &Reloc,
     ) -> Result<(SymbolRef, i64)> {
         Ok(match reloc.target {
@@ -204,7 +203,7 @@ impl<'a> Writer<'a> {
             Target::JumpTable(index) => (self.jump_tables[index as usize], 0),
             Target::Constant { index, bytes } => (self.constant(function.constants[index as usize], bytes)?, 0),
             Target::Assembled { unit, link } => {
-                let link = &function.units[unit as usize].0.chunks[0].links[link as usize];
+                let link = &function.units[unit as usize].0.sections[0].relocations[link as usize];
                 let Relocation { symbol, addend, .. } = units[unit as usize].relocation(link);
                 (symbol, addend)
             }

@@ -5,11 +5,11 @@ use std::fmt::{self, Display};
 use planish_ir::Result;
 use planish_object::{Contents, Object, Relocation, RelocationKind, SectionKind, SectionRef, SymbolRef, write_uleb};
 
+use crate::assembly::RELATIVE;
 use crate::finish::{CfiState, Compiled, SavedRegister, SigningKey};
 use crate::mir::{GPR, LINK};
 
 /// The encoding of a pointer as a signed distance of four bytes, and of one to the word that holds it.
-pub const RELATIVE: u8 = 0x1b;
 pub const INDIRECT: u8 = 0x80 | RELATIVE;
 
 /// What the entries' offsets and depths are multiples of.

@@ -11,16 +11,15 @@ use crate::mir::Inst;
 impl Lowering<'_> {
     pub(super) fn assembly(&mut self, number: u32, inst: &Inst) -> Result<()> {
         let text = self.info.statements[number as usize].text(self.func.defs(inst), self.func.uses(inst));
-        let unit = text.and_then(|text| assemble_inline(&text, self.prelude));
-        let mut unit = unit.map_err(|fault| Error::new(inst.position, fault))?;
+        let unit = text.and_then(|text| assemble_inline(&text, self.prelude).map_err(|error| error.quoting()));
+        let mut unit = unit.map_err(|fault| Error::new(inst.position, format!("in inline assembly: {fault}")))?;
         if !(unit.names.assumed.is_empty() && unit.names.assigned.is_empty()) {
             self.code.shared_names.push((inst.position, std::mem::take(&mut unit.names)));
         }
-        self.code.frame_directives.extend(unit.has_frame_directives.then_some(inst.position));
-        let is_self_contained = unit.chunks.len() == 1
-            && unit.symbols.iter().all(|symbol| symbol.name.is_empty())
-            && unit.chunks[0].links.is_empty();
-        let (own, code) = (&mut unit.chunks[0], &mut *self.code);
+        self.code.warnings.extend(unit.warnings.drain(..).map(|warning| (inst.position, warning.message)));
+        let is_self_contained =
+            unit.sections.len() == 1 && unit.symbols.is_empty() && unit.sections[0].relocations.is_empty();
+        let (own, code) = (&mut unit.sections[0], &mut *self.code);
         // A statement that the object must find has at least one word.
         if own.bytes.is_empty() && !is_self_contained {
             own.bytes.extend(isa::Inst::new(Opcode::NOP, Size::X, &[]).encode().to_le_bytes());
@@ -36,7 +35,7 @@ impl Lowering<'_> {
             code.align = code.align.max(own.align);
         }
         for (&word, offset) in own.bytes.as_chunks().0.iter().zip((0..).step_by(4)) {
-            code.push(own.inst_at(offset).unwrap_or(isa::Inst {
+            code.push(own.inst_at(offset).map(|written| written.inst).unwrap_or(isa::Inst {
                 opcode: Opcode::WORD,
                 size: Size::X,
                 operands: u32::from_le_bytes(word),

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use crate::assembly::{SharedNames, Unit};
+use crate::assembly::Unit;
 use crate::mir::{Name, STACK_POINTER};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use planish_aarch64_isa::{self as isa, Fixup, Modifiers, Opcode};
+use planish_asm::SharedNames;
 use planish_ir::Position;
 use planish_machine::Block;
 
@@ -202,8 +203,8 @@ pub struct Code {
     pub units: Vec<Unit>,
     /// Of each statement of inline assembly that has any.
     pub shared_names: Vec<(Position, SharedNames)>,
-    /// The statements that have `.cfi_` directives.
-    pub frame_directives: Vec<Position>,
+    /// From inline assembly.
+    pub warnings: Vec<(Position, String)>,
     /// The most that a line asks for.
     pub align: u64,
     /// The source of what is pushed.

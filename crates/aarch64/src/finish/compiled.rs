@@ -1,12 +1,13 @@
 //! A finished function. Offsets count bytes from its start.
 
 use planish_aarch64_isa::{Fixup, Inst};
+use planish_asm::SharedNames;
 use planish_ir::{Position, SymbolId};
 
 use super::code::{CfiState, LandingPad, Target};
 use super::frame::SavedRegister;
 use super::protection::SigningKey;
-use crate::assembly::{SharedNames, Unit};
+use crate::assembly::Unit;
 use crate::function_info::Clauses;
 
 /// An instruction that holds an address.

@@ -14,7 +14,6 @@ use super::code::{Branch, CfiState, Code, CodeBlock, Exit, LandingPad, Line, Not
 use super::compiled::{CallSite, Compiled, Reloc};
 use super::frame::Frame;
 use crate::FileType;
-use crate::assembly::Holder;
 use crate::function_info::FunctionInfo;
 use crate::subtarget::Subtarget;
 
@@ -223,8 +222,8 @@ impl Output<'_> {
             Some(Note::Assembled { unit, offset: within }) => {
                 let (assembled, start) = &mut self.compiled.units[unit as usize];
                 *start = offset - within;
-                if let Some(link) = assembled.chunks[0].link_at(within)
-                    && let Holder::Instruction(fixup) = assembled.chunks[0].links[link].holder
+                if let Some(link) = assembled.sections[0].relocation_at(within)
+                    && let Some(fixup) = assembled.sections[0].inst_at(within).and_then(|written| written.fixup)
                 {
                     self.compiled.relocs.push(Reloc {
                         offset,

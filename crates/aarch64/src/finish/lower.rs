@@ -39,7 +39,7 @@ impl Lowering<'_> {
         code.notes.clear();
         code.units.clear();
         code.shared_names.clear();
-        code.frame_directives.clear();
+        code.warnings.clear();
         code.align = 4;
         code.blocks.clear();
         code.order.clear();

@@ -34,7 +34,7 @@ pub use self::frame::SavedRegister;
 use self::lower::Lowering;
 pub use self::protection::SigningKey;
 use crate::allocatable::Allocatable;
-use crate::assembly::{DROPPED_FRAME_DIRECTIVES, Prelude};
+use crate::assembly::Prelude;
 use crate::features::Features;
 use crate::function_info::FunctionInfo;
 use crate::mir::Function;
@@ -65,7 +65,7 @@ impl Finisher {
         passes.run("frame", || frame.lay_out(func, info, subtarget))?;
         check_frame(module, symbol, frame.save_bytes + frame.local_bytes, passes);
         passes.run("lower", || Lowering { func, info, frame, prelude, code, sequencer }.run())?;
-        code.frame_directives.iter().for_each(|&at| passes.warn(at, DROPPED_FRAME_DIRECTIVES));
+        code.warnings.drain(..).for_each(|(at, warning)| passes.warn(at, warning));
         passes.print("lower", || code.to_string());
         if optimize && attributes.stack_align.is_none() && passes.permits("shrink-wrap") {
             let spare = Allocatable::general(subtarget, info).spare(info);

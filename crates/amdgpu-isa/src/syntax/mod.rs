@@ -1,16 +1,12 @@
 //! LLVM's assembly syntax. This file describes the text of an instruction once, for the printer and the parser: a
 //! mnemonic, then [`Item`]s with commas between them, then [`Opt`]ions.
 
-mod expression;
-mod lexer;
 mod parse;
 mod print;
 mod values;
 
 use arrayvec::ArrayVec;
 
-pub use expression::{Algebra, Operator};
-pub use lexer::{Constants, Lexer, ParseError};
 pub use parse::{Line, SymbolUse, parse, parse_in_file};
 pub use print::Listing;
 

@@ -2,10 +2,10 @@
 //!
 //! Ensures: the instruction passes [`crate::verify`], and is in the encoding that LLVM's assembler would choose.
 
+use planish_asm_syntax::{Constants, Lexer, ParseError, Result, find_unquoted};
 use rustc_apfloat::ieee::{BFloat, Double, Half};
 use rustc_apfloat::{Float, FloatConvert};
 
-use super::lexer::{Constants, Lexer, ParseError, Result};
 use super::{Item, Opt, Style, has_source_modifiers, items, options, values};
 use crate::code_object::RelocationKind;
 use crate::modifiers::Field;
@@ -39,13 +39,13 @@ pub struct SymbolUse<'a> {
 
 /// Reads one line in LLVM's syntax: a label, an instruction and a comment, each optional. Directives are not read.
 pub fn parse(gpu: Gpu, line: &str) -> std::result::Result<Line<'_>, ParseError> {
-    let mut text = Lexer::new(line);
+    let mut text = Lexer::new(&line[..find_unquoted(line, |rest| matches!(rest, [b';', ..] | [b'/', b'/', ..]))]);
     let mut after = text;
     let label = Some(after.word()).filter(|word| !word.is_empty() && after.eat(":"));
     if label.is_some() {
         text = after;
     }
-    if text.rest().is_empty() {
+    if text.rest().is_empty() || text.rest().starts_with('#') {
         return Ok(Line { label, ..Line::default() });
     }
     let parser = Parser::read(gpu, text)?;

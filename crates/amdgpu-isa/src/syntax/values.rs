@@ -3,7 +3,8 @@
 use std::fmt::{self, Formatter};
 
 use super::Style;
-use super::lexer::{Lexer, Result};
+use planish_asm_syntax::{Lexer, Result};
+
 use crate::image::DIMENSIONS;
 use crate::modifiers::Field;
 use crate::names::{self, word};

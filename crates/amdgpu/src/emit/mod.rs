@@ -5,6 +5,7 @@ mod opencl;
 mod totals;
 mod usage;
 
+use planish_amdgpu_asm::{Unit, machine};
 use planish_amdgpu_isa::code_object::{self, KERNEL_ALIGN, KernelDescriptor, Metadata, Version};
 use planish_amdgpu_isa::{Gpu, Inst, Opcode};
 use planish_ir::{Error, Module, Position, Result};
@@ -13,7 +14,7 @@ use planish_object::{
 };
 
 pub use self::usage::resource_usage;
-use crate::compiled::{Compiled, Fixup, relocation_kind};
+use crate::compiled::{Compiled, Fixup};
 use crate::{Options, address_space as space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +26,16 @@ pub enum FileType {
     Shared,
 }
 
-pub fn write(module: &Module, options: &Options, functions: &[Compiled], lines: Option<LineTables>) -> Result<Vec<u8>> {
+pub fn write(
+    module: &Module,
+    options: &Options,
+    functions: &[Compiled],
+    assembly: Option<Unit>,
+    lines: Option<LineTables>,
+) -> Result<Vec<u8>> {
     let Options { gpu, format, .. } = *options;
     if options.is_for_graphics {
-        return write_shaders(module, options, functions, lines);
+        return write_shaders(module, options, functions, assembly, lines);
     }
     let mut kernels = functions.iter().filter_map(|function| function.kernel.as_ref());
     let version = version(module, gpu, kernels.any(|kernel| kernel.hidden_arguments))?;
@@ -57,6 +64,7 @@ pub fn write(module: &Module, options: &Options, functions: &[Compiled], lines: 
     for (function, descriptor, text) in &descriptors {
         append_descriptor(&mut object, function, descriptor, text)?;
     }
+    append_assembly(&mut object, options, assembly, &padding_text)?;
     append_line_tables(&mut object, functions, lines)?;
     object.define_globals(|address_space| address_space != space::LOCAL)?;
     let (bytes, spelling) = (&code_object::note(&metadata.to_msgpack()), Spelling::Whole(&note_text));
@@ -77,6 +85,7 @@ fn write_shaders(
     module: &Module,
     options: &Options,
     functions: &[Compiled],
+    assembly: Option<Unit>,
     lines: Option<LineTables>,
 ) -> Result<Vec<u8>> {
     let Options { gpu, format, .. } = *options;
@@ -87,6 +96,7 @@ fn write_shaders(
     let (mut object, padding_text) = (Object::new(machine, module), padding_text(gpu));
     functions.iter().try_for_each(|function| append_function(&mut object, module, function))?;
     append_padding(&mut object, gpu, &padding_text)?;
+    append_assembly(&mut object, options, assembly, &padding_text)?;
     append_line_tables(&mut object, functions, lines)?;
     object.define_globals(|address_space| address_space != space::LOCAL)?;
     match format {
@@ -115,17 +125,6 @@ fn word(gpu: Gpu, opcode: Opcode) -> u32 {
     u32::from_le_bytes(bytes.as_chunks().0[0])
 }
 
-fn machine(gpu: Gpu, version: Version) -> Machine {
-    Machine {
-        number: code_object::ELF_MACHINE,
-        os_abi: code_object::ELF_OS_ABI,
-        abi_version: version.abi_version(),
-        flags: gpu.e_flags(),
-        no_op: word(gpu, Opcode::S_NOP),
-        relocation_type: |kind| relocation_kind(kind) as u32,
-    }
-}
-
 fn append_function<'a>(object: &mut Object<'a>, module: &Module, function: &'a Compiled) -> Result<()> {
     let symbol = Some(object.symbol(function.symbol));
     let relocation = |&Fixup { offset, kind, symbol, addend }| Relocation {
@@ -139,6 +138,15 @@ fn append_function<'a>(object: &mut Object<'a>, module: &Module, function: &'a C
     let align = module.symbols[function.symbol].align.map_or(least, |asked| asked.max(least));
     let (bytes, spelling) = (&function.bytes, Spelling::Body(&function.listing));
     object.append(SectionKind::Code, Contents { symbol, align, bytes, zeros: 0, relocations, spelling })
+}
+
+fn append_assembly<'a>(object: &mut Object<'a>, options: &Options, unit: Option<Unit>, padding: &'a str) -> Result<()> {
+    let Some(unit) = unit else { return Ok(()) };
+    object.linking.needs_symbol = Some(planish_amdgpu_asm::needs_symbol);
+    let spell =
+        |object: &Object, _: &u32, bytes: &[u8], next| planish_amdgpu_asm::spell(options.gpu, object, bytes, next);
+    unit.add_to(object, None, (options.format == FileType::Assembly).then_some(&spell))?;
+    if unit.sections[0].bytes.is_empty() { Ok(()) } else { append_padding(object, options.gpu, padding) }
 }
 
 fn append_line_tables(object: &mut Object, functions: &[Compiled], lines: Option<LineTables>) -> Result<()> {

@@ -4,6 +4,7 @@
 //! branch is given a label of the function's in place of its distance.
 
 use planish_amdgpu_isa::{Inst, Operand, Special};
+use planish_asm::Prelude;
 
 use super::code::{Code, Label, Note};
 use crate::mir::Pending;
@@ -21,12 +22,12 @@ pub fn spell(first: Operand, count: usize) -> String {
 }
 
 /// Adds to `jumps` each item that branches, with its target. The caller makes those its notes.
-pub fn append(code: &mut Code, text: &str, jumps: &mut Vec<(usize, Label)>) -> Result<(), String> {
+pub fn append(code: &mut Code, text: &str, prelude: &Prelude, jumps: &mut Vec<(usize, Label)>) -> Result<(), String> {
     code.push_drain(Pending::empty());
     if text.is_empty() {
         return Ok(());
     }
-    let (insts, end) = assemble(code, text)?;
+    let (insts, end) = assemble(code, text, prelude)?;
     let mut targets: Vec<u64> = insts.iter().filter_map(|(address, inst)| inst.branch_target(*address)).collect();
     targets.sort_unstable();
     targets.dedup();
@@ -50,12 +51,10 @@ pub fn append(code: &mut Code, text: &str, jumps: &mut Vec<(usize, Label)>) -> R
 }
 
 /// Each instruction with its address, and where they end.
-fn assemble(code: &mut Code, text: &str) -> Result<(Vec<(u64, Inst)>, u64), String> {
+fn assemble(code: &mut Code, text: &str, prelude: &Prelude) -> Result<(Vec<(u64, Inst)>, u64), String> {
     let gpu = code.gpu;
-    let (bytes, warnings) = planish_amdgpu_asm::assemble_statement(gpu, text).map_err(|error| {
-        let line = text.lines().nth((error.line as usize).saturating_sub(1)).unwrap_or_default();
-        format!("{}, in '{}'", error.message, line.trim())
-    })?;
+    let (bytes, warnings) =
+        planish_amdgpu_asm::assemble_statement(gpu, text, prelude).map_err(|error| error.quoting())?;
     code.warnings.extend(warnings.into_iter().map(|warning| (code.position, warning.message)));
     let (mut insts, mut at) = (Vec::new(), 0);
     while at < bytes.len() {

@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use arrayvec::ArrayVec;
+use planish_amdgpu_asm::relocation_kind;
 use planish_amdgpu_isa::{self as isa, Depctr, Erratum, Feature, Inst, Opcode, Operand};
 use planish_ir::{Error, Position, Result};
 use planish_object::{Object, Quoted, RelocationKind};
@@ -16,7 +17,7 @@ use super::hazards::Mitigation;
 use super::hints::Hint;
 use super::preload;
 use super::waits::Wait;
-use crate::compiled::{Fixup, relocation_kind};
+use crate::compiled::Fixup;
 
 pub struct Encoded {
     pub bytes: Vec<u8>,

@@ -24,6 +24,7 @@ use Opcode::*;
 struct Lowering<'a> {
     func: &'a mir::Function,
     subtarget: &'a Subtarget<'a>,
+    prelude: &'a planish_asm::Prelude,
     frame: &'a Frame,
     out: Mover<'a>,
     moves: Vec<Move>,
@@ -41,8 +42,16 @@ pub fn lower(input: Input, frame: &Frame, sequencer: &mut Sequencer, code: &mut 
         false => prologue::enter(code, frame),
     }
     let out = Mover { code, temporary: frame.temporary, base: (!subtarget.is_kernel()).then_some(abi::FRAME_POINTER) };
-    let mut lowering =
-        Lowering { func, subtarget, frame, out, moves: Vec::new(), labels: Vec::new(), inner_jumps: Vec::new() };
+    let mut lowering = Lowering {
+        func,
+        subtarget,
+        prelude: module_info.prelude,
+        frame,
+        out,
+        moves: Vec::new(),
+        labels: Vec::new(),
+        inner_jumps: Vec::new(),
+    };
     func.blocks.values().try_for_each(|block| lowering.block(block, sequencer))?;
     // A shader with results ends by running on into the driver's code.
     if subtarget.is_shader() {
@@ -200,7 +209,7 @@ impl Lowering<'_> {
             };
             registers.expect("the instruction has the operands that its text names")
         });
-        text.and_then(|text| assembly::append(self.out.code, &text, &mut self.inner_jumps))
+        text.and_then(|text| assembly::append(self.out.code, &text, self.prelude, &mut self.inner_jumps))
             .map_err(|error| Error::new(inst.position, format!("in inline assembly: {error}")))
     }
 

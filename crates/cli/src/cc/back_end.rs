@@ -4,6 +4,8 @@
 //! `BackendUtil.cpp`, as `clang -cc1` spells them. `conformance/tools/check-clang-flags` shows that none is missing.
 //! A flag that is newer than that check draws a warning.
 
+use std::path::PathBuf;
+
 use planish::{FLAGS, Format, Options};
 
 use super::job::Job;
@@ -55,7 +57,7 @@ const RULES: &[(&str, Rule)] = &[
     ("--crel", Safe("the relocations are the same, in more bytes")),
     ("--compress-debug-sections*", Safe("the sections are the same, in more bytes")),
     ("-mmapsyms=implicit", Safe("it only allows fewer mapping symbols")),
-    ("-massembler-*", Safe("the assembler has no warnings")),
+    ("-massembler-*", Safe("they change no code")),
     ("-mllvm=-treat-scalable-fixed-error-as-warning", Safe("scalable vectors are refused")),
     ("-mllvm=-amdgpu-internalize-symbols", Safe("clang's optimiser does it")),
     ("-mllvm=--amdhsa-code-object-version=*", Safe("the IR has it too")),
@@ -118,6 +120,7 @@ impl BackEnd {
         let mut this = BackEnd { options: Options::from_flags(["-O0"]).map_err(text)?, warnings: Vec::new() };
         this.options.format = if job.has("-emit-obj") { Format::Object } else { Format::Assembly };
         this.options.position_independent = true;
+        this.options.include_directories = Some(include_directories(job));
         this.set_processor(job);
         let mut flags = job.flags().peekable();
         while let Some(flag) = flags.next() {
@@ -170,6 +173,19 @@ impl BackEnd {
         self.warnings.push(format!("-mllvm {option} reaches clang's optimiser, but does nothing in planish"));
         Ok(())
     }
+}
+
+/// Clang's assembler searches those for headers, in the order of the flags.
+fn include_directories(job: &Job) -> Vec<PathBuf> {
+    let mut words = job.args.iter();
+    let mut found = Vec::new();
+    while let Some(word) = words.next() {
+        match &**word {
+            "-I" | "-iquote" | "-isystem" | "-internal-isystem" => found.extend(words.next().map(PathBuf::from)),
+            _ => found.extend(word.strip_prefix("-I").map(PathBuf::from)),
+        }
+    }
+    found
 }
 
 fn text(error: planish::Diagnostic) -> String {

@@ -114,7 +114,8 @@ fn compiling_for_aarch64() {
 
 #[test]
 fn gpu_assembly() {
-    let samples = [samples(&["../amdgpu-asm/tests/files"], ".s"), vec![example(Format::Assembly)]].concat();
+    let samples =
+        [samples(&["../amdgpu-asm/tests/files", "tests/assembler"], ".s"), vec![example(Format::Assembly)]].concat();
     fuzz("assembly", 200, &samples, mutate::text, |source, _| {
         let fault = planish::assemble(source, &Options::default()).err().filter(|error| error.is_internal);
         fault.inspect(|error| panic!("{}", error.message));
@@ -154,9 +155,11 @@ fn machine_ir() {
 #[test]
 fn aarch64_assembly() {
     let mut compile = compile_for(&["neoverse-v1"]);
-    let samples =
-        [samples(&["tests/aarch64/listings"], ".s"), vec![include_bytes!("aarch64-directives.s").to_vec(); 16]]
-            .concat();
+    let samples = [
+        samples(&["tests/aarch64/listings", "tests/assembler"], ".s"),
+        vec![include_bytes!("aarch64-directives.s").to_vec(); 16],
+    ]
+    .concat();
     fuzz("aarch64-assembly", 200, &samples, mutate::text, |text, random| {
         let escaped: String = text.iter().map(|byte| format!("\\{byte:02X}")).collect();
         compile(format!("module asm \"{escaped}\"").as_bytes(), random);

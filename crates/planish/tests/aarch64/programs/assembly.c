@@ -125,6 +125,15 @@ int main(void) {
     __asm__ volatile(ONCE);
     CHECK(once == 9);
 
+    // A slow path out of line, as a kernel writes one.
+    long counted = 0;
+    __asm__("total .req %0\n cbz total, 2f\n 1:\n .subsection 1\n"
+            "2: .irpc digit, 123\n add total, total, #\\digit\n .endr\n b 1b\n .previous\n .unreq total"
+            : "+r"(counted));
+    CHECK(counted == 6);
+    __asm__("ldr %0, =later\n .set later, 0x500000007" : "=r"(counted));
+    CHECK(counted == 0x500000007);
+
     void *thread;
     __asm__("mrs %0, tpidr_el0" : "=r"(thread));
     CHECK(thread == __builtin_thread_pointer());

@@ -1,141 +1,11 @@
-//! The kinds of section, and which section each function and variable goes in.
+//! Which section each function and variable goes in.
 
 use std::borrow::Cow;
 
 use planish_ir::{Error, Position, Result, SymbolId, SymbolKind};
 
-use crate::model::Piece;
-use crate::{Object, Relocation, SymbolRef};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SectionRef(pub(crate) usize);
-
-/// How the user would have functions and variables dealt into sections.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Placement {
-    pub function_sections: bool,
-    pub data_sections: bool,
-    /// A symbol's own section has the usual name, without the symbol's after it.
-    pub shares_section_names: bool,
-    /// Symbols that name the same section each get one of that name.
-    pub separates_named_sections: bool,
-    /// A variable of zeros is stored like any other, for a system that does not clear `.bss`.
-    pub stores_zeros: bool,
-    /// Constructors and destructors are listed in `.ctors` and `.dtors`.
-    pub uses_ctors: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum SectionKind {
-    Note,
-    ReadOnly,
-    /// Strings of bytes that end in a NUL. The linker keeps one of each.
-    Strings,
-    /// The same for constants of this many bytes.
-    Constants(u8),
-    Code,
-    /// It is not loaded.
-    Debug,
-    /// Constant once the loader has filled in its addresses. It and the rest are writable.
-    Relocated,
-    Data,
-    Zeros,
-    ThreadData,
-    ThreadZeros,
-    EarlyConstructors,
-    Constructors,
-    Destructors,
-}
-
-impl SectionKind {
-    pub(crate) fn default_name(self) -> &'static str {
-        match self {
-            Self::Note => ".note",
-            Self::ReadOnly => ".rodata",
-            Self::Strings => ".rodata.str1.1",
-            Self::Constants(4) => ".rodata.cst4",
-            Self::Constants(8) => ".rodata.cst8",
-            Self::Constants(16) => ".rodata.cst16",
-            Self::Constants(_) => ".rodata.cst32",
-            Self::Code => ".text",
-            Self::Debug => ".debug",
-            Self::Relocated => ".data.rel.ro",
-            Self::Data => ".data",
-            Self::Zeros => ".bss",
-            Self::ThreadData => ".tdata",
-            Self::ThreadZeros => ".tbss",
-            Self::EarlyConstructors => ".preinit_array",
-            Self::Constructors => ".init_array",
-            Self::Destructors => ".fini_array",
-        }
-    }
-
-    /// The kind that linkers and assemblers take a section of this name to be, whatever is put in it.
-    pub fn implied_by(name: &[u8]) -> Option<Self> {
-        use SectionKind::*;
-        [Note, Zeros, ThreadData, ThreadZeros, EarlyConstructors, Constructors, Destructors].into_iter().find(|kind| {
-            name.strip_prefix(kind.default_name().as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'.', ..]))
-        })
-    }
-
-    pub(crate) fn is_writable(self) -> bool {
-        self >= Self::Relocated
-    }
-
-    pub(crate) fn is_zeros(self) -> bool {
-        matches!(self, Self::Zeros | Self::ThreadZeros)
-    }
-
-    pub(crate) fn is_thread_local(self) -> bool {
-        matches!(self, Self::ThreadData | Self::ThreadZeros)
-    }
-
-    /// The size of an entry, if the linker merges equal ones.
-    pub(crate) fn merged_bytes(self) -> Option<u8> {
-        match self {
-            Self::Strings => Some(1),
-            Self::Constants(bytes) => Some(bytes),
-            _ => None,
-        }
-    }
-}
-
-/// Sections that the linker keeps or drops together.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Group<'a> {
-    pub name: Cow<'a, [u8]>,
-    pub deduplicate: bool,
-}
-
-/// What tells a section from the others.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct SectionKey<'a> {
-    pub name: Cow<'a, [u8]>,
-    pub group: Option<Group<'a>>,
-    /// The one symbol that it is for, if its name does not say so.
-    pub owner: Option<SymbolId>,
-}
-
-impl<'a> SectionKey<'a> {
-    pub fn new(name: impl Into<Cow<'a, [u8]>>, group: Option<Group<'a>>) -> Self {
-        SectionKey { name: name.into(), group, owner: None }
-    }
-}
-
-pub(crate) struct Section<'a> {
-    pub key: SectionKey<'a>,
-    pub kind: SectionKind,
-    /// The linker keeps it even if nothing refers to it.
-    pub is_retained: bool,
-    /// The linker keeps it just if it keeps the section of this symbol, and orders it likewise.
-    pub follows: Option<SymbolRef>,
-    pub align: u64,
-    pub size: u64,
-    /// Empty if it holds only zeros by its kind.
-    pub bytes: Vec<u8>,
-    pub relocations: Vec<Relocation>,
-    pub pieces: Vec<Piece<'a>>,
-}
+use crate::Object;
+use crate::section::{ExtraFlags, Group, Section, SectionKey, SectionKind, SectionRef};
 
 impl<'a> Object<'a> {
     /// The size so far of the usual section of this kind.
@@ -147,6 +17,13 @@ impl<'a> Object<'a> {
     /// Where the next contents of this section will be, if they need no alignment.
     pub fn end_of(&self, SectionRef(index): SectionRef) -> u64 {
         self.sections[index].size
+    }
+
+    pub fn add_flags(&mut self, SectionRef(index): SectionRef, flags: ExtraFlags) {
+        let extra = &mut self.sections[index].extra;
+        extra.is_retained |= flags.is_retained;
+        extra.is_excluded |= flags.is_excluded;
+        extra.is_writable |= flags.is_writable;
     }
 
     pub fn named_section(&mut self, name: impl Into<Cow<'a, [u8]>>, kind: SectionKind) -> Result<SectionRef> {
@@ -225,7 +102,7 @@ impl<'a> Object<'a> {
             self.sections.push(Section {
                 key,
                 kind,
-                is_retained: false,
+                extra: ExtraFlags::default(),
                 follows: None,
                 align: 1,
                 size: 0,

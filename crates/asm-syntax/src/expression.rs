@@ -1,7 +1,7 @@
 //! The assembler's expressions. One grammar serves operands, which need numbers, and directives, which may wait for
 //! labels that come later.
 
-use super::lexer::{Lexer, Result};
+use crate::lexer::{Constants, Lexer, Result};
 
 const MAX_NESTING: u32 = 64;
 
@@ -122,8 +122,10 @@ impl Lexer<'_> {
         Ok(left)
     }
 
-    pub(super) fn primary<A: Algebra>(&mut self, algebra: &mut A, depth: u32) -> Result<A::Value> {
-        if let Some(number) = self.keyword(number) {
+    fn primary<A: Algebra>(&mut self, algebra: &mut A, depth: u32) -> Result<A::Value> {
+        let start = *self;
+        if let Some(number) = self.literal() {
+            let number = u64::try_from(number).map_err(|_| start.error("the number does not fit 64 bits"))?;
             return Ok(algebra.number(number as i64));
         }
         if depth > MAX_NESTING {
@@ -133,7 +135,6 @@ impl Lexer<'_> {
             let value = self.binary(algebra, 1, depth + 1)?;
             return self.expect(")").map(|()| value);
         }
-        let start = *self;
         let not_a_number = || start.error("expected a number");
         let signs: [(_, &[_]); 4] =
             [("+", &[]), ("-", &[(0, Subtract)]), ("~", &[(-1, Xor)]), ("!", &[(0, Equal), (1, And)])];
@@ -156,13 +157,52 @@ impl Lexer<'_> {
         self.expect(")")?;
         algebra.call(name, &arguments).ok_or_else(|| start.error(format!("unknown function '{name}'")))
     }
+
+    /// An expression. Arithmetic wraps at 64 bits.
+    pub fn integer(&mut self) -> Result<i64> {
+        self.integer_with(self.constants)
+    }
+
+    /// The same with other names for numbers.
+    pub fn integer_with(&mut self, constants: Option<Constants>) -> Result<i64> {
+        self.expression(&mut Integers(constants))
+    }
+
+    /// An expression that must lie in a range.
+    pub fn integer_in(&mut self, least: i64, most: i64) -> Result<i64> {
+        let start = *self;
+        let value = self.integer()?;
+        if (least..=most).contains(&value) {
+            Ok(value)
+        } else {
+            Err(start.error(format!("expected a number from {least} to {most}")))
+        }
+    }
+
+    pub fn up_to(&mut self, most: u32) -> Result<u32> {
+        Ok(self.integer_in(0, most.into())? as u32)
+    }
+
+    /// A number with its signs, or an expression in parentheses.
+    pub fn primary_integer(&mut self) -> Result<i64> {
+        self.primary(&mut Integers(self.constants), 0)
+    }
 }
 
-fn number(word: &str) -> Option<u64> {
-    match word.as_bytes() {
-        [b'0', b'x' | b'X', ..] => u64::from_str_radix(&word[2..], 16).ok(),
-        [b'0', b'b' | b'B', ..] => u64::from_str_radix(&word[2..], 2).ok(),
-        [b'0', ..] => u64::from_str_radix(word, 8).ok(),
-        _ => word.parse().ok(),
+struct Integers<'a>(Option<Constants<'a>>);
+
+impl Algebra for Integers<'_> {
+    type Value = i64;
+
+    fn number(&mut self, number: i64) -> i64 {
+        number
+    }
+
+    fn name(&mut self, name: &str) -> Option<i64> {
+        self.0?(name)
+    }
+
+    fn apply(&mut self, operator: Operator, left: i64, right: i64) -> Option<i64> {
+        operator.apply(left, right)
     }
 }
