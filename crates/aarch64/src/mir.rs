@@ -47,8 +47,10 @@ pub type Inst = machine::Inst<Aarch64>;
 pub const GPR: Bank = Bank(0);
 pub const FPR: Bank = Bank(1);
 
+const VECTOR_REGISTERS: usize = 32;
+
 const fn unit_count(bank: Bank) -> usize {
-    if matches!(bank, GPR) { LINK as usize + 1 } else { 32 }
+    if matches!(bank, GPR) { LINK as usize + 1 } else { VECTOR_REGISTERS }
 }
 
 #[inline]

@@ -23,8 +23,8 @@ pub(super) fn end_with_call(module: &Module, func: &mut Function, block: Block, 
     func.redefine(func.terminator(block), Op::Unreachable, &[]);
 }
 
-/// Leaves no `Resume` or `CallBranch`, at most one `IndirectBranch`, and no `Invoke` but as [`split_invoke`] makes them, each with a
-/// landing pad of its own.
+/// Leaves no `Resume` or `CallBranch`, at most one `IndirectBranch`, and no `Invoke` but as [`split_invoke`] makes
+/// them, each with a landing pad of its own.
 pub(super) fn prepare(module: &Module, libcalls: &Libcalls, func: &mut Function) {
     let (mut marker, mut has_indirect_branch) = (None, false);
     func.blocks.keys().for_each(|block| func.separate_landing_pads(block));

@@ -1,7 +1,7 @@
 //! What the reader puts round a constrained float operation, as statements of inline assembly.
 //!
-//! Empty ones hide the operands, so nothing is folded or merged, and read the result, so the operation runs, and runs in
-//! order with whatever sets the rounding mode or tests the exceptions.
+//! Empty ones hide the operands, so nothing is folded or merged, and read the result, so the operation runs, and runs
+//! in order with whatever sets the rounding mode or tests the exceptions.
 
 use planish_ir::{Op, Type, Value};
 use planish_opt::Builder;

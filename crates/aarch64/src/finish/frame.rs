@@ -18,6 +18,7 @@ use crate::abi::{STACK_ALIGN, callee_saved};
 use crate::function_info::FunctionInfo;
 use crate::mir::{BASE_POINTER, FPR, FRAME_POINTER, Function, GPR, LINK, Reference, STACK_POINTER, units};
 use crate::subtarget::Subtarget;
+
 /// More than any process's addresses.
 const MAX_FRAME_BYTES: u64 = 1 << 52;
 

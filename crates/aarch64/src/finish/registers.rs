@@ -70,8 +70,11 @@ impl BitOrAssign for Registers {
     }
 }
 
+/// By number, what stands for each general register, the zero register included.
+pub type Names = [u8; ZERO as usize + 1];
+
 /// The instruction with each general register replaced by its entry in `names`.
-pub fn renamed(inst: Inst, names: &[u8; 32]) -> Inst {
+pub fn renamed(inst: Inst, names: &Names) -> Inst {
     let fields = inst.opcode.registers().iter().filter(|field| is_general(field, inst)).map(|field| field.place);
     let index = is_indexed(inst).then_some(1 << RM_AT);
     let operands = fields.chain(index).fold(inst.operands, |operands, place| {

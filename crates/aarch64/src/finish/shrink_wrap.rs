@@ -23,7 +23,7 @@ use planish_machine::{Block, UnitSet};
 
 use super::code::{Code, CodeBlock, Exit, Line, Role};
 use super::frame::Frame;
-use super::registers::{Registers, bit, renamed};
+use super::registers::{Names, Registers, bit, renamed};
 use crate::mir::{BASE_POINTER, FRAME_POINTER, Function, GPR, SCRATCH, STACK_POINTER, ZERO, members};
 
 /// The most blocks of one early exit.
@@ -34,7 +34,7 @@ const MAX_SHARED_LINES: usize = 5;
 /// Where the values of callee-saved registers are kept while they may not be touched.
 #[derive(Clone, Copy)]
 struct Renaming {
-    names: [u8; 32],
+    names: Names,
     /// These are sets of general registers: those that are renamed,
     renamed: u32,
     /// those among them whose home is not also another value's,
@@ -150,7 +150,7 @@ impl ShrinkWrapper<'_> {
             .then_some(region)
     }
 
-    /// Frees a block that ends in a test, and one way on from it, of the frame. Returns the other way.
+    /// Frees a block that ends in a test, and one successor, of the frame. Returns the other successor.
     fn sink_past(&mut self, block: Block, mut renaming: Renaming) -> Option<(Block, Renaming)> {
         let data = self.code.blocks[block].clone();
         let Exit::Branch(mut branch) = data.exit else { return None };
@@ -200,7 +200,7 @@ impl ShrinkWrapper<'_> {
 
         let entry = code.blocks.next_key();
         let copy_of =
-            |block| Block::new(entry.index() + 1 + region.blocks.binary_search(&block).expect("the way is closed"));
+            |block| Block::new(entry.index() + 1 + region.blocks.binary_search(&block).expect("the region is closed"));
         let (lines, exit) = (start..code.lines.len(), Exit::Goto(copy_of(first)));
         code.add_block(CodeBlock { lines, exit, is_framed: false, ..code.blocks[first].clone() });
         for &block in &region.blocks {

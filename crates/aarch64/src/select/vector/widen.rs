@@ -69,7 +69,7 @@ pub fn extended_factor(s: &Selector, value: Value, is_signed: bool) -> Option<Na
     }
 }
 
-/// The size and the registers for such operands, of lanes of so many bytes. If all lie in upper halves, they stay there.
+/// The size and the registers for such operands, of lanes of so many bytes. Upper halves stay put, if all are.
 pub fn read(s: &mut Selector, bytes: u32, operands: &[Narrow]) -> (Size, Operands) {
     let whole = |s: &Selector, operand: Narrow| upper_half(s, operand.value()?);
     let is_upper =
