@@ -1,6 +1,6 @@
 //! Symbols that assembly in the module defines or speaks of.
 
-use planish_ir::{Error, Initializer, Linkage, Result, SymbolKind};
+use planish_ir::{Error, Linkage, Result};
 
 use crate::{Binding, Declaration, Object, SymbolRef, SymbolType};
 
@@ -16,14 +16,7 @@ impl Object<'_> {
     /// Whether it has a definition, or will get one from the module.
     fn is_defined(&self, symbol: SymbolRef) -> bool {
         let source = self.symbols[symbol].source.map(|id| &self.module.symbols[id]);
-        let is_in_module =
-            source.filter(|source| source.linkage != Linkage::AvailableExternally).is_some_and(|source| match &source
-                .kind
-            {
-                SymbolKind::Function(prototype) => prototype.is_defined,
-                SymbolKind::Variable(variable) => !matches!(variable.initializer, Initializer::External),
-                _ => true,
-            });
+        let is_in_module = source.is_some_and(|it| it.linkage != Linkage::AvailableExternally && it.is_defined());
         is_in_module || self.symbols[symbol].alias_of.is_some() || self.symbols[symbol].number.is_some()
     }
 

@@ -37,6 +37,7 @@ fn relocation_type(kind: RelocationKind) -> u32 {
         _ => unreachable!("{kind:?} is not for this target"),
     }
 }
+
 fn needs_symbol(kind: RelocationKind) -> bool {
     matches!(kind, RelocationKind::Numbered(number) if Fixup::needs_symbol(number))
 }

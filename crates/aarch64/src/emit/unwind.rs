@@ -9,7 +9,7 @@ use crate::assembly::RELATIVE;
 use crate::finish::{CfiState, Compiled, SavedRegister, SigningKey};
 use crate::mir::{GPR, LINK};
 
-/// The encoding of a pointer as a signed distance of four bytes, and of one to the word that holds it.
+/// The encoding of a pointer as the distance to the word that holds it.
 pub const INDIRECT: u8 = 0x80 | RELATIVE;
 
 /// What the entries' offsets and depths are multiples of.
