@@ -79,7 +79,7 @@ fn chips(erratum: Erratum) -> String {
 }
 
 fn are_listed() -> Result<(), Failed> {
-    let mut table = String::from("| Chips | Fault | Cure | Source | `planish check` |\n|---|---|---|---|---|\n");
+    let mut table = String::from("| Chips | Fault | Workaround | Source | `planish check` |\n|---|---|---|---|---|\n");
     for &erratum in Erratum::ALL {
         let found = match erratum.standing() {
             _ if !erratum.is_form() => "No one instruction shows it",
