@@ -198,11 +198,6 @@ impl Passes {
         (self.current.function, self.has_started, self.has_taken_listing) = (function, false, false);
     }
 
-    /// Takes what another thread collected.
-    pub(crate) fn absorb(&mut self, other: Passes) {
-        self.warnings.extend(other.warnings);
-    }
-
     fn allocations(&self) -> u64 {
         self.watch.allocation_counter.map_or(0, |counter| counter())
     }

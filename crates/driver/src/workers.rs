@@ -2,10 +2,10 @@
 //!
 //! Needs: work whose result does not depend on what its context did before.
 //! Ensures: the same results, warnings and error for any number of threads.
-//! Cost: one lock for each function. No thread starts while there is only one function to compile.
+//! Cost: one atomic step for each function. No thread starts while there is only one function to compile.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use cranelift_entity::EntitySet;
@@ -17,6 +17,8 @@ use crate::Passes;
 const STACK_BYTES: usize = 8 << 20;
 /// What even a small function's code, listing and symbols take until the object is written.
 const BYTES_FOR_RESULT: usize = 12 << 10;
+
+type Work<'a, C, R> = &'a (dyn Fn(&mut C, &mut Passes, SymbolId, &mut Vec<SymbolId>) -> Result<R> + Sync);
 
 /// The memory of a target's passes, once for each thread, kept from module to module.
 #[derive(Default)]
@@ -42,121 +44,72 @@ impl<C: Default + Send> Workers<C> {
         planish_headroom::require(roots.len() * BYTES_FOR_RESULT);
         let in_parallel = (passes.threads() > 1).then(|| self.in_parallel(passes, roots, &work)).flatten();
         // After a failure this meets it again, so which fault is reported is not left to a race.
-        let mut results = in_parallel.map_or_else(|| self.in_turn(passes, roots, &work), Ok)?;
+        let mut results = in_parallel.map_or_else(|| self.in_order(passes, roots, &work), Ok)?;
         results.sort_unstable_by_key(|&(symbol, _)| symbol);
         Ok(results)
     }
 
-    fn in_turn<R>(&mut self, passes: &mut Passes, roots: &[SymbolId], work: Work<C, R>) -> Result<Vec<(SymbolId, R)>> {
-        let (mut pending, mut found, mut results) = (Pending::new(roots), Vec::new(), Vec::new());
-        while let Some(symbol) = pending.stack.pop() {
+    fn in_order<R>(&mut self, passes: &mut Passes, roots: &[SymbolId], work: Work<C, R>) -> Result<Vec<(SymbolId, R)>> {
+        let (mut seen, mut found, mut results) = (EntitySet::new(), Vec::new(), Vec::new());
+        let mut stack: Vec<SymbolId> = roots.iter().copied().filter(|&symbol| seen.insert(symbol)).collect();
+        stack.reverse();
+        while let Some(symbol) = stack.pop() {
             passes.enter(Some(symbol));
             results.push((symbol, work(&mut self.own, passes, symbol, &mut found)?));
-            pending.extend(found.drain(..));
+            stack.extend(found.drain(..).filter(|&symbol| seen.insert(symbol)));
         }
         passes.enter(None);
         Ok(results)
     }
 
-    /// `None` if any function failed.
+    /// Works in rounds, each on what the last one found. `None` if any function failed.
     fn in_parallel<R: Send>(
         &mut self,
         passes: &mut Passes,
         roots: &[SymbolId],
         work: Work<C, R>,
     ) -> Option<Vec<(SymbolId, R)>> {
-        let state = State { pending: Pending::new(roots), busy: 0, has_failed: false, results: Vec::new() };
-        let team = Team { state: Mutex::new(state), changed: Condvar::new(), work };
-        let (mut unused, mut vacancies) = (std::mem::take(&mut self.helpers), passes.threads() - 1);
-        thread::scope(|scope| {
-            let (team, mut helpers) = (&team, Vec::new());
-            let recruit = |waiting: usize| {
-                for _ in 0..waiting.min(vacancies) {
-                    let mut context = unused.pop().unwrap_or_default();
-                    let helper = move || (team.serve(&mut context, |_| ()), context);
-                    // If the system refuses a thread, the others do its share.
-                    helpers.extend(thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, helper));
-                    vacancies -= 1;
-                }
-            };
-            passes.absorb(team.serve(&mut self.own, recruit));
-            for helper in helpers {
-                let (theirs, context) = helper.join().expect("a helper catches the panics of its work");
-                passes.absorb(theirs);
-                self.helpers.push(context);
+        let (mut seen, mut found, mut results) = (EntitySet::new(), roots.to_vec(), Vec::new());
+        loop {
+            let round: Vec<SymbolId> = found.drain(..).filter(|&symbol| seen.insert(symbol)).collect();
+            let Some(helpers) = passes.threads().min(round.len()).checked_sub(1) else { return Some(results) };
+            self.helpers.resize_with(helpers.max(self.helpers.len()), C::default);
+            let (round, next) = (&round, &AtomicUsize::new(0));
+            let shares = thread::scope(|scope| {
+                let builder = || thread::Builder::new().stack_size(STACK_BYTES);
+                let spawn = |context| builder().spawn_scoped(scope, move || serve(context, round, next, work));
+                // If the system refuses a thread, the others do its share.
+                let threads: Vec<_> = self.helpers[..helpers].iter_mut().flat_map(spawn).collect();
+                let own = serve(&mut self.own, round, next, work);
+                threads.into_iter().map(|thread| thread.join().ok()?).chain([own]).collect::<Option<Vec<_>>>()
+            });
+            for mut share in shares? {
+                results.append(&mut share.results);
+                found.append(&mut share.found);
+                passes.warnings.append(&mut share.passes.warnings);
             }
-        });
-        self.helpers.append(&mut unused);
-        let State { has_failed, results, .. } = team.state.into_inner().unwrap_or_else(PoisonError::into_inner);
-        (!has_failed).then_some(results)
-    }
-}
-
-type Work<'a, C, R> = &'a (dyn Fn(&mut C, &mut Passes, SymbolId, &mut Vec<SymbolId>) -> Result<R> + Sync);
-
-/// The symbols that no thread has taken yet. Each enters once.
-#[derive(Default)]
-struct Pending {
-    stack: Vec<SymbolId>,
-    seen: EntitySet<SymbolId>,
-}
-
-impl Pending {
-    fn new(roots: &[SymbolId]) -> Self {
-        let mut pending = Self::default();
-        pending.extend(roots.iter().copied());
-        pending.stack.reverse();
-        pending
-    }
-
-    fn extend(&mut self, symbols: impl Iterator<Item = SymbolId>) {
-        self.stack.extend(symbols.filter(|&symbol| self.seen.insert(symbol)));
-    }
-}
-
-struct State<R> {
-    pending: Pending,
-    /// How many threads are at work, and so may still find more.
-    busy: usize,
-    has_failed: bool,
-    results: Vec<(SymbolId, R)>,
-}
-
-struct Team<'a, C, R> {
-    state: Mutex<State<R>>,
-    changed: Condvar,
-    work: Work<'a, C, R>,
-}
-
-impl<C: Default, R> Team<'_, C, R> {
-    /// Works until nothing is left. Before each function, `recruit` hears how many others are waiting.
-    fn serve(&self, context: &mut C, mut recruit: impl FnMut(usize)) -> Passes {
-        let (mut passes, mut found) = (Passes::default(), Vec::new());
-        while let Some((symbol, waiting)) = self.take() {
-            recruit(waiting);
-            let result = catch_unwind(AssertUnwindSafe(|| (self.work)(context, &mut passes, symbol, &mut found)));
-            let result = result.map_err(|_| *context = C::default());
-            let mut state = self.lock();
-            match result {
-                Ok(Ok(result)) => state.results.push((symbol, result)),
-                _ => state.has_failed = true,
-            }
-            state.pending.extend(found.drain(..));
-            state.busy -= 1;
-            self.changed.notify_all();
         }
-        passes
     }
+}
 
-    fn take(&self) -> Option<(SymbolId, usize)> {
-        let must_wait = |state: &mut State<R>| state.pending.stack.is_empty() && state.busy > 0 && !state.has_failed;
-        let mut state = self.changed.wait_while(self.lock(), must_wait).unwrap_or_else(PoisonError::into_inner);
-        let symbol = state.pending.stack.pop().filter(|_| !state.has_failed)?;
-        state.busy += 1;
-        Some((symbol, state.pending.stack.len()))
-    }
+/// What one thread did in a round.
+struct Share<R> {
+    results: Vec<(SymbolId, R)>,
+    found: Vec<SymbolId>,
+    passes: Passes,
+}
 
-    fn lock(&self) -> MutexGuard<'_, State<R>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+/// Takes the next function until none is left. A failure ends the round for all.
+fn serve<C: Default, R>(context: &mut C, round: &[SymbolId], next: &AtomicUsize, work: Work<C, R>) -> Option<Share<R>> {
+    let mut share = Share { results: Vec::new(), found: Vec::new(), passes: Passes::default() };
+    while let Some(&symbol) = round.get(next.fetch_add(1, Relaxed)) {
+        let run = AssertUnwindSafe(|| work(context, &mut share.passes, symbol, &mut share.found));
+        let Ok(Ok(result)) = catch_unwind(run) else {
+            *context = C::default();
+            next.store(round.len(), Relaxed);
+            return None;
+        };
+        share.results.push((symbol, result));
     }
+    Some(share)
 }
