@@ -152,6 +152,7 @@ impl<'a> Object<'a> {
         if !kind.is_zeros() {
             planish_headroom::require_as_it_grows(section.bytes.len(), section.size as usize, 3);
             let fill = if kind == SectionKind::Code { self.machine.no_op.to_le_bytes() } else { [0; 4] };
+            section.bytes.resize(section.bytes.len().next_multiple_of(4).min(offset as usize), 0);
             section.bytes.extend((section.bytes.len()..offset as usize).map(|at| fill[at % 4]));
             section.bytes.extend_from_slice(contents.bytes);
             section.bytes.resize(section.size as usize, 0);

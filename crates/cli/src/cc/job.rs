@@ -76,9 +76,9 @@ impl Job<'_> {
         self.is_compiler() && (self.has("-emit-llvm-bc") || self.has("-emit-llvm"))
     }
 
-    /// The same job, writing bitcode to standard output. Of several outputs, the last counts.
-    pub fn front_end_args(&self) -> impl Iterator<Item = &str> {
-        let action = |arg| if matches!(arg, "-emit-obj" | "-S") { "-emit-llvm-bc" } else { arg };
+    /// The same job, writing IR to standard output by this action. Of several outputs, the last counts.
+    pub fn front_end_args(&self, action: &'static str) -> impl Iterator<Item = &str> {
+        let action = move |arg| if matches!(arg, "-emit-obj" | "-S") { action } else { arg };
         self.args.iter().map(String::as_str).map(action).chain(["-o", "-"])
     }
 }

@@ -122,13 +122,24 @@ fn ask_driver(args: &[OsString], scratch: &Path) -> Result<(OsString, Output), S
     Err("there is no clang on the path; install one from 15 to 24, or name it in PLANISH_CLANG".into())
 }
 
+fn run_front_end(job: &Job) -> Result<Output, String> {
+    let run = |action| {
+        let output = Command::new(&job.program).args(job.front_end_args(action)).stdin(Stdio::inherit()).output();
+        output.map_err(about(Path::new(&job.program)))
+    };
+    let output = run("-emit-llvm-bc")?;
+    // To list the symbols in bitcode, clang assembles the module's assembly, without its -I. Text has no such list.
+    let lacks_file = !output.status.success() && String::from_utf8_lossy(&output.stderr).contains("find incbin file");
+    let can_repeat = job.args.last().is_some_and(|input| Path::new(input).is_file());
+    if lacks_file && can_repeat { run("-emit-llvm") } else { Ok(output) }
+}
+
 fn make_code(job: &Job, back_end: &BackEnd, compiler: &mut Compiler) -> Result<ExitStatus, String> {
     for warning in back_end.warnings.iter().filter(|_| !job.has("-w")) {
         compile::note(&format!("warning: {warning}\n"));
     }
-    let mut front_end = Command::new(&job.program);
-    front_end.args(job.front_end_args()).stdin(Stdio::inherit()).stderr(Stdio::inherit());
-    let Output { status, stdout: bitcode, .. } = front_end.output().map_err(about(Path::new(&job.program)))?;
+    let Output { status, stdout: bitcode, stderr } = run_front_end(job)?;
+    compile::note(&String::from_utf8_lossy(&stderr));
     if status.success() {
         let source = Path::new(job.value("-main-file-name").unwrap_or("-"));
         let result = compiler.compile(&bitcode, &back_end.options);
