@@ -56,24 +56,23 @@ impl From<String> for Failure {
     }
 }
 
-impl Session {
-    /// Does one call's work, and keeps its result.
-    fn record(&mut self, work: impl FnOnce(&mut Self) -> Result<Option<Output>, Failure>) -> Status {
-        let result = catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|_| {
-            self.compiler = Compiler::new();
-            Err(Failure(Status::InternalError, "internal error outside any pass; please report it".into()))
-        });
-        let (status, output, messages) = match result {
-            Ok(None) => (Status::Ok, Vec::new(), String::new()),
-            Ok(Some(Output { bytes, warnings, remarks, .. })) => {
-                let warnings = warnings.iter().map(|warning| format!("warning: {warning}\n"));
-                (Status::Ok, bytes, warnings.chain(remarks.iter().map(|line| format!("remark: {line}\n"))).collect())
-            }
-            Err(Failure(status, message)) => (status, Vec::new(), format!("error: {message}\n")),
-        };
-        (self.output, self.messages) = (output, c_string(&messages));
-        status
-    }
+/// Does one call's work, and keeps its result.
+fn with(session: Option<&mut Session>, work: impl FnOnce(&mut Session) -> Result<Option<Output>, Failure>) -> Status {
+    let Some(session) = session else { return Status::Error };
+    let result = catch_unwind(AssertUnwindSafe(|| work(session))).unwrap_or_else(|_| {
+        session.compiler = Compiler::new();
+        Err(Failure(Status::InternalError, "internal error outside any pass; please report it".into()))
+    });
+    let (status, output, messages) = match result {
+        Ok(None) => (Status::Ok, Vec::new(), String::new()),
+        Ok(Some(Output { bytes, warnings, remarks, .. })) => {
+            let warnings = warnings.iter().map(|warning| format!("warning: {warning}\n"));
+            (Status::Ok, bytes, warnings.chain(remarks.iter().map(|line| format!("remark: {line}\n"))).collect())
+        }
+        Err(Failure(status, message)) => (status, Vec::new(), format!("error: {message}\n")),
+    };
+    (session.output, session.messages) = (output, c_string(&messages));
+    status
 }
 
 fn c_string(text: &str) -> CString {
@@ -96,10 +95,6 @@ unsafe fn text<'a>(start: *const c_char) -> Result<&'a str, Failure> {
     unsafe { CStr::from_ptr(start) }.to_str().map_err(|_| "a string is not UTF-8".into())
 }
 
-fn with(session: Option<&mut Session>, work: impl FnOnce(&mut Session) -> Result<Option<Output>, Failure>) -> Status {
-    session.map_or(Status::Error, |session| session.record(work))
-}
-
 #[unsafe(no_mangle)]
 pub extern "C" fn planish_version() -> *const c_char {
     VERSION.as_ptr()
@@ -107,7 +102,7 @@ pub extern "C" fn planish_version() -> *const c_char {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn planish_revision() -> *const c_char {
-    static REVISION: LazyLock<CString> = LazyLock::new(|| CString::new(planish::revision()).unwrap_or_default());
+    static REVISION: LazyLock<CString> = LazyLock::new(|| c_string(planish::revision()));
     REVISION.as_ptr()
 }
 

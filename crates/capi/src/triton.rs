@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use planish::{Format, Options, Output};
 
-use crate::{Failure, Session, Status, slice, text};
+use crate::{Failure, Session, Status, c_string, slice, text, with};
 
 const ABI_VERSION: u32 = 1;
 
@@ -48,7 +48,7 @@ unsafe fn answer(
     work: impl FnOnce(&mut Session) -> Result<Output, Failure>,
 ) -> c_int {
     let mut session = Session::default();
-    if session.record(|session| work(session).map(Some)) != Status::Ok {
+    if with(Some(&mut session), |session| work(session).map(Some)) != Status::Ok {
         unsafe { hand_over(session.messages.as_bytes_with_nul(), error) };
         return 1;
     }
@@ -117,7 +117,6 @@ pub unsafe extern "C" fn triton_amdgpu_free(memory: *mut u8) {
 /// Part of Triton's cache key.
 #[unsafe(no_mangle)]
 pub extern "C" fn triton_amdgpu_revision() -> *const c_char {
-    static NAME: LazyLock<CString> =
-        LazyLock::new(|| CString::new(format!("planish-{}", planish::revision())).unwrap_or_default());
+    static NAME: LazyLock<CString> = LazyLock::new(|| c_string(&format!("planish-{}", planish::revision())));
     NAME.as_ptr()
 }

@@ -27,7 +27,7 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<(), String> {
     let path = matches.get_one::<PathBuf>("CODE").ok_or("CODE is required")?;
     let code = Code::read(path, matches)?;
-    let mut findings = planish_sim::check(code.object(), matches.get_flag("slack")).map_err(about(path))?;
+    let mut findings = planish_sim::check(&code.object, matches.get_flag("slack")).map_err(about(path))?;
     findings.retain(|finding| finding.severity != Severity::Warning || matches.get_flag("strict"));
     code.locate(findings.iter_mut().flat_map(|finding| finding.earlier.iter_mut().chain([&mut finding.instruction])));
     let line = |finding: &Finding| format!("{}: {}: {finding}\n", finding.severity, path.display());

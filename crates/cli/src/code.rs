@@ -12,7 +12,7 @@ use crate::{assemble, compile};
 
 pub struct Code<'a> {
     path: &'a Path,
-    object: Vec<u8>,
+    pub object: Vec<u8>,
     assembly: Option<(Assembled, CodeObject)>,
 }
 
@@ -29,10 +29,6 @@ impl<'a> Code<'a> {
             (compile::compile(path, &file, &compile::target_options(matches, planish::Format::CodeObject)?)?, None)
         };
         Ok(Self { path, object, assembly })
-    }
-
-    pub fn object(&self) -> &[u8] {
-        &self.object
     }
 
     /// Gives instructions that came from assembly their lines in that file.

@@ -6,6 +6,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
+#[cfg(target_os = "linux")]
+use rustix::fs::{AtFlags, CWD, OFlags, linkat, open};
 
 /// No reader takes a source this long.
 const SOURCE_LIMIT: u64 = 2 << 30;
@@ -82,10 +84,14 @@ fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> i
     };
     let mut temporary = tempfile::Builder::new();
     temporary.prefix(".planish");
+    // A file that has no name until it is whole, so that a kill leaves nothing. Not every file system has them.
     #[cfg(target_os = "linux")]
-    if let Ok(file) = Unnamed::create(folder) {
-        fill(&file.0)?;
-        if let Ok(named) = temporary.make_in(folder, |name| file.link(name)) {
+    if let Ok(file) = open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, 0o666.into()).map(fs::File::from)
+    {
+        fill(&file)?;
+        let own = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+        if let Ok(named) = temporary.make_in(folder, |name| Ok(linkat(CWD, &own, CWD, name, AtFlags::SYMLINK_FOLLOW)?))
+        {
             return named.persist(path).map_err(|failure| failure.error);
         }
     }
@@ -93,23 +99,4 @@ fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> i
     let file = temporary.make_in(folder, |name| fs::File::create_new(name))?;
     fill(file.as_file())?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
-}
-
-/// A file that has no name until it is whole, so that a kill leaves nothing. Not every file system has them.
-#[cfg(target_os = "linux")]
-struct Unnamed(fs::File);
-
-#[cfg(target_os = "linux")]
-impl Unnamed {
-    fn create(folder: &Path) -> io::Result<Self> {
-        use rustix::fs::OFlags;
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        Ok(Unnamed(rustix::fs::open(folder, flags, 0o666.into())?.into()))
-    }
-
-    fn link(&self, name: &Path) -> io::Result<()> {
-        use rustix::fs::{AtFlags, CWD, linkat};
-        let own = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&self.0));
-        Ok(linkat(CWD, own, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
-    }
 }

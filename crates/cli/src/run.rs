@@ -49,7 +49,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), String> {
     launch.threads = matches.get_one("threads").copied().unwrap_or(0);
     launch.timed = path("stats").is_some() || path("out").is_none();
 
-    let outcome = planish_sim::run_observed(code.object(), &launch, &mut buffers, &mut Console::new());
+    let outcome = planish_sim::run_observed(&code.object, &launch, &mut buffers, &mut Console::new());
     let mut statistics = outcome.map_err(|mut error| {
         if let Error::Fault(fault) = &mut error {
             code.locate_fault(fault);

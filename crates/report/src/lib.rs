@@ -108,20 +108,17 @@ impl Function {
         let launch = evidence.launch.map(|(launch, _)| launch).filter(|launch| launch.kernel == remarks.name);
         let (position, peak) = remarks.pressure.get(remarks.peak.0).copied().unwrap_or_default();
         let values = values::group(places, remarks.peak.1.iter().copied());
-        let mut divergence: Vec<_> = remarks
-            .divergence
-            .iter()
-            .map(|remark| Divergence {
-                kind: match remark.parting {
-                    Parting::Waterfall => "waterfall",
-                    Parting::LoopExit => "loop",
-                    Parting::Branch => "branch",
-                },
-                place: places.line(remark.position),
-                cause: remark.cause.map(|(operation, _)| operation),
-                cause_place: places.line(remark.cause.unwrap_or_default().1),
-            })
-            .collect();
+        let divergence = remarks.divergence.iter().map(|remark| Divergence {
+            kind: match remark.parting {
+                Parting::Waterfall => "waterfall",
+                Parting::LoopExit => "loop",
+                Parting::Branch => "branch",
+            },
+            place: places.line(remark.position),
+            cause: remark.cause.map(|(operation, _)| operation),
+            cause_place: places.line(remark.cause.unwrap_or_default().1),
+        });
+        let mut divergence: Vec<_> = divergence.collect();
         divergence.sort_by(|a, b| b.kind.cmp(a.kind).then_with(|| a.cmp(b)));
         divergence.dedup();
         let mut function = Function {

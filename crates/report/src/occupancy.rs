@@ -35,10 +35,8 @@ pub struct Resource {
 
 impl Occupancy {
     pub fn new(Kernel { gpu, metadata, .. }: &Kernel, remarks: &Remarks, launch: Option<&Launch>) -> Self {
-        let lanes = launch
-            .map(|launch| launch.group_size)
-            .or(metadata.reqd_workgroup_size)
-            .map(|size| size.iter().product::<u32>());
+        let size = launch.map(|launch| launch.group_size).or(metadata.reqd_workgroup_size);
+        let lanes = size.map(|size| size.iter().product::<u32>());
         let group_size = lanes.unwrap_or(metadata.max_flat_workgroup_size);
         // Of a size that is only bounded, the best is assumed.
         let whole = |waves: u32| gpu.waves_in_whole_groups(waves, lanes.unwrap_or(1));

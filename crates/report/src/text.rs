@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use crate::occupancy::Occupancy;
 use crate::places::Place;
 use crate::profile::{Costs, Profile, percent};
-use crate::values::Values;
+use crate::values::{Spills, Values};
 use crate::{Divergence, Function, Report};
 
 const WIDTH: usize = 100;
@@ -67,10 +67,8 @@ impl Function {
         for bank in self.spills.chunk_by(|a, b| a.bank == b.bank) {
             let cause = if bank[0].cause == "call" { "round calls" } else { "for want of room" };
             writeln!(out, "\nSpilled {} registers, {cause}", bank[0].bank)?;
-            for spills in bank {
-                spills
-                    .values
-                    .write(out, &format!("; {} reloads, {} in loops", spills.reloads, spills.reloads_in_loops))?;
+            for Spills { values, reloads, reloads_in_loops, .. } in bank {
+                values.write(out, &format!("; {reloads} reloads, {reloads_in_loops} in loops"))?;
             }
         }
         if !self.divergence.is_empty() {
@@ -120,10 +118,9 @@ impl Values {
     fn write(&self, out: &mut String, more: &str) -> fmt::Result {
         writeln!(out, "  {:6} {self}{more}", self.registers)?;
         let known: Vec<_> = self.lines.iter().filter(|share| share.place.is_known()).collect();
-        known
-            .iter()
-            .take(LINES)
-            .try_for_each(|share| writeln!(out, "{:12}  {}", share.registers, quoted(&share.place)))?;
+        for share in known.iter().take(LINES) {
+            writeln!(out, "{:12}  {}", share.registers, quoted(&share.place))?;
+        }
         write_rest(out, 14, known.len(), LINES)
     }
 }
@@ -157,10 +154,9 @@ impl Profile {
         if !lines.is_empty() {
             writeln!(out, "\n{heading}")?;
         }
-        lines
-            .iter()
-            .take(ROWS)
-            .try_for_each(|((wasted, all), place)| writeln!(out, "  {wasted:6} of {all:<6}  {}", quoted(place)))?;
+        for ((wasted, all), place) in lines.iter().take(ROWS) {
+            writeln!(out, "  {wasted:6} of {all:<6}  {}", quoted(place))?;
+        }
         write_rest(out, 2, lines.len(), ROWS)
     }
 }

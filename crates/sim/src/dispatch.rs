@@ -4,11 +4,12 @@ use planish_amdgpu_isa::code_object::{Hidden, ValueKind};
 
 use crate::arguments::{self, Runtime};
 use crate::chip::Chip;
+use crate::host::Host;
 use crate::instruction::Descriptor;
 use crate::kernel::Kernel;
 use crate::memory::{Junk, Memory, PRIVATE_BASE, SCRATCH_BACKING, SHARED_BASE};
 use crate::program::Program;
-use crate::{Error, Launch, host};
+use crate::{Error, Launch};
 
 /// Scratch bytes that each lane gets, beyond its fixed frame, if the kernel recurses or calls through pointers.
 const DYNAMIC_STACK: u32 = 16 << 10;
@@ -23,7 +24,7 @@ pub struct Dispatch<'a> {
     pub kernel: &'a Kernel,
     pub launch: &'a Launch,
     pub chip: Chip,
-    pub host_buffer: Option<host::Buffer>,
+    pub host: Option<Host>,
     /// The address of the dispatch packet.
     pub packet: u64,
     pub user_sgprs: Vec<u32>,
@@ -39,14 +40,13 @@ impl<'a> Dispatch<'a> {
         check_launch(kernel, launch).map_err(Error::Launch)?;
         let calls_host =
             kernel.metadata.args.iter().any(|arg| arg.value_kind == ValueKind::Hidden(Hidden::HostcallBuffer));
-        let (chip, host_buffer) = (Chip::of(kernel.gpu), calls_host.then(|| host::Buffer::add(memory)).transpose()?);
-        let mut dispatch =
-            Self { program, kernel, launch, chip, host_buffer, packet: 0, user_sgprs: Vec::new(), doubts: Vec::new() };
+        let host = calls_host.then(|| Host::new(memory)).transpose()?;
         let queue = memory.add_constant("the queue", &queue())?;
-        let runtime = Runtime { queue, host_buffer: host_buffer.map_or(0, |buffer| buffer.base) };
+        let runtime = Runtime { queue, host_buffer: host.as_ref().map_or(0, |host| host.base) };
         let (segment, doubts) =
             arguments::segment(&kernel.metadata, launch, buffers, runtime).map_err(Error::Launch)?;
-        dispatch.doubts = doubts;
+        let chip = Chip::of(kernel.gpu);
+        let mut dispatch = Self { program, kernel, launch, chip, host, packet: 0, user_sgprs: Vec::new(), doubts };
         let d = &kernel.descriptor;
         let preloaded = segment.as_chunks().0.iter().skip(d.user_sgpr_kernarg_preload_offset.into());
         let preloaded: Vec<_> = preloaded.take(d.user_sgpr_kernarg_preload_length.into()).copied().collect();
@@ -88,7 +88,7 @@ impl<'a> Dispatch<'a> {
         packet.extend((0..3).flat_map(|axis| (groups[axis] * group_size[axis]).to_le_bytes()));
         packet.extend([self.scratch_size(), self.lds_size()].map(u32::to_le_bytes).concat());
         packet.extend(
-            [self.program.text.base + self.kernel.descriptor_address, arguments, 0, 0].map(u64::to_le_bytes).concat(),
+            [self.program.text.base + self.kernel.descriptor_offset, arguments, 0, 0].map(u64::to_le_bytes).concat(),
         );
         packet
     }
@@ -123,8 +123,7 @@ impl<'a> Dispatch<'a> {
 
 /// An `amd_queue_t`, of which code reads only the apertures.
 fn queue() -> Vec<u8> {
-    let mut queue = Vec::new();
-    Junk::default().extend(&mut queue, 256);
+    let mut queue = Junk::default().bytes(256);
     queue[64..72].copy_from_slice(&(SHARED_BASE >> 32 | PRIVATE_BASE).to_le_bytes());
     queue
 }

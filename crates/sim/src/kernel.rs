@@ -18,7 +18,7 @@ pub struct Kernel {
     pub code: Range<usize>,
     pub metadata: KernelMetadata,
     pub descriptor: KernelDescriptor,
-    pub descriptor_address: u64,
+    pub descriptor_offset: u64,
     pub entry: u64,
     /// Whether the code gives the flat scratch base a value. The descriptor does not say if SGPRs are kept for it.
     pub sets_flat_scratch: bool,
@@ -28,22 +28,15 @@ impl Kernel {
     /// Parses a code object, and gives its kernels.
     pub fn read_all(file: &[u8]) -> Result<(CodeObject, Vec<Self>), Error> {
         let object = CodeObject::parse(file).map_err(|error| Error::Code(error.to_string()))?;
-        let kernels = object.kernels.iter().map(|kernel| Self::new(&object, kernel.clone())).collect();
-        Ok((object, kernels))
-    }
-
-    fn new(object: &CodeObject, kernel: code_object::Kernel) -> Self {
         let span = |range: &Range<u64>| range.start as usize..range.end as usize;
         let code = object.code.iter().map(span).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-        Self {
-            sets_flat_scratch: sets_flat_scratch(object, &kernel),
-            gpu: kernel.gpu,
-            code: code.unwrap_or_default(),
-            metadata: kernel.metadata,
-            descriptor: kernel.descriptor,
-            descriptor_address: kernel.descriptor_offset,
-            entry: kernel.entry,
-        }
+        let kernel = |kernel: &code_object::Kernel| {
+            let code_object::Kernel { gpu, metadata, descriptor, descriptor_offset, entry } = kernel.clone();
+            let (code, sets_flat_scratch) = (code.clone().unwrap_or_default(), sets_flat_scratch(&object, kernel));
+            Self { gpu, code, metadata, descriptor, descriptor_offset, entry, sets_flat_scratch }
+        };
+        let kernels = object.kernels.iter().map(kernel).collect();
+        Ok((object, kernels))
     }
 
     pub fn first_mode(&self) -> Mode {

@@ -35,7 +35,8 @@ pub struct Wave {
     vectors: Vec<u32>,
     /// The words that pad `vectors` before its first register.
     padding: usize,
-    spare: u16,
+    /// The first register of the spare pair.
+    pub spare: u16,
     /// Rows in a register.
     pub rows: usize,
     /// The address of the next instruction.
@@ -134,11 +135,6 @@ impl Wave {
 
     pub fn set_scc(&mut self, value: bool) {
         self.set_scalar(SCC, value.into());
-    }
-
-    /// The first register of the spare pair.
-    pub fn spare(&self) -> u16 {
-        self.spare
     }
 
     #[inline(always)]

@@ -33,8 +33,7 @@ pub fn segment(
         return Err(format!("the kernel takes {size} bytes of arguments, and {MAX_BYTES} is the most"));
     }
     // Compilers merge the loads of arguments, and may round the last one up.
-    let mut segment = Vec::new();
-    Junk::default().extend(&mut segment, size.next_multiple_of(64) as usize);
+    let mut segment = Junk::default().bytes(size.next_multiple_of(64) as usize);
     let mut put = |parameter: &code_object::Argument, bytes: &[u8]| {
         let place = segment[..size as usize].get_mut(parameter.offset as usize..);
         let place = place.and_then(|rest| rest.get_mut(..bytes.len()));
@@ -69,49 +68,45 @@ fn value(
         Some(Declared::Number(ty)) if ty.size() != size => Declared::Unknown,
         declared => declared.unwrap_or(Declared::Unknown),
     };
-    let address = |buffer, offset| address(buffer, offset, buffers);
-    let (bytes, doubt) = match *argument {
-        Argument::Buffer(buffer) => (address(buffer, 0)?, None),
-        Argument::Array { buffer, offset, element } => {
-            (address(buffer, offset)?, convert::check_array(element, declared)?)
-        }
-        Argument::Null => (vec![0; 8], None),
-        Argument::Integer(number) => (convert::integer(number, declared, size)?, None),
-        Argument::Float(number) => (convert::float(number, declared, size)?, None),
-        Argument::Typed(ty, bits) => (convert::typed(ty, bits, declared, size)?, None),
-        Argument::Bytes(ref bytes) => (bytes.clone(), None),
-        Argument::Struct(ref fields) => (structure(fields, buffers)?.0, None),
+    let bytes = match *argument {
+        Argument::Integer(number) => convert::integer(number, declared, size)?,
+        Argument::Float(number) => convert::float(number, declared, size)?,
+        Argument::Typed(ty, bits) => convert::typed(ty, bits, declared, size)?,
+        _ => laid_out(argument, buffers)?.0,
     };
+    let doubt =
+        if let Argument::Array { element, .. } = *argument { convert::check_array(element, declared)? } else { None };
     match bytes.len() == size {
         true => Ok((bytes, doubt)),
         false => Err(format!("has {} bytes, and the kernel takes {size} there", bytes.len())),
     }
 }
 
-fn address(buffer: usize, offset: u64, buffers: &[u64]) -> Result<Vec<u8>, String> {
-    let start = buffers.get(buffer).ok_or_else(|| format!("is buffer {buffer}, and there are {}", buffers.len()))?;
-    Ok(start.wrapping_add(offset).to_le_bytes().into())
-}
-
-/// The bytes of a structure, and its alignment. Padding is zero.
-fn structure(fields: &[Argument], buffers: &[u64]) -> Result<(Vec<u8>, usize), String> {
-    let (mut bytes, mut alignment) = (Vec::new(), 1);
-    for field in fields {
-        let (value, align) = match *field {
-            Argument::Buffer(buffer) => (address(buffer, 0, buffers)?, 8),
-            Argument::Array { buffer, offset, .. } => (address(buffer, offset, buffers)?, 8),
-            Argument::Null => (vec![0; 8], 8),
-            Argument::Typed(ty, bits) => (bits.to_le_bytes().into_iter().take(ty.size()).collect(), ty.size().max(1)),
-            Argument::Bytes(ref bytes) => (bytes.clone(), 1),
-            Argument::Struct(ref fields) => structure(fields, buffers)?,
-            Argument::Integer(_) | Argument::Float(_) => return Err("has a field that is a number of no type".into()),
-        };
-        bytes.resize(bytes.len().next_multiple_of(align), 0);
-        bytes.extend(value);
-        alignment = alignment.max(align);
+/// The bytes of an argument whose size does not depend on its parameter, and their alignment. Padding is zero.
+fn laid_out(argument: &Argument, buffers: &[u64]) -> Result<(Vec<u8>, usize), String> {
+    let pointer = |buffer: usize, offset| match buffers.get(buffer) {
+        Some(start) => Ok((start.wrapping_add(offset).to_le_bytes().into(), 8)),
+        None => Err(format!("is buffer {buffer}, and there are {}", buffers.len())),
+    };
+    match *argument {
+        Argument::Buffer(buffer) => pointer(buffer, 0),
+        Argument::Array { buffer, offset, .. } => pointer(buffer, offset),
+        Argument::Null => Ok((vec![0; 8], 8)),
+        Argument::Typed(ty, bits) => Ok((bits.to_le_bytes().into_iter().take(ty.size()).collect(), ty.size().max(1))),
+        Argument::Bytes(ref bytes) => Ok((bytes.clone(), 1)),
+        Argument::Integer(_) | Argument::Float(_) => Err("has a field that is a number of no type".into()),
+        Argument::Struct(ref fields) => {
+            let (mut bytes, mut alignment) = (Vec::new(), 1);
+            for field in fields {
+                let (value, align) = laid_out(field, buffers)?;
+                bytes.resize(bytes.len().next_multiple_of(align), 0);
+                bytes.extend(value);
+                alignment = alignment.max(align);
+            }
+            bytes.resize(bytes.len().next_multiple_of(alignment), 0);
+            Ok((bytes, alignment))
+        }
     }
-    bytes.resize(bytes.len().next_multiple_of(alignment), 0);
-    Ok((bytes, alignment))
 }
 
 /// Offsets and remainders are zero, and the runtime's other services, such as the heap, are null.

@@ -28,12 +28,6 @@ struct Outstanding {
     is_export: bool,
 }
 
-impl Outstanding {
-    fn spares_half_of(&self, facts: &Facts) -> bool {
-        self.half.zip(facts.half).is_some_and(|(own, other)| own != other)
-    }
-}
-
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Issued {
     ticket: u64,
@@ -97,7 +91,8 @@ impl Counters {
 
     fn check_overlap(&mut self, facts: &Facts) -> Result<(), Violation> {
         let (queue, address) = (Counter::ordering_result(facts, self.chip), facts.operand(Role::Vaddr));
-        let is_spared = |load: &Outstanding| load.spares_half_of(facts) && !load.registers.meets(&address);
+        let in_other_half = |load: &Outstanding| load.half.zip(facts.half).is_some_and(|(own, other)| own != other);
+        let is_spared = |load: &Outstanding| in_other_half(load) && !load.registers.meets(&address);
         self.check(facts.reads, "reads", |load| !load.is_export && !is_spared(load))?;
         self.check(facts.writes, "writes", |load| !is_spared(load) && (queue.is_none() || load.queue != queue))?;
         // The new load completes after those that it overwrites, and stands for them.

@@ -64,38 +64,28 @@ impl RegisterSet {
     pub fn whole_pairs(self) -> Self {
         Self(self.0.map(|word| ((word | word >> 1) & 0x5555_5555_5555_5555) * 3))
     }
-
-    #[inline]
-    fn zip(mut self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
-        self.0.iter_mut().zip(other.0).for_each(|(a, b)| *a = combine(*a, b));
-        self
-    }
 }
 
-impl BitOr for RegisterSet {
-    type Output = Self;
-    fn bitor(self, other: Self) -> Self {
-        self.zip(other, |a, b| a | b)
-    }
+/// Implements an operator on sets by one on their words.
+macro_rules! set_operator {
+    ($operator:ident, $method:ident, |$a:ident, $b:ident| $word:expr) => {
+        impl $operator for RegisterSet {
+            type Output = Self;
+            #[inline]
+            fn $method(mut self, other: Self) -> Self {
+                self.0.iter_mut().zip(other.0).for_each(|($a, $b)| *$a = $word);
+                self
+            }
+        }
+    };
 }
+set_operator!(BitOr, bitor, |a, b| *a | b);
+set_operator!(BitAnd, bitand, |a, b| *a & b);
+set_operator!(Sub, sub, |a, b| *a & !b);
 
 impl BitOrAssign for RegisterSet {
     fn bitor_assign(&mut self, other: Self) {
         *self = *self | other;
-    }
-}
-
-impl BitAnd for RegisterSet {
-    type Output = Self;
-    fn bitand(self, other: Self) -> Self {
-        self.zip(other, |a, b| a & b)
-    }
-}
-
-impl Sub for RegisterSet {
-    type Output = Self;
-    fn sub(self, other: Self) -> Self {
-        self.zip(other, |a, b| a & !b)
     }
 }
 

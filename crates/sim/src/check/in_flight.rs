@@ -58,7 +58,8 @@ impl AcrossBarrier {
     pub fn release(&mut self) {
         self.passed.iter_mut().for_each(Vec::clear);
         for footprint in self.arriving.drain(..) {
-            self.passed[usize::from(!footprint.access.is_in_lds())].push(footprint);
+            let is_in_lds = footprint.access.counter == Counter::Lds || footprint.access.kind == Kind::DirectToLds;
+            self.passed[usize::from(!is_in_lds)].push(footprint);
         }
     }
 
@@ -98,10 +99,6 @@ impl Access {
         let cause = format!("wave {} entered the barrier with an access to the same bytes in flight", self.wave);
         let fix = format!("wait for {} before the barrier", self.counter.name(chip));
         Violation::after(self.instruction, format!("missing wait: {cause}"), fix)
-    }
-
-    fn is_in_lds(&self) -> bool {
-        self.counter == Counter::Lds || self.kind == Kind::DirectToLds
     }
 
     fn is_complete(&self, counters: &Counters) -> bool {

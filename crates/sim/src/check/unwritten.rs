@@ -41,10 +41,6 @@ impl Sink {
         Self { group: [0; 3], wave: 0, address, origin, is_store, digest: FxBuildHasher.hash_one(effect) }
     }
 
-    pub fn by(self, group: [u32; 3], wave: u32) -> Self {
-        Self { group, wave, ..self }
-    }
-
     pub fn to_violation(self) -> Violation {
         let what = if self.is_store { "what it stores, or where," } else { "the way that the wave takes" };
         let rule = format!("{what} depends on a value that was never written");

@@ -51,12 +51,10 @@ pub fn speed(chip: Chip, class: Class) -> Speed {
         Class::Double               => [[ 4,  4, 0], [22, 16, 16], [38, 32, 32]],
         Class::DoubleTranscendental => [[16, 16, 0], [24, 16, 16], [40, 32, 32]],
     };
-    let [latency, busy, side] = if chip.is_cdna() {
-        cdna
-    } else if chip == Chip::Rdna2 {
-        rdna2
-    } else {
-        later
+    let [latency, busy, side] = match chip {
+        Chip::Cdna2 | Chip::Cdna3 | Chip::Cdna4 => cdna,
+        Chip::Rdna2 => rdna2,
+        _ => later,
     };
     Speed { latency, busy, side }
 }

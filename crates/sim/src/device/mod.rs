@@ -101,12 +101,13 @@ impl Device {
     }
 
     pub fn kernels(&self, module: ModuleId) -> Result<Vec<KernelInfo>, Error> {
-        Ok(self.module(module)?.kernels().collect())
+        Ok(self.module(module)?.kernels.iter().map(|(kernel, _)| KernelInfo::of(kernel)).collect())
     }
 
     /// The addresses of a module's variable.
     pub fn variable(&self, module: ModuleId, name: &str) -> Result<Range<u64>, Error> {
-        self.module(module)?.variable(name).ok_or_else(|| Error::Launch(format!("there is no variable {name:?}")))
+        let span = self.module(module)?.variables.get(name).cloned();
+        span.ok_or_else(|| Error::Launch(format!("there is no variable {name:?}")))
     }
 
     /// Runs a kernel to its end. After an error, no memory has changed.

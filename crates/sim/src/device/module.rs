@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use planish_amdgpu_isa::code_object::LineTable;
 use rustc_hash::FxHashMap;
 
-use super::KernelInfo;
 use crate::dispatch::Dispatch;
 use crate::kernel::Kernel;
 use crate::memory::{Block, Mapping, Memory, Others};
@@ -21,10 +20,10 @@ pub struct Module {
     image: Block,
     writable: Vec<Range<usize>>,
     text: Arc<Text>,
-    kernels: Vec<(Kernel, OnceLock<Program>)>,
+    pub kernels: Vec<(Kernel, OnceLock<Program>)>,
     /// The place of each in `kernels`.
     names: FxHashMap<String, usize>,
-    variables: FxHashMap<String, Range<u64>>,
+    pub variables: FxHashMap<String, Range<u64>>,
 }
 
 impl Module {
@@ -62,14 +61,6 @@ impl Module {
     /// What the kernels of other modules can reach of it.
     pub fn data(&self) -> impl Iterator<Item = Mapping<'_>> {
         self.writable.iter().map(|span| self.image.mapping("the variables of another code object").part(span.clone()))
-    }
-
-    pub fn kernels(&self) -> impl Iterator<Item = KernelInfo> {
-        self.kernels.iter().map(|(kernel, _)| KernelInfo::of(kernel))
-    }
-
-    pub fn variable(&self, name: &str) -> Option<Range<u64>> {
-        self.variables.get(name).cloned()
     }
 
     fn program(&self, name: &str) -> Result<&Program, Error> {

@@ -1,6 +1,6 @@
 //! What all vector memory instructions share: an access by lanes to any space, with its checks.
 
-use planish_amdgpu_isa::{Flags, Role};
+use planish_amdgpu_isa::Role;
 
 use super::Context;
 use super::data::{Data, Width};
@@ -11,16 +11,6 @@ use crate::number::low_bits;
 use crate::rules::Violation;
 use crate::simd::vectorised;
 use crate::wave::lanes_of;
-
-/// The addressing of each element: one, or two for a `2addr` instruction.
-pub fn each_address(site: &Site, addressing: Addressing, bytes: usize) -> Vec<Addressing> {
-    if !site.opcode.is(Flags::TWO_ADDRESS) {
-        return vec![addressing];
-    }
-    let stride = bytes as i64 * if site.name.contains("stride64") { 64 } else { 1 };
-    let offsets = [site.modifiers.offset0(), site.modifiers.offset1()];
-    offsets.into_iter().map(|offset| addressing.with_offset(i64::from(offset) * stride)).collect()
-}
 
 /// Calls a function that is generic over the size of an access, so that its copies are single moves.
 macro_rules! by_size {
@@ -91,7 +81,7 @@ pub fn track(cx: &mut Context, all: &Addresses, size: usize, kind: Kind) -> Resu
         (_, Kind::DirectToLds) => Counter::Load,
         (Space::Lds, _) => {
             let outcome = cx.in_flight.check_lds(all, size, cx.counters);
-            outcome.or_else(|violation| cx.report(Rule::MissingWait, || violation)).map(|()| Counter::Lds)?
+            outcome.or_else(|violation| cx.core.report(Rule::MissingWait, || violation)).map(|()| Counter::Lds)?
         }
         (Space::Global, Kind::Write) if cx.core.groups_span_caches => Counter::of_stores(chip),
         _ => return Ok(()),

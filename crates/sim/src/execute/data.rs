@@ -55,10 +55,6 @@ impl Width {
         Some(Self { bytes: bits / 8, signed, half })
     }
 
-    pub fn plain(bytes: usize) -> Self {
-        Self { bytes, signed: false, half: None }
-    }
-
     pub fn dwords(self) -> usize {
         self.bytes.div_ceil(4)
     }

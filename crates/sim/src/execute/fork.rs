@@ -37,11 +37,6 @@ pub struct Log {
 }
 
 impl Log {
-    /// The host memory that it takes.
-    pub fn size(&self) -> usize {
-        size_of_val(&*self.accesses) + size_of_val(&*self.patches)
-    }
-
     fn read(&mut self, region: usize, offset: usize, into: &mut [u8]) {
         let stores = self.accesses[self.merged.0..].iter().filter(|(.., loaded)| loaded.is_none());
         for ((_, line, _), patch) in stores.zip(&self.patches[self.merged.1..]) {
@@ -132,10 +127,9 @@ impl<'m> Global<'_, 'm> {
         match self {
             Self::Own(memory, shadow) => {
                 let changed = memory.store(line, patch);
-                let Some(shadow) = shadow.as_mut().filter(|_| !memory.regions[line.region()].is_runtime) else {
-                    return Ok(());
-                };
-                shadow.store(by, line, patch.bytes, changed, Kind::Write).map_err(|_| Rerun::NotingLoads(line.region()))
+                let shadow = shadow.as_mut().filter(|_| !memory.regions[line.region()].is_runtime);
+                let is_checked = shadow.is_none_or(|shadow| shadow.store(by, line, patch.bytes, changed, Kind::Write));
+                if is_checked { Ok(()) } else { Err(Rerun::NotingLoads(line.region())) }
             }
             Self::Fork(.., log) => {
                 if !log.stored_regions.contains(&line.region()) {
@@ -150,7 +144,7 @@ impl<'m> Global<'_, 'm> {
 
     /// How many races this thread has found.
     pub fn races(&mut self) -> u64 {
-        self.shadow().map_or(0, |shadow| shadow.races())
+        self.shadow().map_or(0, |shadow| shadow.findings.count)
     }
 
     pub fn replay(&mut self, log: &Log) -> Result<(), Rerun> {
@@ -172,8 +166,8 @@ impl<'m> Global<'_, 'm> {
     /// The host memory that the launch's records take.
     pub fn size(&self) -> usize {
         match self {
-            Self::Own(memory, shadow) => memory.undo_log_size() + shadow.as_ref().map_or(0, |shadow| shadow.size()),
-            Self::Fork(.., log) => log.size(),
+            Self::Own(memory, shadow) => memory.undo_log.size() + shadow.as_ref().map_or(0, |shadow| shadow.size()),
+            Self::Fork(.., log) => size_of_val(&*log.accesses) + size_of_val(&*log.patches),
         }
     }
 }

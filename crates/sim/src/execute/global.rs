@@ -125,13 +125,13 @@ impl Context<'_, '_, '_> {
         let text = memory.out_of_bounds(address, size, beside);
         if let Some(name) = stray {
             let text = format!("{text}; it lands in {name}, to which no argument points");
-            self.report(Rule::StrayPointer, || all.blame(lane, text))?;
+            self.core.report(Rule::StrayPointer, || all.blame(lane, text))?;
             self.core.global.own()?.admit(address);
         }
         let piece = find(&self.core.global);
         if piece.is_none() {
             let text = self.core.global.memory().out_of_bounds(address, size, beside);
-            self.report(rule, || all.blame(lane, text))?;
+            self.core.report(rule, || all.blame(lane, text))?;
         }
         Ok(piece)
     }
@@ -142,7 +142,7 @@ impl Context<'_, '_, '_> {
             return Ok(true);
         }
         let text = format!("it writes to offset {} of {}, which is read-only", piece.offset, region.name());
-        self.report(Rule::ReadOnly, || in_lane(lane, text)).map(|()| false)
+        self.core.report(Rule::ReadOnly, || in_lane(lane, text)).map(|()| false)
     }
 
     /// The way for one lane at a time, which any load may take.
@@ -230,9 +230,8 @@ impl Context<'_, '_, '_> {
         if let Some(window) = memory.window(address).filter(|window| window.holds(address, into.len()))
             && memory.regions[window.region].is_constant()
         {
-            into.copy_from_slice(
-                &memory.regions[window.region].bytes()[(address - window.base) as usize..][..into.len()],
-            );
+            let offset = (address - window.base) as usize;
+            into.copy_from_slice(&memory.regions[window.region].bytes()[offset..][..into.len()]);
             return Ok(());
         }
         let piece = self.load_lane(&Addresses::scalar(address), 0, into)?;
@@ -360,17 +359,12 @@ impl Context<'_, '_, '_> {
         }
         if let Some(shadow) = core.global.shadow().filter(|_| !lines.is_empty()) {
             lines.iter().filter(|_| returns).for_each(|&(line, bytes, _)| shadow.observe(&mut by, line, bytes));
-            let mut outcomes = lines
-                .iter()
-                .map(|&(line, bytes, changed)| (line, shadow.store(&by, line, bytes, changed, Kind::Update)));
-            dropped = outcomes.find(|(_, outcome)| outcome.is_err()).map(|(line, _)| Rerun::NotingLoads(line.region()));
+            let unchecked =
+                lines.iter().find(|&&(line, bytes, changed)| !shadow.store(&by, line, bytes, changed, Kind::Update));
+            dropped = unchecked.map(|(line, ..)| Rerun::NotingLoads(line.region()));
             self.clock.observed = by.observed;
-            shadow.signal(
-                by.id,
-                &mut self.group.clock,
-                self.clock,
-                lines.iter().map(|&(line, bytes, _)| (line, bytes)),
-            );
+            let touched = lines.iter().map(|&(line, bytes, _)| (line, bytes));
+            shadow.signal(by.id, &mut self.group.clock, self.clock, touched);
         }
         lines.clear();
         dropped.map_or(Ok(()), |rerun| Err(core.abandon(rerun)))

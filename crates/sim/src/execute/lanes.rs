@@ -85,16 +85,8 @@ impl Dpp {
             let source_of = |lane| dpp16_source(modifiers.dpp_ctrl(), lane).unwrap_or(NO_LANE);
             (pattern(source_of), enabled_lanes(modifiers), modifiers.bound_ctrl())
         };
-        let served = served(&pattern, low_bits(site.gpu.wave_size()));
-        Some(Self {
-            source,
-            registers,
-            pattern,
-            enabled,
-            served,
-            fetch_inactive: modifiers.fetch_inactive(),
-            bound_ctrl,
-        })
+        let (served, fetch_inactive) = (served(&pattern, low_bits(site.gpu.wave_size())), modifiers.fetch_inactive());
+        Some(Self { source, registers, pattern, enabled, served, fetch_inactive, bound_ctrl })
     }
 
     /// Leaves the moved source in the wave's spare registers, and returns the lanes that may write a result.
@@ -105,7 +97,7 @@ impl Dpp {
         vectorised!(simd, {
             for offset in 0..self.registers {
                 let moved = gather(wave, self.source + offset, &self.pattern, readable);
-                wave.set_vector(wave.spare() + offset, all, &moved);
+                wave.set_vector(wave.spare + offset, all, &moved);
             }
             exec & self.enabled
                 & match self.bound_ctrl {

@@ -29,7 +29,7 @@ impl Context<'_, '_, '_> {
         }
         let outside = all.those(lanes, |address| address as u32 as usize + size > length);
         let lane = outside.trailing_zeros() as usize;
-        self.report(rule, || in_lane(lane, out_of_bounds(size, all.lds(lane) as i64, "LDS", length)))?;
+        self.core.report(rule, || in_lane(lane, out_of_bounds(size, all.lds(lane) as i64, "LDS", length)))?;
         Ok((lanes & !outside, span.start.min(length)..length))
     }
 

@@ -2,7 +2,7 @@
 
 use planish_amdgpu_isa::{Flags, Format, Role, Setting, Unit};
 
-use super::access::{ADDRESS, addresses, deliver, each_address, read, units, write};
+use super::access::{ADDRESS, addresses, deliver, read, units, write};
 use super::data::{NO_DATA, Width, whole_lane};
 use super::{Action, Flow, typed, update};
 use crate::chip::Chip;
@@ -31,7 +31,7 @@ pub fn action(site: &Site) -> Option<Action> {
     if site.opcode.is(Flags::LDS_DMA) || site.modifiers.lds() {
         return site.opcode.is(Flags::LOAD).then(|| load_into_lds(addressing, width, kind_of_load(site)));
     }
-    let each = each_address(site, addressing, width.bytes);
+    let each = addressing.each(site, width.bytes);
     if words.contains(&"tr") {
         load_transposed(site, &words, addressing, width)
     } else if words.contains(&"load") {
@@ -105,7 +105,7 @@ fn load_into_lds(addressing: Addressing, width: Width, kind: Kind) -> Action {
         let (mut data, mut room) = (NO_DATA, Addresses::NONE);
         read(cx, addresses(cx, &addressing, width.bytes, &mut room)?, width.bytes, kind, &mut data)?;
         data[0] = data[0].map(|dword| width.extend(dword));
-        let base = u64::from(cx.wave.scalar(M0)).wrapping_add_signed(addressing.offset());
+        let base = u64::from(cx.wave.scalar(M0)).wrapping_add_signed(addressing.offset);
         let at = std::array::from_fn(|lane| base.wrapping_add(stride * lane as u64) & low_bits(32));
         let all = Addresses::new(Space::Lds, cx.wave.exec(), at);
         write(cx, &all, size, &data, Kind::DirectToLds, &[]).map(|()| Flow::Continue)

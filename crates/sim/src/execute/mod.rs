@@ -118,6 +118,12 @@ impl<'r, 'm> Core<'r, 'm> {
         Ok(())
     }
 
+    /// Those that name no rule break `otherwise`.
+    #[inline]
+    pub fn report_all(&mut self, violations: Vec<Violation>, otherwise: Rule) -> Result<(), Violation> {
+        violations.into_iter().try_for_each(|violation| self.report(violation.name.unwrap_or(otherwise), || violation))
+    }
+
     #[cold]
     fn abandon(&mut self, rerun: Rerun) -> Violation {
         self.rerun = Some(rerun);
@@ -126,6 +132,7 @@ impl<'r, 'm> Core<'r, 'm> {
 }
 
 /// What the waves of a group share.
+#[derive(Default)]
 pub struct Shared {
     /// The group's number in the launch.
     pub index: u32,
@@ -136,13 +143,6 @@ pub struct Shared {
     pub across_barrier: AcrossBarrier,
     pub detector: LdsDetector,
     pub clock: GroupClock,
-}
-
-impl Shared {
-    pub fn new(index: u32, detector: LdsDetector) -> Self {
-        let (lds, written, across_barrier, clock) = Default::default();
-        Self { index, lds, written, arrived: 0, across_barrier, detector, clock }
-    }
 }
 
 /// Everything that an instruction can touch.
@@ -162,10 +162,6 @@ pub struct Context<'a, 'r, 'm> {
 impl Context<'_, '_, '_> {
     fn id(&self) -> WaveId {
         WaveId { group: self.group.index, wave: self.wave.index as u8 }
-    }
-
-    pub fn report(&mut self, rule: Rule, violation: impl FnOnce() -> Violation) -> Result<(), Violation> {
-        self.core.report(rule, violation)
     }
 }
 

@@ -31,7 +31,8 @@ enum Scc {
 }
 
 pub fn action(site: &Site) -> Option<Action> {
-    let (stem, ty) = split_type(site.name.strip_prefix("s_")?)?;
+    let is_integer = |(stem, ty): &(&str, &str)| ty.starts_with(['b', 'i', 'u']) && !stem.starts_with("cvt");
+    let (stem, ty) = site.name.strip_prefix("s_")?.rsplit_once('_').filter(is_integer)?;
     let (signed, bits) = (ty.starts_with('i'), if ty.ends_with("64") { 64 } else { 32 });
     let mut sources: Vec<_> = site.uses().map(|slot| site.scalar(slot, signed)).collect::<Option<_>>()?;
     if site.opcode.is(Flags::READS_DST) && !stem.starts_with("movrel") {
@@ -85,12 +86,6 @@ pub fn action(site: &Site) -> Option<Action> {
             Scc::Holds(condition) => wave.set_scc(condition(sources)),
         }
     }))
-}
-
-/// A mnemonic's stem and the integer type that ends it.
-fn split_type(name: &str) -> Option<(&str, &str)> {
-    let (stem, ty) = name.rsplit_once('_')?;
-    (ty.starts_with(['b', 'i', 'u']) && !stem.starts_with("cvt")).then_some((stem, ty))
 }
 
 fn shift(x: In) -> u32 {

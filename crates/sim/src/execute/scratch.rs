@@ -58,7 +58,7 @@ impl Context<'_, '_, '_> {
         let (start, length) = (all.space.resolve(all.at[lane]).1 as usize, self.core.scratch_size);
         if start.saturating_add(size) > length {
             let violation = || in_lane(lane, out_of_bounds(size, start as i64, "scratch", length));
-            return self.report(rule, violation).map(|()| None);
+            return self.core.report(rule, violation).map(|()| None);
         }
         self.scratch.grow(start + size, &mut self.core.junk);
         Ok(Some(start))

@@ -2,7 +2,7 @@
 
 use planish_amdgpu_isa::{Role, Unit};
 
-use super::access::{ADDRESS, addresses, deliver, each_address, track, units};
+use super::access::{ADDRESS, addresses, deliver, track, units};
 use super::atomic::{self, Update};
 use super::data::{NO_DATA, Width, set_lane};
 use super::{Action, Context, Flow};
@@ -19,8 +19,8 @@ pub fn action(site: &Site, words: &[&str], addressing: Addressing) -> Option<Act
         stem.iter().copied().filter(|word| !["atomic", "rtn", "2addr", "stride64"].contains(word)).collect();
     let (ty, is_lds) = (Type::named(ty, false)?, site.opcode.unit() == Unit::Lds);
     let update = atomic::operation(&stem.join("_"), ty, site.chip == Chip::Cdna2 && !is_lds)?;
-    let width = Width::plain(ty.bits().max(32) as usize / 8);
-    let (each, first) = (each_address(site, addressing, width.bytes), site.vector(Role::Vdata)?);
+    let width = Width { bytes: ty.bits().max(32) as usize / 8, signed: false, half: None };
+    let (each, first) = (addressing.each(site, width.bytes), site.vector(Role::Vdata)?);
     let second =
         site.vector(Role::Vdata1).unwrap_or(first + if stem[0] == "cmpswap" { width.dwords() as u16 } else { 0 });
     let (sources, target) = ([first, second], site.vector(Role::Vdst));

@@ -29,21 +29,21 @@ const BEGIN: u64 = 1;
 const END: u64 = 2;
 const MAX_MESSAGE: usize = 1 << 20;
 
-#[derive(Clone, Copy)]
-pub struct Buffer {
+#[derive(Clone)]
+pub struct Host {
+    /// The address of the buffer.
     pub base: u64,
     payloads: u64,
+    messages: HashMap<u64, Vec<u8>>,
+    begun: u64,
 }
 
-impl Buffer {
-    pub fn add(memory: &mut Memory) -> Result<Self, Shortage> {
+impl Host {
+    /// Adds the buffer to `memory`.
+    pub fn new(memory: &mut Memory) -> Result<Self, Shortage> {
         let [payloads, base] = [PACKETS * PAYLOAD, HEADERS + PACKETS * HEADER].map(|size| memory.free_address(size));
-        memory.add_runtime(
-            "the payloads of calls to the host",
-            payloads,
-            Block::new((PACKETS * PAYLOAD) as usize)?,
-            true,
-        );
+        let block = Block::new((PACKETS * PAYLOAD) as usize)?;
+        memory.add_runtime("the payloads of calls to the host", payloads, block, true);
         // A pointer to a packet is its number and, above that, a tag, which keeps the first from being null.
         let pointer = |packet: u64| PACKETS + packet;
         let mut words = vec![base + HEADERS, payloads, base + DOORBELL, pointer(PACKETS - 1), 0, PACKETS - 1];
@@ -51,29 +51,12 @@ impl Buffer {
         words.extend((0..PACKETS).flat_map(|packet| [packet.checked_sub(1).map_or(0, pointer), 0, 0]));
         let bytes: Vec<_> = words.into_iter().flat_map(u64::to_le_bytes).collect();
         memory.add_runtime("the buffer for calls to the host", base, Block::holding(&bytes)?, true);
-        Ok(Self { base, payloads })
-    }
-}
-
-pub struct Host {
-    buffer: Buffer,
-    messages: HashMap<u64, Vec<u8>>,
-    begun: u64,
-}
-
-fn word(memory: &Memory, address: u64) -> Result<u64, String> {
-    let mut bytes = [0; 8];
-    memory.read(address, &mut bytes).map(|()| u64::from_le_bytes(bytes))
-}
-
-impl Host {
-    pub fn new(buffer: Buffer) -> Self {
-        Self { buffer, messages: HashMap::new(), begun: 0 }
+        Ok(Self { base, payloads, messages: HashMap::new(), begun: 0 })
     }
 
     /// Answers the packets that are ready.
     pub fn serve(&mut self, memory: &mut Memory, observer: &mut dyn Observer) -> Result<(), String> {
-        let Buffer { base, payloads } = self.buffer;
+        let Self { base, payloads, .. } = *self;
         let (mut pointer, mut ready) = (word(memory, base + READY_STACK)?, Vec::new());
         while pointer != 0 && ready.len() < RESIDENT_WAVES {
             ready.push(pointer % PACKETS);
@@ -114,4 +97,9 @@ impl Host {
         }
         memory.write(payload, &descriptor.to_le_bytes())
     }
+}
+
+fn word(memory: &Memory, address: u64) -> Result<u64, String> {
+    let mut bytes = [0; 8];
+    memory.read(address, &mut bytes).map(|()| u64::from_le_bytes(bytes))
 }

@@ -107,10 +107,8 @@ fn solve(graph: &Graph, kernels: &[Kernel]) -> Result<Solution, String> {
         // Code with no kernel descriptor and no return is a bare kernel.
         let is_callable = graph.nodes_of(index).iter().any(|node| node.returns);
         let (gpu, start) = (function.gpu, function.range.start);
-        Some((
-            entry,
-            if is_callable { Paths::at_call(gpu, start) } else { Paths::at_launch(gpu, RegisterSet::SCALARS) },
-        ))
+        let paths = if is_callable { Paths::at_call(gpu, start) } else { Paths::at_launch(gpu, RegisterSet::SCALARS) };
+        Some((entry, paths))
     });
     let called = called.collect();
     solution.follow(graph, called).map(|()| solution)
@@ -183,11 +181,8 @@ impl Inspection<'_> {
         }
         let nodes = graph.nodes_of(own);
         if !nodes.iter().any(|node| !node.falls_through()) {
-            self.report(
-                entry + nodes.len() - 1,
-                Violation::new("the kernel runs past its end", "add s_endpgm"),
-                Severity::Error,
-            );
+            let violation = Violation::new("the kernel runs past its end", "add s_endpgm");
+            self.report(entry + nodes.len() - 1, violation, Severity::Error);
         }
         let (mut functions, mut seen) = (vec![own], BTreeSet::from([own]));
         let (mut highest, mut scratch) = (None::<(_, _, Violation)>, None);

@@ -36,10 +36,8 @@ impl Trial<'_> {
                 let shorter =
                     |count| Arc::new(Facts { modifiers: facts.modifiers.with_simm16(count), ..Facts::clone(facts) });
                 let mut counts = 0..u16::from(facts.wait_states() - 1);
-                format!(
-                    "s_nop {} is enough",
-                    counts.find(|&n| self.suffices(Some((&shorter(n), Traffic::None)), false))?
-                )
+                let enough = counts.find(|&n| self.suffices(Some((&shorter(n), Traffic::None)), false))?;
+                format!("s_nop {enough} is enough")
             }
             _ => return None,
         };

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use planish_amdgpu_isa::{Format, Role};
+use planish_amdgpu_isa::{Flags, Format, Role};
 
 use super::site::{Scalar, Site};
 use crate::chip::Chip;
@@ -191,7 +191,7 @@ pub struct Addressing {
     descriptor: u8,
     indexed: bool,
     has_offset: bool,
-    offset: i64,
+    pub offset: i64,
 }
 
 impl Addressing {
@@ -208,12 +208,14 @@ impl Addressing {
         Some(Self { format, chip, by_lane, vector, scalar, descriptor, indexed, has_offset, offset })
     }
 
-    pub fn offset(&self) -> i64 {
-        self.offset
-    }
-
-    pub fn with_offset(self, offset: i64) -> Self {
-        Self { offset, ..self }
+    /// That of each element: one, or two for a `2addr` instruction.
+    pub fn each(self, site: &Site, bytes: usize) -> Vec<Self> {
+        if !site.opcode.is(Flags::TWO_ADDRESS) {
+            return vec![self];
+        }
+        let stride = bytes as i64 * if site.name.contains("stride64") { 64 } else { 1 };
+        let offsets = [site.modifiers.offset0(), site.modifiers.offset1()];
+        offsets.map(|offset| Self { offset: i64::from(offset) * stride, ..self }).into()
     }
 
     /// Fills in the addresses of an access of `size` bytes in each lane. They are too large to return.

@@ -39,10 +39,8 @@ impl Shape {
         let input = |name, index: u8| match name {
             "f8f6f4" => {
                 let formats = [Format::FP8, Format::BF8, Format::FP6, Format::BF6, Format::FP4];
-                formats
-                    .get(usize::from([modifiers.cbsz(), modifiers.blgp()][usize::from(index)]))
-                    .copied()
-                    .map(Type::Float)
+                let code = if index == 0 { modifiers.cbsz() } else { modifiers.blgp() };
+                formats.get(usize::from(code)).copied().map(Type::Float)
             }
             "iu4" | "iu8" => {
                 Some(Type::Int { bits: name[2..].parse().ok()?, signed: modifiers.neg() >> index & 1 == 1 })

@@ -30,12 +30,12 @@ impl Junk {
         }
     }
 
-    /// Lengthens `bytes` to `size`.
-    pub fn extend(&mut self, bytes: &mut Vec<u8>, size: usize) {
-        bytes.reserve(size.next_multiple_of(64).saturating_sub(bytes.len()));
+    pub fn bytes(&mut self, size: usize) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(size.next_multiple_of(64));
         while bytes.len() < size {
             bytes.extend_from_slice(self.words::<16>().map(u32::to_le_bytes).as_flattened());
         }
         bytes.truncate(size);
+        bytes
     }
 }

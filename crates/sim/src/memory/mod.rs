@@ -118,7 +118,7 @@ pub struct Memory<'a> {
     pub regions: Vec<Region>,
     /// Sorted, and disjoint.
     windows: Vec<Window>,
-    undo_log: UndoLog,
+    pub undo_log: UndoLog,
     /// The first slot that is free.
     slot: u64,
     blocks: Vec<Block>,
@@ -252,10 +252,5 @@ impl<'a> Memory<'a> {
         patch.data[offset % LINE..][..from.len()].copy_from_slice(from);
         self.store(Line::at(region, offset), &patch);
         Ok(())
-    }
-
-    /// The host memory that the undo log takes.
-    pub fn undo_log_size(&self) -> usize {
-        self.undo_log.size()
     }
 }

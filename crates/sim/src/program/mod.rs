@@ -64,7 +64,8 @@ impl Step {
 pub struct Program {
     pub kernel: Kernel,
     pub text: Arc<Text>,
-    start: u64,
+    /// The address of the code.
+    pub start: u64,
     /// One for each dword of the code.
     steps: Vec<OnceLock<Box<Step>>>,
     pub hazards: Automaton,
@@ -80,11 +81,6 @@ impl Program {
         let steps = std::iter::repeat_with(OnceLock::new).take(kernel.code.len() / 4).collect();
         let (start, hazards) = (text.base + kernel.code.start as u64, Automaton::new(kernel.gpu));
         Self { kernel, text, start, steps, hazards, needs_lds_history: false.into() }
-    }
-
-    /// The address of the code.
-    pub fn start(&self) -> u64 {
-        self.start
     }
 
     /// The instruction at `pc`. `blamed` becomes `pc` too, unless that is no instruction's address.
@@ -172,13 +168,8 @@ impl Program {
         }))
     }
 
-    pub fn fault(
-        &self,
-        group: [u32; 3],
-        wave: u32,
-        address: u64,
-        Violation { rule, name, earlier, fix }: Violation,
-    ) -> Fault {
+    pub fn fault(&self, group: [u32; 3], wave: u32, address: u64, violation: Violation) -> Fault {
+        let Violation { rule, name, earlier, fix } = violation;
         let (instruction, earlier) = (self.locate(address), earlier.map(|address| self.locate(address)));
         let kernel = self.kernel.metadata.name.clone();
         Fault { kernel, group, wave, instruction, rule, name, fix, earlier, warnings: Vec::new() }

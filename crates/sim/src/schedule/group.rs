@@ -5,7 +5,7 @@ use crate::check::{Automaton, Counters, Found, InFlight, LdsDetector, Sink, Stat
 use crate::cost::{Trace, Transfer};
 use crate::dispatch::Dispatch;
 use crate::execute::{Context, Core, Flow, Scratch, Shared};
-use crate::host::Host;
+
 use crate::number::low_bits;
 use crate::program::{Program, Step};
 use crate::rules::Violation;
@@ -64,28 +64,20 @@ pub struct Runner<'r, 'm> {
 impl<'r, 'm> Runner<'r, 'm> {
     pub fn new(dispatch: &'r Dispatch, global: Global<'r, 'm>, config: Config<'r>) -> Self {
         let mut core = Core::new(global, dispatch.kernel.gpu, dispatch.scratch_size() as usize, config.levels);
-        (core.injector, core.host) = (config.injector, dispatch.host_buffer.map(Host::new));
+        (core.injector, core.host) = (config.injector, dispatch.host.clone());
         core.transfer = config.timed.then(Transfer::default);
-        Self {
-            dispatch,
-            program: dispatch.program,
-            config,
-            core,
-            tally: Tally::default(),
-            steps_left: config.step_limit,
-        }
+        let (program, steps_left) = (dispatch.program, config.step_limit);
+        Self { dispatch, program, config, core, tally: Tally::default(), steps_left }
     }
 
     pub fn start(&mut self, index: u64) -> Group {
         let (id, waves, levels) = (self.dispatch.group_id(index), self.dispatch.waves_per_group(), self.config.levels);
-        let detector = if levels.is_on(Rule::LdsRace) {
-            LdsDetector::new(waves, self.config.has_lds_history)
-        } else {
-            LdsDetector::None
-        };
-        let mut shared = Shared::new(index as u32, detector);
         self.core.junk = self.config.junk.for_group(index);
-        self.core.junk.extend(&mut shared.lds, self.dispatch.lds_size() as usize);
+        let lds = self.core.junk.bytes(self.dispatch.lds_size() as usize);
+        let mut shared = Shared { index: index as u32, lds, ..Shared::default() };
+        if levels.is_on(Rule::LdsRace) && waves != 1 {
+            shared.detector = LdsDetector::new(waves, self.config.has_lds_history);
+        }
         self.tally.waves += u64::from(waves);
         let task = |index| {
             let Start { mut wave, taint } = Start::new(self.dispatch, id, index, &mut self.core.junk);
@@ -156,17 +148,8 @@ impl<'r, 'm> Runner<'r, 'm> {
         observer: &mut dyn Observer,
     ) -> Result<Flow, Violation> {
         let Task { wave, scratch, counters, in_flight, taint, clock, hazards, address, .. } = task;
-        let mut cx = Context {
-            address: *address,
-            wave,
-            scratch,
-            counters,
-            in_flight,
-            taint,
-            clock,
-            group,
-            core: &mut self.core,
-        };
+        let core = &mut self.core;
+        let mut cx = Context { address: *address, wave, scratch, counters, in_flight, taint, clock, group, core };
         // Up to this address, the wave takes the instructions of an ALU block one by one.
         let (last_step, mut slow_until) = (cx.wave.steps + TIME_SLICE, 0);
         loop {
@@ -222,10 +205,9 @@ impl<'r, 'm> Runner<'r, 'm> {
             }
             if !cx.core.warnings.is_empty() {
                 let (id, wave) = (self.dispatch.group_id(cx.group.index.into()), cx.wave.index);
-                cx.core
-                    .warnings
-                    .drain(..)
-                    .for_each(|violation| self.tally.warn(self.program, id, wave, *address, violation));
+                for violation in cx.core.warnings.drain(..) {
+                    self.tally.warn(self.program, id, wave, *address, violation);
+                }
             }
             if !step.is_alu {
                 slow_until = 0;
@@ -279,7 +261,7 @@ impl<'r, 'm> Runner<'r, 'm> {
     /// Moves what the checks have noted into the tally.
     fn collect(&mut self, group: [u32; 3], task: &Task) {
         for sink in self.core.sinks.drain(..) {
-            self.tally.sinks.add(sink.by(group, task.wave.index));
+            self.tally.sinks.add(Sink { group, wave: task.wave.index, ..sink });
         }
         for violation in self.core.warnings.drain(..) {
             self.tally.warn(self.program, group, task.wave.index, task.address, violation);
@@ -302,14 +284,12 @@ fn count(cx: &mut Context, step: &Step) -> Result<(), Violation> {
     }
     let mut found = Found::default();
     cx.counters.step(&step.facts, step.traffic, &mut found);
-    found.errors.into_iter().try_for_each(|error| cx.report(error.name.unwrap_or(Rule::MissingWait), || error))?;
-    found.warnings.into_iter().try_for_each(|warning| cx.report(Rule::WriteBackWait, || warning))
+    cx.core.report_all(found.errors, Rule::MissingWait)?;
+    cx.core.report_all(found.warnings, Rule::WriteBackWait)
 }
 
 #[cold]
 fn report_hazards(cx: &mut Context, automaton: &Automaton, step: &Step, from: StateId) -> Result<StateId, Violation> {
     let (to, all) = automaton.step(&step.transitions, from, &step.facts);
-    all.into_iter()
-        .try_for_each(|violation| cx.report(violation.name.unwrap_or(Rule::Hazard), || violation))
-        .map(|()| to)
+    cx.core.report_all(all, Rule::Hazard).map(|()| to)
 }

@@ -65,17 +65,6 @@ impl Config<'_> {
     }
 }
 
-enum Stop {
-    Error(Error),
-    Rerun(Rerun),
-}
-
-impl<E: Into<Error>> From<E> for Stop {
-    fn from(error: E) -> Self {
-        Self::Error(error.into())
-    }
-}
-
 pub struct Outcome {
     pub tally: Tally,
     pub findings: Findings,
@@ -121,7 +110,7 @@ pub fn run(
     observer: &mut dyn Observer,
 ) -> Result<Outcome, Error> {
     // What the observer has been shown cannot be taken back.
-    let runs_once = dispatch.host_buffer.is_some() || config.watched.is_some();
+    let runs_once = dispatch.host.is_some() || config.watched.is_some();
     let mut noted = (!runs_once).then(Vec::new);
     config.has_lds_history = runs_once || dispatch.program.needs_lds_history.load(Relaxed);
     if runs_once || dispatch.group_count() < 3 {
@@ -136,12 +125,13 @@ pub fn run(
         let clock = Clock(config.timed.then(|| Model::new(dispatch)));
         let mut scheduler =
             Scheduler { dispatch, config, runner, clock, observer, started: 0, next_parallel: 1, ensured_bytes: 0 };
-        let stop = scheduler.run().err();
-        let rerun = match (scheduler.runner.core.rerun, stop) {
-            (Some(rerun), _) | (_, Some(Stop::Rerun(rerun))) => rerun,
-            (_, Some(Stop::Error(Error::Fault(fault)))) => return Ok(scheduler.finish(Some(fault))),
-            (_, Some(Stop::Error(error))) => return Err(error),
-            (_, None) => return Ok(scheduler.finish(None)),
+        let outcome = scheduler.run();
+        let Some(rerun) = scheduler.runner.core.rerun else {
+            return match outcome {
+                Ok(()) => Ok(scheduler.finish(None)),
+                Err(Error::Fault(fault)) => Ok(scheduler.finish(Some(fault))),
+                Err(error) => Err(error),
+            };
         };
         drop(scheduler);
         memory.undo();
@@ -161,7 +151,7 @@ pub fn run(
 
 impl Scheduler<'_, '_> {
     /// A group runs alone, in the host's cache, until it seems to wait for another or has run for long.
-    fn run(&mut self) -> Result<(), Stop> {
+    fn run(&mut self) -> Result<(), Error> {
         let (groups, waves) = (self.dispatch.group_count(), self.dispatch.waves_per_group() as usize);
         let (mut resident, mut rounds, mut yielded) = (Vec::<Group>::new(), 0u64, false);
         while self.runner.tally.sinks.list.len() < self.config.sinks_wanted {
@@ -196,7 +186,7 @@ impl Scheduler<'_, '_> {
             self.ensure_growth(if self.clock.0.is_some() { 2 * words * TRACE_WORD_BYTES } else { 0 })?;
             let finished = self.started - resident.len() as u64;
             if self.observer.progress(finished, groups, self.runner.tally.instructions).is_break() {
-                return Err(Error::Interrupted.into());
+                return Err(Error::Interrupted);
             }
         }
         Ok(())

@@ -10,7 +10,7 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use super::group::Runner;
-use super::{Config, Global, MAX_TRACE_WORDS, Scheduler, Stop, TRACE_WORD_BYTES, Tally};
+use super::{Config, Global, MAX_TRACE_WORDS, Scheduler, TRACE_WORD_BYTES, Tally};
 use crate::Error;
 use crate::check::{Findings, Shadow};
 use crate::cost::Trace;
@@ -70,10 +70,8 @@ impl Work<'_, '_> {
         for number in self.batches[index].0.clone() {
             let mut group = runner.start(number);
             while !group.has_ended() {
-                runner
-                    .round(&mut group, &mut ())
-                    .ok()
-                    .filter(|_| is_wanted() && runner.core.global.size() < MAX_LOG_BYTES)?;
+                runner.round(&mut group, &mut ()).ok()?;
+                (is_wanted() && runner.core.global.size() < MAX_LOG_BYTES).then_some(())?;
                 runner.core.transfer.take_if(|_| group.traces.iter().map(Vec::len).sum::<usize>() > MAX_TRACE_WORDS);
                 after_round();
             }
@@ -89,7 +87,7 @@ impl Work<'_, '_> {
 
 impl Scheduler<'_, '_> {
     /// Runs as many of the remaining groups as it can, if that is worth the threads.
-    pub(super) fn run_in_parallel(&mut self) -> Result<(), Stop> {
+    pub(super) fn run_in_parallel(&mut self) -> Result<(), Error> {
         if self.config.threads == 1 || self.runner.tally.has_communicated || self.started < self.next_parallel {
             return Ok(());
         }
@@ -113,7 +111,10 @@ impl Scheduler<'_, '_> {
                 self.started = range.end;
                 self.runner.tally.add(tally);
                 self.runner.core.findings.append(&findings);
-                self.runner.core.global.replay(&log).map_err(Stop::Rerun)?;
+                if let Err(rerun) = self.runner.core.global.replay(&log) {
+                    self.runner.core.rerun = Some(rerun);
+                    return Err(Error::Interrupted);
+                }
                 self.ensure_growth(0)?;
                 self.clock.0.take_if(|_| traces.is_none());
                 untimed.extend(traces.into_iter().flatten());

@@ -121,7 +121,7 @@ fn kernel(gpu: Gpu, image: &[u8], vgprs: u32) -> Kernel {
         ..KernelMetadata::default()
     };
     let code = 0..image.len();
-    Kernel { gpu, code, metadata, descriptor, descriptor_address: 0, entry: 0, sets_flat_scratch: false }
+    Kernel { gpu, code, metadata, descriptor, descriptor_offset: 0, entry: 0, sets_flat_scratch: false }
 }
 
 fn number(text: &str) -> u32 {

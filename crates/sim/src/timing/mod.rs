@@ -103,7 +103,7 @@ impl<'p> Model<'p> {
         let groups = (gpu.lds_pool() / lds.max(1)).clamp(1, waves_per_simd * gpu.simds());
         Self {
             program,
-            counts: Profile { program_start: program.start(), list: Vec::new() },
+            counts: Profile { program_start: program.start, list: Vec::new() },
             chip: dispatch.chip,
             entry: dispatch.entry(),
             simds: (0..gpu.simds()).map(|_| Simd { next: (NEVER, 0), ..Simd::default() }).collect(),
@@ -189,15 +189,14 @@ impl<'p> Model<'p> {
                 pc = nearest_address(pc, wave.trace.next().unwrap_or(0));
                 issue = if pc == step.next { issue } else { figures::TAKEN_BRANCH };
             }
-            Effect::ScalarLoad => wave.load_scalars(start),
+            Effect::ScalarLoad => wave.count(Counter::Scalar, start + figures::SCALAR_LOAD),
             Effect::Access { counter, is_flat } => {
                 let transfer = Transfer::from_words([(); 2].map(|()| wave.trace.next().unwrap_or(0)));
                 let ports = &mut self.ports[index / figures::simds_per_port(self.chip)];
                 let done = serve(ports, transfer, cost.pipe, is_flat, start);
-                counter
-                    .into_iter()
-                    .chain(is_flat.then_some(Counter::Lds))
-                    .for_each(|counter| wave.count(counter, done));
+                for counter in counter.into_iter().chain(is_flat.then_some(Counter::Lds)) {
+                    wave.count(counter, done);
+                }
                 counts.lds_cycles += u64::from(transfer.lds);
                 counts.bank_conflicts += u64::from(transfer.lds - transfer.least_lds);
                 counts.cache_lines += u64::from(transfer.lines);

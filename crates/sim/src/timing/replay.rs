@@ -4,7 +4,7 @@ use planish_amdgpu_isa::{Delay, Depctr, Registers};
 
 use crate::check::Counter;
 use crate::chip::Chip;
-use crate::cost::{Effect, Trace, figures};
+use crate::cost::{Effect, Trace};
 use crate::program::Step;
 
 /// The times at which the latest operations of one kind complete.
@@ -179,9 +179,5 @@ impl<'p> Replay<'p> {
             }
             _ => (self.last_scalar_issue, self.scalars_written[0]) = (start, done),
         }
-    }
-
-    pub fn load_scalars(&mut self, start: u64) {
-        self.count(Counter::Scalar, start + figures::SCALAR_LOAD);
     }
 }

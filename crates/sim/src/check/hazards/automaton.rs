@@ -1,7 +1,7 @@
 //! The states and transitions that a kernel's waves have met so far. All threads and launches share them.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use planish_amdgpu_isa::Gpu;
 use rustc_hash::FxHashMap;
@@ -53,10 +53,6 @@ impl Automaton {
         Self(Mutex::new(tables))
     }
 
-    fn tables(&self) -> MutexGuard<'_, Tables> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// The state after an instruction, if that is known to break no rule.
     #[inline]
     pub fn known(transitions: &Transitions, from: StateId) -> Option<StateId> {
@@ -67,13 +63,13 @@ impl Automaton {
     /// The state after an instruction, as if the rules that it breaks had been kept; and those rules.
     #[cold]
     pub fn step(&self, transitions: &Transitions, from: StateId, facts: &Arc<Facts>) -> (StateId, Vec<Violation>) {
-        let mut tables = self.tables();
+        let mut tables = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = tables.others.get(&(from, facts.address)) {
             return known.clone();
         }
         let (mut state, mut found) = (State::clone(&tables.states[from.0 as usize]), Found::default());
         state.step(facts, &mut found);
-        let mut errors: Vec<_> = found.errors.into_iter().map(|error| error.named(Rule::Hazard)).collect();
+        let mut errors = found.errors;
         errors.extend(found.warnings.into_iter().map(|warning| warning.named(Rule::XnackClause)));
         let to = tables.id(state);
         if !errors.is_empty() || !transitions.remember(from, to) {

@@ -165,11 +165,8 @@ impl State {
             *since < if first.matrix.is_some() { mfma::REACH } else { REACH }
         });
         if !then.opcode.is(Flags::PADDING | Flags::BRANCH) {
-            self.recent.push(Recent {
-                facts: then.clone(),
-                since: 0,
-                result: when(then.matrix.is_some(), then.writes),
-            });
+            let result = when(then.matrix.is_some(), then.writes);
+            self.recent.push(Recent { facts: then.clone(), since: 0, result });
         }
         Ok(())
     }

@@ -140,19 +140,13 @@ impl State {
                 let index = if then.is(&["v_swmmac"]) { then.operand(Role::Src2) } else { Set::default() };
                 let factors = then.operand(Role::Src0) | then.operand(Role::Src1) | index;
                 if then.matrix.is_some() && factors.meets(&first.writes) {
-                    return Err(hazard(
-                        first,
-                        "a WMMA multiplies the result of the WMMA before it",
-                        "put v_nop between",
-                    ));
+                    let what = "a WMMA multiplies the result of the WMMA before it";
+                    return Err(hazard(first, what, "put v_nop between"));
                 }
             }
             Some(first) if then.is(&["v_permlane"]) => {
-                return Err(hazard(
-                    first,
-                    "v_permlane follows a VALU write of EXEC",
-                    "put a VALU other than v_nop between",
-                ));
+                let what = "v_permlane follows a VALU write of EXEC";
+                return Err(hazard(first, what, "put a VALU other than v_nop between"));
             }
             Some(_) if then.opcode == Opcode::V_NOP => return Ok(()),
             _ => {}

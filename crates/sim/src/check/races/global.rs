@@ -193,9 +193,6 @@ enum Loads {
     Dropped,
 }
 
-/// A store has reached a region whose loads were not noted, so the launch must run again.
-pub struct LoadsWereDropped;
-
 pub struct Shadow {
     lines: Lines<SmallVec<[Record; 2]>>,
     /// For each dword, the number of its last signal.
@@ -207,7 +204,8 @@ pub struct Shadow {
     writes_back: bool,
     /// Whether an atomic store is the same instruction as a plain one.
     has_plain_flags: bool,
-    findings: Findings,
+    /// The races for want of order or of a release.
+    pub findings: Findings,
     /// By group, the loads that lacked an acquire.
     unacquired: BTreeMap<u32, Findings>,
 }
@@ -239,11 +237,6 @@ impl Shadow {
         self.unacquired.remove(&group);
     }
 
-    /// How many races have been found for want of order or of a release.
-    pub fn races(&self) -> u64 {
-        self.findings.count()
-    }
-
     pub fn add_findings_to(&self, all: &mut Findings) {
         [&self.findings].into_iter().chain(self.unacquired.values()).for_each(|findings| all.append(findings));
     }
@@ -273,18 +266,12 @@ impl Shadow {
     }
 
     /// `kind` is `Write` or `Update`. Waves may all store the same value, so only the bytes that `changed` can race with
-    /// another store.
+    /// another store. False means that the region's loads were not noted, so the launch must run again.
     #[inline]
-    pub fn store(
-        &mut self,
-        by: &Accessor,
-        line: Line,
-        bytes: u64,
-        changed: u64,
-        kind: Kind,
-    ) -> Result<(), LoadsWereDropped> {
+    #[must_use]
+    pub fn store(&mut self, by: &Accessor, line: Line, bytes: u64, changed: u64, kind: Kind) -> bool {
         if let Loads::Dropped = std::mem::replace(self.loads_mut(line.region()), Loads::Noted) {
-            return Err(LoadsWereDropped);
+            return false;
         }
         match kind {
             Kind::Write if changed == 0 => self.access(by, line, [bytes; 2], Kind::Kept),
@@ -293,7 +280,7 @@ impl Shadow {
             _ if changed != 0 => self.access(by, line, [changed; 2], kind),
             _ => {}
         }
-        Ok(())
+        true
     }
 
     /// Checks the `contested` ones among the bytes, and records all of them.

@@ -11,7 +11,9 @@ use crate::instruction::Kind;
 use crate::memory::{LINE, Line, nearest_address};
 
 /// The race detector of a group's LDS.
+#[derive(Default)]
 pub enum LdsDetector {
+    #[default]
     None,
     Quick(Owners),
     Exact(Box<History>),
@@ -19,17 +21,14 @@ pub enum LdsDetector {
 
 impl LdsDetector {
     pub fn new(waves: u32, is_exact: bool) -> Self {
-        match waves {
-            1 => Self::None,
-            _ if is_exact => Self::Exact(Box::new(History::new(waves))),
-            _ => Self::Quick(Owners::default()),
-        }
+        let history = || History { known: vec![Clock::default(); waves as usize], ..History::default() };
+        if is_exact { Self::Exact(Box::new(history())) } else { Self::Quick(Owners::default()) }
     }
 
     pub fn signal_barrier(&mut self, wave: u32) {
         match self {
             Self::None => {}
-            Self::Quick(owners) => owners.signal_barrier(wave),
+            Self::Quick(owners) => owners.in_barrier |= 1 << wave,
             Self::Exact(history) => history.signalled[wave as usize] = history.tick(),
         }
     }
@@ -37,7 +36,7 @@ impl LdsDetector {
     pub fn open_barrier(&mut self) {
         match self {
             Self::None => {}
-            Self::Quick(owners) => owners.open_barrier(),
+            Self::Quick(owners) => owners.tags[std::mem::take(&mut owners.touched)].fill(0),
             Self::Exact(history) => (history.opened, history.synced) = (history.signalled, history.now),
         }
     }
@@ -45,7 +44,7 @@ impl LdsDetector {
     pub fn leave_barrier(&mut self, wave: u32) {
         match self {
             Self::None => {}
-            Self::Quick(owners) => owners.leave_barrier(wave),
+            Self::Quick(owners) => owners.in_barrier &= !(1 << wave),
             Self::Exact(history) => history.learn(wave, history.opened),
         }
     }
@@ -135,10 +134,6 @@ pub struct History {
 }
 
 impl History {
-    fn new(waves: u32) -> Self {
-        Self { known: vec![Clock::default(); waves as usize], ..Self::default() }
-    }
-
     fn tick(&mut self) -> u32 {
         self.now = self.now.wrapping_add(1);
         self.now

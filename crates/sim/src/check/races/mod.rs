@@ -110,7 +110,8 @@ pub struct Findings {
     certain: Vec<Race>,
     /// Those of loads, by the loading wave.
     loads: FxHashMap<(WaveId, Line), SmallVec<[Numbered; 1]>>,
-    count: u64,
+    /// How many have been added.
+    pub count: u64,
 }
 
 impl Findings {
@@ -131,11 +132,6 @@ impl Findings {
                 None => known.push((self.count, race)),
             }
         }
-    }
-
-    /// How many have been added.
-    pub fn count(&self) -> u64 {
-        self.count
     }
 
     /// A wave's load of these bytes was only the first guess of a compare-and-swap loop.

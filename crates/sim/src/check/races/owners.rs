@@ -12,26 +12,14 @@ const SHARED: u64 = each_byte(0x7f);
 
 #[derive(Default)]
 pub struct Owners {
-    tags: Vec<u8>,
+    pub tags: Vec<u8>,
     /// Tags outside this are 0.
-    touched: Range<usize>,
+    pub touched: Range<usize>,
     /// The waves that have signalled a barrier, and have not left it.
-    in_barrier: u32,
+    pub in_barrier: u32,
 }
 
 impl Owners {
-    pub fn signal_barrier(&mut self, wave: u32) {
-        self.in_barrier |= 1 << wave;
-    }
-
-    pub fn open_barrier(&mut self) {
-        self.tags[std::mem::take(&mut self.touched)].fill(0);
-    }
-
-    pub fn leave_barrier(&mut self, wave: u32) {
-        self.in_barrier &= !(1 << wave);
-    }
-
     /// Notes an access within `span`, and says whether the proof still holds. Each lane has a start, and the bits
     /// that it changes. A store that changes nothing is like a load that the waves agree on.
     #[inline(always)]

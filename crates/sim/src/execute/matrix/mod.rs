@@ -109,7 +109,7 @@ impl Product {
             }
         }
         if let Some(c) = self.c_in_place() {
-            let (lanes, words) = (wave.lanes(), wave.tuple_mut(0, wave.spare().into()));
+            let (lanes, words) = (wave.lanes(), wave.tuple_mut(0, wave.spare.into()));
             let sums = Singles { words, lanes, c: usize::from(c) * lanes, d: usize::from(self.target) * lanes };
             return multiply::dense(*simd, shape, places, [a, b], sums);
         }

@@ -149,7 +149,7 @@ impl Operand {
 #[inline(always)]
 fn unpack(simd: Simd, packing: Packing, wave: &Wave, first: u16, planes: &mut [Column<f64>]) {
     let (rows, bits) = (wave.rows, packing.ty.bits());
-    let tuple = wave.tuple(first, usize::from(wave.spare() - first) + 2).as_chunks::<ROW>().0;
+    let tuple = wave.tuple(first, usize::from(wave.spare - first) + 2).as_chunks::<ROW>().0;
     macro_rules! each {
         (|$word:ident, $next:pat_param, $shift:pat_param| $number:expr) => {
             for (plane, numbers) in (0..).zip(planes) {

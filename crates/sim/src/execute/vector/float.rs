@@ -22,6 +22,12 @@ pub fn operation(stem: &str, plain: Operation) -> Option<Operation> {
             real(real_fn!(|_, a| (a.clamp(-1.0, 1.0) * 32767.0).round_ties_even()))
         }
         "cvt_norm" => real(real_fn!(|_, a| (a * 65535.0).round_ties_even())),
+        "cvt_floor" => real(real_fn!(|_, a| saturate_nan(a).floor())),
+        "cvt_nearest" => real(real_fn!(|_, a| (saturate_nan(a) + 0.5).floor())),
+        "cvt_off" => real(real_fn!(|_, a| a / 16.0)),
+        "fract" => real(real_fn!(|env, a| fract(env, a))),
+        "frexp_mant" => real(real_fn!(|_, a| frexp(a).0)),
+        "frexp_exp" => real(real_fn!(|_, a| frexp(a).1.into())),
         "mad" | "mac" | "madak" | "madmk" | "mad_legacy" => {
             real(real_fn!(|env, a, b, c| unfused(env, a, b, c))).denormals(Denormals::Flushed)
         }
@@ -32,8 +38,7 @@ pub fn operation(stem: &str, plain: Operation) -> Option<Operation> {
             .or_else(|| approximate::operation(stem, plain))
             .or_else(|| division::operation(stem, plain))
             .or_else(|| selection(stem, plain.result).map(|kernel| with(kernel).own_nan()))
-            .or_else(|| whole(stem, plain.result).map(with))
-            .or_else(|| rounding(stem).map(real))?,
+            .or_else(|| whole(stem, plain.result).map(with))?,
     })
 }
 
@@ -197,19 +202,6 @@ fn whole(stem: &str, ty: Type) -> Option<Kernel> {
 /// For operations whose result for `f16` is the same by way of `f32`.
 fn by_type(ty: Type, quick: BitsFn, exact: RealFn) -> Kernel {
     if ty == Type::Double { Kernel::Real(exact) } else { Kernel::Single(quick, exact) }
-}
-
-/// Rounding to integers, and taking a number apart.
-fn rounding(stem: &str) -> Option<RealFn> {
-    Some(match stem {
-        "cvt_floor" => real_fn!(|_, a| saturate_nan(a).floor()),
-        "cvt_nearest" => real_fn!(|_, a| (saturate_nan(a) + 0.5).floor()),
-        "cvt_off" => real_fn!(|_, a| a / 16.0),
-        "fract" => real_fn!(|env, a| fract(env, a)),
-        "frexp_mant" => real_fn!(|_, a| frexp(a).0),
-        "frexp_exp" => real_fn!(|_, a| frexp(a).1.into()),
-        _ => return None,
-    })
 }
 
 /// The fraction, from a half to one, and the exponent. Zeros, infinities and NaNs keep their value, with exponent zero.

@@ -196,11 +196,8 @@ pub fn run_stochastic(steps: u8, format: Format, rounding: Rounding, reals: &Rea
     let ([values, randoms, scales, ..], overflow) = (reals, rounding.overflow);
     map_lanes!(result, |_, row, lane| {
         let random = (0..steps).fold(randoms[row][lane] as u32, |state, _| next_random(state));
-        let value = if values[row][lane].is_nan() {
-            values[row][lane]
-        } else {
-            values[row][lane] / scale_factor(scales[row][lane])
-        };
+        let value = values[row][lane];
+        let value = if value.is_nan() { value } else { value / scale_factor(scales[row][lane]) };
         format.encode_stochastic(overflow.limit(value), random, overflow.saturates())
     });
 }

@@ -9,7 +9,7 @@ use super::approximate;
 use super::element::{Rounding, Value, Words, narrow, widen};
 use super::field::{Source, Target};
 use super::kernel::{self, Env, Inputs, Kernel, RealFn, Reals};
-use super::operation::{Denormals, ErrorBound, Nan};
+use super::operation::{Denormals, ErrorBound};
 use crate::number::{Format, INVALID, Mode, Overflow, Precision, Round, Type, quiet};
 use crate::simd::{Simd, vectorised};
 use crate::wave::{Column, ROW, Wave, any_lane, map_lanes};
@@ -23,7 +23,7 @@ pub struct Part {
     pub result: Type,
     pub target: Target,
     pub denormals: Denormals,
-    pub nan: Nan,
+    pub own_nan: bool,
     pub round: Option<Round>,
     pub error: Option<ErrorBound>,
     pub clamp: bool,
@@ -170,7 +170,7 @@ impl Part {
         let (reals, numbers, count) = (&room.reals, &mut room.numbers[..rows], self.sources.len());
         let env = Env { simd, mode: wave.mode, round: rounding.round, source: self.sources[0].ty, count };
         function(&env, reals, numbers);
-        if self.nan == Nan::First && self.result.is_float() {
+        if !self.own_nan && self.result.is_float() {
             choose_nans(simd, &reals[..count], numbers);
         }
         if let Some(error) = self.error.filter(|_| wave.perturbs) {

@@ -108,13 +108,13 @@ impl Site {
 
     /// `operation` on these operands, under the instruction's `clamp` and `omod`.
     pub(super) fn part(&self, operation: Operation, sources: Sources, target: Target) -> Part {
-        let Operation { kernel, result, clamped, denormals, nan, error, round, .. } = operation;
+        let Operation { kernel, result, clamped, denormals, own_nan, error, round, .. } = operation;
         let (clamp, is_float) = (self.modifiers.clamp(), result.is_float());
         let kernel = clamped.filter(|_| clamp).unwrap_or(kernel);
         let omod = if is_float { self.modifiers.omod() } else { 0 };
         let always_scales = self.chip == Chip::Rdna4;
         let (clamp, overflow) = (clamp && is_float, self.overflow(result));
-        Part { kernel, sources, result, target, denormals, nan, round, error, clamp, omod, always_scales, overflow }
+        Part { kernel, sources, result, target, denormals, own_nan, round, error, clamp, omod, always_scales, overflow }
     }
 
     /// What `FP16_OVFL` does to a result. The guides to CDNA 3 and 4 tabulate that 8-bit floats saturate an infinity too.

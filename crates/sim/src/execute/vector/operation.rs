@@ -11,15 +11,6 @@ pub enum Denormals {
     Flushed,
 }
 
-/// Which NaN a result is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Nan {
-    /// That of the first source to be one, made quiet.
-    First,
-    /// The kernel chooses.
-    Own,
-}
-
 /// How far from the exact result the guides let an instruction be.
 #[derive(Clone, Copy)]
 pub enum ErrorBound {
@@ -40,7 +31,8 @@ pub struct Operation {
     /// What takes the place of an integer kernel under `clamp`.
     pub clamped: Option<Kernel>,
     pub denormals: Denormals,
-    pub nan: Nan,
+    /// The kernel chooses which NaN a result is. Otherwise it is that of the first source to be one, made quiet.
+    pub own_nan: bool,
     pub error: Option<ErrorBound>,
     /// A rounding that ignores MODE.
     pub round: Option<Round>,
@@ -49,8 +41,8 @@ pub struct Operation {
 impl Operation {
     /// An operation whose sources and result have one type.
     pub fn on(ty: Type, kernel: Kernel) -> Self {
-        let (denormals, nan, error) = (Denormals::ByMode, Nan::First, None);
-        Self { kernel, result: ty, sources: [ty; 3], flag: None, clamped: None, denormals, nan, error, round: None }
+        let (denormals, own_nan, error) = (Denormals::ByMode, false, None);
+        Self { kernel, result: ty, sources: [ty; 3], flag: None, clamped: None, denormals, own_nan, error, round: None }
     }
 
     pub fn conversion(result: Type, source: Type) -> Self {
@@ -90,7 +82,7 @@ impl Operation {
     }
 
     pub fn own_nan(self) -> Self {
-        Self { nan: Nan::Own, ..self }
+        Self { own_nan: true, ..self }
     }
 
     pub fn rounding(self, round: Round) -> Self {
