@@ -205,7 +205,7 @@ impl fmt::Display for Erratum {
 impl Gpu {
     #[inline]
     pub fn has_erratum(self, erratum: Erratum) -> bool {
-        erratum.row().chips >> self.number() & 1 != 0
+        erratum.row().chips >> self.processor & 1 != 0
     }
 
     /// The errata whose form an instruction has. Its function names so many VGPRs.

@@ -37,7 +37,8 @@ fn processor_names() -> String {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Gpu {
     features: u64,
-    processor: u8,
+    /// Its place in [`Processor::all`].
+    pub(crate) processor: u8,
     family: Family,
     pub(crate) instructions: InstructionSet,
     wave64: bool,
@@ -184,12 +185,6 @@ impl Gpu {
         &Processor::all()[usize::from(self.processor)]
     }
 
-    /// Its place in [`Processor::all`].
-    #[inline]
-    pub(crate) fn number(self) -> u8 {
-        self.processor
-    }
-
     pub fn name(self) -> &'static str {
         self.processor().name
     }
@@ -222,10 +217,6 @@ impl Gpu {
 
     pub fn tgsplit(self) -> bool {
         self.tgsplit
-    }
-
-    pub fn xnack(self) -> Setting {
-        self.xnack
     }
 
     /// Whether memory instructions may be replayed, so that a clause must not overwrite its own inputs.

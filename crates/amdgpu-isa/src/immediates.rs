@@ -1,5 +1,6 @@
 //! The 16-bit immediates of waits, delays, hardware registers and messages, taken apart and put together.
 
+use crate::spelled::spelled;
 use crate::{Family, Gpu};
 
 /// Pieces of an immediate, as a lowest bit and a width each, from the low bits of the value up.
@@ -72,16 +73,17 @@ impl CombinedWait {
     }
 }
 
-/// A field of the immediate of `s_waitcnt_depctr`, which gfx12 calls `s_wait_alu`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Depctr {
-    HoldCnt,
-    SaSdst,
-    VaVdst,
-    VaSdst,
-    VaSsrc,
-    VaVcc,
-    VmVsrc,
+spelled! {
+    /// A field of the immediate of `s_waitcnt_depctr`, which gfx12 calls `s_wait_alu`.
+    Depctr by name {
+        HoldCnt: "depctr_hold_cnt",
+        SaSdst: "depctr_sa_sdst",
+        VaVdst: "depctr_va_vdst",
+        VaSdst: "depctr_va_sdst",
+        VaSsrc: "depctr_va_ssrc",
+        VaVcc: "depctr_va_vcc",
+        VmVsrc: "depctr_vm_vsrc",
+    }
 }
 
 impl Depctr {

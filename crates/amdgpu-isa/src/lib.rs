@@ -19,6 +19,7 @@ mod operand;
 mod processor;
 mod shrink;
 mod signature;
+mod spelled;
 mod syntax;
 mod tables;
 mod verify;

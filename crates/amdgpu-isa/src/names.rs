@@ -2,7 +2,7 @@
 //!
 //! A list of words is one string, in which a word's position is its value and `-` is a gap.
 
-use crate::{Depctr, Family, Feature, Flags, Gpu, Inst, Special};
+use crate::{Family, Feature, Flags, Gpu, Inst};
 
 pub fn word(words: &'static str, value: u32) -> Option<&'static str> {
     words.split(' ').nth(value as usize).filter(|word| *word != "-")
@@ -12,8 +12,6 @@ pub fn value(words: &str, word: &str) -> Option<u32> {
     words.split(' ').position(|known| known == word).map(|position| position as u32)
 }
 
-/// By [`crate::InlineFloat`].
-pub const FLOATS: &str = "0.5 -0.5 1.0 -1.0 2.0 -2.0 4.0 -4.0 0.15915494";
 pub const INV_TWO_PI_F64: &str = "0.15915494309189532";
 pub const OMODS: &str = "- mul:2 mul:4 div:2";
 pub const CHANNELS: &str = "x y z w";
@@ -26,47 +24,11 @@ pub const DELAY_PARTS: [(&str, u32, u32, &str); 3] = [
     ("instskip", 4, 7, "SAME NEXT SKIP_1 SKIP_2 SKIP_3 SKIP_4"),
     ("instid1", 7, 15, DELAYS),
 ];
-pub const DEPCTRS: [(&str, Depctr); 7] = [
-    ("depctr_hold_cnt", Depctr::HoldCnt),
-    ("depctr_sa_sdst", Depctr::SaSdst),
-    ("depctr_va_vdst", Depctr::VaVdst),
-    ("depctr_va_sdst", Depctr::VaSdst),
-    ("depctr_va_ssrc", Depctr::VaSsrc),
-    ("depctr_va_vcc", Depctr::VaVcc),
-    ("depctr_vm_vsrc", Depctr::VmVsrc),
-];
 /// After `UC_VERSION_`.
 pub const VERSIONS: &str = "GFX7 - - - GFX10 - GFX11 - - GFX12";
 /// Bits 13 to 15 of a version.
 pub const VERSION_BITS: &str = "W64_BIT W32_BIT MDP_BIT";
 pub const GPR_INDEX_BITS: &str = "SRC0 SRC1 SRC2 DST";
-
-impl Special {
-    /// A `_lo` register loses that suffix when it stands for the pair.
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::VccLo => "vcc_lo",
-            Self::VccHi => "vcc_hi",
-            Self::ExecLo => "exec_lo",
-            Self::ExecHi => "exec_hi",
-            Self::M0 => "m0",
-            Self::Null => "null",
-            Self::Scc => "src_scc",
-            Self::Vccz => "src_vccz",
-            Self::Execz => "src_execz",
-            Self::FlatScratchLo => "flat_scratch_lo",
-            Self::FlatScratchHi => "flat_scratch_hi",
-            Self::XnackMaskLo => "xnack_mask_lo",
-            Self::XnackMaskHi => "xnack_mask_hi",
-            Self::SharedBase => "src_shared_base",
-            Self::SharedLimit => "src_shared_limit",
-            Self::PrivateBase => "src_private_base",
-            Self::PrivateLimit => "src_private_limit",
-            Self::PopsExitingWaveId => "src_pops_exiting_wave_id",
-            Self::LdsDirect => "src_lds_direct",
-        }
-    }
-}
 
 /// After `HW_REG_`.
 pub fn hardware_registers(gpu: Gpu) -> &'static str {

@@ -1,6 +1,7 @@
 //! Operands: registers and constants, the same in every family.
 
 use crate::Family;
+use crate::spelled::spelled;
 
 /// One operand of an instruction. A tuple is named by its first register; its length is [`crate::Inst::dwords`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -22,44 +23,47 @@ pub enum Operand {
     Literal,
 }
 
-/// A scalar source with a name. A 64-bit operand names the low half. The values are gfx10's source codes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Special {
-    VccLo = 106,
-    VccHi = 107,
-    ExecLo = 126,
-    ExecHi = 127,
-    M0 = 124,
-    /// Reads as zero and drops what is written.
-    Null = 125,
-    Scc = 253,
-    Vccz = 251,
-    Execz = 252,
-    FlatScratchLo = 102,
-    FlatScratchHi = 103,
-    XnackMaskLo = 104,
-    XnackMaskHi = 105,
-    SharedBase = 235,
-    SharedLimit = 236,
-    PrivateBase = 237,
-    PrivateLimit = 238,
-    PopsExitingWaveId = 239,
-    LdsDirect = 254,
+spelled! {
+    /// A scalar source with a name. A 64-bit operand names the low half. The values are gfx10's source codes.
+    /// A `_lo` name loses that suffix when it stands for the pair.
+    Special by name {
+        VccLo = 106: "vcc_lo",
+        VccHi = 107: "vcc_hi",
+        ExecLo = 126: "exec_lo",
+        ExecHi = 127: "exec_hi",
+        M0 = 124: "m0",
+        /// Reads as zero and drops what is written.
+        Null = 125: "null",
+        Scc = 253: "src_scc",
+        Vccz = 251: "src_vccz",
+        Execz = 252: "src_execz",
+        FlatScratchLo = 102: "flat_scratch_lo",
+        FlatScratchHi = 103: "flat_scratch_hi",
+        XnackMaskLo = 104: "xnack_mask_lo",
+        XnackMaskHi = 105: "xnack_mask_hi",
+        SharedBase = 235: "src_shared_base",
+        SharedLimit = 236: "src_shared_limit",
+        PrivateBase = 237: "src_private_base",
+        PrivateLimit = 238: "src_private_limit",
+        PopsExitingWaveId = 239: "src_pops_exiting_wave_id",
+        LdsDirect = 254: "src_lds_direct",
+    }
 }
 
-/// The floats that need no literal, in the order of their codes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum InlineFloat {
-    Half,
-    MinusHalf,
-    One,
-    MinusOne,
-    Two,
-    MinusTwo,
-    Four,
-    MinusFour,
-    /// 1 / 2π.
-    InvTwoPi,
+spelled! {
+    /// The floats that need no literal, in the order of their codes.
+    InlineFloat by text {
+        Half: "0.5",
+        MinusHalf: "-0.5",
+        One: "1.0",
+        MinusOne: "-1.0",
+        Two: "2.0",
+        MinusTwo: "-2.0",
+        Four: "4.0",
+        MinusFour: "-4.0",
+        /// 1 / 2π.
+        InvTwoPi: "0.15915494",
+    }
 }
 
 /// What an instruction takes an operand's bits for. It decides what a constant means there.
@@ -85,31 +89,6 @@ pub enum OperandType {
 }
 
 impl Special {
-    pub const ALL: [Self; 19] = {
-        use Special::*;
-        [
-            VccLo,
-            VccHi,
-            ExecLo,
-            ExecHi,
-            M0,
-            Null,
-            Scc,
-            Vccz,
-            Execz,
-            FlatScratchLo,
-            FlatScratchHi,
-            XnackMaskLo,
-            XnackMaskHi,
-            SharedBase,
-            SharedLimit,
-            PrivateBase,
-            PrivateLimit,
-            PopsExitingWaveId,
-            LdsDirect,
-        ]
-    };
-
     /// The widest operand that it can be.
     pub(crate) fn most_dwords(self) -> u32 {
         match self {
@@ -130,11 +109,6 @@ impl Special {
 }
 
 impl InlineFloat {
-    pub const ALL: [Self; 9] = {
-        use InlineFloat::*;
-        [Half, MinusHalf, One, MinusOne, Two, MinusTwo, Four, MinusFour, InvTwoPi]
-    };
-
     /// The bits that an operand of this type receives. A packed operand gets them in its low element only.
     #[inline]
     pub fn bits(self, ty: OperandType) -> u64 {
@@ -183,7 +157,6 @@ impl OperandType {
 }
 
 impl Operand {
-    pub const NONE: Self = Self::None;
     pub const VCC: Self = Self::Special(Special::VccLo);
     pub const EXEC: Self = Self::Special(Special::ExecLo);
     pub const M0: Self = Self::Special(Special::M0);

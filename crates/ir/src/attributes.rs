@@ -16,7 +16,7 @@ impl Convention {
     pub const KERNEL: Convention = Convention(91);
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct AttributesId(u32);
 entity_impl!(AttributesId, "#");
 

@@ -24,14 +24,12 @@ impl Object<'_> {
     pub fn declare(&mut self, key: SymbolRef, declaration: Declaration, value: Option<Definition>) -> Result<()> {
         if value.is_some() && self.is_defined(key) {
             let name = String::from_utf8_lossy(&self.symbols[key].name);
-            return Err(Error::new(
-                self.position_of(key),
-                format!("assembly defines '{name}', which is defined already"),
-            ));
+            let message = format!("assembly defines '{name}', which is defined already");
+            return Err(Error::new(self.position_of(key), message));
         }
         let symbol = &mut self.symbols[key];
         let earlier = symbol.declared.unwrap_or_default();
-        let binding = declaration.binding.or(earlier.binding);
+        let (binding, ty) = (declaration.binding.or(earlier.binding), declaration.ty.or(earlier.ty));
         if let Some(value) = value {
             match value {
                 Definition::Address(address) => symbol.alias_of = Some(address),
@@ -43,14 +41,9 @@ impl Object<'_> {
         }
         symbol.binding = binding.unwrap_or(symbol.binding);
         symbol.visibility = declaration.visibility.unwrap_or(symbol.visibility);
-        symbol.ty = declaration.ty.or(earlier.ty).unwrap_or(symbol.ty);
+        symbol.ty = ty.unwrap_or(symbol.ty);
         if value.is_some() || symbol.source.is_none() || symbol.declared.is_some() {
-            symbol.declared = Some(Declaration {
-                binding,
-                ty: declaration.ty.or(earlier.ty),
-                size: declaration.size.or(earlier.size),
-                ..declaration
-            });
+            symbol.declared = Some(Declaration { binding, ty, size: declaration.size.or(earlier.size), ..declaration });
         }
         Ok(())
     }

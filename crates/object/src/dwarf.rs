@@ -43,13 +43,8 @@ impl<'a> LineTables<'a> {
         root.set(DW_AT_language, AttributeValue::Language(DwLang(unit.language)));
         root.set(DW_AT_name, AttributeValue::String(text(&unit.file.name)));
         root.set(DW_AT_comp_dir, AttributeValue::String(text(&unit.file.directory)));
-        Some(LineTables {
-            locator,
-            dwarf,
-            files: SecondaryMap::new(),
-            origins: SecondaryMap::new(),
-            functions: Vec::new(),
-        })
+        let (files, origins, functions) = Default::default();
+        Some(LineTables { locator, dwarf, files, origins, functions })
     }
 
     /// Describes a function of `size` bytes. `positions` gives the source of its code from each offset on.

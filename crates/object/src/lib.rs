@@ -17,6 +17,8 @@ mod shared;
 mod symbol;
 mod variables;
 
+use gimli::leb128::write::Leb128;
+
 pub use declared::Definition;
 pub use dwarf::LineTables;
 pub use lines::{Row, SourceFile, SourceLines};
@@ -27,19 +29,11 @@ pub use section::{ExtraFlags, Placement, SectionKind, SectionRef, Spelling};
 pub use symbol::{Binding, Declaration, Relocation, RelocationKind, SymbolRef, SymbolType};
 
 /// Appends a number in the unsigned LEB128 form of DWARF.
-pub fn write_uleb(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
+pub fn write_uleb(out: &mut Vec<u8>, value: u64) {
+    out.extend_from_slice(Leb128::unsigned(value).bytes());
 }
 
 /// The same in the signed form.
-pub fn write_sleb(out: &mut Vec<u8>, mut value: i64) {
-    while !(-0x40..0x40).contains(&value) {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8 & 0x7f);
+pub fn write_sleb(out: &mut Vec<u8>, value: i64) {
+    out.extend_from_slice(Leb128::signed(value).bytes());
 }

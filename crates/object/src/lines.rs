@@ -153,8 +153,7 @@ impl Written {
         let mut relocations: Vec<_> = self.relocations.iter().map(relocation).collect();
         relocations.sort_by_key(|relocation| relocation.offset);
         let (symbol, section) = (Some(start(id)), object.named_section(id.name().as_bytes(), SectionKind::Debug)?);
-        object
-            .append_to(section, Contents { symbol, bytes, relocations: &relocations, ..Contents::default() })
-            .map(drop)
+        let contents = Contents { symbol, bytes, relocations: &relocations, ..Contents::default() };
+        object.append_to(section, contents).map(drop)
     }
 }

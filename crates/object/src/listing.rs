@@ -147,23 +147,16 @@ impl Object<'_> {
 }
 
 fn open_section(section: &Section, followed: Option<impl Display>, out: &mut String) -> fmt::Result {
-    let ty = match section.kind {
-        // The directive that spells such a note opens its section.
-        SectionKind::Note if section.pieces.iter().all(|piece| matches!(piece.spelling, Spelling::Whole(_))) => {
-            return Ok(());
-        }
-        SectionKind::Code if section.key == SectionKey::new(b".text", None) => {
-            return writeln!(out, "\t.text");
-        }
-        SectionKind::Note => "note",
-        SectionKind::Zeros | SectionKind::ThreadZeros => "nobits",
-        SectionKind::EarlyConstructors => "preinit_array",
-        SectionKind::Constructors => "init_array",
-        SectionKind::Destructors => "fini_array",
-        _ => "progbits",
-    };
+    // The directive that spells such a note opens its section.
+    let is_whole = |piece: &Piece| matches!(piece.spelling, Spelling::Whole(_));
+    if section.kind == SectionKind::Note && section.pieces.iter().all(is_whole) {
+        return Ok(());
+    }
+    if section.kind == SectionKind::Code && section.key == SectionKey::new(b".text", None) {
+        return writeln!(out, "\t.text");
+    }
     let flags: String = section.flags().map(|(_, letter)| letter).collect();
-    write!(out, "\t.section\t{},\"{flags}\",@{ty}", Quoted(&section.key.name))?;
+    write!(out, "\t.section\t{},\"{flags}\",@{}", Quoted(&section.key.name), section.ty().1)?;
     if let Some(bytes) = section.kind.merged_bytes() {
         write!(out, ",{bytes}")?;
     }

@@ -97,19 +97,8 @@ impl<'a> Object<'a> {
             if key.name.contains(&0) {
                 return Err(Error::new(position, "a section's name cannot hold a NUL"));
             }
-            let (bytes, relocations, pieces) = Default::default();
             self.section_numbers.insert(key.clone(), self.sections.len());
-            self.sections.push(Section {
-                key,
-                kind,
-                extra: ExtraFlags::default(),
-                follows: None,
-                align: 1,
-                size: 0,
-                bytes,
-                relocations,
-                pieces,
-            });
+            self.sections.push(Section { key, kind, align: 1, ..Section::default() });
             return Ok(SectionRef(self.sections.len() - 1));
         };
         // Constants may share a section with variables or with code, and it is then of that kind.

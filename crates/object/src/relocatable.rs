@@ -1,6 +1,5 @@
 //! Writes an object for a linker.
 
-use cranelift_entity::SecondaryMap;
 use object::elf;
 use object::write::elf::SectionHeader;
 use planish_ir::Result;
@@ -42,9 +41,9 @@ impl Object<'_> {
             let relocations = std::mem::take(&mut section.relocations);
             let table = (!relocations.is_empty()).then(|| {
                 let mut table = Vec::with_capacity(relocations.len() * encoder.rel_size(true) as usize);
-                relocations
-                    .iter()
-                    .for_each(|relocation| file.relocation(&mut table, relocation, numbers[relocation.symbol]));
+                for relocation in &relocations {
+                    file.relocation(&mut table, relocation, numbers[relocation.symbol]);
+                }
                 let header = SectionHeader { sh_link, sh_info, ..encoder.relocation_section_header(true) };
                 file.add(&[b".rela", &section.key.name], header, table)
             });
@@ -60,7 +59,10 @@ impl Object<'_> {
             (header.sh_size, header.sh_link, header.sh_info) = (sh_size, sh_link, numbers[signature]);
         }
         if self.linking.addrsig {
-            add_addrsig(&mut file, sh_link, &significant, &numbers);
+            let (mut list, sh_type, sh_flags) = (Vec::new(), SHT_LLVM_ADDRSIG, elf::SHF_EXCLUDE);
+            significant.iter().for_each(|&symbol| write_uleb(&mut list, numbers[symbol].into()));
+            let header = SectionHeader { sh_type, sh_flags, sh_link, sh_addralign: 1, ..Default::default() };
+            file.add(&[b".llvm_addrsig"], header, list);
         }
         // Without this empty section a linker would make the stack executable.
         if !self.section_numbers.contains_key(&SectionKey::new(STACK_NOTE.as_bytes(), None)) {
@@ -134,15 +136,4 @@ impl Object<'_> {
         let symbols = self.symbols.iter().filter(|_| self.linking.addrsig);
         symbols.filter_map(|(key, symbol)| (!self.module.symbols[symbol.source?].unnamed_address).then_some(key))
     }
-}
-
-fn add_addrsig(file: &mut File, sh_link: u32, significant: &[SymbolRef], numbers: &SecondaryMap<SymbolRef, u32>) {
-    let mut list = Vec::new();
-    significant.iter().for_each(|&symbol| write_uleb(&mut list, numbers[symbol].into()));
-    let (sh_type, sh_flags) = (SHT_LLVM_ADDRSIG, elf::SHF_EXCLUDE);
-    file.add(
-        &[b".llvm_addrsig"],
-        SectionHeader { sh_type, sh_flags, sh_link, sh_addralign: 1, ..Default::default() },
-        list,
-    );
 }

@@ -27,9 +27,10 @@ pub struct Placement {
     pub uses_ctors: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SectionKind {
     Note,
+    #[default]
     ReadOnly,
     /// Strings of bytes that end in a NUL. The linker keeps one of each.
     Strings,
@@ -124,7 +125,7 @@ pub(crate) struct Group<'a> {
 }
 
 /// What tells a section from the others.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct SectionKey<'a> {
     pub name: Cow<'a, [u8]>,
     pub group: Option<Group<'a>>,
@@ -138,6 +139,7 @@ impl<'a> SectionKey<'a> {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Section<'a> {
     pub key: SectionKey<'a>,
     pub kind: SectionKind,

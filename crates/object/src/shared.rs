@@ -157,10 +157,8 @@ impl Linker<'_> {
             (header.sh_addr, header.sh_offset) = (start, offset);
             let view = |ty, align| segment(ty, flags, (offset, start), header.sh_size, align);
             match header.sh_type {
-                elf::SHT_DYNAMIC | elf::SHT_NOTE => {
-                    let ty = if header.sh_type == elf::SHT_NOTE { elf::PT_NOTE } else { elf::PT_DYNAMIC };
-                    views.push(view(ty, header.sh_addralign));
-                }
+                elf::SHT_DYNAMIC => views.push(view(elf::PT_DYNAMIC, header.sh_addralign)),
+                elf::SHT_NOTE => views.push(view(elf::PT_NOTE, header.sh_addralign)),
                 _ => {}
             }
             segments.extend(is_new.then(|| view(elf::PT_LOAD, PAGE)));
@@ -266,10 +264,8 @@ impl Linker<'_> {
             entries.extend([(elf::DT_RELA, sh_addr), (elf::DT_RELASZ, sh_size), (elf::DT_RELAENT, sh_entsize)]);
         }
         entries.resize(DYNAMIC_ENTRIES as usize, (elf::DT_NULL, 0));
-        entries
-            .into_iter()
-            .try_for_each(|(tag, value)| encoder.dynamic(file.bytes(tables.dynamic), tag, value))
-            .map_err(failed)
+        let table = file.bytes(tables.dynamic);
+        entries.into_iter().try_for_each(|(tag, value)| encoder.dynamic(table, tag, value)).map_err(failed)
     }
 }
 

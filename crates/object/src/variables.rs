@@ -55,13 +55,11 @@ impl Object<'_> {
 
     fn constant_kind(&self, source: &ir::Symbol, bytes: &[u8], size: u64, align: u64) -> SectionKind {
         let is_free = source.unnamed_address && source.linkage.is_local();
+        let may_merge = self.linking.is_hosted && is_free && source.section.is_none() && source.comdat.is_none();
         let length = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
         match size {
-            _ if !(self.linking.is_hosted && is_free && source.section.is_none() && source.comdat.is_none()) => {
-                SectionKind::ReadOnly
-            }
-            _ if align == 1 && size == length as u64 + 1 => SectionKind::Strings,
-            4 | 8 | 16 | 32 if align <= size => SectionKind::Constants(size as u8),
+            _ if may_merge && align == 1 && size == length as u64 + 1 => SectionKind::Strings,
+            4 | 8 | 16 | 32 if may_merge && align <= size => SectionKind::Constants(size as u8),
             _ => SectionKind::ReadOnly,
         }
     }
@@ -87,11 +85,9 @@ impl Object<'_> {
             }
             (None, 4) => (RelocationKind::Absolute32, addend),
             (None, 8) => (RelocationKind::Absolute64, addend),
-            (Some((base, None)), 4) if base == owner => {
-                (RelocationKind::Relative32, addend.wrapping_add_unsigned(offset))
-            }
-            (Some((base, None)), 8) if base == owner => {
-                (RelocationKind::Relative64, addend.wrapping_add_unsigned(offset))
+            (Some((base, None)), 4 | 8) if base == owner => {
+                let kind = if size == 4 { RelocationKind::Relative32 } else { RelocationKind::Relative64 };
+                (kind, addend.wrapping_add_unsigned(offset))
             }
             (None, _) => return Err(refuse(format!("an address of {size} bytes"))),
             (Some(_), _) => return Err(refuse("a difference between the addresses of two other symbols".into())),

@@ -178,9 +178,8 @@ impl Linker<'_, '_> {
                 }
             }
             SymbolKind::Variable(_) => {}
-            SymbolKind::Alias { target, .. } | SymbolKind::IndirectFunction { resolver: target } => {
-                mentions.push(target)
-            }
+            SymbolKind::Alias { target, .. } => mentions.push(target),
+            SymbolKind::IndirectFunction { resolver } => mentions.push(resolver),
         }
         for mention in mentions {
             *mention = self.resolve(index, *mention)?;

@@ -48,11 +48,6 @@ macro_rules! descriptor {
             fn set_plain_field(&mut self, name: &str, value: u32) {
                 $(if name == stringify!($name) { self.$name = descriptor!(@from $ty, value) })*
             }
-
-            fn read_plain_fields($gpu: Gpu, bytes: &[u8; Self::SIZE]) -> Self {
-                let read = |applies, bits| if applies { extract(bytes, bits) } else { 0 };
-                Self { $($name: descriptor!(@from $ty, read(true $(&& $applies)?, $bits)),)* ..Self::default() }
-            }
         }
     };
     (@from bool, $bits:expr) => { $bits != 0 };
@@ -209,7 +204,8 @@ impl KernelDescriptor {
     }
 
     pub fn from_bytes(gpu: Gpu, bytes: &[u8; Self::SIZE]) -> Self {
-        let plain = Self::read_plain_fields(gpu, bytes);
+        let mut plain = Self::default();
+        Self::default().plain_fields(gpu).for_each(|(name, bits, _)| plain.set_plain_field(name, extract(bytes, bits)));
         let count = |bits, granule| (extract(bytes, bits) + 1) * granule;
         let all_sgprs = gpu.addressable_sgprs() + gpu.hidden_sgprs(true, true);
         Self {

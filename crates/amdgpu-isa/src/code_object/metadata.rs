@@ -4,36 +4,12 @@ use rmpv::ValueRef;
 
 use super::{Error, yaml};
 use crate::Gpu;
+use crate::spelled::spelled;
 
-macro_rules! keywords {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident $(= $value:literal)?: $text:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum $name {
-            $($variant $(= $value)?,)*
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            /// As the note spells it.
-            pub fn keyword(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $text,)*
-                }
-            }
-
-            pub fn parse(text: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|known| known.keyword() == text)
-            }
-        }
-    };
-}
-
-keywords! {
+spelled! {
     /// An argument that the runtime supplies. Its value is its offset from the start of the hidden arguments, which is
     /// the first multiple of 8 after the explicit ones.
-    Hidden {
+    Hidden by keyword {
         BlockCountX = 0: "hidden_block_count_x",
         BlockCountY = 4: "hidden_block_count_y",
         BlockCountZ = 8: "hidden_block_count_z",
@@ -60,9 +36,9 @@ keywords! {
     }
 }
 
-keywords! {
+spelled! {
     /// Where a pointer argument points.
-    AddressSpace {
+    AddressSpace by keyword {
         Generic: "generic",
         Global: "global",
         Region: "region",
@@ -72,9 +48,9 @@ keywords! {
     }
 }
 
-keywords! {
+spelled! {
     /// What a kernel does with a buffer.
-    Access {
+    Access by keyword {
         ReadOnly: "read_only",
         WriteOnly: "write_only",
         ReadWrite: "read_write",
@@ -149,29 +125,62 @@ impl ValueKind {
     }
 }
 
-/// One argument in the kernarg segment.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Argument {
-    pub offset: u32,
-    pub size: u32,
-    pub value_kind: ValueKind,
-    pub name: Option<String>,
-    /// As the source spells it.
-    pub type_name: Option<String>,
-    /// The same without typedefs, if that differs. ROCm's runtime refuses an argument with a key that it does not know,
-    /// so these stand apart, under [`BASE_TYPES`].
-    pub base_type: Option<String>,
-    pub address_space: Option<AddressSpace>,
-    /// What the source allows on an image or a pipe.
-    pub access: Option<Access>,
-    pub actual_access: Option<Access>,
-    /// Of a dynamic shared pointer.
-    pub pointee_align: Option<u32>,
-    /// OpenCL's qualifiers.
-    pub is_const: bool,
-    pub is_restrict: bool,
-    pub is_volatile: bool,
-    pub is_pipe: bool,
+/// Declares a struct that is a map in the note. A field's key is its name after a dot. Its row gives its [`Codec`], and
+/// says when the key stands: it is `required`, `optional`, always written but `defaulted`, or written only `if_set`.
+macro_rules! record {
+    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $ty:ty = $presence:ident($($codec:expr)?),)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        pub struct $name {
+            $($(#[$field_doc])* pub $field: $ty,)*
+        }
+
+        impl $name {
+            fn read(map: Map) -> Result<Self, Error> {
+                Ok(Self { $($field: record!(@read $presence, map, concat!(".", stringify!($field)) $(, $codec)?),)* })
+            }
+
+            fn write(&self) -> ValueRef<'_> {
+                map([$((concat!(".", stringify!($field)), record!(@write $presence, self.$field $(, $codec)?)),)*])
+            }
+        }
+    };
+    (@read required, $map:expr, $key:expr, $codec:expr) => { $map.required($key, $codec.read)? };
+    (@read optional, $map:expr, $key:expr, $codec:expr) => { $map.optional($key, $codec.read)? };
+    (@read arguments, $map:expr, $key:expr) => { $map.records($key, Argument::read)? };
+    (@read apart, $map:expr, $key:expr) => { None };
+    (@read $defaulted:ident, $map:expr, $key:expr, $codec:expr) => { $map.optional($key, $codec.read)?.unwrap_or_default() };
+    (@write optional, $value:expr, $codec:expr) => { $value.as_ref().map($codec.write) };
+    (@write if_set, $value:expr, $codec:expr) => { $value.then(|| ($codec.write)(&true)) };
+    (@write arguments, $value:expr) => { Some(ValueRef::Array($value.iter().map(Argument::write).collect())) };
+    (@write apart, $value:expr) => { None };
+    (@write $always:ident, $value:expr, $codec:expr) => { Some(($codec.write)(&$value)) };
+}
+
+record! {
+    /// One argument in the kernarg segment.
+    Argument {
+        offset: u32 = required(NUMBER),
+        size: u32 = required(NUMBER),
+        value_kind: ValueKind = required(VALUE_KIND),
+        name: Option<String> = optional(STRING),
+        /// As the source spells it.
+        type_name: Option<String> = optional(STRING),
+        /// The same without typedefs, if that differs. ROCm's runtime refuses an argument with a key that it does not
+        /// know, so these stand apart, under [`BASE_TYPES`].
+        base_type: Option<String> = apart(),
+        address_space: Option<AddressSpace> = optional(ADDRESS_SPACE),
+        actual_access: Option<Access> = optional(ACCESS),
+        /// Of a dynamic shared pointer.
+        pointee_align: Option<u32> = optional(NUMBER),
+        /// What the source allows on an image or a pipe.
+        access: Option<Access> = optional(ACCESS),
+        /// OpenCL's qualifiers.
+        is_const: bool = if_set(FLAG),
+        is_restrict: bool = if_set(FLAG),
+        is_volatile: bool = if_set(FLAG),
+        is_pipe: bool = if_set(FLAG),
+    }
 }
 
 impl Argument {
@@ -180,41 +189,44 @@ impl Argument {
     }
 }
 
-/// One kernel's entry in the note. The fields bear the names of its keys.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct KernelMetadata {
-    pub name: String,
-    /// The descriptor's symbol: the name and `.kd`.
-    pub symbol: String,
-    pub args: Vec<Argument>,
-    pub kernarg_segment_size: u32,
-    pub kernarg_segment_align: u32,
-    pub group_segment_fixed_size: u32,
-    pub private_segment_fixed_size: u32,
-    pub wavefront_size: u32,
-    pub max_flat_workgroup_size: u32,
-    pub reqd_workgroup_size: Option<[u32; 3]>,
-    /// With the hidden ones.
-    pub sgpr_count: u32,
-    /// With the AGPRs.
-    pub vgpr_count: u32,
-    /// On CDNA.
-    pub agpr_count: Option<u32>,
-    pub sgpr_spill_count: u32,
-    pub vgpr_spill_count: u32,
-    pub uses_dynamic_stack: bool,
-    /// Every launch is of whole groups.
-    pub uniform_work_group_size: bool,
-    /// On RDNA.
-    pub workgroup_processor_mode: Option<bool>,
-    /// The most groups of a launch on each axis.
-    pub max_num_workgroups: [Option<u32>; 3],
-    pub language: Option<String>,
-    pub language_version: Option<[u32; 2]>,
-    pub workgroup_size_hint: Option<[u32; 3]>,
-    pub vec_type_hint: Option<String>,
-    /// The variable that the runtime fills in, so that a device can enqueue the kernel.
-    pub device_enqueue_symbol: Option<String>,
+record! {
+    /// One kernel's entry in the note.
+    KernelMetadata {
+        name: String = required(STRING),
+        /// The descriptor's symbol: the name and `.kd`.
+        symbol: String = required(STRING),
+        args: Vec<Argument> = arguments(),
+        kernarg_segment_size: u32 = required(NUMBER),
+        kernarg_segment_align: u32 = required(NUMBER),
+        group_segment_fixed_size: u32 = required(NUMBER),
+        private_segment_fixed_size: u32 = required(NUMBER),
+        wavefront_size: u32 = required(NUMBER),
+        max_flat_workgroup_size: u32 = required(NUMBER),
+        reqd_workgroup_size: Option<[u32; 3]> = optional(numbers()),
+        /// With the hidden ones.
+        sgpr_count: u32 = required(NUMBER),
+        /// With the AGPRs.
+        vgpr_count: u32 = required(NUMBER),
+        /// On CDNA.
+        agpr_count: Option<u32> = optional(NUMBER),
+        sgpr_spill_count: u32 = defaulted(NUMBER),
+        vgpr_spill_count: u32 = defaulted(NUMBER),
+        uses_dynamic_stack: bool = defaulted(FLAG),
+        /// Every launch is of whole groups.
+        uniform_work_group_size: bool = if_set(BIT),
+        /// On RDNA.
+        workgroup_processor_mode: Option<bool> = optional(BIT),
+        /// The most groups of a launch on each axis.
+        max_num_workgroups_x: Option<u32> = optional(NUMBER),
+        max_num_workgroups_y: Option<u32> = optional(NUMBER),
+        max_num_workgroups_z: Option<u32> = optional(NUMBER),
+        language: Option<String> = optional(STRING),
+        language_version: Option<[u32; 2]> = optional(numbers()),
+        workgroup_size_hint: Option<[u32; 3]> = optional(numbers()),
+        vec_type_hint: Option<String> = optional(STRING),
+        /// The variable that the runtime fills in, so that a device can enqueue the kernel.
+        device_enqueue_symbol: Option<String> = optional(STRING),
+    }
 }
 
 /// A key of our own: for each kernel, a list of its arguments' base types.
@@ -253,8 +265,7 @@ impl Metadata {
         let document = rmpv::decode::read_value_ref_with_max_depth(&mut bytes, 32);
         let document = document.map_err(|error| Error::Damaged(format!("the metadata is not MessagePack: {error}")))?;
         let map = Map(&document);
-        let kernels = map.list("amdhsa.kernels").iter().map(|kernel| read_kernel(Map(kernel)));
-        let mut kernels = kernels.collect::<Result<Vec<_>, _>>()?;
+        let mut kernels = map.records("amdhsa.kernels", KernelMetadata::read)?;
         for (kernel, types) in kernels.iter_mut().zip(map.list(BASE_TYPES)) {
             for (argument, name) in kernel.args.iter_mut().zip(types.as_array().into_iter().flatten()) {
                 argument.base_type = string(name).filter(|name| !name.is_empty());
@@ -267,12 +278,11 @@ impl Metadata {
         })
     }
 
-    /// Keys are in alphabetical order, as the assembler writes them.
     fn document(&self) -> ValueRef<'_> {
         let formats = self.printf.iter().map(|format| format.as_str().into());
         let has_typedefs = self.kernels.iter().flat_map(|kernel| &kernel.args).any(|it| it.base_type.is_some());
         map([
-            ("amdhsa.kernels", Some(ValueRef::Array(self.kernels.iter().map(kernel).collect()))),
+            ("amdhsa.kernels", Some(ValueRef::Array(self.kernels.iter().map(KernelMetadata::write).collect()))),
             ("amdhsa.printf", (!self.printf.is_empty()).then(|| ValueRef::Array(formats.collect()))),
             ("amdhsa.target", Some(self.target.as_str().into())),
             ("amdhsa.version", Some(ValueRef::Array(vec![1.into(), 2.into()]))),
@@ -281,70 +291,17 @@ impl Metadata {
     }
 }
 
+/// Keys are in alphabetical order, as the assembler writes them.
 fn map<'a, const N: usize>(entries: [(&'static str, Option<ValueRef<'a>>); N]) -> ValueRef<'a> {
     let mut present = Vec::with_capacity(N);
-    present.extend(entries.into_iter().filter_map(|(key, value)| Some((key.into(), value?))));
-    ValueRef::Map(present)
-}
-
-fn array<'a, const N: usize>(numbers: [u32; N]) -> ValueRef<'a> {
-    ValueRef::Array(numbers.map(Into::into).into())
+    present.extend(entries.into_iter().filter_map(|(key, value)| Some((key, value?))));
+    present.sort_unstable_by_key(|&(key, _)| key);
+    ValueRef::Map(present.into_iter().map(|(key, value)| (key.into(), value)).collect())
 }
 
 fn base_types(kernel: &KernelMetadata) -> ValueRef<'_> {
     let explicit = kernel.args.iter().take_while(|argument| argument.value_kind.is_explicit());
     ValueRef::Array(explicit.map(|argument| argument.base_type.as_deref().unwrap_or_default().into()).collect())
-}
-
-fn kernel(kernel: &KernelMetadata) -> ValueRef<'_> {
-    let number = |value: u32| Some(value.into());
-    map([
-        (".agpr_count", kernel.agpr_count.map(Into::into)),
-        (".args", Some(ValueRef::Array(kernel.args.iter().map(argument).collect()))),
-        (".device_enqueue_symbol", kernel.device_enqueue_symbol.as_deref().map(Into::into)),
-        (".group_segment_fixed_size", number(kernel.group_segment_fixed_size)),
-        (".kernarg_segment_align", number(kernel.kernarg_segment_align)),
-        (".kernarg_segment_size", number(kernel.kernarg_segment_size)),
-        (".language", kernel.language.as_deref().map(Into::into)),
-        (".language_version", kernel.language_version.map(array)),
-        (".max_flat_workgroup_size", number(kernel.max_flat_workgroup_size)),
-        (".max_num_workgroups_x", kernel.max_num_workgroups[0].map(Into::into)),
-        (".max_num_workgroups_y", kernel.max_num_workgroups[1].map(Into::into)),
-        (".max_num_workgroups_z", kernel.max_num_workgroups[2].map(Into::into)),
-        (".name", Some(kernel.name.as_str().into())),
-        (".private_segment_fixed_size", number(kernel.private_segment_fixed_size)),
-        (".reqd_workgroup_size", kernel.reqd_workgroup_size.map(array)),
-        (".sgpr_count", number(kernel.sgpr_count)),
-        (".sgpr_spill_count", number(kernel.sgpr_spill_count)),
-        (".symbol", Some(kernel.symbol.as_str().into())),
-        (".uniform_work_group_size", kernel.uniform_work_group_size.then(|| 1.into())),
-        (".uses_dynamic_stack", Some(ValueRef::Boolean(kernel.uses_dynamic_stack))),
-        (".vec_type_hint", kernel.vec_type_hint.as_deref().map(Into::into)),
-        (".vgpr_count", number(kernel.vgpr_count)),
-        (".vgpr_spill_count", number(kernel.vgpr_spill_count)),
-        (".wavefront_size", number(kernel.wavefront_size)),
-        (".workgroup_processor_mode", kernel.workgroup_processor_mode.map(|mode| u32::from(mode).into())),
-        (".workgroup_size_hint", kernel.workgroup_size_hint.map(array)),
-    ])
-}
-
-fn argument(argument: &Argument) -> ValueRef<'_> {
-    let if_set = |flag: bool| flag.then_some(ValueRef::Boolean(true));
-    map([
-        (".access", argument.access.map(|access| access.keyword().into())),
-        (".actual_access", argument.actual_access.map(|access| access.keyword().into())),
-        (".address_space", argument.address_space.map(|space| space.keyword().into())),
-        (".is_const", if_set(argument.is_const)),
-        (".is_pipe", if_set(argument.is_pipe)),
-        (".is_restrict", if_set(argument.is_restrict)),
-        (".is_volatile", if_set(argument.is_volatile)),
-        (".name", argument.name.as_deref().map(Into::into)),
-        (".offset", Some(argument.offset.into())),
-        (".pointee_align", argument.pointee_align.map(Into::into)),
-        (".size", Some(argument.size.into())),
-        (".type_name", argument.type_name.as_deref().map(Into::into)),
-        (".value_kind", Some(argument.value_kind.keyword().into())),
-    ])
 }
 
 /// A value that should be a map. Anything else has no keys.
@@ -359,6 +316,10 @@ impl<'a> Map<'a> {
 
     fn list(self, key: &str) -> &'a [ValueRef<'a>] {
         self.get(key).and_then(ValueRef::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    fn records<T>(self, key: &str, read: fn(Map) -> Result<T, Error>) -> Result<Vec<T>, Error> {
+        self.list(key).iter().map(Map).map(read).collect()
     }
 
     fn optional<T>(self, key: &str, read: impl Fn(&ValueRef) -> Option<T>) -> Result<Option<T>, Error> {
@@ -383,62 +344,28 @@ fn number(value: &ValueRef) -> Option<u32> {
     value.as_u64()?.try_into().ok()
 }
 
-fn numbers<const N: usize>(value: &ValueRef) -> Option<[u32; N]> {
-    value.as_array()?.iter().map(number).collect::<Option<Vec<_>>>()?.try_into().ok()
-}
-
 fn flag(value: &ValueRef) -> Option<bool> {
     if let ValueRef::Boolean(flag) = value { Some(*flag) } else { Some(number(value)? != 0) }
 }
 
-fn read_kernel(map: Map) -> Result<KernelMetadata, Error> {
-    Ok(KernelMetadata {
-        name: map.required(".name", string)?,
-        symbol: map.required(".symbol", string)?,
-        args: map.list(".args").iter().map(|argument| read_argument(Map(argument))).collect::<Result<_, _>>()?,
-        kernarg_segment_size: map.required(".kernarg_segment_size", number)?,
-        kernarg_segment_align: map.required(".kernarg_segment_align", number)?,
-        group_segment_fixed_size: map.required(".group_segment_fixed_size", number)?,
-        private_segment_fixed_size: map.required(".private_segment_fixed_size", number)?,
-        wavefront_size: map.required(".wavefront_size", number)?,
-        max_flat_workgroup_size: map.required(".max_flat_workgroup_size", number)?,
-        reqd_workgroup_size: map.optional(".reqd_workgroup_size", numbers)?,
-        sgpr_count: map.required(".sgpr_count", number)?,
-        vgpr_count: map.required(".vgpr_count", number)?,
-        agpr_count: map.optional(".agpr_count", number)?,
-        sgpr_spill_count: map.optional(".sgpr_spill_count", number)?.unwrap_or(0),
-        vgpr_spill_count: map.optional(".vgpr_spill_count", number)?.unwrap_or(0),
-        uses_dynamic_stack: map.optional(".uses_dynamic_stack", flag)?.unwrap_or(false),
-        uniform_work_group_size: map.optional(".uniform_work_group_size", flag)?.unwrap_or(false),
-        workgroup_processor_mode: map.optional(".workgroup_processor_mode", flag)?,
-        max_num_workgroups: [
-            map.optional(".max_num_workgroups_x", number)?,
-            map.optional(".max_num_workgroups_y", number)?,
-            map.optional(".max_num_workgroups_z", number)?,
-        ],
-        language: map.optional(".language", string)?,
-        language_version: map.optional(".language_version", numbers)?,
-        workgroup_size_hint: map.optional(".workgroup_size_hint", numbers)?,
-        vec_type_hint: map.optional(".vec_type_hint", string)?,
-        device_enqueue_symbol: map.optional(".device_enqueue_symbol", string)?,
-    })
+/// How the note holds a value.
+struct Codec<T> {
+    read: fn(&ValueRef) -> Option<T>,
+    write: fn(&T) -> ValueRef<'_>,
 }
 
-fn read_argument(map: Map) -> Result<Argument, Error> {
-    Ok(Argument {
-        offset: map.required(".offset", number)?,
-        size: map.required(".size", number)?,
-        value_kind: map.required(".value_kind", |value| ValueKind::parse(text(value)?))?,
-        name: map.optional(".name", string)?,
-        type_name: map.optional(".type_name", string)?,
-        base_type: None,
-        address_space: map.optional(".address_space", |value| AddressSpace::parse(text(value)?))?,
-        actual_access: map.optional(".actual_access", |value| Access::parse(text(value)?))?,
-        pointee_align: map.optional(".pointee_align", number)?,
-        access: map.optional(".access", |value| Access::parse(text(value)?))?,
-        is_const: map.optional(".is_const", flag)?.unwrap_or(false),
-        is_restrict: map.optional(".is_restrict", flag)?.unwrap_or(false),
-        is_volatile: map.optional(".is_volatile", flag)?.unwrap_or(false),
-        is_pipe: map.optional(".is_pipe", flag)?.unwrap_or(false),
-    })
+const STRING: Codec<String> = Codec { read: string, write: |text| text.as_str().into() };
+const NUMBER: Codec<u32> = Codec { read: number, write: |&number| number.into() };
+const FLAG: Codec<bool> = Codec { read: flag, write: |&flag| ValueRef::Boolean(flag) };
+const BIT: Codec<bool> = Codec { read: flag, write: |&flag| u32::from(flag).into() };
+const VALUE_KIND: Codec<ValueKind> = Codec { read: |it| ValueKind::parse(text(it)?), write: |it| it.keyword().into() };
+const ACCESS: Codec<Access> = Codec { read: |it| Access::parse(text(it)?), write: |it| it.keyword().into() };
+const ADDRESS_SPACE: Codec<AddressSpace> =
+    Codec { read: |it| AddressSpace::parse(text(it)?), write: |it| it.keyword().into() };
+
+fn numbers<const N: usize>() -> Codec<[u32; N]> {
+    Codec {
+        read: |value| value.as_array()?.iter().map(number).collect::<Option<Vec<_>>>()?.try_into().ok(),
+        write: |numbers| ValueRef::Array(numbers.map(Into::into).into()),
+    }
 }

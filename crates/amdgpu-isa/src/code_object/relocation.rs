@@ -1,65 +1,34 @@
 //! The `R_AMDGPU_*` relocations.
 
-/// How a relocation computes its value. The numbers are ELF's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RelocationKind {
-    Abs32Lo = 1,
-    Abs32Hi = 2,
-    Abs64 = 3,
-    Rel32 = 4,
-    Rel64 = 5,
-    Abs32 = 6,
-    GotPcRel = 7,
-    GotPcRel32Lo = 8,
-    GotPcRel32Hi = 9,
-    Rel32Lo = 10,
-    Rel32Hi = 11,
-    /// The load address plus the addend.
-    Relative64 = 13,
-    /// The `simm16` of a branch.
-    Rel16 = 14,
+use crate::spelled::spelled;
+
+spelled! {
+    /// How a relocation computes its value. The numbers are ELF's.
+    /// The suffix follows the symbol in assembly.
+    RelocationKind by suffix {
+        Abs32Lo = 1: "@abs32@lo",
+        Abs32Hi = 2: "@abs32@hi",
+        Abs64 = 3: "",
+        Rel32 = 4: "",
+        Rel64 = 5: "@rel64",
+        Abs32 = 6: "",
+        GotPcRel = 7: "@gotpcrel",
+        GotPcRel32Lo = 8: "@gotpcrel32@lo",
+        GotPcRel32Hi = 9: "@gotpcrel32@hi",
+        Rel32Lo = 10: "@rel32@lo",
+        Rel32Hi = 11: "@rel32@hi",
+        /// The load address plus the addend.
+        Relative64 = 13: "",
+        /// The `simm16` of a branch.
+        Rel16 = 14: "",
+    }
 }
 
 use RelocationKind::*;
 
 impl RelocationKind {
-    const ALL: [Self; 13] = [
-        Abs32Lo,
-        Abs32Hi,
-        Abs64,
-        Rel32,
-        Rel64,
-        Abs32,
-        GotPcRel,
-        GotPcRel32Lo,
-        GotPcRel32Hi,
-        Rel32Lo,
-        Rel32Hi,
-        Relative64,
-        Rel16,
-    ];
-
     pub fn from_number(number: u32) -> Option<Self> {
         Self::ALL.into_iter().find(|&kind| kind as u32 == number)
-    }
-
-    /// What follows the symbol in assembly.
-    pub fn suffix(self) -> &'static str {
-        match self {
-            Abs32Lo => "@abs32@lo",
-            Abs32Hi => "@abs32@hi",
-            Rel64 => "@rel64",
-            GotPcRel => "@gotpcrel",
-            GotPcRel32Lo => "@gotpcrel32@lo",
-            GotPcRel32Hi => "@gotpcrel32@hi",
-            Rel32Lo => "@rel32@lo",
-            Rel32Hi => "@rel32@hi",
-            Abs64 | Rel32 | Abs32 | Relative64 | Rel16 => "",
-        }
-    }
-
-    pub(crate) fn from_suffix(suffix: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.suffix() == suffix)
     }
 
     /// The bytes that it writes.

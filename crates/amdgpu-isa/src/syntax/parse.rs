@@ -38,7 +38,7 @@ pub struct SymbolUse<'a> {
 }
 
 /// Reads one line in LLVM's syntax: a label, an instruction and a comment, each optional. Directives are not read.
-pub fn parse(gpu: Gpu, line: &str) -> std::result::Result<Line<'_>, ParseError> {
+pub fn parse(gpu: Gpu, line: &str) -> Result<Line<'_>> {
     let mut text = Lexer::new(&line[..find_unquoted(line, |rest| matches!(rest, [b';', ..] | [b'/', b'/', ..]))]);
     let mut after = text;
     let label = Some(after.word()).filter(|word| !word.is_empty() && after.eat(":"));
@@ -58,7 +58,7 @@ pub fn parse_in_file<'a>(
     gpu: Gpu,
     mut text: Lexer<'a>,
     constants: Constants<'a>,
-) -> std::result::Result<(Inst, Option<SymbolUse<'a>>), ParseError> {
+) -> Result<(Inst, Option<SymbolUse<'a>>)> {
     text.constants = Some(constants);
     Parser::read(gpu, text).map(|parser| (parser.inst, parser.symbol))
 }
@@ -341,7 +341,7 @@ impl<'a> Parser<'a> {
         while self.text.eat("@") {
             suffix = format!("{suffix}@{}", self.text.word());
         }
-        let kind = if suffix.is_empty() { Some(plain) } else { RelocationKind::from_suffix(&suffix) };
+        let kind = if suffix.is_empty() { Some(plain) } else { RelocationKind::parse(&suffix) };
         let kind = kind
             .filter(|kind| kind.size() == plain.size())
             .ok_or_else(|| start.error(format!("'{suffix}' cannot stand here")))?;

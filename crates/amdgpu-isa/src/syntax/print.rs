@@ -111,17 +111,12 @@ impl<'a> Listing<'a> {
 
     fn write_address(&self, first: usize, f: &mut Formatter) -> fmt::Result {
         let count = 1 + image::further_addresses(&self.inst).count();
-        for nth in 0..count {
-            f.write_str(if nth > 0 {
-                ", "
-            } else if count > 1 {
-                "["
-            } else {
-                ""
-            })?;
-            write_register(self.inst.operands[first + nth], self.inst.dwords(self.gpu, first + nth), f)?;
+        let (open, close) = if count > 1 { ("[", "]") } else { ("", "") };
+        for index in first..first + count {
+            f.write_str(if index == first { open } else { ", " })?;
+            write_register(self.inst.operands[index], self.inst.dwords(self.gpu, index), f)?;
         }
-        f.write_str(if count > 1 { "]" } else { "" })
+        f.write_str(close)
     }
 
     fn write_operand(&self, index: usize, f: &mut Formatter) -> fmt::Result {
@@ -144,8 +139,7 @@ impl<'a> Listing<'a> {
             Operand::Float(InlineFloat::InvTwoPi) if info.ty.bits() == 64 && info.dwords(self.gpu) > 1 => {
                 f.write_str(names::INV_TWO_PI_F64)?
             }
-
-            Operand::Float(float) => f.write_str(names::word(names::FLOATS, float as u32).unwrap_or_default())?,
+            Operand::Float(float) => f.write_str(float.text())?,
             Operand::Literal => self.write_literal(info, f)?,
             _ => write_register(operand, self.inst.dwords(self.gpu, index), f)?,
         }

@@ -23,7 +23,7 @@ pub fn write(gpu: Gpu, inst: &Inst, style: Style, value: u32, f: &mut Formatter)
             write_counts((0..3).map(|nth| (names::COUNTERS[nth], counts[nth], limits[nth])), f)
         }
         Style::Depctr if simm16 & !Depctr::NO_WAIT == 0 => {
-            write_counts(names::DEPCTRS.iter().map(|&(name, field)| (name, field.get(simm16), field.get(u16::MAX))), f)
+            write_counts(Depctr::ALL.iter().map(|field| (field.name(), field.get(simm16), field.get(u16::MAX))), f)
         }
         Style::DelayAlu if value != 0 && DelayAlu::decode(simm16).is_some() => {
             let parts = names::DELAY_PARTS.iter().filter(|&&(_, at, mask, _)| value >> at & mask != 0);
@@ -178,8 +178,8 @@ pub fn read(gpu: Gpu, inst: &Inst, style: Style, field: Field, text: &mut Lexer)
         Style::Dpp8 => read_lanes(text, 8..=8, 3),
         Style::Waitcnt if is_symbolic => read_waitcnt(gpu, text),
         Style::Depctr if is_symbolic => {
-            read_parts(text, Depctr::NO_WAIT.into(), &names::DEPCTRS.map(|part| part.0), |text, nth, all| {
-                let field = names::DEPCTRS[nth].1;
+            read_parts(text, Depctr::NO_WAIT.into(), &Depctr::ALL.map(Depctr::name), |text, nth, all| {
+                let field = Depctr::ALL[nth];
                 Ok(field.set(all as u16, text.up_to(field.get(u16::MAX).into())? as u8).into())
             })
         }

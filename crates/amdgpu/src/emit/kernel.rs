@@ -56,6 +56,7 @@ pub fn describe(
             "with its callees this needs {needed} vector registers, and its group size allows {limit}"
         )));
     }
+    let [max_num_workgroups_x, max_num_workgroups_y, max_num_workgroups_z] = subtarget.max_groups()?;
     let mut entry = KernelMetadata {
         symbol: format!("{name}.kd"),
         name,
@@ -75,7 +76,9 @@ pub fn describe(
         uses_dynamic_stack: totals.stack_is_unbounded,
         uniform_work_group_size: matches!(attributes.get("uniform-work-group-size"), Some("true" | "")),
         workgroup_processor_mode: gpu.has(Feature::Wave32).then_some(!gpu.cumode()),
-        max_num_workgroups: subtarget.max_groups()?,
+        max_num_workgroups_x,
+        max_num_workgroups_y,
+        max_num_workgroups_z,
         ..KernelMetadata::default()
     };
     opencl::describe(&subtarget, &mut entry);

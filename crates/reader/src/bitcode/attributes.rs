@@ -51,6 +51,7 @@ enum Group {
     Param(u32, Slot),
 }
 
+#[derive(Default)]
 pub struct List {
     pub function: AttributesId,
     pub result: Slot,
@@ -59,10 +60,6 @@ pub struct List {
 }
 
 impl List {
-    fn new() -> Self {
-        List { function: AttributesId::NONE, result: Slot::default(), params: Vec::new() }
-    }
-
     pub fn param(&self, index: usize) -> Slot {
         let found = self.params.binary_search_by_key(&(index as u32), |&(index, _)| index);
         found.map_or_else(|_| Slot::default(), |place| self.params[place].1)
@@ -77,7 +74,7 @@ impl List {
 
 /// The first list is the empty one.
 pub fn read(stream: &Stream, outline: &Outline, types: &TypeTable, build: &Builder) -> Result<Vec<List>> {
-    let (mut groups, mut lists) = (FxHashMap::default(), vec![List::new()]);
+    let (mut groups, mut lists) = (FxHashMap::default(), vec![List::default()]);
     for extent in outline.all(block::ATTRIBUTE_GROUPS) {
         stream.each(extent, |record| {
             let mut fields = Fields(&record.fields);
@@ -87,7 +84,7 @@ pub fn read(stream: &Stream, outline: &Outline, types: &TypeTable, build: &Build
     }
     for extent in outline.all(block::ATTRIBUTE_LISTS) {
         stream.each(extent, |record| {
-            let list = lists.push_mut(List::new());
+            let list = lists.push_mut(List::default());
             for id in &record.fields {
                 match groups.get(id) {
                     Some(&Group::Function(id)) if list.function == AttributesId::NONE => list.function = id,

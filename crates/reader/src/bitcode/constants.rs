@@ -242,9 +242,7 @@ impl Decoder<'_, '_> {
                 let ((op, flags), value) = (conversion(fields.next()?, 0)?, self.typed_part(fields)?);
                 return self.build.hoist(|build| build.convert(op, flags, value, ty));
             }
-            GEP_OLD | INBOUNDS_GEP | GEP_WITH_INDEX | GEP_WITH_RANGE | GEP => {
-                return self.address_expression(code, fields);
-            }
+            GEP_OLD | INBOUNDS_GEP | GEP_WITH_INDEX | GEP_WITH_RANGE | GEP => return self.gep(code, fields),
             SELECT => (Op::Select, plain, &[self.part(fields)?, self.part(fields)?, self.part(fields)?]),
             EXTRACT_ELEMENT => (Op::ExtractElement, plain, &[self.typed_part(fields)?, self.typed_part(fields)?]),
             INSERT_ELEMENT => {
@@ -271,7 +269,7 @@ impl Decoder<'_, '_> {
     }
 
     /// `getelementptr`, in the forms of successive releases.
-    fn address_expression(&mut self, code: u64, fields: &mut Fields) -> Result<Value> {
+    fn gep(&mut self, code: u64, fields: &mut Fields) -> Result<Value> {
         let pointee = self.tables.types.get(fields.next()?)?;
         let flags = address_flags(match code {
             GEP_OLD | INBOUNDS_GEP => u64::from(code == INBOUNDS_GEP),

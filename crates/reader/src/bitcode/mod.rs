@@ -132,10 +132,10 @@ impl<'r> Fields<'r> {
 /// Refuses what a later release may have added.
 #[cold]
 fn unknown<T>(what: &str, number: u64) -> Result<T> {
-    Err(Error::unsupported(Position::NONE, format_args!("the {what} with code {number}, which LLVM 24 lacks,")))
+    refuse(format_args!("the {what} with code {number}, which LLVM 24 lacks,"))
 }
 
-fn refuse<T>(what: &str) -> Result<T> {
+fn refuse<T>(what: impl std::fmt::Display) -> Result<T> {
     Err(Error::unsupported(Position::NONE, what))
 }
 
@@ -143,12 +143,12 @@ pub fn is_bitcode(source: &[u8]) -> bool {
     source.starts_with(MAGIC) || source.starts_with(WRAPPER_MAGIC)
 }
 
-fn unwrap(source: &[u8]) -> Result<Stream<'_>> {
+fn unwrap(source: &[u8]) -> Result<&[u8]> {
     let word = |index: usize| source.as_chunks().0.get(index).map_or(0, |&word| u32::from_le_bytes(word) as usize);
     let inner = if source.starts_with(MAGIC) { source } else { source.get(word(2)..word(2) + word(3)).unwrap_or(&[]) };
     match inner.len() * 8 / BITS_PER_POSITION {
         _ if !inner.starts_with(MAGIC) => damaged("its wrapper holds something else"),
-        length if length < Position::LIMIT as usize => Ok(Stream::new(inner)),
+        length if length < Position::LIMIT as usize => Ok(inner),
         _ => refuse("bitcode of 1 GiB or more"),
     }
 }
@@ -166,11 +166,9 @@ pub fn read<'a>(
     module: &mut Module,
     set_layout: impl FnOnce(&mut Module, Position) -> Result<()>,
 ) -> Result<BitcodeBodies<'a>> {
-    let stream = unwrap(source)?;
-    read_top_level(stream, module, set_layout).map_err(|error| match unwrap(source) {
-        Ok(stream) => blame(&stream, error).at(Position::NONE),
-        Err(error) => error,
-    })
+    let bytes = unwrap(source)?;
+    read_top_level(Stream::new(bytes), module, set_layout)
+        .map_err(|error| blame(&Stream::new(bytes), error).at(Position::NONE))
 }
 
 fn read_top_level<'a>(
@@ -189,23 +187,13 @@ fn read_top_level<'a>(
     for extent in outline.all(block::CONSTANTS) {
         constants.read(&stream, extent, &types, &mut workspace.scratch.record)?;
     }
-    let names = |id| {
-        let mut names = Vec::new();
-        let mut add = |extent| {
-            stream.each(extent, |record| {
-                names.push(stream::bytes(&record.fields));
-                Ok(())
-            })
-        };
-        outline.find(id).map_or(Ok(()), &mut add).map(|()| names)
-    };
     let (globals, order) = symbols::number_globals(&outline, &build)?;
     let tables = Tables {
         lists: attributes::read(&stream, &outline, &types, &build)?,
         metadata: metadata::Table::read(&stream, outline.find(block::METADATA))?,
         kinds: metadata::Kinds::read(&stream, &outline)?,
-        scopes: names(block::SCOPES)?,
-        bundle_tags: names(block::BUNDLE_TAGS)?,
+        scopes: outline.names(&stream, block::SCOPES)?,
+        bundle_tags: outline.names(&stream, block::BUNDLE_TAGS)?,
         stack_space: stack.unwrap_or(0),
         stream,
         types,

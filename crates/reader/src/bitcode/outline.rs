@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use planish_ir::{Error, Module, Position, Result};
+use planish_ir::{Module, Position, Result};
 
 use super::stream::{Entry, Extent, Record, Stream, bytes, damaged, string};
+use super::{refuse, unknown};
 
 /// The ids of blocks.
 pub mod block {
@@ -65,10 +66,6 @@ pub fn producer(stream: &Stream) -> String {
     name
 }
 
-fn too_new<T>(what: &str, number: u64) -> Result<T> {
-    Err(Error::unsupported(Position::NONE, format_args!("{what} {number} of the bitcode format")))
-}
-
 impl<'a> Outline<'a> {
     /// Also gives the module its triple, its layout string and its assembly.
     pub fn new(stream: &mut Stream<'a>, module: &mut Module) -> Result<Self> {
@@ -78,11 +75,9 @@ impl<'a> Outline<'a> {
         while !has_strings {
             let Entry::Block(extent) = file.next(&mut record)? else { return damaged("it ends too early") };
             match extent.id {
-                block::MODULE if content.replace(extent).is_some() => {
-                    return Err(Error::unsupported(Position::NONE, "a file of several modules"));
-                }
+                block::MODULE if content.replace(extent).is_some() => return refuse("a file of several modules"),
                 block::IDENTIFICATION => stream.each(extent, |record| match (record.code, record.get(0)) {
-                    (EPOCH, epoch @ 1..) => too_new("epoch", epoch),
+                    (EPOCH, epoch @ 1..) => refuse(format_args!("epoch {epoch} of the bitcode format")),
                     _ => Ok(()),
                 })?,
                 block::STRINGS => {
@@ -113,7 +108,7 @@ impl<'a> Outline<'a> {
             self.globals.push(GlobalRecord { kind, position: record.position(), fields });
         };
         match record.code {
-            1 if record.get(0) != 2 => return too_new("version", record.get(0)),
+            1 if record.get(0) != 2 => return refuse(format_args!("version {} of the bitcode format", record.get(0))),
             2 => module.triple = string(&record.fields),
             3 => module.data_layout = string(&record.fields),
             4 => {
@@ -128,7 +123,7 @@ impl<'a> Outline<'a> {
             18 => global(GlobalKind::IndirectFunction),
             // The version, names of collectors and of the source, hashes, offsets, and the assembly's features.
             1 | 6 | 11 | 13 | 16 | 17 | 19 | 20 => {}
-            code => return super::unknown("record of a module", code),
+            code => return unknown("record of a module", code),
         }
         Ok(())
     }
@@ -139,6 +134,16 @@ impl<'a> Outline<'a> {
 
     pub fn all(&self, id: u64) -> impl Iterator<Item = Extent> {
         self.others.iter().copied().filter(move |extent| extent.id == id)
+    }
+
+    /// The records of a block that is a list of names.
+    pub fn names(&self, stream: &Stream, id: u64) -> Result<Vec<Vec<u8>>> {
+        let (mut names, mut record) = (Vec::new(), Record::default());
+        let Some(mut block) = self.find(id).map(|extent| stream.open(extent)) else { return Ok(names) };
+        while block.next_record(&mut record)? {
+            names.push(bytes(&record.fields));
+        }
+        Ok(names)
     }
 
     /// A slice of the table of strings.

@@ -125,14 +125,12 @@ impl Builder<'_> {
             _ if !intrinsic.effects().intersects(Effects::READS | Effects::WRITES) => self.emit(node, args),
             _ => {
                 let last = args.last().and_then(|&last| self.func[last].bits()).unwrap_or(0);
+                let is_volatile = match intrinsic {
+                    Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => last != 0,
+                    _ => last & VOLATILE_BUFFER_ACCESS != 0 && intrinsic.name().contains("buffer."),
+                };
                 let mut access = Access::default().with_align(align);
-                access.set(
-                    Access::VOLATILE,
-                    match intrinsic {
-                        Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => last != 0,
-                        _ => last & VOLATILE_BUFFER_ACCESS != 0 && intrinsic.name().contains("buffer."),
-                    },
-                );
+                access.set(Access::VOLATILE, is_volatile);
                 self.emit(node.with_access(access), args)
             }
         }

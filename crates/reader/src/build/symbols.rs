@@ -60,6 +60,7 @@ pub fn finalize(module: &mut Module) -> Result<()> {
 fn fault_of(module: &Module, symbol: &Symbol) -> Option<&'static str> {
     let space = |id: SymbolId| module.symbols[id].address_space;
     let width = |space: u32| module.layout.bits(Type::pointer(space));
+    let is_misplaced = |(id, block): (SymbolId, Option<u32>)| block.is_some() && space(id) != 0;
     let may_be_declared = matches!(symbol.linkage, Linkage::External | Linkage::ExternWeak | Linkage::Appending);
     Some(match &symbol.kind {
         _ if symbol.linkage == Linkage::ExternWeak && symbol.is_defined() => "only a declaration can be 'extern_weak'",
@@ -69,9 +70,7 @@ fn fault_of(module: &Module, symbol: &Symbol) -> Option<&'static str> {
         SymbolKind::Variable(Variable { initializer: Initializer::Data { addresses, .. }, .. })
             if addresses
                 .iter()
-                .flat_map(|to| [Some((to.symbol, to.block)), to.relative_to])
-                .flatten()
-                .any(|(id, block)| block.is_some() && space(id) != 0) =>
+                .any(|to| is_misplaced((to.symbol, to.block)) || to.relative_to.is_some_and(is_misplaced)) =>
         {
             "the address of a block must be in address space 0"
         }

@@ -52,8 +52,9 @@ fn function_attribute(text: &mut Cursor, module: &Module, attributes: &mut Attri
     Ok(true)
 }
 
+/// The number after `align`.
 #[inline]
-fn alignment(text: &mut Cursor) -> Result<u64> {
+pub fn alignment(text: &mut Cursor) -> Result<u64> {
     let bracketed = text.eat(b'(');
     let (start, align) = (*text, text.number::<u64>()?);
     if !align.is_power_of_two() || align > 1 << 32 {
@@ -138,7 +139,7 @@ impl Parser<'_, '_> {
 
     #[inline]
     pub fn attributes_id(&self, Gathered { first_group, others }: Gathered) -> AttributesId {
-        let (sets, group) = (&self.build.module.attributes, first_group.unwrap_or(AttributesId::NONE));
+        let (sets, group) = (&self.build.module.attributes, first_group.unwrap_or_default());
         if others.is_empty() {
             return group;
         }
@@ -164,8 +165,8 @@ impl Parser<'_, '_> {
         self.text.advance(word.len());
         match word {
             b"" => check_param_string(self.build.module, &string_attribute(&mut self.text)?.0, start.position())?,
-            b"align" => attributes.align = attribute_align(self.alignment()?),
-            b"alignstack" => attributes.stack_align = attribute_align(self.alignment()?),
+            b"align" => attributes.align = attribute_align(alignment(&mut self.text)?),
+            b"alignstack" => attributes.stack_align = attribute_align(alignment(&mut self.text)?),
             b"range" => {
                 self.text.expect(b'(')?;
                 let ty = self.ty()?;
@@ -199,12 +200,6 @@ impl Parser<'_, '_> {
         let ty = self.nested(Self::ty)?;
         self.build.check_storable(ty, self.text.position())?;
         self.text.expect(b')').map(|()| ty)
-    }
-
-    /// The number after `align`.
-    #[inline]
-    pub fn alignment(&mut self) -> Result<u64> {
-        alignment(&mut self.text)
     }
 
     pub fn convention(&mut self) -> Result<Convention> {

@@ -54,12 +54,9 @@ impl<'a> Index<'a> {
         let mut index = Index::default();
         while !text.is_at_end() {
             match text.peek() {
-                b'!' => index.add_metadata(&mut text, module)?,
-                b'@' => index.add_variable(&mut text)?,
-                b'%' => index.add_type(&mut text)?,
-                b'$' => index.add_comdat(&mut text)?,
+                b'!' | b'@' | b'%' | b'$' => index.add_named_item(&mut text, module)?,
                 // A summary for the linker.
-                b'^' => skip_item(&mut text)?,
+                b'^' => _ = text.name().and_then(|_| skip_to_next_item(&mut text))?,
                 _ => index.add_keyword_item(&mut text, module)?,
             }
         }
@@ -138,10 +135,21 @@ impl<'a> Index<'a> {
         }
     }
 
-    fn add_variable(&mut self, text: &mut Cursor<'a>) -> Result<()> {
-        let (start, name) = (text.position(), text.name()?);
+    /// An item that starts with its name and `=`.
+    fn add_named_item(&mut self, text: &mut Cursor<'a>, module: &Module) -> Result<()> {
+        let (at, sigil, name) = (text.position(), text.peek(), text.name()?);
         text.expect(b'=')?;
-        self.add_symbol(name, Span { start, end: skip_to_next_item(text)? }, start)
+        match sigil {
+            b'!' => self.add_metadata(text, name, at, module),
+            b'@' => self.add_symbol(name, Span { start: at, end: skip_to_next_item(text)? }, at),
+            b'%' => {
+                text.expect_word("type")?;
+                let span = Span { start: text.position(), end: skip_to_next_item(text)? };
+                self.types.push(NamedType { span, ty: OnceLock::new() });
+                define(&mut self.type_names, name, self.types.len() as u32 - 1, at)
+            }
+            _ => define(&mut self.comdats, name, is_deduplicated(text)?, at),
+        }
     }
 
     fn add_symbol(&mut self, name: Name<'a>, span: Span, at: Position) -> Result<()> {
@@ -150,32 +158,7 @@ impl<'a> Index<'a> {
         define(&mut self.globals, name, Global::Symbol(id), at)
     }
 
-    fn add_type(&mut self, text: &mut Cursor<'a>) -> Result<()> {
-        let (at, name) = (text.position(), text.name()?);
-        text.expect(b'=')?;
-        text.expect_word("type")?;
-        let span = Span { start: text.position(), end: skip_to_next_item(text)? };
-        self.types.push(NamedType { span, ty: OnceLock::new() });
-        define(&mut self.type_names, name, self.types.len() as u32 - 1, at)
-    }
-
-    fn add_comdat(&mut self, text: &mut Cursor<'a>) -> Result<()> {
-        let (at, name) = (text.position(), text.name()?);
-        text.expect(b'=')?;
-        text.expect_word("comdat")?;
-        let deduplicate = match text.peek_word() {
-            b"any" => true,
-            b"nodeduplicate" => false,
-            b"exactmatch" | b"largest" | b"samesize" => return text.unsupported("in ELF, this kind of comdat"),
-            _ => return text.expected("a kind of comdat"),
-        };
-        text.word();
-        define(&mut self.comdats, name, deduplicate, at)
-    }
-
-    fn add_metadata(&mut self, text: &mut Cursor<'a>, module: &Module) -> Result<()> {
-        let (at, name) = (text.position(), text.name()?);
-        text.expect(b'=')?;
+    fn add_metadata(&mut self, text: &mut Cursor<'a>, name: Name<'a>, at: Position, module: &Module) -> Result<()> {
         text.eat_word("distinct");
         match name {
             Name::Number(number) => self.metadata.push((number, text.position())),
@@ -190,6 +173,18 @@ impl<'a> Index<'a> {
             }
         }
         super::metadata::skip_literal(text)
+    }
+}
+
+/// Reads `comdat` and its kind.
+fn is_deduplicated(text: &mut Cursor) -> Result<bool> {
+    text.expect_word("comdat")?;
+    let start = *text;
+    match text.word() {
+        b"any" => Ok(true),
+        b"nodeduplicate" => Ok(false),
+        b"exactmatch" | b"largest" | b"samesize" => start.unsupported("in ELF, this kind of comdat"),
+        _ => start.expected("a kind of comdat"),
     }
 }
 
@@ -227,11 +222,6 @@ fn skip_to_next_item(text: &mut Cursor) -> Result<Position> {
         skip_token(text)?;
     }
     Ok(text.position())
-}
-
-fn skip_item(text: &mut Cursor) -> Result<()> {
-    text.name()?;
-    skip_to_next_item(text).map(drop)
 }
 
 /// Steps over the rest of a `uselistorder`, which ends with a list in braces.

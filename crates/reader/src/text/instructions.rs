@@ -3,6 +3,7 @@
 use planish_ir::{Access, Flags, Node, Op, Ordering, Result, TailCall, Type, Value};
 use smallvec::SmallVec;
 
+use super::attributes::alignment;
 use super::{Context, Parser};
 use crate::build::attributes::scope;
 
@@ -177,7 +178,7 @@ impl Parser<'_, '_> {
         let (ty, mut count, mut align, mut space) = (self.ty()?, None, None, 0);
         while self.has_more() {
             if self.text.eat_word("align") {
-                align = Some(self.alignment()?);
+                align = Some(alignment(&mut self.text)?);
             } else if self.text.is_at_word("addrspace") {
                 space = self.address_space()?;
             } else if count.replace(self.typed_value()?).is_some() {
@@ -236,7 +237,7 @@ impl Parser<'_, '_> {
             if !self.text.eat_spelled("align ") {
                 self.text.expect_word("align")?;
             }
-            self.alignment()?
+            alignment(&mut self.text)?
         } else {
             self.build.default_align(inst)
         };

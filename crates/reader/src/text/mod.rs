@@ -132,8 +132,7 @@ impl<'a, 'm> Parser<'a, 'm> {
     #[inline]
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_NESTING {
-            let message = format!("this is nested more than {MAX_NESTING} deep, or is part of itself");
-            return Err(Error::new(self.text.position(), message));
+            return self.text.error(format!("this is nested more than {MAX_NESTING} deep, or is part of itself"));
         }
         self.depth += 1;
         let result = read(self);

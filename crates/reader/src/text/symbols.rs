@@ -10,7 +10,7 @@ use planish_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::attributes::Gathered;
+use super::attributes::{Gathered, alignment};
 use super::cursor::{Name, unescape};
 use super::index::Span;
 use super::{Context, Parser, debug};
@@ -119,7 +119,7 @@ impl<'a> Parser<'a, '_> {
     fn placement(&mut self, symbol: &mut Symbol, name: Name<'a>) -> Result<bool> {
         let start = self.text;
         match self.text.word() {
-            b"align" => symbol.align = Some(self.alignment()?),
+            b"align" => symbol.align = Some(alignment(&mut self.text)?),
             b"prefalign" => self.text.skip_parentheses()?,
             b"section" => symbol.section = Some(self.text.string()?),
             b"comdat" => {
@@ -167,13 +167,8 @@ impl<'a> Parser<'a, '_> {
                 self.build.check_storable(ty, start.position())?;
                 let is_directive = symbol.name.starts_with(b"llvm.");
                 let initializer = if is_external { Initializer::External } else { self.initializer(ty, is_directive)? };
-                SymbolKind::Variable(Variable {
-                    ty,
-                    is_constant: word == b"constant",
-                    externally_initialized,
-                    initializer,
-                    attributes: AttributesId::NONE,
-                })
+                let (is_constant, attributes) = (word == b"constant", AttributesId::NONE);
+                SymbolKind::Variable(Variable { ty, is_constant, externally_initialized, initializer, attributes })
             }
             word @ (b"alias" | b"ifunc") => {
                 self.ty()?;
