@@ -206,8 +206,6 @@ pub struct Message {
 
 impl Message {
     pub const INTERRUPT: Self = Self::new(1);
-    /// From gfx11.
-    pub const DEALLOC_VGPRS: Self = Self::new(3);
     /// For `s_sendmsg_rtn`.
     pub const RTN_GET_DOORBELL: Self = Self::new(128);
     pub const RTN_GET_REALTIME: Self = Self::new(131);

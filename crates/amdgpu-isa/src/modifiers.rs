@@ -310,12 +310,8 @@ impl Modifiers {
         if !self.is_sdwa() {
             return swapped;
         }
-        swapped.with_sext(swap(self.sext())).with_sdwa(
-            self.dst_sel(),
-            self.dst_unused(),
-            self.src_sel(1),
-            self.src_sel(0),
-        )
+        let (src0, src1) = (self.src_sel(0), self.src_sel(1));
+        swapped.with_sext(swap(self.sext())).with_sdwa(self.dst_sel(), self.dst_unused(), src1, src0)
     }
 }
 

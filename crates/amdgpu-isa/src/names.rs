@@ -147,7 +147,6 @@ pub fn unified_formats(gpu: Gpu) -> impl Iterator<Item = String> {
 impl Gpu {
     /// The widths of the components of a buffer format, highest first, and their kind: `2_10_10_10_UNORM`.
     pub fn buffer_format(self, code: u32) -> Option<String> {
-        let word = |words: &'static str, index: u32| words.split(' ').nth(index as usize);
         let name = match self.family() {
             Family::Gfx9 => format!("{}_{}", word(DATA_FORMATS, code & 15)?, word(NUMBER_FORMATS, code >> 4)?),
             _ => unified_formats(self).nth(code as usize)?,

@@ -151,10 +151,8 @@ fn check_modifiers(gpu: Gpu, inst: &Inst, layout: &Layout) -> Rule {
     require(!(inst.has_optional_result() && modifiers.glc()), "an atomic that returns a value needs a destination")?;
     if gpu.has(Feature::ScopeField) && modifiers.th() != 0 {
         let returns = inst.has_optional_result() && !inst.operands[0].is_none();
-        require(
-            names::temporal_hint(inst, u32::from(modifiers.th()) | u32::from(returns)).is_some(),
-            "the temporal hint does not suit the instruction and its scope",
-        )?;
+        let is_known = names::temporal_hint(inst, u32::from(modifiers.th()) | u32::from(returns)).is_some();
+        require(is_known, "the temporal hint does not suit the instruction and its scope")?;
     }
     match modifiers.extension() {
         Extension::Dpp16 => {
@@ -207,10 +205,8 @@ fn check_operand(gpu: Gpu, inst: &Inst, layout: &Layout, info: OperandInfo, oper
     if (is_short || inst.opcode == Opcode::V_CNDMASK_B16) && info.accepts.contains(Accepts::HALF) {
         let is_low = inst.modifiers.op_sel() & info.modifier_bit() == 0;
         require(is_low || operand.is_vector(), "only a VGPR has a high half here")?;
-        require(
-            !is_short || !matches!(operand, Operand::Vgpr(128..)),
-            "the 32-bit encoding reaches the halves of v0 to v127 only",
-        )?;
+        let is_in_reach = !is_short || !matches!(operand, Operand::Vgpr(128..));
+        require(is_in_reach, "the 32-bit encoding reaches the halves of v0 to v127 only")?;
     }
     match operand {
         Operand::Literal => {
@@ -284,10 +280,8 @@ fn check_vector(gpu: Gpu, inst: &Inst) -> Rule {
             scalars.push(scalar);
         }
     }
-    require(
-        scalars.len() as u32 <= gpu.constant_bus_limit(inst.opcode),
-        "too many scalar registers and literals for the constant bus",
-    )?;
+    let fits_bus = scalars.len() as u32 <= gpu.constant_bus_limit(inst.opcode);
+    require(fits_bus, "too many scalar registers and literals for the constant bus")?;
 
     if inst.opcode.format() == Format::Interp {
         return check_attribute(inst.modifiers);
@@ -358,21 +352,15 @@ fn check_others(gpu: Gpu, inst: &Inst) -> Rule {
     if inst.has_optional_result() {
         let result = inst.operands[0];
         let is_tied = matches!(format, Format::Smem | Format::Mubuf | Format::Image);
-        require(
-            !is_tied || result.is_none() || result == inst.operands[1],
-            "an atomic returns its value in its data's registers",
-        )?;
-        require(
-            !result.is_none() || !Modifiers(gpu.variant(inst.opcode).forced).glc(),
-            "this atomic always returns a value",
-        )?;
+        let is_in_place = !is_tied || result.is_none() || result == inst.operands[1];
+        require(is_in_place, "an atomic returns its value in its data's registers")?;
+        let always_returns = Modifiers(gpu.variant(inst.opcode).forced).glc();
+        require(!result.is_none() || !always_returns, "this atomic always returns a value")?;
     }
     match (format, inst.opcode) {
         (Format::Mubuf | Format::Mtbuf, _) => {
-            require(
-                has(Role::Vaddr) == (modifiers.offen() || modifiers.idxen()),
-                "an address goes with offen or idxen",
-            )?;
+            let takes_address = modifiers.offen() || modifiers.idxen();
+            require(has(Role::Vaddr) == takes_address, "an address goes with offen or idxen")?;
             let is_load = inst.opcode.is(Flags::LOAD) && !inst.opcode.is(Flags::ATOMIC);
             require(!is_load || has(Role::Vdst) != modifiers.lds(), "a load has either a destination or lds")
         }
@@ -389,10 +377,8 @@ fn check_others(gpu: Gpu, inst: &Inst) -> Rule {
             require(image::suits_dmask(gpu, inst), "the instruction cannot take this dmask")
         }
         (Format::Export, _) => {
-            require(
-                names::export_target(gpu, modifiers.target().into()).is_some(),
-                "this processor lacks the export target",
-            )?;
+            let has_target = names::export_target(gpu, modifiers.target().into()).is_some();
+            require(has_target, "this processor lacks the export target")?;
             let is_paired = inst.operands[..4].chunks(2).all(|pair| pair[0] == pair[1]);
             require(is_paired || !modifiers.compr(), "a compressed export names each register twice")
         }
@@ -407,13 +393,8 @@ fn check_others(gpu: Gpu, inst: &Inst) -> Rule {
             require(inst.operands[0] == Operand::NULL, "the register of a wait must be null")
         }
         (_, S_BARRIER_SIGNAL | S_BARRIER_SIGNAL_ISFIRST | S_BARRIER_INIT | S_BARRIER_JOIN | S_GET_BARRIER_STATE) => {
-            require(
-                matches!(
-                    inst.operand(Role::Src0),
-                    Operand::M0 | Operand::Int(_) | Operand::Float(_) | Operand::Literal
-                ),
-                "a barrier is named by a constant or by m0",
-            )
+            let barrier = inst.operand(Role::Src0);
+            require(barrier == Operand::M0 || barrier.is_constant(), "a barrier is named by a constant or by m0")
         }
         _ => Ok(()),
     }

@@ -7,7 +7,7 @@ use planish_ir::{self as ir, Error, Initializer, Linkage, Result, SymbolId, Symb
 
 use crate::section::{Group, SectionKey};
 use crate::symbol::{Binding, Place, Symbol};
-use crate::{Contents, Object, Relocation, RelocationKind, SectionKind, SymbolRef, SymbolType};
+use crate::{Object, SectionKind, SymbolRef, SymbolType};
 
 fn binding(linkage: Linkage) -> Binding {
     use Linkage::*;
@@ -83,8 +83,7 @@ impl<'a> Object<'a> {
             let group = Some(Group { name: name.to_vec().into(), deduplicate: true });
             let key = SectionKey::new([b".data.", name].concat(), group);
             let section = self.section(key, SectionKind::Data, self.position_of(target))?;
-            let relocations = &[Relocation::pointer(target)];
-            self.append_to(section, Contents::pointer(Some(symbol), relocations))?;
+            self.append_pointer(section, Some(symbol), target)?;
         }
         Ok(symbol)
     }
@@ -187,20 +186,6 @@ impl<'a> Object<'a> {
         alias.place = Some(Place { offset: place.offset.wrapping_add_signed(offset), size, ..place });
         (alias.ty, alias.alias_of) = (if is_indirect { SymbolType::Indirect } else { ty }, Some((target, offset)));
         Ok(())
-    }
-}
-
-impl Relocation {
-    /// The address of a symbol, at the start of some contents.
-    pub fn pointer(symbol: SymbolRef) -> Self {
-        Relocation { offset: 0, kind: RelocationKind::Absolute64, symbol, addend: 0 }
-    }
-}
-
-impl<'b> Contents<'_, 'b> {
-    /// A word that holds one address.
-    pub fn pointer(symbol: Option<SymbolRef>, relocations: &'b [Relocation; 1]) -> Self {
-        Contents { symbol, align: 8, zeros: 8, relocations, ..Contents::default() }
     }
 }
 

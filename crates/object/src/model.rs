@@ -170,6 +170,12 @@ impl<'a> Object<'a> {
         Ok(offset)
     }
 
+    /// Appends a word that holds the address of `target`.
+    pub fn append_pointer(&mut self, section: SectionRef, symbol: Option<SymbolRef>, target: SymbolRef) -> Result<u64> {
+        let relocations = &[Relocation { offset: 0, kind: RelocationKind::Absolute64, symbol: target, addend: 0 }];
+        self.append_to(section, Contents { symbol, align: 8, zeros: 8, relocations, ..Contents::default() })
+    }
+
     /// Gives what was last appended to the section this text in a listing, as `Spelling::Body` does.
     pub fn spell_last(&mut self, SectionRef(index): SectionRef, text: String) {
         self.sections[index].pieces.last_mut().expect("something was appended").text = Some(text);

@@ -133,8 +133,8 @@ impl Object<'_> {
             let group = field(16).and_then(|key| self.group_of(key.symbol));
             let position = self.module.symbols[function.symbol].position;
             let section = self.section(SectionKey::new(name.into_bytes(), group), kind, position)?;
-            let relocations = &[Relocation::pointer(self.symbol(function.symbol))];
-            self.append_to(section, Contents::pointer(None, relocations))?;
+            let target = self.symbol(function.symbol);
+            self.append_pointer(section, None, target)?;
         }
         Ok(())
     }

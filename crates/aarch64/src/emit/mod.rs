@@ -255,9 +255,10 @@ impl<'a> Writer<'a> {
         if let Some(&label) = self.type_pointers.get(&ty) {
             return Ok(label);
         }
-        let (label, relocations) = (self.object.label(), &[Relocation::pointer(self.object.symbol(ty))]);
+        let (label, target) = (self.object.label(), self.object.symbol(ty));
         self.type_pointers.insert(ty, label);
-        self.object.append(SectionKind::Relocated, Contents::pointer(Some(label), relocations)).map(|()| label)
+        let section = self.object.section_for(None, SectionKind::Relocated)?;
+        self.object.append_pointer(section, Some(label), target).map(|_| label)
     }
 
     /// Tells the linker which protections all of the code has. It turns on those that every object has.

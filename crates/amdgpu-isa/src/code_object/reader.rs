@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use object::elf::{self, FileHeader64, SectionHeader64};
+use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SectionIndex};
 
@@ -211,28 +211,25 @@ struct Reader<'a> {
     object: CodeObject,
 }
 
-fn has(section: &SectionHeader64<LE>, flag: elf::SectionFlags) -> bool {
-    section.sh_flags(LE).0 & flag.0 != 0
-}
-
 impl Reader<'_> {
     fn lay_out(&mut self, header: &Header) -> Result<(), Error> {
         let segments = header.program_headers(LE, self.file)?.iter();
         for segment in segments.filter(|segment| self.is_linked && segment.p_type(LE) == elf::PT_LOAD) {
             let data = segment.data(LE, self.file).map_err(|_| damaged("a segment lies outside the file"))?;
-            let [writable, executable] = [elf::PF_W, elf::PF_X].map(|flag| segment.p_flags(LE).0 & flag.0 != 0);
+            let [writable, executable] = [elf::PF_W, elf::PF_X].map(|flag| segment.p_flags(LE).contains(flag));
             self.object.place(segment.p_vaddr(LE), segment.p_memsz(LE), data, writable, executable)?;
         }
         for section in self.sections.iter() {
-            if !has(section, elf::SHF_ALLOC) {
+            let flags = section.sh_flags(LE);
+            if !flags.contains(elf::SHF_ALLOC) {
                 self.starts.push(None);
                 continue;
             }
-            let (size, executable) = (section.sh_size(LE), has(section, elf::SHF_EXECINSTR));
+            let (size, executable) = (section.sh_size(LE), flags.contains(elf::SHF_EXECINSTR));
             let start =
                 if self.is_linked { section.sh_addr(LE) } else { self.object.next_free(section.sh_addralign(LE)) };
             if !self.is_linked {
-                let (data, writable) = (section.data(LE, self.file)?, has(section, elf::SHF_WRITE));
+                let (data, writable) = (section.data(LE, self.file)?, flags.contains(elf::SHF_WRITE));
                 self.object.place(start, size, data, writable, executable)?;
             }
             if executable && size != 0 {
@@ -255,11 +252,8 @@ impl Reader<'_> {
         let count = self.read_symbols(if self.is_linked { elf::SHT_DYNSYM } else { elf::SHT_SYMTAB })?;
         for section in self.sections.iter() {
             let Some((relocations, _)) = section.rela(LE, self.file)? else { continue };
-            let start = if self.is_linked {
-                has(section, elf::SHF_ALLOC).then_some(0)
-            } else {
-                self.start(section.info_link(LE))
-            };
+            let is_loaded = section.sh_flags(LE).contains(elf::SHF_ALLOC);
+            let start = if self.is_linked { is_loaded.then_some(0) } else { self.start(section.info_link(LE)) };
             let Some(start) = start else { continue };
             for relocation in relocations.iter().filter(|relocation| relocation.r_type(LE, false).0 != 0) {
                 let number = relocation.r_type(LE, false).0;

@@ -64,13 +64,12 @@ pub fn parse_in_file<'a>(
 }
 
 /// The encoding that a mnemonic's suffix asks for: whether it is the short one, and whether it is DPP or SDWA.
-const SUFFIXES: [(&str, Option<bool>, Extension); 6] = [
+const SUFFIXES: [(&str, Option<bool>, Extension); 5] = [
     ("_e64_dpp", Some(false), Extension::Dpp16),
     ("_dpp", None, Extension::Dpp16),
     ("_sdwa", None, Extension::Sdwa),
     ("_e32", Some(true), Extension::None),
     ("_e64", Some(false), Extension::None),
-    ("", None, Extension::None),
 ];
 
 /// Operands that the text may leave out.
@@ -366,12 +365,10 @@ impl<'a> Parser<'a> {
             }
             None => {
                 let value = if between_bars { self.text.primary_integer() } else { self.text.integer() };
-                integer_constant(
-                    value.map_err(|error| {
-                        if error.column == start.column() { start.error("expected an operand") } else { error }
-                    })?,
-                    ty,
-                )
+                let explain = |error: ParseError| {
+                    if error.column == start.column() { start.error("expected an operand") } else { error }
+                };
+                integer_constant(value.map_err(explain)?, ty)
             }
         };
         if is_forced {
@@ -416,7 +413,7 @@ impl<'a> Parser<'a> {
         }
         self.inst.modifiers.0 |= Field::OP_SEL.bits(halves.into()) | gpu.variant(self.inst.opcode).forced;
         if self.inst.has_optional_result() {
-            self.settle_result()?;
+            self.move_glc_to_result()?;
         }
         Ok(())
     }
@@ -456,15 +453,14 @@ impl<'a> Parser<'a> {
     }
 
     /// The text says that an atomic returns a value with `glc`; an instruction says so with its first operand.
-    fn settle_result(&mut self) -> Result<()> {
+    fn move_glc_to_result(&mut self) -> Result<()> {
         let returns = self.inst.modifiers.glc();
         if returns && !items(self.gpu, &self.inst).contains(&Item::Operand(0)) {
             self.inst.operands[0] = self.inst.operands[1];
         }
         if returns == self.inst.operands[0].is_none() {
-            return Err(self
-                .text
-                .error("an atomic has a destination if and only if its cache policy asks for the old value"));
+            let rule = "an atomic has a destination if and only if its cache policy asks for the old value";
+            return Err(self.text.error(rule));
         }
         self.inst.modifiers = self.inst.modifiers.with_glc(false);
         Ok(())

@@ -290,21 +290,16 @@ impl Decoder<'_, '_> {
     fn block_address(&mut self, mut fields: Fields) -> Result<Value> {
         let (_, function, block) = (fields.next()?, fields.next()?, fields.next()?);
         let Some(&Global::Symbol(function, _)) = self.tables.globals.get(function as usize) else { return misfit() };
-        let node = Node::new(Op::BlockAddress, Type::pointer(0));
-        match &mut self.context {
-            Context::Body(current) if *current == function => {
-                let index = self.build.take_address(self.label(block)?);
-                Ok(self.build.func.intern(node.with_data(index), &[]))
-            }
-            Context::Body(_) => self.build.unsupported("the address of a block of another function"),
+        let (index, owner) = match &mut self.context {
+            Context::Body(current) if *current == function => (self.build.take_address(self.label(block)?), None),
+            Context::Body(_) => return self.build.unsupported("the address of a block of another function"),
             Context::TopLevel(definitions) => {
                 let taken = &mut definitions[function].taken;
                 let next = taken.len() as u32;
-                let (index, function) =
-                    (*taken.entry(block).or_insert(next), self.build.func.global(node.ty, function));
-                Ok(self.build.func.intern(node.with_data(index), &[function]))
+                (*taken.entry(block).or_insert(next), Some(function))
             }
-        }
+        };
+        Ok(self.build.block_address(index, owner))
     }
 
     fn inline_asm(&mut self, ty: Type, mut fields: Fields) -> Result<Value> {

@@ -299,12 +299,11 @@ impl Decoder<'_, '_> {
             let inst = self.build.emit(Node::new(op, ty), &[address, operand]);
             return self.set_access(inst, access, fields.or_zero());
         }
-        let (new, pair) =
-            (self.value(fields, ty)?, self.build.struct_type(&[ty, Type::I1], false, self.build.position)?);
-        let mut access =
-            self.synchronisation(volatility(fields)?, fields)?.with_failure_ordering(ordering(fields.next()?)?);
+        let new = self.value(fields, ty)?;
+        let inst = self.build.compare_exchange([address, operand, new])?;
+        let success = self.synchronisation(volatility(fields)?, fields)?;
+        let mut access = success.with_failure_ordering(ordering(fields.next()?)?);
         access.set(Access::WEAK, fields.next()? != 0);
-        let inst = self.build.emit(Node::new(Op::CmpXchg, pair), &[address, operand, new]);
         self.set_access(inst, access, fields.or_zero())
     }
 

@@ -1,6 +1,6 @@
 //! Constants, conversions, and the operations on vectors and aggregates that need lowering.
 
-use planish_ir::{Flags, Function, Node, Op, Result, Type, Value};
+use planish_ir::{Flags, Function, Node, Op, Result, SymbolId, Type, Value};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -33,6 +33,12 @@ impl Builder<'_> {
             _ => return self.func.intern(Node::new(Op::Zero, ty), &[]),
         };
         self.splat(ty, lane)
+    }
+
+    /// A block, by its index among those whose address is taken. Initial data names the function too.
+    pub fn block_address(&mut self, index: u32, function: Option<SymbolId>) -> Value {
+        let function = function.map(|function| self.func.global(Type::pointer(0), function));
+        self.func.intern(Node::new(Op::BlockAddress, Type::pointer(0)).with_data(index), function.as_slice())
     }
 
     /// `value` in every lane, if `shape` is a vector and `value` is not.

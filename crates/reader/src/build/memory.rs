@@ -132,6 +132,12 @@ impl Builder<'_> {
         self.emit(Node::new(op, from.with_element(element)), &[value])
     }
 
+    /// It takes the address, the expected value and the new one, and gives the old value and whether it matched.
+    pub fn compare_exchange(&mut self, args: [Value; 3]) -> Result<Value> {
+        let ty = self.struct_type(&[self.type_of(args[1]), Type::I1], false, self.position)?;
+        Ok(self.emit(Node::new(Op::CmpXchg, ty), &args))
+    }
+
     /// The alignment of an access that states none.
     pub fn default_align(&self, inst: Value) -> u64 {
         let node = &self.func[inst];

@@ -1,9 +1,7 @@
 //! Rules for the symbols of a module.
 
-use planish_ir::{
-    Error, Initializer, Linkage, Module, Param, Position, Result, Symbol, SymbolId, SymbolKind, Variable,
-};
-use planish_ir::{Type, Value, Visibility, rules};
+use planish_ir::{DataAddress, Error, Initializer, Linkage, Module, Param, Position, Result, Symbol, SymbolId};
+use planish_ir::{SymbolKind, Type, Value, Variable, Visibility, rules};
 
 use super::{Builder, Data};
 use crate::MAX_NESTING;
@@ -61,6 +59,8 @@ fn fault_of(module: &Module, symbol: &Symbol) -> Option<&'static str> {
     let space = |id: SymbolId| module.symbols[id].address_space;
     let width = |space: u32| module.layout.bits(Type::pointer(space));
     let is_misplaced = |(id, block): (SymbolId, Option<u32>)| block.is_some() && space(id) != 0;
+    let has_misplaced_block =
+        |to: &DataAddress| is_misplaced((to.symbol, to.block)) || to.relative_to.is_some_and(is_misplaced);
     let may_be_declared = matches!(symbol.linkage, Linkage::External | Linkage::ExternWeak | Linkage::Appending);
     Some(match &symbol.kind {
         _ if symbol.linkage == Linkage::ExternWeak && symbol.is_defined() => "only a declaration can be 'extern_weak'",
@@ -68,9 +68,7 @@ fn fault_of(module: &Module, symbol: &Symbol) -> Option<&'static str> {
             "a variable with this linkage needs an initial value"
         }
         SymbolKind::Variable(Variable { initializer: Initializer::Data { addresses, .. }, .. })
-            if addresses
-                .iter()
-                .any(|to| is_misplaced((to.symbol, to.block)) || to.relative_to.is_some_and(is_misplaced)) =>
+            if addresses.iter().any(has_misplaced_block) =>
         {
             "the address of a block must be in address space 0"
         }

@@ -231,21 +231,17 @@ impl<'a> Parser<'a, '_> {
         self.text.expect(b'(')?;
         let (start, function) = (self.text, self.symbol()?);
         self.text.expect(b',')?;
-        let node = Node::new(Op::BlockAddress, Type::pointer(0));
-        let value = match &mut self.context {
+        let (index, owner) = match &mut self.context {
             Context::Body(current) if *current == function => {
                 let label = self.label_name()?;
-                let index = self.build.take_address(label);
-                self.build.func.intern(node.with_data(index), &[])
+                (self.build.take_address(label), None)
             }
             Context::Body(_) => return start.unsupported("the address of a block of another function"),
             Context::TopLevel(definitions) => {
-                let index = definitions.take_address(function, self.text.position(), self.text.name_after(b'%')?);
-                let function = self.build.func.global(node.ty, function);
-                self.build.func.intern(node.with_data(index), &[function])
+                (definitions.take_address(function, self.text.position(), self.text.name_after(b'%')?), Some(function))
             }
         };
-        self.text.expect(b')').map(|()| value)
+        self.text.expect(b')').map(|()| self.build.block_address(index, owner))
     }
 
     pub fn initializer(&mut self, ty: Type, is_directive: bool) -> Result<Initializer> {

@@ -220,9 +220,7 @@ impl Parser<'_, '_> {
             }
             Op::CmpXchg => {
                 let args = [self.operand_before_comma()?, self.operand_before_comma()?, self.typed_value()?];
-                let ty =
-                    self.build.struct_type(&[self.build.type_of(args[1]), Type::I1], false, self.build.position)?;
-                self.build.emit(Node::new(op, ty), &args)
+                self.build.compare_exchange(args)?
             }
             Op::Fence => self.build.emit(Node::new(op, Type::VOID), &[]),
             _ => {
