@@ -99,9 +99,8 @@ fn summary(launch: &Launch, statistics: &Statistics, arrays: &mut [Array], buffe
     let (instructions, time) = (counted(instructions, "instruction"), time.unwrap_or_default());
     let mut text = format!("{kernel} on {processor}: {waves} of {wave_size} lanes ran {instructions}{time}\n");
     let heading = text.len();
-    for (array, Buffer { name, data, .. }) in
-        arrays.iter_mut().zip(buffers).filter(|(array, buffer)| array.data != buffer.data)
-    {
+    let changed = arrays.iter_mut().zip(buffers).filter(|(array, buffer)| array.data != buffer.data);
+    for (array, Buffer { name, data, .. }) in changed {
         let size = array.element_size();
         let changed = array.data.chunks(size).zip(data.chunks(size)).filter(|(old, new)| old != new).count();
         array.data = data;

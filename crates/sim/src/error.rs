@@ -93,9 +93,7 @@ impl fmt::Display for Fault {
         let Self { kernel, group: [x, y, z], wave, instruction, rule, name, fix, earlier, warnings } = self;
         write!(f, "{instruction}: {rule}")?;
         fix.iter().try_for_each(|fix| write!(f, "; {fix}"))?;
-        if let Some(earlier) = earlier {
-            write!(f, "\n  after {earlier}")?;
-        }
+        earlier.iter().try_for_each(|earlier| write!(f, "\n  after {earlier}"))?;
         write!(f, "\n  in kernel {kernel:?}, group ({x}, {y}, {z}), wave {wave}")?;
         name.iter().try_for_each(|name| write!(f, " [{name}]"))?;
         warnings.iter().try_for_each(|warning| write!(f, "\nbefore that, {warning}"))

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use planish_amdgpu_isa::Erratum;
-
 /// What breaking a rule does.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Level {
@@ -156,12 +154,6 @@ impl Violation {
 
     pub fn named(self, name: Rule) -> Self {
         Self { name: Some(name), ..self }
-    }
-}
-
-impl From<Erratum> for Violation {
-    fn from(erratum: Erratum) -> Self {
-        Self::new(erratum.to_string(), erratum.workaround())
     }
 }
 

@@ -144,8 +144,11 @@ impl Simd {
     }
 }
 
-/// Evaluates an expression as compiled for a [`Simd`].
+/// Evaluates an expression as compiled for a [`Simd`], or calls a closure with that unit as a constant.
 macro_rules! vectorised {
+    ($simd:expr, $($capture:ident)? |$unit:ident| $work:expr) => {
+        $simd.run(#[inline(always)] $($capture)? |$unit| $work)
+    };
     ($simd:expr, $work:expr) => {
         $simd.run(
             #[inline(always)]

@@ -52,22 +52,19 @@ impl Start {
     }
 
     fn give_system_sgprs(&mut self, dispatch: &Dispatch, [x, y, z]: [u32; 3]) {
-        let values = [whole(x), whole(y), whole(z), self.group_info(dispatch), whole(SCRATCH_WAVE_OFFSET)];
-        let enabled = values.into_iter().zip(dispatch.kernel.system_sgprs()).filter(|&(_, is_enabled)| is_enabled);
-        self.give(dispatch.kernel.descriptor.user_sgpr_count, enabled.map(|(value, _)| value));
-    }
-
-    fn group_info(&self, dispatch: &Dispatch) -> Partial {
         const ORDERED_APPEND_TERM: u32 = 0xfff << 6;
         const WAVE_IN_GROUP: u32 = 31 << 20;
         let (index, waves) = (self.wave.index, dispatch.waves_per_group());
         let info = u32::from(index == 0) << 31 | index << 20 | waves;
-        match dispatch.chip {
+        let group_info = match dispatch.chip {
             Chip::Cdna2 => (info, !(ORDERED_APPEND_TERM | WAVE_IN_GROUP)),
             Chip::Cdna3 | Chip::Cdna4 => whole(info),
             Chip::Rdna2 | Chip::Rdna3 | Chip::Rdna35 => (info, !ORDERED_APPEND_TERM),
             Chip::Rdna4 => (waves, !ORDERED_APPEND_TERM),
-        }
+        };
+        let values = [whole(x), whole(y), whole(z), group_info, whole(SCRATCH_WAVE_OFFSET)];
+        let enabled = values.into_iter().zip(dispatch.kernel.system_sgprs()).filter(|&(_, is_enabled)| is_enabled);
+        self.give(dispatch.kernel.descriptor.user_sgpr_count, enabled.map(|(value, _)| value));
     }
 
     fn give_trap_registers(&mut self, dispatch: &Dispatch, [x, y, z]: [u32; 3]) {

@@ -42,12 +42,6 @@ pub fn mark(clang: &OsStr, job: &Job) -> Result<(), String> {
         let command: PathBuf = std::env::current_exe().map_err(|error| format!("finding planish itself: {error}"))?;
         lines += &format!("# 1 {command:?}\n");
     }
-    match job.output().filter(|path| !files::is_standard_stream(path)) {
-        Some(path) => File::options()
-            .append(true)
-            .open(path)
-            .and_then(|mut file| file.write_all(lines.as_bytes()))
-            .map_err(about(path)),
-        None => files::print(lines),
-    }
+    let Some(path) = job.output().filter(|path| !files::is_standard_stream(path)) else { return files::print(lines) };
+    File::options().append(true).open(path).and_then(|mut file| file.write_all(lines.as_bytes())).map_err(about(path))
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
-use planish_amdgpu_isa::{Flags, Modifiers, Opcode, Operand, OperandType, Registers, Role, Unit};
+use planish_amdgpu_isa::{Flags, Modifiers, Opcode, OperandType, Registers, Role, Unit};
 
 use crate::chip::Chip;
 use crate::instruction::{DEALLOC_VGPRS, Shape, Site, Slot};
@@ -92,8 +92,7 @@ impl BitOrAssign for RegisterSet {
 /// Names its first register.
 impl fmt::Display for RegisterSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let word = self.0.iter().position(|&word| word != 0).unwrap_or(0);
-        match (64 * word) as u16 + self.0[word].trailing_zeros() as u16 {
+        match self.units().next().unwrap_or_default() {
             unit @ Registers::FIRST_AGPR.. => write!(f, "a{}", unit - Registers::FIRST_AGPR),
             unit @ Registers::FIRST_VGPR.. => write!(f, "v{}", unit - Registers::FIRST_VGPR),
             unit @ ..Registers::VCC => write!(f, "s{unit}"),
@@ -251,10 +250,6 @@ impl Facts {
         let mut reads = then.slots.iter().filter(is_read).filter(|slot| registers(slot).meets(&self.writes)).peekable();
         let in_other_half = |slot| half(then, slot).zip(written).is_some_and(|(read, written)| read != written);
         self.writes.meets(&then.reads) && (reads.peek().is_none() || !reads.all(in_other_half))
-    }
-
-    pub fn has_literal(&self) -> bool {
-        self.slots.iter().any(|slot| slot.operand == Operand::Literal)
     }
 
     /// Whether its mnemonic begins with any of these.

@@ -100,14 +100,15 @@ fn schedule(site: &Site) -> Option<Action> {
     const INTERRUPT: u16 = 1;
     const GROUP_BARRIER: u16 = u16::MAX;
     let immediate = site.modifiers.simm16();
-    let names_group_barrier = || matches!(site.slot(Role::Src0).and_then(|slot| site.scalar(slot, true)), Some(Scalar::Constant(id)) if id as u16 == GROUP_BARRIER);
+    let barrier = site.slot(Role::Src0).and_then(|slot| site.scalar(slot, true));
+    let names_group_barrier = matches!(barrier, Some(Scalar::Constant(id)) if id as u16 == GROUP_BARRIER);
     let flow = match site.name {
         "s_endpgm" => Flow::End,
         "s_sleep" | "s_sleep_var" => Flow::Yield,
         "s_barrier" => Flow::Barrier { signal: true, wait: true },
         "s_barrier_wait" if immediate == GROUP_BARRIER => Flow::Barrier { signal: false, wait: true },
-        "s_barrier_signal" if names_group_barrier() => Flow::Barrier { signal: true, wait: false },
-        "s_barrier_signal_isfirst" if names_group_barrier() => {
+        "s_barrier_signal" if names_group_barrier => Flow::Barrier { signal: true, wait: false },
+        "s_barrier_signal_isfirst" if names_group_barrier => {
             return Some(Box::new(|cx| {
                 cx.wave.set_scc(cx.group.arrived == 0);
                 Ok(Flow::Barrier { signal: true, wait: false })
@@ -135,25 +136,21 @@ fn merge(old: u32, new: u32, mask: u32) -> u32 {
 fn mode(site: &Site) -> Option<Action> {
     let immediate = u32::from(site.modifiers.simm16());
     let set_mode = |bits, mask| on_wave(move |wave| wave.mode.0 = merge(wave.mode.0, bits, mask));
+    // M0 has the index in its low byte, and from bit 12 the operands to which that applies.
+    let set_index = |index: Scalar, mask, mode: u32| {
+        on_wave(move |wave| {
+            wave.mode.0 |= mode;
+            wave.set_scalar(M0, merge(wave.scalar(M0), index.read(wave) as u32 & 0xff | immediate << 12, mask));
+        })
+    };
     let source = |role| site.scalar(site.slot(role)?, false);
     Some(match site.name {
         "s_round_mode" => set_mode(immediate, 0xf),
         "s_denorm_mode" => set_mode(immediate << 4, 0xf0),
         "s_set_gpr_idx_off" => set_mode(0, Mode::GPR_INDEX),
-        "s_set_gpr_idx_mode" => {
-            on_wave(move |wave| wave.set_scalar(M0, merge(wave.scalar(M0), immediate << 12, 0xf000)))
-        }
-        "s_set_gpr_idx_idx" => {
-            let index = source(Role::Src0)?;
-            on_wave(move |wave| wave.set_scalar(M0, merge(wave.scalar(M0), index.read(wave) as u32, 0xff)))
-        }
-        "s_set_gpr_idx_on" => {
-            let index = source(Role::Src0)?;
-            on_wave(move |wave| {
-                wave.mode.0 |= Mode::GPR_INDEX;
-                wave.set_scalar(M0, merge(wave.scalar(M0), index.read(wave) as u32 & 0xff | immediate << 12, 0xf0ff));
-            })
-        }
+        "s_set_gpr_idx_mode" => set_index(Scalar::Constant(0), 0xf000, 0),
+        "s_set_gpr_idx_idx" => set_index(source(Role::Src0)?, 0xff, 0),
+        "s_set_gpr_idx_on" => set_index(source(Role::Src0)?, 0xf0ff, Mode::GPR_INDEX),
         _ => return None,
     })
 }

@@ -7,7 +7,7 @@ use super::{Context, Global, Rerun};
 use crate::Rule;
 use crate::check::races::global::Accessor;
 use crate::check::{Counter, Facts, Race, Side};
-use crate::instruction::{Addresses, Kind, in_lane};
+use crate::instruction::{Addresses, Kind, Space, in_lane};
 use crate::memory::{LINE, Line, Patch, Window};
 use crate::number::low_bits;
 use crate::rules::Violation;
@@ -234,7 +234,7 @@ impl Context<'_, '_, '_> {
             into.copy_from_slice(&memory.regions[window.region].bytes()[offset..][..into.len()]);
             return Ok(());
         }
-        let piece = self.load_lane(&Addresses::scalar(address), 0, into)?;
+        let piece = self.load_lane(&Addresses::new(Space::Global, 0, [address; MAX_LANES]), 0, into)?;
         let races = self.core.global.races();
         self.note_loads(kind);
         // A load that races is that rule's business.

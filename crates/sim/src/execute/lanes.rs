@@ -181,6 +181,11 @@ pub fn action(site: &Site) -> Option<Action> {
         "v_permlane16_swap_b32" => swap_rows(site, 16)?,
         "v_permlane32_swap_b32" => swap_rows(site, 32)?,
         "v_permlane64_b32" if !site.gpu.is_wave64() => nothing(),
+        "v_permlane64_b32" => {
+            let (target, source, across) =
+                (site.vector(Role::Vdst)?, site.vector(Role::Src0)?, pattern(|lane| lane ^ 32));
+            on_lanes!(|wave| wave.set_vector(target, wave.exec(), &gather(wave, source, &across, u64::MAX)))
+        }
         name if name.starts_with("v_permlane") => permute_rows(site)?,
         "ds_swizzle_b32" | "ds_permute_b32" | "ds_bpermute_b32" | "ds_bpermute_fi_b32" => permute_through_lds(site)?,
         _ => return None,
@@ -205,11 +210,8 @@ fn swap_rows(site: &Site, width: usize) -> Option<Action> {
 fn permute_rows(site: &Site) -> Option<Action> {
     let (target, source) = (site.vector(Role::Vdst)?, site.vector(Role::Src0)?);
     let other_row = if site.name.starts_with("v_permlanex") { 16 } else { 0 };
-    let mut op_sel = site.modifiers.op_sel();
-    let selects = if site.name == "v_permlane64_b32" {
-        op_sel = 1;
-        Selects::OtherHalf
-    } else if let Some(register) = site.vector(Role::Src1) {
+    let op_sel = site.modifiers.op_sel();
+    let selects = if let Some(register) = site.vector(Role::Src1) {
         Selects::Vector(register)
     } else {
         Selects::Nibbles([site.scalar(site.slot(Role::Src1)?, false)?, site.scalar(site.slot(Role::Src2)?, false)?])
@@ -217,7 +219,6 @@ fn permute_rows(site: &Site) -> Option<Action> {
     let (fetch_inactive, bound_ctrl) = (op_sel & 1 != 0, op_sel & 2 != 0);
     Some(on_lanes!(|wave| {
         let pattern = match selects {
-            Selects::OtherHalf => pattern(|lane| lane ^ 32),
             Selects::Vector(register) => {
                 let selects = wave.vector(register);
                 pattern(|lane| (lane & !15 ^ other_row) + selects[lane] as usize % 16)
@@ -237,7 +238,6 @@ fn permute_rows(site: &Site) -> Option<Action> {
 /// What tells each lane of a `v_permlane` which lane to read.
 #[derive(Clone, Copy)]
 enum Selects {
-    OtherHalf,
     Vector(u16),
     Nibbles([Scalar; 2]),
 }

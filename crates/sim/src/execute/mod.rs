@@ -67,7 +67,7 @@ pub struct Core<'r, 'm> {
     pub sinks: Vec<Sink>,
     /// Races in LDS, and stale scalar loads.
     pub findings: Findings,
-    /// Why the last instruction gave the run up.
+    /// Why the run was given up. The error that ends it then means nothing.
     pub rerun: Option<Rerun>,
     pub injector: Option<&'r Injector>,
     pub host: Option<Host>,

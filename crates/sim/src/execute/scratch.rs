@@ -6,7 +6,7 @@ use super::global::OUTSIDE;
 use crate::Rule;
 use crate::check::DataTaint;
 use crate::instruction::{Addresses, in_lane};
-use crate::memory::{Junk, out_of_bounds};
+use crate::memory::out_of_bounds;
 use crate::number::low_bits;
 use crate::rules::Violation;
 use crate::wave::{Lanes, lanes_of};
@@ -23,11 +23,6 @@ struct Row {
 pub struct Scratch(Vec<Row>);
 
 impl Scratch {
-    fn grow(&mut self, end: usize, junk: &mut Junk) {
-        let rows = self.0.len().max(end.div_ceil(4));
-        self.0.resize_with(rows, || Row { values: junk.words(), tainted: [u64::MAX; 4] });
-    }
-
     /// Sets a lane's bit in `tainted` for each dword of `into` that was not all written.
     pub fn read(&self, lane: usize, start: usize, into: &mut [u8], tainted: &mut DataTaint) {
         for (index, (byte, at)) in into.iter_mut().zip(start..).enumerate() {
@@ -60,7 +55,8 @@ impl Context<'_, '_, '_> {
             let violation = || in_lane(lane, out_of_bounds(size, start as i64, "scratch", length));
             return self.core.report(rule, violation).map(|()| None);
         }
-        self.scratch.grow(start + size, &mut self.core.junk);
+        let rows = self.scratch.0.len().max((start + size).div_ceil(4));
+        self.scratch.0.resize_with(rows, || Row { values: self.core.junk.words(), tainted: [u64::MAX; 4] });
         Ok(Some(start))
     }
 

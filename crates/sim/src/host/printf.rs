@@ -79,11 +79,8 @@ fn conversion(format: &mut &str, message: &mut Message) -> String {
         }
         style @ ('f' | 'e' | 'g' | 'a') => {
             let value = f64::from_bits(message.word());
-            (
-                sign(value.is_sign_negative()),
-                real(value.abs(), style, precision, flags.contains('#')),
-                value.is_finite(),
-            )
+            let body = real(value.abs(), style, precision, flags.contains('#'));
+            (sign(value.is_sign_negative()), body, value.is_finite())
         }
         'p' => ("0x", format!("{:x}", message.word()), false),
         'c' => ("", char::from(message.word() as u8).into(), false),

@@ -166,7 +166,7 @@ impl Inspection<'_> {
             let Some((inst, index)) = node.inst.as_ref().zip(graph.node_at(node.range.start)) else { continue };
             for erratum in graph.functions[function].gpu.errata_in(inst, vgprs) {
                 let severity = if erratum.standing() == Standing::Wrong { Severity::Error } else { Severity::Warning };
-                self.report(index, erratum.into(), severity);
+                self.report(index, Violation::new(erratum.to_string(), erratum.workaround()), severity);
             }
         }
     }

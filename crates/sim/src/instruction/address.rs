@@ -70,7 +70,7 @@ impl Kind {
 #[derive(Clone)]
 pub struct Addresses {
     pub space: Space,
-    /// The lanes that take part.
+    /// The lanes that take part. A scalar load has none.
     pub lanes: u64,
     /// Those of them that keep all their bytes in the range check of a buffer, and those that keep only the first.
     pub whole: u64,
@@ -88,11 +88,6 @@ impl Addresses {
     #[inline(always)]
     pub const fn new(space: Space, lanes: u64, at: [u64; MAX_LANES]) -> Self {
         Self { space, lanes, whole: lanes, partial: 0, lost: [0; 2], base: 0, at }
-    }
-
-    /// That of a scalar load, which has no lanes.
-    pub fn scalar(address: u64) -> Self {
-        Self::new(Space::Global, 0, [address; MAX_LANES])
     }
 
     /// A lane that loses any of its bytes loses them all.

@@ -46,7 +46,7 @@ fn read_launch(file: File) -> Result<(Launch, Vec<String>), String> {
     let (groups, group_size) = (extents(&file.groups, "groups")?, extents(&file.group_size, "group_size")?);
     let mut launch = Launch::new(kernel, groups, group_size, Vec::new());
     if let Some(bytes) = &file.dynamic_lds {
-        launch.dynamic_lds = small_number(bytes).ok_or("\"dynamic_lds\" must be a number of bytes")?;
+        launch.dynamic_lds = whole_number(bytes).ok_or("\"dynamic_lds\" must be a number of bytes")?;
     }
     let mut files = Vec::new();
     launch.arguments = arguments(&file.args, "args", &mut files)?;
@@ -54,18 +54,18 @@ fn read_launch(file: File) -> Result<(Launch, Vec<String>), String> {
 }
 
 /// A script that divides writes `64.0`. From 2^53 on, such a number may have been rounded.
-fn whole_number(value: &Value) -> Option<i128> {
+fn whole_number<T: TryFrom<i128>>(value: &Value) -> Option<T> {
     let is_exact = |number: &f64| number.fract() == 0.0 && number.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
-    value.as_number()?.as_i128().or_else(|| value.as_f64().filter(is_exact).map(|number| number as i128))
+    let number = value.as_number()?.as_i128().or_else(|| value.as_f64().filter(is_exact).map(|number| number as i128));
+    number?.try_into().ok()
 }
 
-fn small_number(value: &Value) -> Option<u32> {
-    whole_number(value)?.try_into().ok()
+fn numbers<T: TryFrom<i128>>(list: &Value) -> Option<Vec<T>> {
+    list.as_array()?.iter().map(whole_number).collect()
 }
 
 fn extents(value: &Value, key: &str) -> Result<[u32; 3], String> {
-    let numbers = || value.as_array()?.iter().map(small_number).collect::<Option<Vec<_>>>();
-    let extents = numbers().and_then(|numbers| numbers.try_into().ok());
+    let extents = numbers::<u32>(value).and_then(|numbers| numbers.try_into().ok());
     extents.ok_or_else(|| format!("{key:?} must be a list of three whole numbers, such as [64, 1, 1]"))
 }
 
@@ -82,9 +82,9 @@ fn argument(entry: &Value, files: &mut Vec<String>) -> Result<Argument, String> 
     match kind.as_str() {
         "buffer" => buffer(value.as_str().ok_or_else(misfit)?, files),
         "struct" => arguments(value, kind, files).map(Argument::Struct),
-        "bytes" => {
-            bytes(value).map(Argument::Bytes).ok_or_else(|| "\"bytes\" must be a list of numbers from 0 to 255".into())
-        }
+        "bytes" => numbers(value)
+            .map(Argument::Bytes)
+            .ok_or_else(|| "\"bytes\" must be a list of numbers from 0 to 255".into()),
         "null" if *value == true => Ok(Argument::Null),
         "null" => Err("a null pointer is written {\"null\": true}".into()),
         _ => {
@@ -97,10 +97,6 @@ fn argument(entry: &Value, files: &mut Vec<String>) -> Result<Argument, String> 
             Ok(Argument::Typed(ty, bits.ok_or_else(misfit)?))
         }
     }
-}
-
-fn bytes(list: &Value) -> Option<Vec<u8>> {
-    list.as_array()?.iter().map(|byte| whole_number(byte)?.try_into().ok()).collect()
 }
 
 fn buffer(name: &str, files: &mut Vec<String>) -> Result<Argument, String> {

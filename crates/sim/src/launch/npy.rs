@@ -33,10 +33,8 @@ impl Array {
         // NumPy saves a transposed array so without being asked, and a kernel would see it turned back.
         let is_by_columns = value_of(&text, "fortran_order").is_some_and(|value| value.starts_with("True"));
         if is_by_columns && shape.iter().filter(|&&extent| extent > 1).count() > 1 {
-            return Err(
-                "the array is in Fortran order; save `np.ascontiguousarray(a)`, or `a.T` to keep its columns together"
-                    .into(),
-            );
+            let fix = "save `np.ascontiguousarray(a)`, or `a.T` to keep its columns together";
+            return Err(format!("the array is in Fortran order; {fix}"));
         }
         let header = file.drain(..start + length).collect();
         if file.len() != size {

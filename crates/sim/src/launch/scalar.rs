@@ -45,11 +45,9 @@ impl Scalar {
             "bfloat" => Some(Self::BFloat),
             "float" => Some(Self::Float),
             "double" => Some(Self::Double),
-            _ => {
-                (width(name).map(Self::Signed)).or_else(|| width(name.strip_prefix('u')?).map(Self::Unsigned)).or_else(
-                    || name.strip_prefix('i')?.parse().ok().filter(|bits| (1..=64).contains(bits)).map(Self::Signless),
-                )
-            }
+            _ if let Some(name) = name.strip_prefix('u') => width(name).map(Self::Unsigned),
+            _ if let Some(bits) = width(name) => Some(Self::Signed(bits)),
+            _ => name.strip_prefix('i')?.parse().ok().filter(|bits| (1..=64).contains(bits)).map(Self::Signless),
         }
     }
 

@@ -10,16 +10,7 @@ use super::{Mapping, Memory, Region};
 /// Lists that memory. It is asked at most once in a launch.
 pub type Others<'a> = &'a (dyn Fn() -> Vec<Mapping<'a>> + Sync);
 
-/// The place of the mapping that holds `address`, or ends at it.
-fn holder(sorted: &[Option<Mapping>], starts: &[(u64, u64)], address: u64) -> Option<usize> {
-    let candidates = &starts[..starts.partition_point(|&(start, _)| start <= address)];
-    let mut near = candidates.iter().enumerate().rev().take_while(|&(_, &(_, reach))| reach >= address);
-    let holds = |mapping: &Mapping| mapping.bytes.end() as u64 >= address;
-    near.find(|&(index, _)| sorted[index].as_ref().is_some_and(holds)).map(|(index, _)| index)
-}
-
 /// The mappings that have not been let in.
-#[derive(Default)]
 pub struct Outside<'a> {
     sorted: Vec<Option<Mapping<'a>>>,
     /// The start of each, and the highest end among it and those before.
@@ -36,13 +27,20 @@ impl<'a> Outside<'a> {
         Self { starts: all.iter().scan(0, reach).collect(), sorted: all.into_iter().map(Some).collect() }
     }
 
+    /// The place of the mapping that holds `address`, or ends at it.
+    fn holder(&self, address: u64) -> Option<usize> {
+        let candidates = 0..self.starts.partition_point(|&(start, _)| start <= address);
+        let mut near = candidates.rev().take_while(|&index| self.starts[index].1 >= address);
+        near.find(|&index| self.sorted[index].as_ref().is_some_and(|mapping| mapping.bytes.end() as u64 >= address))
+    }
+
     fn take(&mut self, address: u64) -> Option<Mapping<'a>> {
-        holder(&self.sorted, &self.starts, address).and_then(|index| self.sorted[index].take())
+        self.holder(address).and_then(|index| self.sorted[index].take())
     }
 
     /// The one that has a byte at this address.
     fn at(&self, address: u64) -> Option<&Mapping<'a>> {
-        let mapping = self.sorted[holder(&self.sorted, &self.starts, address)?].as_ref();
+        let mapping = self.sorted[self.holder(address)?].as_ref();
         mapping.filter(|mapping| address < mapping.bytes.end() as u64)
     }
 }
@@ -80,9 +78,8 @@ impl<'a> Memory<'a> {
 
     fn add_remainder(&mut self, mapping: &Mapping) {
         let (mut start, end) = (mapping.bytes.start, mapping.bytes.end());
-        let mut taken: Vec<_> =
-            self.regions.iter().map(|region| region.bytes).filter(|bytes| bytes.size != 0).collect();
-        taken.retain(|bytes| bytes.start < end && bytes.end() > start);
+        let mut taken: Vec<_> = self.regions.iter().map(|region| region.bytes).collect();
+        taken.retain(|bytes| bytes.size != 0 && bytes.start < end && bytes.end() > start);
         taken.sort_by_key(|bytes| bytes.start);
         for next in taken.into_iter().chain([HostBytes { start: end, size: 0 }]) {
             if start < next.start {

@@ -29,10 +29,6 @@ impl Tensor {
         }
         (0..self.element_size.into()).contains(&rest).then_some(indices)
     }
-
-    fn has(&self, indices: &[i64]) -> bool {
-        indices.iter().zip(&self.axes).all(|(&index, &(extent, _))| (index as u64) < extent)
-    }
 }
 
 fn listed<T: ToString>(items: impl Iterator<Item = T>) -> String {
@@ -47,7 +43,10 @@ impl Label {
         let comma = if tensor.axes.len() == 1 { "," } else { "" };
         let shape = listed(tensor.axes.iter().map(|axis| axis.0)) + comma;
         Some(match tensor.indices(offset).filter(|indices| !indices.is_empty()) {
-            Some(indices) => (format!("{name}[{}] of shape ({shape})", listed(indices.iter())), tensor.has(&indices)),
+            Some(indices) => {
+                let is_inside = indices.iter().zip(&tensor.axes).all(|(&index, &(extent, _))| (index as u64) < extent);
+                (format!("{name}[{}] of shape ({shape})", listed(indices.iter())), is_inside)
+            }
             None => {
                 let elements = offset.checked_div_euclid(tensor.element_size as i64)?;
                 (format!("element {elements} from the start of {name}, of shape ({shape})"), elements == 0)

@@ -246,9 +246,8 @@ impl<'r, 'm> Runner<'r, 'm> {
         let waiting = tasks.iter().find(|task| task.is_at_barrier).unwrap_or(&tasks[index]);
         if let Some(absent) = absent.filter(|_| shared.arrived != 0) {
             let violation = || format!("wave {absent} has ended without reaching this barrier").into();
-            self.core
-                .report(Rule::SkippedBarrier, violation)
-                .map_err(|violation| self.fault(*id, waiting, violation))?;
+            let outcome = self.core.report(Rule::SkippedBarrier, violation);
+            outcome.map_err(|violation| self.fault(*id, waiting, violation))?;
         }
         (shared.arrived, *passed_barriers) = (0, *passed_barriers + 1);
         shared.across_barrier.release();

@@ -71,7 +71,9 @@ impl Work<'_, '_> {
             let mut group = runner.start(number);
             while !group.has_ended() {
                 runner.round(&mut group, &mut ()).ok()?;
-                (is_wanted() && runner.core.global.size() < MAX_LOG_BYTES).then_some(())?;
+                if !is_wanted() || runner.core.global.size() >= MAX_LOG_BYTES {
+                    return None;
+                }
                 runner.core.transfer.take_if(|_| group.traces.iter().map(Vec::len).sum::<usize>() > MAX_TRACE_WORDS);
                 after_round();
             }

@@ -10,7 +10,7 @@ mod replay;
 pub use self::profile::{Counts, Timing};
 use self::replay::Replay;
 use crate::check::Counter;
-use crate::chip::Chip;
+
 use crate::cost::{Cost, Effect, Pipe, Trace, Transfer, figures};
 use crate::dispatch::Dispatch;
 use crate::memory::nearest_address;
@@ -76,8 +76,7 @@ impl Profile {
 pub struct Model<'p> {
     program: &'p Program,
     counts: Profile,
-    chip: Chip,
-    entry: u64,
+    dispatch: &'p Dispatch<'p>,
     simds: Vec<Simd<'p>>,
     waves_per_simd: usize,
     /// Whether a wave that frees its VGPRs makes room for another.
@@ -92,7 +91,7 @@ pub struct Model<'p> {
 }
 
 impl<'p> Model<'p> {
-    pub fn new(dispatch: &Dispatch<'p>) -> Self {
+    pub fn new(dispatch: &'p Dispatch) -> Self {
         let program = dispatch.program;
         let (gpu, descriptor) = (dispatch.kernel.gpu, &dispatch.kernel.descriptor);
         let by_vgprs = gpu.waves_by_vgprs(dispatch.kernel.layout().spare().into());
@@ -104,8 +103,7 @@ impl<'p> Model<'p> {
         Self {
             program,
             counts: Profile { program_start: program.start, list: Vec::new() },
-            chip: dispatch.chip,
-            entry: dispatch.entry(),
+            dispatch,
             simds: (0..gpu.simds()).map(|_| Simd { next: (NEVER, 0), ..Simd::default() }).collect(),
             waves_per_simd: waves_per_simd as usize,
             is_short_of_registers: by_vgprs < gpu.max_waves(),
@@ -135,16 +133,16 @@ impl<'p> Model<'p> {
                 _ => self.run_until_a_wave_ends(),
             }
         };
-        let trace_words = traces.iter().map(Vec::len).sum();
+        let (entry, trace_words) = (self.dispatch.entry(), traces.iter().map(Vec::len).sum());
         self.groups[group] = Group { live: traces.len() as u32, trace_words, ..Group::default() };
         for trace in traces {
-            let wave = Box::new(Replay::new(self.chip, self.program.known(self.entry), trace, group, self.now));
+            let wave = Box::new(Replay::new(self.dispatch.chip, self.program.known(entry), trace, group, self.now));
             // Neighbours share their ports, so they are filled last.
             let order = [0, 2, 1, 3].into_iter().filter(|&index| index < self.simds.len());
             let index = order.min_by_key(|&index| self.simds[index].slots.len()).unwrap_or(0);
             let simd = &mut self.simds[index];
             let mut slot = Slot { ready: 0, pipe: Pipe::None, rank: 3, wave };
-            slot.prepare(self.entry, self.program, &mut self.counts);
+            slot.prepare(entry, self.program, &mut self.counts);
             simd.slots.push(slot);
             simd.choose();
         }
@@ -189,13 +187,13 @@ impl<'p> Model<'p> {
                 pc = nearest_address(pc, wave.trace.next().unwrap_or(0));
                 issue = if pc == step.next { issue } else { figures::TAKEN_BRANCH };
             }
-            Effect::ScalarLoad => wave.count(Counter::Scalar, start + figures::SCALAR_LOAD),
+            Effect::ScalarLoad => wave.counter(Counter::Scalar).push(start + figures::SCALAR_LOAD),
             Effect::Access { counter, is_flat } => {
                 let transfer = Transfer::from_words([(); 2].map(|()| wave.trace.next().unwrap_or(0)));
-                let ports = &mut self.ports[index / figures::simds_per_port(self.chip)];
+                let ports = &mut self.ports[index / figures::simds_per_port(self.dispatch.chip)];
                 let done = serve(ports, transfer, cost.pipe, is_flat, start);
                 for counter in counter.into_iter().chain(is_flat.then_some(Counter::Lds)) {
-                    wave.count(counter, done);
+                    wave.counter(counter).push(done);
                 }
                 counts.lds_cycles += u64::from(transfer.lds);
                 counts.bank_conflicts += u64::from(transfer.lds - transfer.least_lds);
@@ -244,7 +242,7 @@ impl<'p> Model<'p> {
         for simd in &mut self.simds {
             let waiting = simd.slots.iter_mut().filter(|slot| slot.ready == NEVER && slot.wave.group == number);
             for slot in waiting.filter(|slot| slot.wave.barriers <= group.barriers) {
-                let released = slot.wave.free.max(self.now + u64::from(figures::issue_interval(self.chip)));
+                let released = slot.wave.free.max(self.now + u64::from(figures::issue_interval(self.dispatch.chip)));
                 self.counts.of(slot.wave.step).barrier_stalls += released - slot.wave.free;
                 slot.wave.free = released;
                 slot.prepare(slot.wave.step.next, self.program, &mut self.counts);

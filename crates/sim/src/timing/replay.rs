@@ -13,13 +13,9 @@ pub struct History<const N: usize> {
     count: usize,
 }
 
-impl<const N: usize> Default for History<N> {
-    fn default() -> Self {
-        Self { times: [0; N], count: 0 }
-    }
-}
-
 impl<const N: usize> History<N> {
+    const EMPTY: Self = Self { times: [0; N], count: 0 };
+
     /// Operations complete in order.
     pub fn push(&mut self, time: u64) {
         self.times[self.count % N] = time.max(self.before(0));
@@ -68,9 +64,9 @@ impl<'p> Replay<'p> {
             clause: 0,
             has_freed_registers: false,
             chip,
-            counters: Default::default(),
-            vectors: History::default(),
-            transcendentals: History::default(),
+            counters: [History::EMPTY; _],
+            vectors: History::EMPTY,
+            transcendentals: History::EMPTY,
             last_scalar_issue: 0,
             scalars_written: [0; 2],
             delays: [Delay::None; 2],
@@ -80,13 +76,9 @@ impl<'p> Replay<'p> {
     }
 
     /// Before gfx12, scalar loads count with LDS.
-    fn counter(&mut self, counter: Counter) -> &mut History<64> {
+    pub fn counter(&mut self, counter: Counter) -> &mut History<64> {
         let is_shared = counter == Counter::Scalar && self.chip != Chip::Rdna4;
         &mut self.counters[if is_shared { Counter::Lds } else { counter } as usize]
-    }
-
-    pub fn count(&mut self, counter: Counter, done: u64) {
-        self.counter(counter).push(done);
     }
 
     pub fn memory_drained(&self) -> u64 {

@@ -36,22 +36,18 @@ pub fn passes(chip: Chip, shape: &Shape) -> u8 {
     if shape.m == 4 { 2 } else { (shape.m as u8 / 4) << u8::from(is_half_rate) }
 }
 
-/// The wait states before each thing that may follow one MFMA.
-struct Row {
-    /// The same opcode takes exactly its result as C.
-    chained: u8,
-    /// Any other MFMA has any of its result in C.
-    overlapped: u8,
-    valu_reads: u8,
-    memory_reads: u8,
-    overwritten: u8,
-    c_overwritten: u8,
+/// A sparse MFMA accumulates into its destination.
+fn accumulator(facts: &Facts) -> RegisterSet {
+    facts.operand(if facts.is(&["v_smfmac"]) { Role::Vdst } else { Role::Src2 })
 }
 
-/// `next` is the pipe of the second instruction, if that is an MFMA.
-fn row(chip: Chip, shape: &Shape, next: Option<Pipe>) -> Row {
+/// The most wait states that `then` needs after `first`, if that is an MFMA, and the reason. `left` is what of its
+/// result has not been replaced.
+pub fn wait_states(chip: Chip, first: &Facts, left: RegisterSet, then: &Facts) -> Option<(u8, &'static str)> {
+    let (shape, next) = (&first.matrix?, then.matrix.map(|shape| pipe(chip, &shape)));
     let (p, into_xdl) = (passes(chip, shape), next == Some(Pipe::Xdl));
     let (short, unless_xdl) = (if p == 2 { 2 } else { 0 }, |states| if into_xdl { 0 } else { states });
+    // `chained`: the same opcode takes exactly its result as C. `overlapped`: any other MFMA has some of it in C.
     #[rustfmt::skip]
     let [chained, overlapped, valu_reads, memory_reads, overwritten, c_overwritten] = match (pipe(chip, shape), chip) {
         (Pipe::Xdl, Chip::Cdna2)           => [0, p + u8::from(next == Some(Pipe::Double)), p + 3, p + 3, p + 3, p - 1],
@@ -63,33 +59,21 @@ fn row(chip: Chip, shape: &Shape, next: Option<Pipe>) -> Row {
         (Pipe::Double, Chip::Cdna4)        => [0, unless_xdl(17), 19, 18, 11, 0],
         (Pipe::Double, _)                  => [0, unless_xdl(9), 11, 18, 11, 0],
     };
-    Row { chained, overlapped, valu_reads, memory_reads, overwritten, c_overwritten }
-}
-
-/// A sparse MFMA accumulates into its destination.
-fn accumulator(facts: &Facts) -> RegisterSet {
-    facts.operand(if facts.is(&["v_smfmac"]) { Role::Vdst } else { Role::Src2 })
-}
-
-/// The most wait states that `then` needs after `first`, if that is an MFMA, and the reason. `left` is what of its
-/// result has not been replaced.
-pub fn wait_states(chip: Chip, first: &Facts, left: RegisterSet, then: &Facts) -> Option<(u8, &'static str)> {
-    let row = row(chip, &first.matrix?, then.matrix.map(|shape| pipe(chip, &shape)));
     let result = &first.writes;
     let cases = if then.matrix.is_some() {
         let (c, factors) = (accumulator(then), then.operand(Role::Src0) | then.operand(Role::Src1));
         let is_chained = c == *result && then.opcode == first.opcode;
         [
-            (is_chained, row.chained, "an MFMA accumulates onto the result of an MFMA"),
-            (!is_chained && c.meets(&left), row.overlapped, "C overlaps the result of a different MFMA"),
-            (result.meets(&(factors | (then.reads - c))), row.valu_reads, "an MFMA multiplies the result of an MFMA"),
+            (is_chained, chained, "an MFMA accumulates onto the result of an MFMA"),
+            (!is_chained && c.meets(&left), overlapped, "C overlaps the result of a different MFMA"),
+            (result.meets(&(factors | (then.reads - c))), valu_reads, "an MFMA multiplies the result of an MFMA"),
         ]
     } else {
-        let reads = if then.is_valu() { row.valu_reads } else { row.memory_reads };
+        let reads = if then.is_valu() { valu_reads } else { memory_reads };
         [
             (then.reads.meets(result), reads, "the result of an MFMA is read"),
-            (then.writes.meets(result), row.overwritten, "the result of an MFMA is overwritten"),
-            (then.writes.meets(&accumulator(first)), row.c_overwritten, "the C input of an MFMA is overwritten"),
+            (then.writes.meets(result), overwritten, "the result of an MFMA is overwritten"),
+            (then.writes.meets(&accumulator(first)), c_overwritten, "the C input of an MFMA is overwritten"),
         ]
     };
     cases.into_iter().filter(|&(applies, ..)| applies).map(|(_, states, what)| (states, what)).max()

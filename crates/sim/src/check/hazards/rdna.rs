@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use planish_amdgpu_isa::{Flags, Opcode, Role, Unit};
+use planish_amdgpu_isa::{Flags, Opcode, Operand, Role, Unit};
 
 use super::{hazard, too_close};
 use crate::check::{Facts, RegisterSet as Set};
@@ -231,9 +231,10 @@ impl State {
             self.unsafe_writes
                 .retain(|write| drained.iter().all(|(used, field)| used.is_empty() || *field != write.field));
         }
+        let has_literal = then.slots.iter().any(|slot| slot.operand == Operand::Literal);
         if then.is_valu() && is_gfx12 {
             self.cached |= reads.whole_pairs();
-        } else if then.is_valu() && (!reads.is_empty() || then.has_literal()) {
+        } else if then.is_valu() && (!reads.is_empty() || has_literal) {
             // An instruction that rewrites its own mask leaves no stale copy.
             self.cached = (then.masks & Set::SGPRS) - then.writes;
         } else if !is_gfx12 && then.is(&["s_swappc", "s_setpc", "s_call"]) {

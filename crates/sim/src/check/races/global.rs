@@ -118,7 +118,7 @@ impl Record {
 }
 
 /// One signal's news of a wave, or of a whole group.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Signal {
     number: u32,
     /// Accesses before this time come before the signal.
@@ -146,7 +146,7 @@ impl Signals {
         self.count = self.count.saturating_add(1);
         for (about, [ordered, released]) in [(by, own), (WaveId { wave: Self::GROUP, ..by }, group)] {
             let list = self.lists.entry(about).or_default();
-            let last = list.last().copied().unwrap_or(Signal { number: 0, ordered: 0, released: 0 });
+            let last = list.last().copied().unwrap_or_default();
             if ordered > last.ordered || released > last.released {
                 let number =
                     if list.len() == Self::LONGEST { list.pop().map_or(0, |last| last.number) } else { self.count };

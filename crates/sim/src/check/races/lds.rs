@@ -77,9 +77,8 @@ impl LdsDetector {
                 let mut previous = None;
                 for (start, changes) in lanes.filter(|&lane| previous.replace(lane) != Some(lane)) {
                     let is_kept = |&change: &u8| by.kind == Kind::Write && change == 0;
-                    let kept = changes.to_le_bytes()[..N]
-                        .iter()
-                        .rfold(0, |kept, change| kept << 1 | u32::from(is_kept(change)));
+                    let changes = &changes.to_le_bytes()[..N];
+                    let kept = changes.iter().rfold(0, |kept, change| kept << 1 | u32::from(is_kept(change)));
                     history.access(by, start, N, kept, findings);
                 }
             }

@@ -7,7 +7,7 @@ pub mod global;
 pub mod lds;
 mod owners;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::Rule;
@@ -60,8 +60,8 @@ impl Race {
     }
 
     pub fn load(&self) -> Option<Side> {
-        let sides = [self.later].into_iter().chain(self.earlier.map(|(side, _)| side));
-        sides.into_iter().find(|side| matches!(side.kind, Kind::Read | Kind::Poll))
+        let mut sides = [self.later].into_iter().chain(self.earlier.map(|(side, _)| side));
+        sides.find(|side| matches!(side.kind, Kind::Read | Kind::Poll))
     }
 
     pub fn is_within_group(&self) -> bool {
@@ -165,23 +165,20 @@ impl Findings {
 /// Fault injection: the loads that triage gives wrong values, to see whether anything comes of it.
 pub struct Injector {
     bytes: FxHashMap<(WaveId, u64, Line), u64>,
-    /// Sorted.
-    instructions: Vec<u64>,
+    instructions: FxHashSet<u64>,
     value: u8,
 }
 
 impl Injector {
     pub fn new(races: &[Race], value: u8) -> Self {
         let loads = || races.iter().filter_map(|race| Some((race.load()?, race)));
-        let mut instructions: Vec<_> = loads().map(|(load, _)| load.address).collect();
-        instructions.sort_unstable();
-        instructions.dedup();
+        let instructions = loads().map(|(load, _)| load.address).collect();
         let bytes = loads().map(|(load, race)| ((load.by, load.address, race.line), race.bytes)).collect();
         Self { bytes, instructions, value }
     }
 
     pub fn targets(&self, instruction: u64) -> bool {
-        self.instructions.binary_search(&instruction).is_ok()
+        self.instructions.contains(&instruction)
     }
 
     /// `loaded` came from this offset of a region.

@@ -6,7 +6,7 @@ use super::arrangement::Places;
 use super::operand::{Planes, SPAN, single};
 use crate::instruction::Shape;
 use crate::number::Type;
-use crate::simd::Simd;
+use crate::simd::{Simd, vectorised};
 use crate::wave::MAX_LANES;
 
 /// Where the sums start from and go to. Each is found by its place among planes.
@@ -63,23 +63,20 @@ impl Sums for Singles<'_> {
 }
 
 pub fn dense(simd: Simd, shape: &Shape, places: &Places, [a, b]: [&Planes; 2], d: impl Sums) {
-    simd.run(
-        #[inline(always)]
-        move |simd| {
-            let (n, add) = (shape.n, |x, y, sum| simd.add_exact_product(x, y, sum));
-            // Only gfx11 spaces out the rows of a block. A constant stride frees a host register for each.
-            let stride = usize::from(places.rows[1].a - places.rows[0].a) % 8;
-            match (shape.m, n, simd.sums_in_registers()) {
-                _ if shape.d == Type::Double => tiles::<4, 4>([n, stride], places, a, b, d, f64::mul_add),
-                (_, 4, _) => tiles::<4, 4>([n, stride], places, a, b, d, add),
-                (_, _, ..128) => tiles::<2, 16>([n, stride], places, a, b, d, add),
-                (4, _, _) => tiles::<4, 16>([n, stride], places, a, b, d, add),
-                (_, 16, _) if stride == 2 => tiles::<8, 16>([n, 2], places, a, b, d, add),
-                (_, 16, _) => tiles::<8, 16>([n, 1], places, a, b, d, add),
-                _ => tiles::<4, 32>([n, 1], places, a, b, d, add),
-            }
-        },
-    );
+    vectorised!(simd, move |simd| {
+        let (n, add) = (shape.n, |x, y, sum| simd.add_exact_product(x, y, sum));
+        // Only gfx11 spaces out the rows of a block. A constant stride frees a host register for each.
+        let stride = usize::from(places.rows[1].a - places.rows[0].a) % 8;
+        match (shape.m, n, simd.sums_in_registers()) {
+            _ if shape.d == Type::Double => tiles::<4, 4>([n, stride], places, a, b, d, f64::mul_add),
+            (_, 4, _) => tiles::<4, 4>([n, stride], places, a, b, d, add),
+            (_, _, ..128) => tiles::<2, 16>([n, stride], places, a, b, d, add),
+            (4, _, _) => tiles::<4, 16>([n, stride], places, a, b, d, add),
+            (_, 16, _) if stride == 2 => tiles::<8, 16>([n, 2], places, a, b, d, add),
+            (_, 16, _) => tiles::<8, 16>([n, 1], places, a, b, d, add),
+            _ => tiles::<4, 32>([n, 1], places, a, b, d, add),
+        }
+    });
 }
 
 /// Repeats a statement for each row of a tile. The compiler would leave so long a loop rolled, and its sums in memory.
@@ -129,24 +126,20 @@ fn tiles<const ROWS: usize, const COLUMNS: usize>(
 pub fn sparse(simd: Simd, shape: &Shape, places: &Places, [a, b, index]: [&Planes; 3], d: &mut Planes) {
     const COLUMNS: usize = 16;
     let (a, b, index, d) = (a.numbers(), b.numbers(), index.numbers(), d.numbers_mut());
-    simd.run(
-        #[inline(always)]
-        |simd| {
-            for (start, column) in
-                places.rows.iter().flat_map(|start| (0..shape.n).step_by(COLUMNS).map(move |column| (start, column)))
-            {
-                let d_row: &mut [f64; COLUMNS] =
-                    d[usize::from(start.d) + column..].first_chunk_mut().expect("a row of D");
-                let mut sums = *d_row;
-                for (k, &step) in places.a_steps.iter().enumerate() {
-                    let at = usize::from(start.a + step);
-                    let b_start = usize::from(start.b + places.b_steps[k / 2 * 4 + index[at] as usize]) + column;
-                    for (sum, &y) in sums.iter_mut().zip(&b[b_start..][..COLUMNS]) {
-                        *sum = simd.add_exact_product(a[at], y, *sum);
-                    }
+    vectorised!(simd, |simd| {
+        for (start, column) in
+            places.rows.iter().flat_map(|start| (0..shape.n).step_by(COLUMNS).map(move |column| (start, column)))
+        {
+            let d_row: &mut [f64; COLUMNS] = d[usize::from(start.d) + column..].first_chunk_mut().expect("a row of D");
+            let mut sums = *d_row;
+            for (k, &step) in places.a_steps.iter().enumerate() {
+                let at = usize::from(start.a + step);
+                let b_start = usize::from(start.b + places.b_steps[k / 2 * 4 + index[at] as usize]) + column;
+                for (sum, &y) in sums.iter_mut().zip(&b[b_start..][..COLUMNS]) {
+                    *sum = simd.add_exact_product(a[at], y, *sum);
                 }
-                *d_row = sums;
             }
-        },
-    );
+            *d_row = sums;
+        }
+    });
 }

@@ -125,10 +125,7 @@ impl Operand {
     pub fn read(&self, simd: Simd, wave: &Wave, planes: &mut Planes) {
         let planes = &mut planes.0[..self.packing.count.into()];
         match self.store {
-            Store::Tuple(first) => simd.run(
-                #[inline(always)]
-                |simd| unpack(simd, self.packing, wave, first, planes),
-            ),
+            Store::Tuple(first) => vectorised!(simd, |simd| unpack(simd, self.packing, wave, first, planes)),
             Store::Splat(scalar) => {
                 let number = number(self.packing.ty, scalar.read(wave));
                 vectorised!(simd, planes.fill([[number; ROW]; 2]));

@@ -38,7 +38,11 @@ pub fn parts(site: &Site, name: &str) -> Option<Vec<Part>> {
             let sources = smallvec![site.element(first, Type::I16, 0)?, site.element(first, Type::I16, 16)?];
             one(Operation::on(Type::U16, saturate), sources)
         }
-        _ => Elements::named(site, name)?.parts(),
+        _ if site.modifiers.is_sdwa() && site.modifiers.dst_sel() != SdwaSelect::Dword => None,
+        _ => {
+            let elements = Elements::named(site, name)?;
+            (0..elements.count).map(|index| elements.part(index)).collect()
+        }
     }
 }
 
@@ -77,14 +81,6 @@ impl<'a> Elements<'a> {
         let interleaved =
             has("2xpk16") || (count == 2 && site.uses().count() > 1 + usize::from(scaled) + usize::from(random));
         Some(Self { site, operation, count, interleaved, scaled, random })
-    }
-
-    fn parts(&self) -> Option<Vec<Part>> {
-        let modifiers = self.site.modifiers;
-        if modifiers.is_sdwa() && modifiers.dst_sel() != SdwaSelect::Dword {
-            return None;
-        }
-        (0..self.count).map(|index| self.part(index)).collect()
     }
 
     fn part(&self, index: u32) -> Option<Part> {

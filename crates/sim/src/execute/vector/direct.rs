@@ -9,7 +9,7 @@ use super::kernel::{self, BitsFn, Kernel, WideFn};
 use super::lanewise::{Part, Pass, Room, Workspace};
 use crate::instruction::Scalar;
 use crate::number::{Format, Mode, Round, Type, Widening, low_bits};
-use crate::simd::Simd;
+use crate::simd::{Simd, vectorised};
 use crate::wave::{ROW, Wave, has_lane, map_lanes, row_of};
 
 /// A set of the ways in which a wave is unusual: the bits of MODE that round otherwise than to nearest or that flush
@@ -264,15 +264,9 @@ impl<const PARTS: usize> Direct<PARTS> {
     #[inline(always)]
     pub fn run(&self, simd: Simd, parts: &[Part], active: u64, wave: &mut Wave, space: &mut Workspace) {
         if active >> ROW == 0 {
-            simd.run(
-                #[inline(always)]
-                move |simd| self.run_rows::<1>(simd, parts, active, wave, space),
-            );
+            vectorised!(simd, move |simd| self.run_rows::<1>(simd, parts, active, wave, space));
         } else {
-            simd.run(
-                #[inline(always)]
-                move |simd| self.run_rows::<2>(simd, parts, active, wave, space),
-            );
+            vectorised!(simd, move |simd| self.run_rows::<2>(simd, parts, active, wave, space));
         }
     }
 

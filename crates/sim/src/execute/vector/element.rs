@@ -126,20 +126,17 @@ pub fn widen(simd: Simd, format: Format, codes: &mut [Row]) {
 /// Turns codes of `f32` into those of a narrower format, rounding to nearest or towards zero.
 pub fn narrow(simd: Simd, format: Format, Rounding { round, overflow }: Rounding, codes: &mut [Row]) {
     match (format, round, overflow) {
-        (Format::F16, Round::Nearest, Overflow::Kept) => simd.run(
-            #[inline(always)]
-            |simd| {
-                for codes in codes.as_flattened_mut().as_chunks_mut().0 {
-                    let halves = simd.narrow_to_halves(*codes);
-                    for (index, code) in codes.iter_mut().enumerate() {
-                        *code = halves.map_or_else(
-                            || Narrowing::of(Format::F16, false, Overflow::Kept).apply(*code),
-                            |halves| halves[index].into(),
-                        );
-                    }
+        (Format::F16, Round::Nearest, Overflow::Kept) => vectorised!(simd, |simd| {
+            for codes in codes.as_flattened_mut().as_chunks_mut().0 {
+                let halves = simd.narrow_to_halves(*codes);
+                for (index, code) in codes.iter_mut().enumerate() {
+                    *code = halves.map_or_else(
+                        || Narrowing::of(Format::F16, false, Overflow::Kept).apply(*code),
+                        |halves| halves[index].into(),
+                    );
                 }
-            },
-        ),
+            }
+        }),
         (Format::BF16, Round::Nearest, Overflow::Kept) => {
             vectorised!(
                 simd,
