@@ -12,8 +12,6 @@ undefined behaviour and in two work-item orders. Needs numpy, clang-22 and, for 
 library, the ocml.bc of `pip install triton==3.9.0`.
 """
 
-from __future__ import annotations
-
 import ctypes
 import importlib.util
 import json
@@ -27,7 +25,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import case_parser, describe
+from common import anonymous, case_parser, describe, launch, save
 
 HERE = Path(__file__).resolve().parent
 # With the number that the math library knows each by.
@@ -68,36 +66,15 @@ class Arguments:
         rng, bits = self.rng, 8 * int(dtype[1])
         if dtype[0] == "f":
             f = np.finfo(dtype)
-            edges = np.array(
-                [
-                    0,
-                    -0.0,
-                    1,
-                    -1,
-                    0.5,
-                    1.5,
-                    -2.5,
-                    np.inf,
-                    -np.inf,
-                    np.nan,
-                    f.max,
-                    f.tiny,
-                    -f.tiny / 8,
-                    f.smallest_subnormal,
-                ],
-                dtype,
-            )
-            values = np.ldexp(
-                rng.uniform(-2, 2, n), rng.integers(f.minexp, f.maxexp, n) // rng.choice([1, 8, 64], n)
-            ).astype(dtype)
+            extremes = [np.inf, -np.inf, np.nan, f.max, f.tiny, -f.tiny / 8, f.smallest_subnormal]
+            edges = np.array([0, -0.0, 1, -1, 0.5, 1.5, -2.5, *extremes], dtype)
+            fractions, exponents = rng.uniform(-2, 2, n), rng.integers(f.minexp, f.maxexp, n)
+            values = np.ldexp(fractions, exponents // rng.choice([1, 8, 64], n)).astype(dtype)
         else:
-            top, middle = 1 << bits - 1, 1 << bits // 2
-            edges = np.array(
-                [0, 1, 2, top - 1, top, top + 1, 2 * top - 1, 2 * top - 2, middle - 1, middle], f"u{dtype[1]}"
-            )
-            values = rng.integers(0, 2 * top, n, edges.dtype) >> rng.integers(0, bits, n, edges.dtype) * rng.integers(
-                0, 2, n, edges.dtype
-            )
+            top, middle, unsigned = 1 << bits - 1, 1 << bits // 2, f"u{dtype[1]}"
+            edges = np.array([0, 1, 2, top - 1, top, top + 1, 2 * top - 1, 2 * top - 2, middle - 1, middle], unsigned)
+            words, shifts, is_shifted = (rng.integers(0, end, n, unsigned) for end in (2 * top, bits, 2))
+            values = words >> shifts * is_shifted
             values = np.where(rng.random(n) < 0.3, ~values, values)
         return self.data(name, dtype, np.where(rng.random(n) < 0.25, rng.choice(edges, n), values))
 
@@ -112,11 +89,8 @@ def clang(*args: Any) -> str:
 
 
 def language(source: Path, cxx: str) -> list[Any]:
-    dialect = (
-        ["-x", "cl", "-cl-std=CL2.0", "-cl-no-stdinc"]
-        if source.suffix == ".cl"
-        else ["-x", cxx, "-std=c++20", "-fno-exceptions", "-fno-rtti"]
-    )
+    opencl = ["-x", "cl", "-cl-std=CL2.0", "-cl-no-stdinc"]
+    dialect = opencl if source.suffix == ".cl" else ["-x", cxx, "-std=c++20", "-fno-exceptions", "-fno-rtti"]
     return [*dialect, "-include", HERE / "c_cases.h", source]
 
 
@@ -131,70 +105,41 @@ def math_library(cpu: str, work: Path) -> list[Any]:
         "daz_opt": "i8 0",
         "correctly_rounded_sqrt32": "i8 1",
     }
-    (work / "switches.ll").write_text(
-        "".join(f"@__oclc_{k} = linkonce_odr hidden addrspace(4) constant {v}\n" for k, v in switches.items())
-    )
-    clang(
-        "-cc1", "-triple", "amdgcn-amd-amdhsa", "-w", "-emit-llvm-bc", work / "switches.ll", "-o", work / "switches.bc"
-    )
-    files = Path(triton.origin).parent / "backends/amd/lib/ocml.bc", work / "switches.bc"
+    text, bitcode = work / "switches.ll", work / "switches.bc"
+    text.write_text("".join(f"@__oclc_{k} = linkonce_odr hidden addrspace(4) constant {v}\n" for k, v in switches.items()))
+    clang("-cc1", "-triple", "amdgcn-amd-amdhsa", "-w", "-emit-llvm-bc", text, "-o", bitcode)
+    files = Path(triton.origin).parent / "backends/amd/lib/ocml.bc", bitcode
     return [word for file in files for word in ("-Xclang", "-mlink-builtin-bitcode", "-Xclang", file)]
 
 
 def gpu_ir(source: Path, cpu: str, work: Path) -> str:
-    target = (
-        ["--target=amdgcn-amd-amdhsa", f"-mcpu={cpu}"]
-        if source.suffix == ".cl"
-        else ["--cuda-device-only", f"--offload-arch={cpu}", "-nogpuinc", "-fuse-cuid=none"]
-    )
+    hip = ["--cuda-device-only", f"--offload-arch={cpu}", "-nogpuinc", "-fuse-cuid=none"]
+    target = ["--target=amdgcn-amd-amdhsa", f"-mcpu={cpu}"] if source.suffix == ".cl" else hip
     library = math_library(cpu, work) if "MATH(" in source.read_text() else []
-    ir = clang(*target, "-nogpulib", "-O2", "-S", "-emit-llvm", "-o", "-", *library, *language(source, "hip"))
-    return re.sub(r"^(; ModuleID|source_filename).*\n", "", ir, flags=re.MULTILINE)
+    return anonymous(clang(*target, "-nogpulib", "-O2", "-S", "-emit-llvm", "-o", "-", *library, *language(source, "hip")))
 
 
 def native_run(
-    source: Path, launch: dict[str, Any], inputs: dict[str, np.ndarray], work: Path, tolerance: list[float]
+    source: Path, dispatch: dict[str, Any], inputs: dict[str, np.ndarray], work: Path, tolerance: list[float]
 ) -> dict[str, np.ndarray]:
     names, types, values = list(inputs), [], []
-    for arg in launch["args"]:
+    for arg in dispatch["args"]:
         ((kind, value),) = arg.items()
         types.append(C_TYPES.get(kind, "void *"))
         values.append(f"buffers[{names.index(value)}]" if kind == "buffer" else "0" if kind == "null" else repr(value))
     (work / "call.c").write_text(
-        f"void *buffers[64]; void {launch['kernel']}({', '.join(types)});\n"
-        f"void call_kernel(void) {{ {launch['kernel']}({', '.join(values)}); }}\n"
+        f"void *buffers[64]; void {dispatch['kernel']}({', '.join(types)});\n"
+        f"void call_kernel(void) {{ {dispatch['kernel']}({', '.join(values)}); }}\n"
     )
-    clang(
-        "-O1",
-        "-fPIC",
-        "-c",
-        "-ffp-contract=off",
-        "-fsanitize=undefined",
-        "-fsanitize-trap=all",
-        "-Wno-psabi",
-        "-Wno-pass-failed",
-        "-o",
-        work / "kernel.o",
-        *language(source, "c++"),
-    )
-    clang(
-        "-O1",
-        "-w",
-        "-fPIC",
-        "-shared",
-        "-Wl,-Bsymbolic",
-        work / "kernel.o",
-        work / "call.c",
-        HERE / "c_cases_host.c",
-        "-lm",
-        "-o",
-        work / "0.so",
-    )
+    checked = ["-ffp-contract=off", "-fsanitize=undefined", "-fsanitize-trap=all", "-Wno-psabi", "-Wno-pass-failed"]
+    clang("-O1", "-fPIC", "-c", *checked, "-o", work / "kernel.o", *language(source, "c++"))
+    parts = work / "kernel.o", work / "call.c", HERE / "c_cases_host.c"
+    clang("-O1", "-w", "-fPIC", "-shared", "-Wl,-Bsymbolic", *parts, "-lm", "-o", work / "0.so")
     runs = []
     for backwards, file in enumerate([work / "0.so", shutil.copy(work / "0.so", work / "1.so")]):
         library, buffers = ctypes.CDLL(str(file)), {name: array.copy() for name, array in inputs.items()}
         (ctypes.c_void_p * 64).in_dll(library, "buffers")[: len(names)] = [b.ctypes.data for b in buffers.values()]
-        library.run_grid((ctypes.c_uint * 3)(*launch["groups"]), (ctypes.c_uint * 3)(*launch["group_size"]), backwards)
+        library.run_grid(*((ctypes.c_uint * 3)(*dispatch[key]) for key in ("groups", "group_size")), backwards)
         runs.append(buffers)
     for name in names:
         a, b = runs[0][name], runs[1][name]
@@ -207,26 +152,19 @@ def build(source: Path, folder: Path, work: Path) -> None:
     text, arguments = source.read_text(), Arguments(folder.name)
     header = dict(re.findall(r"^// (about|tags|launch|args|tolerance): (.*)", text, re.MULTILINE))
     grid, tolerance = eval(f"dict({header['launch']})"), [float(x) for x in header.get("tolerance", "0 0").split()]
-    launch = {
-        "kernel": folder.name,
-        "groups": (grid["groups"] + [1, 1])[:3],
-        "group_size": (grid["size"] + [1, 1])[:3],
-        "dynamic_lds": grid.get("lds", 0),
-        "args": arguments.parse(header["args"]),
-    }
-    expected = native_run(source, launch, arguments.buffers, work, tolerance)
+    dispatch = launch(folder.name, arguments.parse(header["args"]), **grid)
+    expected = native_run(source, dispatch, arguments.buffers, work, tolerance)
     if not expected:
         raise ValueError("the kernel changes no buffer")
-    (folder / "expect").mkdir(parents=True, exist_ok=True)
-    for name, array in (arguments.buffers | {f"expect/{name}": array for name, array in expected.items()}).items():
-        np.save(folder / name, array)
+    save(folder, arguments.buffers)
+    save(folder / "expect", expected)
     for cpu in CPUS:
         (folder / f"{cpu}.ll").write_text(gpu_ir(source, cpu, work))
     front_end = f"clang {clang('-dumpversion').strip()} -O2, {'OpenCL C' if source.suffix == '.cl' else 'HIP'}"
     front_end += ", ocml.bc of triton 3.9.0" * ("MATH(" in text)
     tags = ["c", "opencl" if source.suffix == ".cl" else "hip", *header["tags"].split()]
     describe(folder, header["about"], front_end, tags, (tolerance[0], tolerance[1]), [])
-    (folder / "launch.json").write_text(json.dumps(launch) + "\n")
+    (folder / "launch.json").write_text(json.dumps(dispatch) + "\n")
 
 
 def main() -> int:
@@ -240,10 +178,7 @@ def main() -> int:
                 build(source, args.out / source.stem, Path(work))
             except (ValueError, subprocess.CalledProcessError) as error:
                 failed += 1
-                print(
-                    f"FAIL {source.stem}: {error if isinstance(error, ValueError) else 'clang failed'}",
-                    flush=True,
-                )
+                print(f"FAIL {source.stem}: {error if isinstance(error, ValueError) else 'clang failed'}", flush=True)
     print(f"{len(sources) - failed} built, {failed} failed")
     return 1 if failed or not sources else 0
 

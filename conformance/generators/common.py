@@ -1,8 +1,9 @@
-"""What the writers of cases share: arrays, where a uint16 is a bf16; a case's seed; its description; the options."""
+"""What the writers of cases share: arrays, where a uint16 is a bf16; a case's seed; its files; the options."""
 
 import argparse
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,6 +36,21 @@ def softmax(x: np.ndarray) -> np.ndarray:
 
 def build(name: str, make: Callable[[Rng], T]) -> T:
     return make(np.random.default_rng(list(name.encode())))
+
+
+def anonymous(ir: str) -> str:
+    return re.sub(r"(?m)^(; ModuleID|source_filename).*\n", "", ir)
+
+
+def launch(kernel: str, args: list[Any], groups: Sequence[int], size: Sequence[int], lds: int = 0) -> dict[str, Any]:
+    shape = {"groups": [*groups, 1, 1][:3], "group_size": [*size, 1, 1][:3]}
+    return {"kernel": kernel, **shape, "dynamic_lds": lds, "args": args}
+
+
+def save(folder: Path, arrays: dict[str, np.ndarray]) -> None:
+    for name, array in arrays.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        np.save(folder / name, array)
 
 
 def describe(folder: Path, about: str, source: str, tags: list[str], tol: tuple[float, float], bf16: list[str]) -> None:

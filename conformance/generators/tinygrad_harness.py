@@ -6,7 +6,6 @@ Expected values are numpy's when the kernel writes the final result, and the hos
 """
 
 import json
-import re
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import BF16, Rng, build, case_parser, describe, narrow, wide
+from common import BF16, Rng, anonymous, build, case_parser, describe, launch, narrow, save, wide
 from tinygrad import Context, Tensor, dtypes
 from tinygrad.codegen import to_program
 from tinygrad.codegen.opt import Opt
@@ -90,34 +89,10 @@ def host_run(
     return before, [want if b is result.uop.buffer else a for b, a in zip(buffers, after)]
 
 
-def optimise(raw: str, *target: str) -> str:
+def optimise(raw: str, cpu: str) -> str:
     # The renderer's allocas are in address space 0, which the verifier refuses once the triple is AMDGPU. SROA removes them.
-    text = subprocess.run(
-        ["opt-22", "-O2", "-S", "-disable-verify", *target], input=raw, text=True, stdout=subprocess.PIPE, check=True
-    ).stdout
-    return re.sub(r"(?m)^(; ModuleID|source_filename).*\n", "", text)
-
-
-def write_data(folder: Path, case: Case, program: UOp, before: list[np.ndarray], after: list[np.ndarray]) -> None:
-    for slot in program.arg.globals if before else ():
-        fresh = slot in program.arg.outs and slot not in program.arg.ins
-        np.save(
-            folder / f"data{slot}.npy",
-            narrow(np.full(before[slot].shape, 77), before[slot].dtype) if fresh else before[slot],
-        )
-        if slot in program.arg.outs:
-            (folder / "expect").mkdir(exist_ok=True)
-            np.save(folder / "expect" / f"data{slot}.npy", after[slot])
-    bf16 = [f"data{i}" for i, b in enumerate(before) if b.dtype == BF16]
-    describe(folder, case.about, "tinygrad 0.14.0", case.tags, case.tol, bf16)
-
-
-def launch(program: UOp, variables: dict[str, int]) -> dict[str, Any]:
-    groups, size = program.arg.launch_dims(variables)
-    args = [{"buffer": f"data{i}.npy"} for i in program.arg.globals] + [
-        {"i32": v or 0} for v in program.arg.vals(variables)
-    ]
-    return {"kernel": program.arg.function_name, "groups": groups, "group_size": size, "dynamic_lds": 0, "args": args}
+    command = ["opt-22", "-O2", "-S", "-disable-verify", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-mattr=+cumode"]
+    return anonymous(subprocess.check_output(command, input=raw, text=True))
 
 
 def write_case(folder: Path, case: Case) -> None:
@@ -125,14 +100,22 @@ def write_case(folder: Path, case: Case) -> None:
     result, steps, call, variables = schedule(case)
     for cpu in CPUS:
         program = render(case, call, AMDLLVMRenderer(Target("AMD", "LLVM", cpu)))
-        raw = program.src[2].arg
+        raw, info = program.src[2].arg, program.arg
         (folder / f"{cpu}.raw.ll").write_text(raw)
-        (folder / f"{cpu}.ll").write_text(optimise(raw, "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-mattr=+cumode"))
+        (folder / f"{cpu}.ll").write_text(optimise(raw, cpu))
         if case.want is not None:
-            (folder / f"{cpu}.launch.json").write_text(json.dumps(launch(program, variables)) + "\n")
-    write_data(
-        folder, case, program, *(([], []) if case.want is None else host_run(case, result, steps, call, variables))
-    )
+            args = [{"buffer": f"data{i}.npy"} for i in info.globals] + [{"i32": v or 0} for v in info.vals(variables)]
+            dispatch = launch(info.function_name, args, *info.launch_dims(variables))
+            (folder / f"{cpu}.launch.json").write_text(json.dumps(dispatch) + "\n")
+    bf16 = []
+    if case.want is not None:
+        before, after = host_run(case, result, steps, call, variables)
+        for slot in set(info.outs) - set(info.ins):
+            before[slot] = narrow(np.full(before[slot].shape, 77), before[slot].dtype)
+        save(folder, {f"data{slot}": before[slot] for slot in info.globals})
+        save(folder / "expect", {f"data{slot}": after[slot] for slot in info.globals if slot in info.outs})
+        bf16 = [f"data{slot}" for slot, array in enumerate(before) if array.dtype == BF16]
+    describe(folder, case.about, "tinygrad 0.14.0", case.tags, case.tol, bf16)
 
 
 def main(description: str, cases: dict[str, Callable[[Rng], Case]]) -> None:

@@ -11,13 +11,13 @@ import re
 import struct
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import triton
-from common import F16, F32, F64, Rng, build, case_parser, describe, narrow
+from common import BF16, F16, F32, F64, Rng, anonymous, build, case_parser, describe, launch, narrow, save
 from triton._C.libtriton import llvm
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
@@ -68,10 +68,8 @@ def old_literal(token: str, ty: str) -> str:
     else:
         token, _, payload = token.rstrip(")").partition("(")
         value = np.array([float(token.replace("qnan", "nan"))])
-        bits = int.from_bytes(
-            narrow(value, {"half": F16, "bfloat": np.uint16, "float": F32, "double": F64}[ty]).tobytes(), "little"
-        )
-        bits |= int(payload or "0", 16)
+        narrowed = narrow(value, {"half": F16, "bfloat": BF16, "float": F32, "double": F64}[ty])
+        bits = int.from_bytes(narrowed.tobytes(), "little") | int(payload or "0", 16)
     if ty in ("half", "bfloat"):
         return f"0x{'H' if ty == 'half' else 'R'}{bits:04X}"
     if ty == "float":
@@ -81,8 +79,7 @@ def old_literal(token: str, ty: str) -> str:
 
 
 def neutral(llir: str) -> str:
-    llir = re.sub(r"(?m)^(; ModuleID|source_filename).*\n", "", llir)
-    llir = re.sub(r'directory: "[^"]*"', 'directory: "."', llir)
+    llir = re.sub(r'directory: "[^"]*"', 'directory: "."', anonymous(llir))
     return re.sub(r'filename: "\w*_cases\.py"', 'filename: "kernels.py"', llir)
 
 
@@ -107,16 +104,16 @@ def respell(llir: str) -> str:
 
 def compile_case(case: Case, cpu: str) -> tuple[Any, list[dict[str, Any]]]:
     """Return the compiled kernel and its launch arguments."""
-    signature, consts, attrs, launch = {}, dict(case.consts), {}, []
+    signature, consts, attrs, args = {}, dict(case.consts), {}, []
     for index, name in enumerate(case.kernel.arg_names):
         value = case.args.get(name)
         if isinstance(value, np.ndarray):
             signature[name] = "*" + ELEMENT[value.dtype.name]
             attrs[(index,)] = [["tt.divisibility", 16]] + [["tt.pointer_range", 32]] * case.small_buffers
-            launch.append({"buffer": f"{name}.npy"})
+            args.append({"buffer": f"{name}.npy"})
         elif isinstance(value, float):
             signature[name] = "fp32"
-            launch.append({"f32": value})
+            args.append({"f32": value})
         elif value is None or value == 1:
             signature[name] = "constexpr"
             consts.setdefault(name, value)
@@ -124,7 +121,7 @@ def compile_case(case: Case, cpu: str) -> tuple[Any, list[dict[str, Any]]]:
             signature[name] = "i32" if value < 2**31 else "i64"
             if value % 16 == 0:
                 attrs[(index,)] = [["tt.divisibility", 16]]
-            launch.append({signature[name]: value})
+            args.append({signature[name]: value})
     os.environ["TRITON_DISABLE_LINE_INFO"] = "0" if case.lines else "1"
     compiled = triton.compile(
         ASTSource(case.kernel, signature, consts, attrs),
@@ -132,12 +129,12 @@ def compile_case(case: Case, cpu: str) -> tuple[Any, list[dict[str, Any]]]:
         options={"enable_fp_fusion": True, **case.options},
     )
     assert not compiled.metadata.global_scratch_size and not compiled.metadata.profile_scratch_size
-    return compiled, launch + [{"null": True}] * 2  # Triton appends the global and profile scratch pointers
+    return compiled, args + [{"null": True}] * 2  # Triton appends the global and profile scratch pointers
 
 
-def write_case(folder: Path, case: Case, native: bool) -> None:
+def write_case(folder: Path, case: Case, native: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for cpu in case.cpus:
+    for cpu in native or case.cpus:
         compiled, args = compile_case(case, cpu)
         llir, meta = neutral(compiled.asm["llir"]), compiled.metadata
         assert meta.shared <= (163840 if cpu == "gfx950" else 65536), (
@@ -149,40 +146,25 @@ def write_case(folder: Path, case: Case, native: bool) -> None:
             continue
         (folder / f"{cpu}.ll").write_text(llir if native else respell(llir))
         if case.expect:
-            launch = {
-                "kernel": meta.name,
-                "groups": [*case.grid, 1, 1][:3],
-                "group_size": [meta.num_warps * WAVE[cpu], 1, 1],
-                "dynamic_lds": meta.shared,
-                "args": args,
-            }
-            (folder / f"{cpu}.launch.json").write_text(json.dumps(launch) + "\n")
+            dispatch = launch(meta.name, args, case.grid, [meta.num_warps * WAVE[cpu]], meta.shared)
+            (folder / f"{cpu}.launch.json").write_text(json.dumps(dispatch) + "\n")
     buffers = {k: v for k, v in case.args.items() if isinstance(v, np.ndarray) and case.expect}
-    for name, value in buffers.items():
-        np.save(folder / f"{name}.npy", value)
+    save(folder, buffers)
     for name, value in case.expect.items():
-        (folder / "expect").mkdir(exist_ok=True)
-        same = value.dtype == buffers[name].dtype
-        np.save(
-            folder / "expect" / f"{name}.npy",
-            (value if same else narrow(value, buffers[name].dtype)).reshape(buffers[name].shape),
-        )
-    bf16 = [name for name, value in buffers.items() if value.dtype == np.uint16]
+        stored = value if value.dtype == buffers[name].dtype else narrow(value, buffers[name].dtype)
+        save(folder / "expect", {name: stored.reshape(buffers[name].shape)})
+    bf16 = [name for name, value in buffers.items() if value.dtype == BF16]
     tags = case.tags + ["line-info"] * case.lines
     describe(folder, case.about, f"triton {triton.__version__}", tags, case.tol, bf16)
 
 
 def main(description: str, cases: dict[str, Callable[[Rng], Case]]) -> None:
     parser = case_parser(description)
-    parser.add_argument(
-        "--native", metavar="CPU,CPU", help="write LLVM 24 text and bitcode, as Triton does, for these processors"
-    )
+    about = "write LLVM 24 text and bitcode, as Triton does, for these processors"
+    parser.add_argument("--native", type=lambda text: text.split(","), default=[], metavar="CPU,CPU", help=about)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TRITON_CACHE_DIR"] = cache
         for name in args.names or cases:
-            case = build(name, cases[name])
-            write_case(
-                args.out / name, replace(case, cpus=args.native.split(",")) if args.native else case, bool(args.native)
-            )
+            write_case(args.out / name, build(name, cases[name]), args.native)
     print(f"wrote {len(args.names or cases)} Triton cases")

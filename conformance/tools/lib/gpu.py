@@ -88,6 +88,11 @@ def build(compiler: Command, source: Path, flags: Command, limit: int = SECONDS)
     return compile_ir(compiler, source, flags, "hsaco", code, limit)
 
 
+def write_launch(file: Path, kernel: str, groups: Sequence[int], lanes: Sequence[int], args: Sequence[object]) -> None:
+    shape = {"groups": [*groups, 1, 1][:3], "group_size": [*lanes, 1, 1][:3]}
+    file.write_text(json.dumps({"kernel": kernel, **shape, "args": args}) + "\n")
+
+
 def simulate(
     simulator: Command,
     code: Path,
@@ -102,7 +107,6 @@ def simulate(
     for name, content in buffers.items():
         np.save(folder / f"{name}.npy", content)
     listed = [{"buffer": f"{name}.npy"} if name in buffers else {"u32": value} for name, value in arguments.items()]
-    shape = {"groups": [*groups, 1, 1][:3], "group_size": [*lanes, 1, 1][:3]}
-    launch.write_text(json.dumps({"kernel": "test", **shape, "args": listed}) + "\n")
+    write_launch(launch, "test", groups, lanes, listed)
     run("run", [*simulator, code, launch, "--out", folder / "out"], limit=limit)
     return {name: np.load(folder / "out" / f"{name}.npy") for name in buffers}

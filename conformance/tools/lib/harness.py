@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from lib.process import Failure, words
+from lib.process import Command, Failure, run, words
 
 ROOT = Path(__file__).resolve().parents[3]
 CONFORMANCE = ROOT / "conformance"
@@ -112,6 +112,19 @@ def cached(name: str, fill: Callable[[Path], object]) -> Path:
 
 def digest(*parts: bytes) -> str:
     return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+def compiled(source: Path, compiler: Command) -> Path:
+    """What the command makes of one of the checks' own C files, kept in the cache."""
+    name = f"compiled/{source.stem}-{digest(source.read_bytes(), repr(compiler).encode())[:10]}"
+    return cached(name, lambda into: run(f"build {source.name}", [*compiler, source, "-o", into / "out"])) / "out"
+
+
+def object_flags(target: str) -> list[str]:
+    """llc's flags for an object. The target is aarch64, or a GPU such as gfx1100."""
+    gpu = ["-mtriple=amdgcn-amd-amdhsa", f"-mcpu={target}"]
+    machine = ["-mtriple=aarch64-unknown-linux-gnu"] if target == "aarch64" else gpu
+    return [*machine, "-relocation-model=pic", "-filetype=obj"]
 
 
 def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> list[U]:

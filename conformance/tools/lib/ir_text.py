@@ -21,7 +21,7 @@ class Type:
 
     @property
     def is_float(self) -> bool:
-        return self.name in ("half", "bfloat", "float", "double")
+        return self.name in ("half", "bfloat", "float", "double", "fp128")
 
     @property
     def element(self) -> Type:

@@ -5,7 +5,9 @@ import itertools
 import random
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from lib.ir_text import I1, I32, Type, integer
 
 ROUNDS = 16
 #: The bytes of an operand or a result.
@@ -29,32 +31,12 @@ FLOAT_INTRINSICS = {
 LIBRARY = {1: "sin cos tan exp exp2 exp10 log log2 log10 asin acos atan sinh cosh tanh", 2: "pow atan2"}
 
 
-@dataclass(frozen=True)
-class Type:
-    element: str
-    #: 0 for a scalar.
-    lanes: int
+def splat(ty: Type, number: int) -> str:
+    return f"splat ({ty.name} {number})" if ty.lanes else str(number)
 
-    def __str__(self) -> str:
-        return f"<{self.lanes} x {self.element}>" if self.lanes else self.element
 
-    def of(self, element: str) -> "Type":
-        return replace(self, element=element)
-
-    def all(self, constant: object) -> str:
-        return f"splat ({self.element} {constant})" if self.lanes else str(constant)
-
-    @property
-    def is_float(self) -> bool:
-        return self.element in FORMATS
-
-    @property
-    def bits(self) -> int:
-        return 1 + sum(FORMATS[self.element]) if self.is_float else int(self.element[1:])
-
-    @property
-    def stored(self) -> "Type":
-        return self if self.is_float else self.of(f"i{max(8, 1 << (self.bits - 1).bit_length())}")
+def stored(ty: Type) -> Type:
+    return ty if ty.is_float else ty.as_int(max(8, 1 << (ty.bits - 1).bit_length()))
 
 
 @dataclass
@@ -87,20 +69,20 @@ def inputs() -> bytes:
 
 
 def load(name: str, ty: Type, is_small: bool) -> str:
-    pool = "small " * is_small + ty.element if ty.is_float else str(ty.stored.bits // 8)
+    pool = "small " * is_small + ty.name if ty.is_float else str(stored(ty).bits // 8)
     offset = (3 * POOLS.index(pool) + "xyz".index(name)) * ROUNDS * SLOT
     return f"""%{name}at = getelementptr i8, ptr addrspace(1) %in, i64 {offset}
-        %{name}whole = load {ty.stored}, ptr addrspace(1) %{name}at, align 16
-        %{name} = {"bitcast" if ty == ty.stored else "trunc"} {ty.stored} %{name}whole to {ty}"""
+        %{name}whole = load {stored(ty)}, ptr addrspace(1) %{name}at, align 16
+        %{name} = {"bitcast" if ty == stored(ty) else "trunc"} {stored(ty)} %{name}whole to {ty}"""
 
 
 def store(ty: Type, ignores_zero_sign: bool) -> str:
     """Any NaN is stored as zero."""
-    plain = f"%plain = {'bitcast' if ty == ty.stored else 'zext'} {ty} %r to {ty.stored}"
+    plain = f"%plain = {'bitcast' if ty == stored(ty) else 'zext'} {ty} %r to {stored(ty)}"
     if ty.is_float:
         plain = f"""%none = fcmp {"ueq" if ignores_zero_sign else "uno"} {ty} %r, zeroinitializer
-            %plain = select {ty.of("i1")} %none, {ty} zeroinitializer, {ty} %r"""
-    return f"{plain}\nstore {ty.stored} %plain, ptr addrspace(1) %to, align 16"
+            %plain = select {ty.as_int(1)} %none, {ty} zeroinitializer, {ty} %r"""
+    return f"{plain}\nstore {stored(ty)} %plain, ptr addrspace(1) %to, align 16"
 
 
 def case(name: str, operands: list[Type], result: Type, text: str, is_small: bool = False) -> Case:
@@ -130,37 +112,37 @@ def calls(table: dict[int, str], ty: Type, is_small: bool = False) -> Iterator[C
 
 
 def integers(ty: Type) -> Iterator[Case]:
-    mask, two = ty.of("i1"), [ty, ty]
+    mask, two = ty.as_int(1), [ty, ty]
     yield from (case(op, two, ty, f"%r = {op} {ty} %x, %y") for op in INTEGER_OPERATIONS.split())
     yield from calls(INTEGER_INTRINSICS, ty)
     # llc-22 is wrong for vectors of i64.
     yield from [call("clmul", two, ty)] * (ty.bits != 64 or not ty.lanes)
     yield from (call(name, [ty], ty, ", i1 false") for name in ("abs", "ctlz", "cttz"))
-    yield from (call(name, two, ty.of("i8")) for name in ("scmp", "ucmp"))
+    yield from (call(name, two, ty.as_int(8)) for name in ("scmp", "ucmp"))
     yield from (case(test, two, mask, f"%r = icmp {test} {ty} %x, %y") for test in ("eq", "ne", "ult", "sge", "sgt"))
     for sign, op in itertools.product("su", ("add", "sub", "mul")):
         yield from members(f"{sign}{op}.with.overflow", two, [ty, mask])
     for name in ["add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax"] * bool(ty.lanes):
-        yield call(f"vector.reduce.{name}", [ty], Type(ty.element, 0))
+        yield call(f"vector.reduce.{name}", [ty], ty.element)
     if ty.bits == 1:
         return
     yield from [call("bswap", [ty], ty)] * (ty.bits % 16 == 0)
     yield from (call(name, two, ty, ", i32 0") for name in ("smul.fix", "smul.fix.sat"))
     yield from (call(name, two, ty, ", i32 3") for name in ("smul.fix", "umul.fix", "smul.fix.sat", "umul.fix.sat"))
-    count = f"%n = urem {ty} %y, {ty.all(ty.bits)}\n"
+    count = f"%n = urem {ty} %y, {splat(ty, ty.bits)}\n"
     for op in "shl", "lshr", "ashr":
         yield case(op, two, ty, f"{count}%r = {op} {ty} %x, %n")
-        yield case(f"{op}.5", [ty], ty, f"%r = {op} {ty} %x, {ty.all(5)}")
+        yield case(f"{op}.5", [ty], ty, f"%r = {op} {ty} %x, {splat(ty, 5)}")
     for name in "sshl.sat", "ushl.sat":
         yield case(name, two, ty, f"{count}%r = call {ty} @llvm.{name}({ty} %x, {ty} %n)")
-    divisor = f"%odd = or {ty} %y, {ty.all(1)}\n%n = and {ty} %odd, {ty.all(-3)}\n"
+    divisor = f"%odd = or {ty} %y, {splat(ty, 1)}\n%n = and {ty} %odd, {splat(ty, -3)}\n"
     for op in "udiv", "sdiv", "urem", "srem":
         yield case(op, two, ty, f"{divisor}%r = {op} {ty} %x, %n")
-        yield from (case(f"{op}.{n}", [ty], ty, f"%r = {op} {ty} %x, {ty.all(n)}") for n in (7, -8))
+        yield from (case(f"{op}.{n}", [ty], ty, f"%r = {op} {ty} %x, {splat(ty, n)}") for n in (7, -8))
 
 
 def floats(ty: Type) -> Iterator[Case]:
-    mask, word, two, one = ty.of("i1"), ty.of("i32"), [ty, ty], Type(ty.element, 0)
+    mask, word, two, one = ty.as_int(1), ty.as_int(32), [ty, ty], ty.element
     yield from (case(op, two, ty, f"%r = {op} {ty} %x, %y") for op in ("fadd", "fsub", "fmul", "fdiv", "frem"))
     yield case("fneg", [ty], ty, f"%r = fneg {ty} %x")
     yield from calls(FLOAT_INTRINSICS, ty)
@@ -168,11 +150,11 @@ def floats(ty: Type) -> Iterator[Case]:
     yield case("powi", [ty], ty, f"%r = call {ty} @llvm.powi({ty} %x, i32 -3)", is_small=True)
     yield from (case(test, two, mask, f"%r = fcmp {test} {ty} %x, %y") for test in ("oeq", "one", "ult", "oge", "uno"))
     yield from (call("is.fpclass", [ty], mask, f", i32 {classes}") for classes in (3, 144, 264, 516, 636))
-    scale = f"%n = srem {word} %y, {word.all(20)}\n%r = call {ty} @llvm.ldexp({ty} %x, {word} %n)"
+    scale = f"%n = srem {word} %y, {splat(word, 20)}\n%r = call {ty} @llvm.ldexp({ty} %x, {word} %n)"
     yield case("ldexp", [ty, word], ty, scale)
     yield from members("frexp", [ty], [ty, word])
     yield from members("modf", [ty], two)
-    yield from (call(name, [ty], ty.of("i64"), is_small=True) for name in ("lrint", "llrint", "lround", "llround"))
+    yield from (call(name, [ty], ty.as_int(64), is_small=True) for name in ("lrint", "llrint", "lround", "llround"))
     if ty.lanes:
         yield from (call(f"vector.reduce.{name}", [ty], one) for name in ("fmin", "fmax", "fminimum", "fmaximum"))
         for op, flags in itertools.product(("fadd", "fmul"), ("", "reassoc")):
@@ -181,8 +163,8 @@ def floats(ty: Type) -> Iterator[Case]:
 
 
 def moves(ty: Type) -> Iterator[Case]:
-    mask, one, word = ty.of("i1"), Type(ty.element, 0), Type("i32", 0)
-    for test in dict.fromkeys([mask, Type("i1", 0)]):
+    mask, one, word = ty.as_int(1), ty.element, I32
+    for test in dict.fromkeys([mask, I1]):
         yield case("select", [test, ty, ty], ty, f"%r = select {test} %x, {ty} %y, {ty} %z")
     if not ty.lanes:
         return
@@ -190,11 +172,11 @@ def moves(ty: Type) -> Iterator[Case]:
     yield case("extract", [ty, word], one, f"{lane}%r = extractelement {ty} %x, i32 %n")
     yield case("insert", [ty, word, one], ty, f"{lane}%r = insertelement {ty} %x, {one} %z, i32 %n")
     yield call("experimental.vector.compress", [ty, mask, ty], ty)
-    if ty.bits * ty.lanes in (8, 16, 32, 64, 128):
-        whole = Type(f"i{ty.bits * ty.lanes}", 0)
+    if ty.total_bits in (8, 16, 32, 64, 128):
+        whole = integer(ty.total_bits)
         yield case("bitcast", [ty], whole, f"%r = bitcast {ty} %x to {whole}")
         yield case("bitcast", [whole], ty, f"%r = bitcast {whole} %x to {ty}")
-    if ty == ty.stored:
+    if ty == stored(ty):
         place = "ptr addrspace(1) align 16"
         for name in "masked.load", "masked.expandload":
             yield case(name, [ty, mask, ty], ty, f"%r = call {ty} @llvm.{name}({place} %xat, {mask} %y, {ty} %z)")
@@ -219,9 +201,9 @@ def conversions(source: Type, to: Type) -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
+    elements = [*map(integer, (1, 8, 16, 24, 32, 64, 128)), *(Type(name, 1 + sum(FORMATS[name])) for name in FORMATS)]
     for lanes in 0, 1, 2, 3, 4, 8, 16:
-        types = [Type(element, lanes) for element in ["i1", "i8", "i16", "i24", "i32", "i64", "i128", *FORMATS]]
-        types = [ty for ty in types if lanes <= (2 if ty.bits == 128 else 8 * SLOT // ty.stored.bits)]
+        types = [ty.times(lanes) for ty in elements if lanes <= (2 if ty.bits == 128 else 8 * SLOT // stored(ty).bits)]
         for ty in types:
             yield from floats(ty) if ty.is_float else integers(ty)
             yield from moves(ty)

@@ -152,22 +152,22 @@ class Judge:
 
     def explain(self, pair: Pair, result: Step, lane: int) -> str:
         """The pair as IR, with one lane's values."""
-        names = {node: f"%{index}" for index, node in enumerate(pair.nodes)}
-        lines = []
-        for node in pair.nodes:
-            if not isinstance(node, Constant):
-                lines.append(f"{spell(node, names)}  ; {self.stepwise.show(node, lane)}")
-        return "\n".join([*lines, f"in lane {lane}, folded {names[result]} is {self.folded.show(result, lane)}"])
+        lines = [f"{text}  ; {self.stepwise.show(node, lane)}" for node, text in spelled(pair).items()]
+        last = f"in lane {lane}, folded %{pair.nodes.index(result)} is {self.folded.show(result, lane)}"
+        return "\n".join([*lines, last])
 
 
-def spell(node: Input | Step, names: dict[Node, str]) -> str:
-    if isinstance(node, Input):
-        return f"{names[node]} = {node.home} {node.type}"
-    return node.text(
-        names[node], [Value(x.type, x.text if isinstance(x, Constant) else names[x]) for x in node.operands]
-    )
+def spelled(pair: Pair) -> dict[Node, str]:
+    """The IR of each node but the constants."""
+    names = {node: node.text if isinstance(node, Constant) else f"%{index}" for index, node in enumerate(pair.nodes)}
+    texts: dict[Node, str] = {}
+    for node, name in names.items():
+        if isinstance(node, Input):
+            texts[node] = f"{name} = {node.home} {node.type}"
+        elif isinstance(node, Step):
+            texts[node] = node.text(name, [Value(x.type, names[x]) for x in node.operands])
+    return texts
 
 
 def listing(pair: Pair) -> str:
-    names = {node: f"%{index}" for index, node in enumerate(pair.nodes)}
-    return "\n".join(spell(node, names) for node in pair.nodes if not isinstance(node, Constant))
+    return "\n".join(spelled(pair).values())

@@ -89,20 +89,11 @@ class Constants:
                 return sign * rng.randint(16, 31) * 2.0 ** rng.randint(-7, 0)
             case 8:
                 tiny = 2.0 ** (1 - top - fraction)
-                return rng.choice(
-                    (
-                        math.nan,
-                        sign * math.inf,
-                        sign * tiny * rng.randint(1, 65),
-                        sign * 2.0 ** (1 - top),
-                        sign * 2.0**top * (2 - 2.0**-fraction),
-                    )
-                )
+                denormal, largest = tiny * rng.randint(1, 65), 2.0**top * (2 - 2.0**-fraction)
+                return rng.choice((math.nan, *(sign * x for x in (math.inf, denormal, 2.0 ** (1 - top), largest))))
             case 9:  # where conversions to integers overflow
-                return sign * (
-                    2.0 ** rng.choice([n for n in (7, 8, 11, 15, 16, 24, 31, 32, 53, 63, 64) if n <= top])
-                    - rng.choice((0, 0.5, 1))
-                )
+                power = rng.choice([n for n in (7, 8, 11, 15, 16, 24, 31, 32, 53, 63, 64) if n <= top])
+                return sign * (2.0**power - rng.choice((0, 0.5, 1)))
         return self.plain(FLOAT_OF_WIDTH[bits])
 
     def edge(self, t: Type) -> float:

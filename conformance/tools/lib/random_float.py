@@ -6,7 +6,7 @@ No value is ever a signalling NaN, and the bits of a NaN are made canonical befo
 import math
 
 from .ir_text import I32, Type, Value, constant
-from .random_integer import is_condition, is_integer
+from .random_integer import is_condition, is_integer, suits_lanes
 from .random_values import Rule, Values
 
 PREDICATES = ("oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une", "uno")
@@ -27,12 +27,7 @@ def pair(g: Values, t: Type) -> tuple[Value, Value]:
 def related(g: Values, t: Type, floating: bool) -> Type | None:
     """Another type of the seed, with the lanes of `t`, that can be converted to or from it."""
     found = g.any_type(
-        lambda u: (
-            u.is_float == floating
-            and u.element != t.element
-            and 1 < u.bits <= 64
-            and (not t.lanes or u.bits in (8, 16, 32, 64) and u.bits * t.lanes <= 512)
-        )
+        lambda u: u.is_float == floating and u.element != t.element and 1 < u.bits <= 64 and suits_lanes(u, t.lanes)
     )
     return found.times(t.lanes) if found else None
 
@@ -128,13 +123,12 @@ def to_integer(g: Values, t: Type) -> Value | None:
 
 
 def reinterpret(g: Values, t: Type) -> Value | None:
-    shapes = [
-        u.times(n if n > 1 else 0)
-        for u in g.plan.types
-        if u.bits in (8, 16, 32, 64, 128) and t.total_bits % u.bits == 0
-        for n in [t.total_bits // u.bits]
-        if n == 1 or n <= 16 and u.bits < 128 and g.has("vectors")
-    ]
+    shapes = []
+    for u in g.plan.types:
+        lanes, rest = divmod(t.total_bits, u.bits)
+        is_allowed = lanes == 1 or lanes <= 16 and u.bits < 128 and g.has("vectors")
+        if u.bits in (8, 16, 32, 64, 128) and not rest and is_allowed:
+            shapes.append(u.times(lanes if lanes > 1 else 0))
     shapes = [u for u in shapes if u != t]
     if not shapes:
         return None

@@ -124,10 +124,8 @@ class Flow:
             )
 
     def call(self) -> None:
-        g, callee = (
-            self.g,
-            self.rng.choice(self.callees) if self.has_called else self.callees[-1],
-        )  # the last calls the others
+        g = self.g
+        callee = self.rng.choice(self.callees) if self.has_called else self.callees[-1]  # the last calls the others
         self.has_called = True
         arguments = [
             g.constants.value(t) if g.chance(0.2) else g.expression(t, uniform, 0) for t, uniform in callee.parameters
@@ -193,23 +191,16 @@ class Flow:
         g, fn, uniform, roll = self.g, self.fn, self.g.some_uniformity(), self.rng.random()
         if roll < 0.1 and not uniform:  # whole waves go one way, or a single lane goes the other
             low = fn.op("and", INDEX, g.pick(63, 127))
-            result = (
-                fn.compare("eq", low, self.rng.randrange(32))
-                if rare
-                else fn.compare(g.pick("ult", "uge"), low, g.pick(16, 32, 33))
-            )
+            predicate, bound = ("eq", self.rng.randrange(32)) if rare else (g.pick("ult", "uge"), g.pick(16, 32, 33))
+            result = fn.compare(predicate, low, bound)
         elif roll < 0.5:
-            result = (
-                fn.compare("eq", g.noise(3, uniform), self.rng.randrange(8))
-                if rare
-                else fn.compare("ult", g.noise(3, uniform), g.pick(3, 4, 5))
-            )
+            noise = g.noise(3, uniform)
+            result = fn.compare("eq" if rare else "ult", noise, self.rng.randrange(8) if rare else g.pick(3, 4, 5))
         else:
             result = g.expression(I1, uniform, g.pick(0, 1, 1, 2))
-            if rare:
-                result = fn.op("and", result, fn.compare("eq", g.noise(2, uniform), self.rng.randrange(4)))
-            elif g.chance(0.6):
-                result = fn.op("xor", result, fn.compare("eq", g.noise(2, uniform), self.rng.randrange(4)))
+            if rare or g.chance(0.6):
+                one_in_four = fn.compare("eq", g.noise(2, uniform), self.rng.randrange(4))
+                result = fn.op("and" if rare else "xor", result, one_in_four)
         g.flush()
         return result
 

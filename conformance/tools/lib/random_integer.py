@@ -70,14 +70,12 @@ def widened(g: Values, t: Type) -> Value | None:
     return fn.resize(wide, t.bits)
 
 
+def suits_lanes(element: Type, lanes: int) -> bool:
+    return not lanes or element.bits in (8, 16, 32, 64) and element.bits * lanes <= 512
+
+
 def resize(g: Values, t: Type) -> Value | None:
-    source = g.any_type(
-        lambda u: (
-            not u.is_float
-            and u.bits != t.bits
-            and (not t.lanes or u.bits in (8, 16, 32, 64) and u.bits * t.lanes <= 512)
-        )
-    )
+    source = g.any_type(lambda u: not u.is_float and u.bits != t.bits and suits_lanes(u, t.lanes))
     bits = source.bits if source and g.chance(0.85) else 1
     return g.fn.resize(g.operand(t.as_int(bits)), t.bits, g.chance(0.5)) if bits != t.bits else None
 

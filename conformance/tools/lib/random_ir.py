@@ -158,10 +158,8 @@ def make_callee(plan: Plan, declarations: dict[str, str], earlier: list[Callee])
     g.pending += arguments
     Flow(g, rng.randint(1, 5), 1, earlier[-1:], leave).build(rng.choice((0, 40)) if g.has("pressure") else 0)
     signature = ", ".join(map(str, [INDEX, GROUP, INPUT, *(value for value, _ in arguments)]))
-    return (
-        callee,
-        f"define {rng.choice(('internal', 'hidden'))} {callee.returns} @{callee.name}({signature}) noinline nounwind {{\n{fn.finish()}\n}}\n",
-    )
+    head = f"define {rng.choice(('internal', 'hidden'))} {callee.returns} @{callee.name}({signature}) noinline nounwind"
+    return callee, f"{head} {{\n{fn.finish()}\n}}\n"
 
 
 def make_body(plan: Plan, declarations: dict[str, str], callees: list[Callee], group_size: int) -> str:
@@ -185,20 +183,12 @@ def generate(seed: int, allowed: Collection[str] = tuple(FEATURES)) -> Program:
     """The same program for every target, given the same seed and allowed features."""
     rng = Random(seed)
     features = [name for name, (share, _) in FEATURES.items() if rng.random() < share and name in allowed]
-    rules = [
-        rule
-        for rule in random_integer.RULES + random_float.RULES + random_vector.RULES
-        if rule.feature in ("", *features)
-    ]
-    plan = Plan(
-        rng,
-        frozenset(features),
-        Constants(rng),
-        rules,
-        choose_types(rng, features),
-        uniform_share=rng.choice((0.2, 0.4, 0.6, 0.85)) if "uniform" in features else 0,
-        observed_share=rng.choice((0.1, 0.4, 0.8)),
-    )
+    rules = random_integer.RULES + random_float.RULES + random_vector.RULES
+    rules = [rule for rule in rules if rule.feature in ("", *features)]
+    types = choose_types(rng, features)
+    uniform_share = rng.choice((0.2, 0.4, 0.6, 0.85)) if "uniform" in features else 0
+    observed_share = rng.choice((0.1, 0.4, 0.8))
+    plan = Plan(rng, frozenset(features), Constants(rng), rules, types, uniform_share, observed_share)
     group_size = rng.choice((32, 40, 64, 64, 70))  # some leave a wave partly empty
     declarations: dict[str, str] = {}
     callees: list[Callee] = []
@@ -209,11 +199,5 @@ def generate(seed: int, allowed: Collection[str] = tuple(FEATURES)) -> Program:
         functions.append(text)
     functions.append(make_body(plan, declarations, callees, group_size))
     arguments = [int(plan.constants.datum(a.type)) % (1 << a.type.bits) for a in ARGUMENTS]
-    return Program(
-        seed,
-        features,
-        "\n".join([*functions, *declarations.values(), ""]),
-        group_size,
-        arguments,
-        plan.constants.tables(),
-    )
+    template = "\n".join([*functions, *declarations.values(), ""])
+    return Program(seed, features, template, group_size, arguments, plan.constants.tables())

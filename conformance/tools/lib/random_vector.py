@@ -10,29 +10,21 @@ def pattern(rng: Random, length: int, width: int) -> list[int]:
     """A mask of `length` lanes, over two sources of `width`, that some instruction implements."""
     odd, start, block = rng.randrange(2), rng.randrange(2 * width), rng.choice((2, 4, 8))
     lanes = range(length)
-    return [
-        n % (2 * width)
-        for n in rng.choice(
-            (
-                [i // 2 + odd * (width // 2) + i % 2 * width for i in lanes],  # zip
-                [2 * i + odd for i in lanes],  # uzp
-                [i - i % 2 + odd + i % 2 * width for i in lanes],  # trn
-                [i ^ block - 1 for i in lanes],  # rev, within blocks
-                [width - 1 - i for i in lanes],  # rev
-                [start + i for i in lanes],  # ext
-                [start for _ in lanes],  # dup
-                [start - start % 2 + i % 2 for i in lanes],  # dup of a pair
-                [i + rng.randrange(2) * width for i in lanes],  # blend
-                [
-                    i + odd * (width // 2) if i < length // 2 else width + i - length // 2 for i in lanes
-                ],  # a half of each
-                [start % 4 + i * rng.choice((3, 4)) for i in lanes]
-                if odd
-                else [4 * i + start % 4 for i in lanes],  # wider strides
-                [rng.randrange(2 * width) for _ in lanes],
-            )
-        )
-    ]
+    masks = (
+        [i // 2 + odd * (width // 2) + i % 2 * width for i in lanes],  # zip
+        [2 * i + odd for i in lanes],  # uzp
+        [i - i % 2 + odd + i % 2 * width for i in lanes],  # trn
+        [i ^ block - 1 for i in lanes],  # rev, within blocks
+        [width - 1 - i for i in lanes],  # rev
+        [start + i for i in lanes],  # ext
+        [start for _ in lanes],  # dup
+        [start - start % 2 + i % 2 for i in lanes],  # dup of a pair
+        [i + rng.randrange(2) * width for i in lanes],  # blend
+        [i + odd * (width // 2) if i < length // 2 else width + i - length // 2 for i in lanes],  # a half of each
+        [start % 4 + i * (rng.choice((3, 4)) if odd else 4) for i in lanes],  # wider strides
+        [rng.randrange(2 * width) for _ in lanes],
+    )
+    return [n % (2 * width) for n in rng.choice(masks)]
 
 
 def near_miss(rng: Random, length: int, width: int) -> list[int]:
@@ -53,11 +45,8 @@ def near_miss(rng: Random, length: int, width: int) -> list[int]:
 
 def shuffle(g: Values, t: Type) -> Value:
     fn = g.fn
-    widths = [
-        n
-        for n in (t.lanes, t.lanes, t.lanes, 2 * t.lanes, t.lanes // 2, g.pick(2, 3, 4, 8, 16))
-        if 2 <= n <= 16 and n * t.bits <= 512
-    ]
+    widths = [t.lanes, t.lanes, t.lanes, 2 * t.lanes, t.lanes // 2, g.pick(2, 3, 4, 8, 16)]
+    widths = [n for n in widths if 2 <= n <= 16 and n * t.bits <= 512]
     source = t.times(g.pick(t.lanes, *widths))
     mask, a = near_miss(g.rng, t.lanes, source.lanes), g.operand(source)
     if g.chance(0.3):
@@ -106,12 +95,8 @@ def reduce(g: Values, t: Type) -> Value | None:
     source = g.any_type(lambda u: u.lanes and (u.element == t or t == I1))
     if not source:
         return None
-    name = (
-        g.pick("and", "or", "xor")
-        if t == I1
-        else g.pick("add", "add", "xor", "or", "and", "smin", "smax", "umin", "umax")
-    )
-    return g.fn.intrinsic(f"vector.reduce.{name}", g.operand(t.times(source.lanes)), result=t)
+    names = ("and", "or", "xor") if t == I1 else ("add", "add", "xor", "or", "and", "smin", "smax", "umin", "umax")
+    return g.fn.intrinsic(f"vector.reduce.{g.pick(*names)}", g.operand(t.times(source.lanes)), result=t)
 
 
 def is_vector(t: Type) -> bool:
