@@ -17,7 +17,8 @@ impl Handler {
         func.separate_landing_pads(func.blocks[block].succs[1].block);
         let pad = func.blocks[block].succs[1].block;
         let (exception, rest) = (func.blocks[pad].insts[0], func.split_block(pad, 0));
-        let own = func.add(func[exception], &func.args(exception).to_vec());
+        let clauses = func.args(exception).to_vec();
+        let own = func.add(func[exception], &clauses);
         func.blocks[pad].insts.push(own);
         func.add_jump(pad, rest);
         func.redefine(exception, Op::Phi, &[own]);
