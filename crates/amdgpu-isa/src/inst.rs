@@ -77,7 +77,7 @@ impl Inst {
 
     #[inline]
     pub fn has_literal(&self) -> bool {
-        self.operands[..2 * Self::SECOND_HALF].contains(&Operand::Literal)
+        self.operands[..2 * Self::SECOND_HALF].iter().any(|operand| matches!(operand, Operand::Literal))
     }
 
     /// Whether `cbsz` and `blgp` choose among 8, 6 and 4 bits an element.

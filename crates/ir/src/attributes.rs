@@ -1,6 +1,7 @@
 //! The attributes of functions, calls and parameters.
 
 use std::ops::Index;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use cranelift_entity::{EntityRef, entity_impl};
 
@@ -61,25 +62,34 @@ impl ParamFlags {
 }
 
 /// Every set of attributes in a module. Bodies read on other threads may add to it, so ids never reach the output.
-pub struct AttributeSets(boxcar::Vec<Attributes>);
+pub struct AttributeSets {
+    sets: boxcar::Vec<Attributes>,
+    all_flags: AtomicU32,
+}
 
 impl Default for AttributeSets {
     fn default() -> Self {
-        AttributeSets(boxcar::vec![Attributes::default()])
+        AttributeSets { sets: boxcar::vec![Attributes::default()], all_flags: AtomicU32::new(0) }
     }
 }
 
 impl AttributeSets {
     pub fn push(&self, attributes: Attributes) -> AttributesId {
-        AttributesId::new(self.0.push(attributes))
+        self.all_flags.fetch_or(attributes.flags.bits(), Relaxed);
+        AttributesId::new(self.sets.push(attributes))
+    }
+
+    /// Whether any set so far has one of these flags.
+    pub fn any_has(&self, flags: FunctionFlags) -> bool {
+        self.all_flags.load(Relaxed) & flags.bits() != 0
     }
 
     pub fn count(&self) -> usize {
-        self.0.count()
+        self.sets.count()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (AttributesId, &Attributes)> {
-        self.0.iter().map(|(index, attributes)| (AttributesId::new(index), attributes))
+        self.sets.iter().map(|(index, attributes)| (AttributesId::new(index), attributes))
     }
 }
 
@@ -87,7 +97,7 @@ impl Index<AttributesId> for AttributeSets {
     type Output = Attributes;
 
     fn index(&self, id: AttributesId) -> &Attributes {
-        &self.0[id.index()]
+        &self.sets[id.index()]
     }
 }
 

@@ -72,6 +72,7 @@ impl Function {
     }
 
     /// Puts a landing pad on each edge into a shared one, which becomes a phi of them.
+    #[inline]
     pub fn separate_landing_pads(&mut self, block: Block) {
         let phis = self.phis(block).len();
         let (pad, count) = (self.blocks[block].insts[phis], self.blocks[block].preds.len());

@@ -1,7 +1,7 @@
 //! Where each value is defined, and how often it is used. The IR has no use lists, so this takes one walk.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Block, Function, Op, Value};
+use planish_ir::{Block, Function, Value};
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -19,16 +19,20 @@ impl Uses {
         self.0.clear();
         let unused = Entry { home: Block::ENTRY, count: 0, user: Value::new(0), last_block: Block::ENTRY };
         self.0.resize(func.value_count(), unused);
+        let entries = &mut self.0[..];
+        let note = |entry: &mut Entry, user: Value, block: Block| {
+            (entry.count, entry.user, entry.last_block) = (entry.count + 1, user, block);
+        };
         for (block, data) in func.blocks.iter() {
-            for &inst in &data.insts {
-                self.0[inst.index()].home = block;
-                let mut note = |arg: &Value, block: Block| {
-                    let entry = &mut self.0[arg.index()];
-                    (entry.count, entry.user, entry.last_block) = (entry.count + 1, inst, entry.last_block.max(block));
-                };
-                match func[inst].op {
-                    Op::Phi => func.args(inst).iter().zip(&data.preds).for_each(|(arg, edge)| note(arg, edge.block)),
-                    _ => func.args(inst).iter().for_each(|arg| note(arg, block)),
+            let (phis, rest) = data.insts.split_at(func.phis(block).len());
+            phis.iter().for_each(|phi| entries[phi.index()].home = block);
+            for &inst in rest {
+                entries[inst.index()].home = block;
+                func.args(inst).iter().for_each(|arg| note(&mut entries[arg.index()], inst, block));
+            }
+            for edge in &data.succs {
+                for &phi in func.phis(edge.block) {
+                    note(&mut entries[func.args(phi)[edge.index as usize].index()], phi, block);
                 }
             }
         }

@@ -9,6 +9,7 @@ use crate::Analyses;
 const MOST_TESTS: usize = 8;
 
 pub(crate) fn split_conditions(func: &mut Function, analyses: &mut Analyses) {
+    let first_count = func.blocks.len();
     for block in func.blocks.keys() {
         let (mut work, mut tests) = (SmallVec::<[Block; 4]>::from_elem(block, 1), 1);
         while let Some(block) = work.pop().filter(|_| tests < MOST_TESTS) {
@@ -18,7 +19,9 @@ pub(crate) fn split_conditions(func: &mut Function, analyses: &mut Analyses) {
             }
         }
     }
-    analyses.graph_changed();
+    if func.blocks.len() > first_count {
+        analyses.graph_changed();
+    }
 }
 
 /// The `and` or `or` that a block branches on.

@@ -11,7 +11,7 @@ pub(crate) use self::conditions::split_conditions;
 use crate::{Analyses, cfg};
 
 pub(crate) fn split_edges(func: &mut Function, analyses: &mut Analyses) {
-    let mut gates = Vec::new();
+    let (mut gates, first_count) = (Vec::new(), func.blocks.len());
     for block in func.blocks.keys() {
         let (op, count) = (func[func.terminator(block)].op, func.blocks[block].succs.len());
         if op == Op::Switch || op == Op::Jump {
@@ -35,6 +35,8 @@ pub(crate) fn split_edges(func: &mut Function, analyses: &mut Analyses) {
             *label = gates[index].1;
         }
     }
-    analyses.graph_changed();
+    if func.blocks.len() > first_count {
+        analyses.graph_changed();
+    }
     cfg::remove_unreachable(func, analyses);
 }

@@ -62,6 +62,9 @@ struct Inliner<'a> {
 
 pub(crate) fn run(job: &Job, callees: Callees, func: &mut Function, analyses: &mut Analyses) -> Result<Outcome> {
     let own = job.module.prototype(job.symbol).expect("only functions are compiled");
+    if callees == Callees::Forced && !job.module.attributes.any_has(FunctionFlags::ALWAYS_INLINE) {
+        return Ok(Outcome::default());
+    }
     let (bodies, frames, warnings) = Default::default();
     let mut inliner = Inliner { job, callees, own, bodies, frames, first_size: func.value_count(), warnings };
     let (mut first_blocks, mut work, mut objects) = (func.blocks.keys(), Vec::new(), Vec::new());

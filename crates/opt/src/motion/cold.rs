@@ -38,7 +38,7 @@ impl Goal for Cold<'_> {
         tree.above(first).take(REACH).find(|&upper| tree.dominates(upper, second)).unwrap_or(Block::ENTRY)
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, func: &Function, inst: Value, home: Block, users: Block) -> Block {
         let (node, effects) = (&func[inst], func[inst].effects());
         if effects.is_observable() && !node.op.is_terminator() {
@@ -70,6 +70,7 @@ impl Goal for Cold<'_> {
 
 impl Cold<'_> {
     /// The coldest block on the way down the tree from `home` to `users`.
+    #[inline(never)]
     fn coldest(&self, func: &Function, home: Block, users: Block, is_load: bool) -> Block {
         let Flow { dominators, loops, .. } = self.flow;
         if !dominators.dominates(home, users) {

@@ -34,7 +34,7 @@ impl Goal for Pressure<'_> {
         Block::ENTRY
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, func: &Function, inst: Value, home: Block, users: Block) -> Block {
         let (is_pinned, args) = (self.is_pinned[inst.index()], func.args(inst));
         if is_pinned && is_free(func, inst) || func[inst].effects().contains(Effects::CONVERGENT) {
