@@ -53,7 +53,10 @@ pub fn assemble(text: &str, cpu: Option<&str>, features: &str, prelude: &Prelude
 pub fn assemble_module(gpu: Gpu, text: &str, prelude: &Prelude) -> Result<(Unit, Prelude), Error> {
     let source = statements(text, &Amdgpu::SYNTAX)?;
     let mut assembler = Amdgpu::assembler(gpu, Scope::Module, prelude, &source);
-    let unit = assembler.assemble()?;
+    let mut unit = assembler.assemble()?;
+    // Whole words of padding follow it.
+    let code = &mut unit.sections[0].bytes;
+    code.resize(code.len().next_multiple_of(4), 0);
     // The compiler links a code object itself, and its loader runs no constructors and has no threads.
     let is_plain = |section: &&Section<_>| match section.kind {
         SectionKind::Code => !section.flags.is_writable,

@@ -24,46 +24,15 @@ pub struct Template {
 impl Template {
     /// `registers` spells an argument that is a definition or a use.
     pub fn fill(&self, registers: impl Fn(Argument) -> String) -> Result<String, String> {
-        let (mut filled, mut rest) = (String::with_capacity(self.text.len() + 16), &self.text[..]);
-        while let Some((before, after)) = rest.split_once('$') {
-            filled += before;
-            let digits = after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len());
-            let escape;
-            (escape, rest) = match after.chars().next() {
-                Some('{') => after[1..].split_once('}').ok_or("'${' is not closed")?,
-                // Of `$(one$|other$)`, the first is this assembler's dialect.
-                Some('|') => (")", after.split_once("$)").ok_or("'$(' is not closed")?.1),
-                Some('$' | '(' | ')') => after.split_at(1),
-                _ => after.split_at(digits),
-            };
-            match escape {
-                "$" => filled.push('$'),
-                "(" | ")" => {}
-                ":comment" => filled.push(';'),
-                ":private" => filled += ".L",
-                // Labels belong to their statement, so any number is unique enough.
-                ":uid" => filled.push('0'),
-                _ => self.write_operand(escape, &mut filled, &registers)?,
+        // Labels belong to their statement, so any id is unique enough.
+        planish_asm::fill_template(&self.text, "0", |number, modifier, out| {
+            match (*self.arguments.get(number)?, modifier) {
+                (Argument::Constant(value), "" | "r" | "c") => write!(out, "{value}").ok(),
+                (Argument::Constant(value), "n") => write!(out, "{}", value.wrapping_neg()).ok(),
+                (Argument::Named(name), "" | "r") => out.write_str(name).ok(),
+                (argument, "" | "r") => out.write_str(&registers(argument)).ok(),
+                _ => None,
             }
-        }
-        Ok(filled + rest)
-    }
-
-    fn write_operand(
-        &self,
-        escape: &str,
-        out: &mut String,
-        registers: impl Fn(Argument) -> String,
-    ) -> Result<(), String> {
-        let (number, modifier) = escape.split_once(':').unwrap_or((escape, ""));
-        let argument = number.parse().ok().and_then(|number: usize| self.arguments.get(number));
-        match (*argument.ok_or_else(|| format!("'${escape}' is not one of the operands"))?, modifier) {
-            (Argument::Constant(value), "" | "r" | "c") => _ = write!(out, "{value}"),
-            (Argument::Constant(value), "n") => _ = write!(out, "{}", value.wrapping_neg()),
-            (Argument::Named(name), "" | "r") => *out += name,
-            (argument, "" | "r") => *out += &registers(argument),
-            _ => return Err(format!("operand {number} takes no modifier '{modifier}'")),
-        }
-        Ok(())
+        })
     }
 }

@@ -177,15 +177,11 @@ fn symbol_type(text: &mut Lexer) -> Result<SymbolType> {
 /// The kind that the type implies, if any.
 fn section_type(text: &mut Lexer) -> Result<Option<SectionKind>> {
     let start = *text;
-    Ok(Some(match type_name(text) {
-        "progbits" | "unwind" => return Ok(None),
-        "nobits" => SectionKind::Zeros,
-        "note" => SectionKind::Note,
-        "preinit_array" => SectionKind::EarlyConstructors,
-        "init_array" => SectionKind::Constructors,
-        "fini_array" => SectionKind::Destructors,
-        _ => return Err(start.error("expected a section's type, such as @progbits")),
-    }))
+    let unknown = || start.error("expected a section's type, such as @progbits");
+    match type_name(text) {
+        "progbits" | "unwind" => Ok(None),
+        name => SectionKind::of_type(name).map(Some).ok_or_else(unknown),
+    }
 }
 
 fn section_kind(name: &str, letters: &str, ty: Option<SectionKind>) -> SectionKind {

@@ -29,7 +29,8 @@ impl<T: Target> Assembler<'_, T> {
         self.lay_out()?;
         self.resolve_fixups()?;
         let lines = std::mem::take(&mut self.lines).finish(&self.sections);
-        let (sections, symbols) = self.export()?;
+        let mut sections = self.sections.take();
+        let symbols = self.export(&mut sections)?;
         self.note_shared_names(sections.len());
         let (names, warnings) = (std::mem::take(&mut self.names), std::mem::take(&mut self.warnings));
         Ok(Unit { sections, symbols, names, warnings, lines })
@@ -51,10 +52,10 @@ impl<T: Target> Assembler<'_, T> {
         Ok(())
     }
 
-    /// The sections, and the symbols that the object needs. Until here, a [`Base::Symbol`] counts among all symbols.
-    fn export(&mut self) -> Result<(Vec<Section<T::Inst>>, Vec<Symbol>)> {
+    /// The symbols that the object needs. Until here, a [`Base::Symbol`] counts among all symbols.
+    fn export(&mut self, sections: &mut [Section<T::Inst>]) -> Result<Vec<Symbol>> {
         let mut is_relocated = vec![false; self.symbols.all.len()];
-        for relocation in self.sections.relocations() {
+        for relocation in sections.iter().flat_map(|section| &section.relocations) {
             if let Base::Symbol(index) = relocation.base {
                 is_relocated[index] = true;
             }
@@ -72,7 +73,6 @@ impl<T: Target> Assembler<'_, T> {
                 symbols.push(symbol);
             }
         }
-        let mut sections = self.sections.take();
         sections.iter_mut().for_each(|section| section.relocations.sort_by_key(|relocation| relocation.offset));
         let relocated = sections.iter_mut().flat_map(|it| &mut it.relocations).map(|relocation| &mut relocation.base);
         for base in relocated.chain(symbols.iter_mut().filter_map(|symbol| symbol.value.as_mut()?.0.as_mut())) {
@@ -81,7 +81,7 @@ impl<T: Target> Assembler<'_, T> {
                 *index = numbers[*index].ok_or_else(undefined)?;
             }
         }
-        Ok((sections, symbols))
+        Ok(symbols)
     }
 
     /// Where only the text can use a name, it matters if it is declared or is a label that a debugger shows.

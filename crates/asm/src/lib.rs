@@ -17,6 +17,7 @@ mod sections;
 mod source;
 mod statements;
 mod symbols;
+mod template;
 mod unit;
 
 pub use assembler::{ANY, Assembler, Prelude, Scope, Target};
@@ -26,4 +27,5 @@ pub use module::assemble_module;
 pub use planish_asm_syntax::{Algebra, Lexer, Operator, ParseError, Result};
 pub use source::{Error, Location, Statement, Syntax, fault, statements};
 pub use symbols::{Captured, Definition, Place, SharedNames, SymbolId, Value};
+pub use template::fill_template;
 pub use unit::{Base, Bases, Relocation, Section, Spell, Unit};

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::source::fault;
 use crate::symbols::Place;
-use crate::unit::{Relocation, Section};
+use crate::unit::Section;
 
 /// A gap whose size depends on where it starts.
 #[derive(Clone, Copy)]
@@ -280,12 +280,10 @@ impl<I> Sections<I> {
         homes.map(|it| (&*it.contents.name, Place { fragment: it.home, offset: 0 }))
     }
 
-    pub(crate) fn relocations(&self) -> impl Iterator<Item = &Relocation> {
-        self.fragments.iter().flat_map(|it| &it.contents.relocations)
-    }
-
+    /// Takes the sections' contents. Places keep their meaning.
     pub(crate) fn take(&mut self) -> Vec<Section<I>> {
-        self.fragments.drain(..).filter(|it| it.subsection == 0).map(|it| it.contents).collect()
+        let homes = self.fragments.iter_mut().filter(|it| it.subsection == 0);
+        homes.map(|it| std::mem::replace(&mut it.contents, Section::new("", SectionKind::Code))).collect()
     }
 }
 

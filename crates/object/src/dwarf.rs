@@ -73,7 +73,7 @@ impl<'a> LineTables<'a> {
         let row = |&(offset, Location { file, line, column, .. })| {
             let ends_prologue = Some(offset) == body;
             let is_statement = line != std::mem::replace(&mut last_line, line) && line != 0 || ends_prologue;
-            Row { offset, file: self.file(file), line, column: column.into(), is_statement, ends_prologue }
+            Row { offset, file: self.file(file), line, column, is_statement, ends_prologue }
         };
         let rows: Vec<_> = rows.iter().map(row).collect();
         add_sequence(&mut self.dwarf.unit.line_program, start, size, rows);

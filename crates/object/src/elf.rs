@@ -58,7 +58,7 @@ impl File {
 
     /// Adds a section of the object, and takes its bytes.
     pub fn add_section(&mut self, section: &mut Section) -> u32 {
-        let (kind, (sh_type, _)) = (section.kind, section.ty());
+        let (kind, sh_type) = (section.kind, section.kind.ty().1);
         let sh_flags = section.flags().fold(elf::SectionFlags::default(), |flags, (flag, _)| flags | flag);
         let (sh_size, sh_addralign, sh_entsize) =
             (section.size, section.align, kind.merged_bytes().unwrap_or(0).into());
@@ -172,18 +172,6 @@ impl File {
 }
 
 impl Section<'_> {
-    /// Its type, with the name that it has in a listing.
-    pub(crate) fn ty(&self) -> (elf::SectionType, &'static str) {
-        match self.kind {
-            SectionKind::Note => (elf::SHT_NOTE, "note"),
-            SectionKind::Zeros | SectionKind::ThreadZeros => (elf::SHT_NOBITS, "nobits"),
-            SectionKind::EarlyConstructors => (elf::SHT_PREINIT_ARRAY, "preinit_array"),
-            SectionKind::Constructors => (elf::SHT_INIT_ARRAY, "init_array"),
-            SectionKind::Destructors => (elf::SHT_FINI_ARRAY, "fini_array"),
-            _ => (elf::SHT_PROGBITS, "progbits"),
-        }
-    }
-
     /// Each of its flags, with the letter that it has in a listing.
     pub(crate) fn flags(&self) -> impl Iterator<Item = (elf::SectionFlags, char)> {
         let flags = [

@@ -156,7 +156,7 @@ fn open_section(section: &Section, followed: Option<impl Display>, out: &mut Str
         return writeln!(out, "\t.text");
     }
     let flags: String = section.flags().map(|(_, letter)| letter).collect();
-    write!(out, "\t.section\t{},\"{flags}\",@{}", Quoted(&section.key.name), section.ty().1)?;
+    write!(out, "\t.section\t{},\"{flags}\",@{}", Quoted(&section.key.name), section.kind.ty().0)?;
     if let Some(bytes) = section.kind.merged_bytes() {
         write!(out, ",{bytes}")?;
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use object::elf;
 use planish_ir::SymbolId;
 
 use crate::symbol::{Relocation, SymbolRef};
@@ -50,7 +51,26 @@ pub enum SectionKind {
     Destructors,
 }
 
+/// The kinds whose type is not `progbits`, with its name in assembly and its number.
+const TYPES: [(SectionKind, &str, elf::SectionType); 6] = [
+    (SectionKind::Note, "note", elf::SHT_NOTE),
+    (SectionKind::Zeros, "nobits", elf::SHT_NOBITS),
+    (SectionKind::ThreadZeros, "nobits", elf::SHT_NOBITS),
+    (SectionKind::EarlyConstructors, "preinit_array", elf::SHT_PREINIT_ARRAY),
+    (SectionKind::Constructors, "init_array", elf::SHT_INIT_ARRAY),
+    (SectionKind::Destructors, "fini_array", elf::SHT_FINI_ARRAY),
+];
+
 impl SectionKind {
+    pub(crate) fn ty(self) -> (&'static str, elf::SectionType) {
+        TYPES.iter().find(|row| row.0 == self).map_or(("progbits", elf::SHT_PROGBITS), |row| (row.1, row.2))
+    }
+
+    /// The first kind that has the type of this name.
+    pub fn of_type(name: &str) -> Option<Self> {
+        TYPES.iter().find(|row| row.1 == name).map(|row| row.0)
+    }
+
     pub(crate) fn default_name(self) -> &'static str {
         match self {
             Self::Note => ".note",

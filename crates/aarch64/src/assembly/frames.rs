@@ -1,5 +1,6 @@
 //! The `.cfi_` directives of a procedure that assembly defines, as an entry of `.eh_frame` (DWARF 5, section 6.4).
 
+use gimli::constants::*;
 use planish_asm::{ANY, Assembler, Definition, Lexer, Operator, Place, Result, Scope, Target, fault, fitting};
 use planish_asm::{Algebra, narrow};
 use planish_object::{SectionKind, write_sleb, write_uleb};
@@ -8,20 +9,6 @@ use crate::mir::{FRAME_POINTER, LINK};
 
 /// DWARF's encoding of a pointer as a signed distance of four bytes.
 pub const RELATIVE: u8 = 0x1b;
-
-// DWARF's call frame instructions, and AArch64's own.
-const ADVANCE_LOC4: u8 = 0x04;
-const RESTORE_EXTENDED: u8 = 0x06;
-const UNDEFINED: u8 = 0x07;
-const SAME_VALUE: u8 = 0x08;
-const REGISTER: u8 = 0x09;
-const REMEMBER_STATE: u8 = 0x0a;
-const RESTORE_STATE: u8 = 0x0b;
-const DEF_CFA: u8 = 0x0c;
-const DEF_CFA_REGISTER: u8 = 0x0d;
-const DEF_CFA_OFFSET: u8 = 0x0e;
-const OFFSET_EXTENDED_SF: u8 = 0x11;
-const NEGATE_RA_STATE: u8 = 0x2d;
 
 const STACK_POINTER: u8 = 31;
 const FIRST_VECTOR: u64 = 64;
@@ -43,8 +30,8 @@ struct Procedure {
 }
 
 impl Procedure {
-    fn step(&mut self, opcode: u8, operands: &[u64]) {
-        self.program.push(opcode);
+    fn step(&mut self, opcode: DwCfa, operands: &[u64]) {
+        self.program.push(opcode.0);
         operands.iter().for_each(|&operand| write_uleb(&mut self.program, operand));
     }
 
@@ -52,8 +39,8 @@ impl Procedure {
         let bytes = u64::try_from(distance).map_err(|_| fault("a frame's offset below zero is not supported"))?;
         self.distance = distance;
         match register {
-            Some(register) => self.step(DEF_CFA, &[register, bytes]),
-            None => self.step(DEF_CFA_OFFSET, &[bytes]),
+            Some(register) => self.step(DW_CFA_def_cfa, &[register, bytes]),
+            None => self.step(DW_CFA_def_cfa_offset, &[bytes]),
         }
         Ok(())
     }
@@ -62,7 +49,7 @@ impl Procedure {
         if offset % DATA_FACTOR != 0 {
             return Err(fault("a register must be saved at a multiple of four bytes"));
         }
-        self.step(OFFSET_EXTENDED_SF, &[register]);
+        self.step(DW_CFA_offset_extended_sf, &[register]);
         write_sleb(&mut self.program, offset / DATA_FACTOR);
         Ok(())
     }
@@ -72,24 +59,24 @@ impl Procedure {
             "def_cfa" => self.set_distance(Some(register_and_comma(asm, text)?), asm.number(text, ANY)?)?,
             "def_cfa_offset" => self.set_distance(None, asm.number(text, ANY)?)?,
             "adjust_cfa_offset" => self.set_distance(None, self.distance.wrapping_add(asm.number(text, ANY)?))?,
-            "def_cfa_register" => self.step(DEF_CFA_REGISTER, &[register(asm, text)?]),
+            "def_cfa_register" => self.step(DW_CFA_def_cfa_register, &[register(asm, text)?]),
             "offset" => self.save(register_and_comma(asm, text)?, asm.number(text, ANY)?)?,
             "rel_offset" => {
                 self.save(register_and_comma(asm, text)?, asm.number(text, ANY)?.wrapping_sub(self.distance))?
             }
-            "register" => self.step(REGISTER, &[register_and_comma(asm, text)?, register(asm, text)?]),
-            "restore" => self.step(RESTORE_EXTENDED, &[register(asm, text)?]),
-            "undefined" => self.step(UNDEFINED, &[register(asm, text)?]),
-            "same_value" => self.step(SAME_VALUE, &[register(asm, text)?]),
+            "register" => self.step(DW_CFA_register, &[register_and_comma(asm, text)?, register(asm, text)?]),
+            "restore" => self.step(DW_CFA_restore_extended, &[register(asm, text)?]),
+            "undefined" => self.step(DW_CFA_undefined, &[register(asm, text)?]),
+            "same_value" => self.step(DW_CFA_same_value, &[register(asm, text)?]),
             "remember_state" => {
                 self.remembered.push(self.distance);
-                self.step(REMEMBER_STATE, &[]);
+                self.step(DW_CFA_remember_state, &[]);
             }
             "restore_state" => {
                 self.distance = self.remembered.pop().ok_or_else(|| fault("no state was remembered"))?;
-                self.step(RESTORE_STATE, &[]);
+                self.step(DW_CFA_restore_state, &[]);
             }
-            "negate_ra_state" | "window_save" => self.step(NEGATE_RA_STATE, &[]),
+            "negate_ra_state" | "window_save" => self.step(DW_CFA_AARCH64_negate_ra_state, &[]),
             "escape" => text.each(|text| asm.number(text, fitting(1)).map(|byte| self.program.push(byte as u8)))?,
             "return_column" => self.return_column = narrow(register(asm, text)? as i64, 1)?[0],
             "signal_frame" => self.augmentation.push('S'),
@@ -159,7 +146,7 @@ impl Frames {
             (_, Some(procedure)) => {
                 let advance = here.offset - std::mem::replace(&mut procedure.reached, here.offset);
                 if advance > 0 {
-                    procedure.program.extend([ADVANCE_LOC4].into_iter().chain(advance.to_le_bytes()));
+                    procedure.program.extend([DW_CFA_advance_loc4.0].into_iter().chain(advance.to_le_bytes()));
                 }
                 procedure.describe(asm, name, text)?;
             }

@@ -233,8 +233,7 @@ fn fix_address(asm: &mut Assembler<Aarch64>, fixup: isa::Fixup, place: Place, wr
         return rewrite(asm, place, |old| old.inst.operands |= field.bits());
     }
     rewrite(asm, place, |old| old.fixup = Some(fixup))?;
-    // Those for the global offset table and for thread-local storage come after the others.
-    asm.relocate(place, RelocationKind::Numbered(fixup as u16), written, fixup as u16 >= isa::Fixup::GotPage as u16)
+    asm.relocate(place, RelocationKind::Numbered(fixup as u16), written, isa::Fixup::needs_symbol(fixup as u16))
 }
 
 /// `ldr REGISTER, =VALUE` builds the value, so that no pool is needed.

@@ -30,40 +30,16 @@ pub struct Statement {
 
 impl Statement {
     pub fn text(&self, defs: &[Operand], uses: &[Operand]) -> Result<String, String> {
-        // Of the variants in `$(a$|b$)`, the first is ours.
-        let (mut text, mut rest, mut is_skipped) = (String::new(), &*self.template, false);
-        while let Some((before, after)) = rest.split_once('$') {
-            let (code, length) = match after.strip_prefix('{') {
-                Some(inner) => {
-                    inner.split_once('}').map(|(code, _)| (code, code.len() + 2)).ok_or("a `${` is not closed")?
-                }
-                None => {
-                    let digits = after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len());
-                    after.get(..digits.max(1)).map(|code| (code, code.len())).ok_or("a `$` names no operand")?
-                }
-            };
-            let kept = text.len();
-            text += before;
-            match code {
-                "$" => text.push('$'),
-                "(" | "|" | ")" => {}
-                ":uid" => text += &self.id,
-                ":comment" => text += "//",
-                ":private" => text += ".L",
-                _ => self.write_operand(code, defs, uses, &mut text).ok_or(format!("`${{{code}}}` fits no operand"))?,
-            }
-            if is_skipped {
-                text.truncate(kept);
-            }
-            (rest, is_skipped) = (&after[length..], code == "|" || is_skipped && code != ")");
-        }
-        Ok(text + rest)
+        planish_asm::fill_template(&self.template, &self.id, |number, modifier, text| {
+            self.slots.get(number)?.write(modifier, defs, uses, text)
+        })
     }
+}
 
-    fn write_operand(&self, code: &str, defs: &[Operand], uses: &[Operand], text: &mut String) -> Option<()> {
-        let (number, modifier) = code.split_once(':').unwrap_or((code, ""));
+impl Slot {
+    fn write(&self, modifier: &str, defs: &[Operand], uses: &[Operand], text: &mut String) -> Option<()> {
         let register = |operand: &Operand| (operand.bank(), operand.unit as u8);
-        let (bank, number): (Bank, u8) = match (self.slots.get(number.parse::<usize>().ok()?)?, modifier) {
+        let (bank, number): (Bank, u8) = match (self, modifier) {
             (&Slot::Def(index), _) => register(&defs[index]),
             (&Slot::Use(index), _) => register(&uses[index]),
             (&Slot::Reserved(number), _) => (GPR, number),
