@@ -39,14 +39,6 @@ pub enum Fit {
     Needs(u32),
 }
 
-impl Fit {
-    /// Where all that is known is that these were too few.
-    pub fn more_than(units: UnitSet) -> Fit {
-        const STEP: u32 = 8;
-        Fit::Needs(units.len() as u32 + STEP)
-    }
-}
-
 pub struct RegisterBudget {
     pub gpu: Gpu,
     pub requests: Requests,

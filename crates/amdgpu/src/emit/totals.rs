@@ -25,14 +25,8 @@ impl Totals {
     fn of(function: &Compiled) -> Totals {
         let Resources { sgprs, vgprs, agprs, uses_vcc, frame_bytes, .. } = function.resources;
         let stack_bytes = frame_bytes.saturating_add(function.stack.argument_bytes);
-        Totals {
-            sgprs,
-            vgprs,
-            agprs,
-            uses_vcc,
-            stack_bytes,
-            stack_is_unbounded: function.calls_unknown || function.stack.is_dynamic,
-        }
+        let stack_is_unbounded = function.calls_unknown || function.stack.is_dynamic;
+        Totals { sgprs, vgprs, agprs, uses_vcc, stack_bytes, stack_is_unbounded }
     }
 
     /// Leaves the stack's size alone.

@@ -15,34 +15,21 @@ const BFLOATS: Type = Type::BF16.vector(2);
 /// For what only some chips have: the instruction in LDS, and through a flat, a buffer and a global address.
 fn optional_instructions(op: AtomicOp, ty: Type) -> Option<[Opcode; 4]> {
     use AtomicOp::*;
-    use Opcode as O;
+    use Opcode::*;
     Some(match (op, ty) {
-        (FAdd, Type::F32) => {
-            [O::DS_ADD_F32, O::FLAT_ATOMIC_ADD_F32, O::BUFFER_ATOMIC_ADD_F32, O::GLOBAL_ATOMIC_ADD_F32]
-        }
-        (FAdd, Type::F64) => {
-            [O::DS_ADD_F64, O::FLAT_ATOMIC_ADD_F64, O::BUFFER_ATOMIC_ADD_F64, O::GLOBAL_ATOMIC_ADD_F64]
-        }
-        (FAdd, HALVES) => {
-            [O::DS_PK_ADD_F16, O::FLAT_ATOMIC_PK_ADD_F16, O::BUFFER_ATOMIC_PK_ADD_F16, O::GLOBAL_ATOMIC_PK_ADD_F16]
-        }
+        (FAdd, Type::F32) => [DS_ADD_F32, FLAT_ATOMIC_ADD_F32, BUFFER_ATOMIC_ADD_F32, GLOBAL_ATOMIC_ADD_F32],
+        (FAdd, Type::F64) => [DS_ADD_F64, FLAT_ATOMIC_ADD_F64, BUFFER_ATOMIC_ADD_F64, GLOBAL_ATOMIC_ADD_F64],
+        (FAdd, HALVES) => [DS_PK_ADD_F16, FLAT_ATOMIC_PK_ADD_F16, BUFFER_ATOMIC_PK_ADD_F16, GLOBAL_ATOMIC_PK_ADD_F16],
         (FAdd, BFLOATS) => {
-            [O::DS_PK_ADD_BF16, O::FLAT_ATOMIC_PK_ADD_BF16, O::BUFFER_ATOMIC_PK_ADD_BF16, O::GLOBAL_ATOMIC_PK_ADD_BF16]
+            [DS_PK_ADD_BF16, FLAT_ATOMIC_PK_ADD_BF16, BUFFER_ATOMIC_PK_ADD_BF16, GLOBAL_ATOMIC_PK_ADD_BF16]
         }
-        (FMax | FMin, Type::F32) => {
-            [O::DS_MAX_F32, O::FLAT_ATOMIC_MAX_F32, O::BUFFER_ATOMIC_MAX_F32, O::GLOBAL_ATOMIC_MAX_F32]
+        (FMax | FMin, Type::F32) => [DS_MAX_F32, FLAT_ATOMIC_MAX_F32, BUFFER_ATOMIC_MAX_F32, GLOBAL_ATOMIC_MAX_F32],
+        (FMax | FMin, Type::F64) => [DS_MAX_F64, FLAT_ATOMIC_MAX_F64, BUFFER_ATOMIC_MAX_F64, GLOBAL_ATOMIC_MAX_F64],
+        (USubCond, Type::I32) => {
+            [DS_COND_SUB_U32, FLAT_ATOMIC_COND_SUB_U32, BUFFER_ATOMIC_COND_SUB_U32, GLOBAL_ATOMIC_COND_SUB_U32]
         }
-        (FMax | FMin, Type::F64) => {
-            [O::DS_MAX_F64, O::FLAT_ATOMIC_MAX_F64, O::BUFFER_ATOMIC_MAX_F64, O::GLOBAL_ATOMIC_MAX_F64]
-        }
-        (USubCond, Type::I32) => [
-            O::DS_COND_SUB_U32,
-            O::FLAT_ATOMIC_COND_SUB_U32,
-            O::BUFFER_ATOMIC_COND_SUB_U32,
-            O::GLOBAL_ATOMIC_COND_SUB_U32,
-        ],
         (USubSat, Type::I32) => {
-            [O::DS_SUB_CLAMP_U32, O::FLAT_ATOMIC_SUB_CLAMP_U32, O::BUFFER_ATOMIC_CSUB_U32, O::GLOBAL_ATOMIC_CSUB_U32]
+            [DS_SUB_CLAMP_U32, FLAT_ATOMIC_SUB_CLAMP_U32, BUFFER_ATOMIC_CSUB_U32, GLOBAL_ATOMIC_CSUB_U32]
         }
         _ => return None,
     })

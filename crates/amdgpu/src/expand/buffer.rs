@@ -14,6 +14,26 @@ const FAT_BITS: Type = Type::int(160);
 /// A bit of a buffer intrinsic's last operand.
 const STREAMING: u64 = 1 << 1;
 
+pub const BUFFER_ATOMICS: [(AtomicOp, Intrinsic); 17] = [
+    (AtomicOp::Xchg, AmdgcnRawPtrBufferAtomicSwap),
+    (AtomicOp::Add, AmdgcnRawPtrBufferAtomicAdd),
+    (AtomicOp::Sub, AmdgcnRawPtrBufferAtomicSub),
+    (AtomicOp::And, AmdgcnRawPtrBufferAtomicAnd),
+    (AtomicOp::Or, AmdgcnRawPtrBufferAtomicOr),
+    (AtomicOp::Xor, AmdgcnRawPtrBufferAtomicXor),
+    (AtomicOp::Max, AmdgcnRawPtrBufferAtomicSmax),
+    (AtomicOp::Min, AmdgcnRawPtrBufferAtomicSmin),
+    (AtomicOp::UMax, AmdgcnRawPtrBufferAtomicUmax),
+    (AtomicOp::UMin, AmdgcnRawPtrBufferAtomicUmin),
+    (AtomicOp::FAdd, AmdgcnRawPtrBufferAtomicFadd),
+    (AtomicOp::FMax, AmdgcnRawPtrBufferAtomicFmax),
+    (AtomicOp::FMin, AmdgcnRawPtrBufferAtomicFmin),
+    (AtomicOp::UIncWrap, AmdgcnRawPtrBufferAtomicInc),
+    (AtomicOp::UDecWrap, AmdgcnRawPtrBufferAtomicDec),
+    (AtomicOp::USubCond, AmdgcnRawPtrBufferAtomicCondSubU32),
+    (AtomicOp::USubSat, AmdgcnRawPtrBufferAtomicSubClampU32),
+];
+
 fn split(b: &mut Builder, pointer: Value) -> (Value, Value) {
     (b.part(pointer, RESOURCE, 0), b.part(pointer, Type::I32, 1))
 }
@@ -136,27 +156,10 @@ fn at_once(b: &mut Builder, inst: &Inst, ty: Type) -> Option<Value> {
 }
 
 fn intrinsic(op: Op) -> Option<Intrinsic> {
-    Some(match op {
-        Op::Load => AmdgcnRawPtrBufferLoad,
-        Op::Store => AmdgcnRawPtrBufferStore,
-        Op::CmpXchg => AmdgcnRawPtrBufferAtomicCmpswap,
-        Op::AtomicRmw(AtomicOp::Xchg) => AmdgcnRawPtrBufferAtomicSwap,
-        Op::AtomicRmw(AtomicOp::Add) => AmdgcnRawPtrBufferAtomicAdd,
-        Op::AtomicRmw(AtomicOp::Sub) => AmdgcnRawPtrBufferAtomicSub,
-        Op::AtomicRmw(AtomicOp::And) => AmdgcnRawPtrBufferAtomicAnd,
-        Op::AtomicRmw(AtomicOp::Or) => AmdgcnRawPtrBufferAtomicOr,
-        Op::AtomicRmw(AtomicOp::Xor) => AmdgcnRawPtrBufferAtomicXor,
-        Op::AtomicRmw(AtomicOp::Max) => AmdgcnRawPtrBufferAtomicSmax,
-        Op::AtomicRmw(AtomicOp::Min) => AmdgcnRawPtrBufferAtomicSmin,
-        Op::AtomicRmw(AtomicOp::UMax) => AmdgcnRawPtrBufferAtomicUmax,
-        Op::AtomicRmw(AtomicOp::UMin) => AmdgcnRawPtrBufferAtomicUmin,
-        Op::AtomicRmw(AtomicOp::FAdd) => AmdgcnRawPtrBufferAtomicFadd,
-        Op::AtomicRmw(AtomicOp::FMax) => AmdgcnRawPtrBufferAtomicFmax,
-        Op::AtomicRmw(AtomicOp::FMin) => AmdgcnRawPtrBufferAtomicFmin,
-        Op::AtomicRmw(AtomicOp::UIncWrap) => AmdgcnRawPtrBufferAtomicInc,
-        Op::AtomicRmw(AtomicOp::UDecWrap) => AmdgcnRawPtrBufferAtomicDec,
-        Op::AtomicRmw(AtomicOp::USubCond) => AmdgcnRawPtrBufferAtomicCondSubU32,
-        Op::AtomicRmw(AtomicOp::USubSat) => AmdgcnRawPtrBufferAtomicSubClampU32,
-        _ => return None,
-    })
+    match op {
+        Op::Load => Some(AmdgcnRawPtrBufferLoad),
+        Op::Store => Some(AmdgcnRawPtrBufferStore),
+        Op::CmpXchg => Some(AmdgcnRawPtrBufferAtomicCmpswap),
+        _ => BUFFER_ATOMICS.iter().find(|row| op == Op::AtomicRmw(row.0)).map(|row| row.1),
+    }
 }

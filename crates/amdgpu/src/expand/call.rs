@@ -171,7 +171,7 @@ fn assembly(b: &mut Builder, inst: &Inst) -> Option<Value> {
 }
 
 /// Rebuilds, at the entry, each parameter that does not arrive as it is.
-pub(super) fn receive_params(b: &mut Builder, prototype: &Prototype) -> Result<()> {
+pub fn receive_params(b: &mut Builder, prototype: &Prototype) -> Result<()> {
     if prototype.convention != Convention::KERNEL {
         return Abi::receive_params(b, prototype);
     }

@@ -81,7 +81,7 @@ impl Rules {
                 let quotient = times_reciprocal(b, Flags::empty(), x, scaled);
                 b.fmul(quotient, scale)
             }
-            _ if is_relaxed => by_fractions(b, x, y, is_unit, |b, x, y| times_reciprocal(b, Flags::empty(), x, y)),
+            _ if is_relaxed => by_fractions(b, x, y, is_unit),
             _ => self.exact_division(b, x, y)?,
         })
     }
@@ -194,16 +194,10 @@ fn scaled_division(b: &mut Builder, x: Value, y: Value) -> Value {
 }
 
 /// Divides the fractions and subtracts the exponents. A dividend that `is_unit` needs no taking apart.
-fn by_fractions(
-    b: &mut Builder,
-    x: Value,
-    y: Value,
-    is_unit: bool,
-    divide: impl FnOnce(&mut Builder, Value, Value) -> Value,
-) -> Value {
+fn by_fractions(b: &mut Builder, x: Value, y: Value, is_unit: bool) -> Value {
     let (x, x_exponent) = if is_unit { (x, b.constant(Type::I32, 0)) } else { take_apart(b, x) };
     let (y, y_exponent) = take_apart(b, y);
-    let (quotient, exponent) = (divide(b, x, y), b.sub(x_exponent, y_exponent));
+    let (quotient, exponent) = (times_reciprocal(b, Flags::empty(), x, y), b.sub(x_exponent, y_exponent));
     b.call(Ldexp, &[quotient, exponent])
 }
 

@@ -16,6 +16,8 @@ use planish_ir::{Denormal, Intrinsic, IntrinsicClass, Kind, Node, Op, Result, Ty
 use planish_opt::Builder;
 use planish_opt::expand::{self, Action, Inst, Legality, Step};
 
+pub use self::buffer::BUFFER_ATOMICS;
+pub use self::call::receive_params;
 pub use self::divide::ESTIMATE;
 use crate::address_space as space;
 use crate::subtarget::Subtarget;
@@ -27,11 +29,6 @@ const STACK: Type = Type::pointer(space::PRIVATE);
 const FAT: Type = Type::pointer(space::BUFFER_FAT_POINTER);
 const RESOURCE: Type = Type::pointer(space::BUFFER_RESOURCE);
 const STRIDED: Type = Type::pointer(space::BUFFER_STRIDED_POINTER);
-
-/// What is done once, before anything is lowered.
-pub fn prepare(b: &mut Builder, subtarget: &Subtarget) -> Result<()> {
-    call::receive_params(b, subtarget.prototype)
-}
 
 /// Simplifies a function, and expands what the selector does not take.
 pub fn run(b: &mut Builder, subtarget: &Subtarget) -> Result<()> {

@@ -65,7 +65,8 @@ pub struct Code {
     pub items: Vec<Item>,
     /// The first item of each block, ascending. A block runs on into the next unless it ends the flow.
     pub starts: Vec<u32>,
-    registers: Vec<Registers>,
+    /// Every register that any item names.
+    pub registers: Vec<Registers>,
     /// What new items are blamed on.
     pub position: Position,
     /// What inline assembly says with `.warning`.
@@ -157,11 +158,6 @@ impl Code {
     #[inline]
     pub fn reads(&self, item: &Item) -> &[Registers] {
         &self.registers[item.read_range()]
-    }
-
-    /// Every register that any item names.
-    pub fn registers(&self) -> &[Registers] {
-        &self.registers
     }
 }
 

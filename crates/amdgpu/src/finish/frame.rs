@@ -233,7 +233,7 @@ impl Frame {
 
     pub fn resources(&self, code: &Code, uses_temporary: bool) -> Resources {
         let [mut sgprs, mut vcc, mut vgprs, mut agprs] = [0; 4];
-        for registers in code.registers() {
+        for registers in &code.registers {
             let (end, start) = match registers.first {
                 ..Registers::VCC => (&mut sgprs, 0),
                 Registers::FIRST_AGPR.. => (&mut agprs, Registers::FIRST_AGPR),

@@ -169,10 +169,9 @@ impl Lowering<'_> {
         }
         if opcode.format() == Format::Image {
             let scattered = given.filter(|tuple| !tuple[0].flags.contains(OperandFlags::TIED));
-            inst.operands[opcode.operands().len()..]
-                .iter_mut()
-                .zip(scattered)
-                .for_each(|(operand, tuple)| *operand = register(tuple[0]));
+            for (operand, tuple) in inst.operands[opcode.operands().len()..].iter_mut().zip(scattered) {
+                *operand = register(tuple[0]);
+            }
         }
         inst.literal = literal.unwrap_or(0);
         match opcode {
@@ -303,9 +302,9 @@ impl Lowering<'_> {
         const ABORT_QUEUE: u32 = 0x400;
         const HALT_AND_KILL: u16 = 5;
         let doorbell = Reg::Sgpr(self.frame.temporary);
-        let ask = Inst::with_simm16(S_SENDMSG_RTN_B32, Message::RTN_GET_DOORBELL.encode());
+        let ask = Modifiers::NONE.with_simm16(Message::RTN_GET_DOORBELL.encode());
         self.out.code.push(trap);
-        self.out.code.push(Inst::new(ask.opcode, &[doorbell]).with_modifiers(ask.modifiers));
+        self.out.code.push(Inst::new(S_SENDMSG_RTN_B32, &[doorbell]).with_modifiers(ask));
         self.out.emit_constant(S_AND_B32, &[doorbell, doorbell], DOORBELL_MASK);
         self.out.emit_constant(S_OR_B32, &[Reg::M0, doorbell], ABORT_QUEUE);
         self.out.code.push(Inst::with_simm16(S_SENDMSG, Message::INTERRUPT.encode()));

@@ -59,7 +59,10 @@ impl Finisher {
         let frame = &passes.run("frame", || Frame::plan(input))?;
         let code = Code::new(input.subtarget.gpu, last.take());
         let code = last.insert(code);
-        let mut stream = Stream { input, frame, code, waits, mitigations, hints }.cleared();
+        waits.clear();
+        mitigations.clear();
+        hints.clear();
+        let mut stream = Stream { input, frame, code, waits, mitigations, hints };
 
         stream.try_pass(passes, "lower", |s| lower::lower(input, frame, sequencer, s.code))?;
         if input.func.properties.needs_mode {

@@ -8,7 +8,7 @@
 //! Needs: every block that goes on ends in a jump.
 //! Cost: nothing, unless an instruction has a mode of its own or the source writes MODE.
 
-use planish_amdgpu_isa::{Flags, HwReg, Inst, Opcode, Operand, OperandType};
+use planish_amdgpu_isa::{Flags, HwReg, Inst, Modifiers, Opcode, Operand, OperandType};
 use planish_ir::FunctionFlags;
 
 use super::Input;
@@ -65,10 +65,8 @@ pub fn run(code: &mut Code, Input { func, subtarget, budget, .. }: Input, tempor
     dataflow::solve(&mut Held { fields: default, source: &source, follows_source }, code, &mut writes);
 
     let whole = HwReg { id: HwReg::MODE, offset: 0, width: 2 * FIELDS as u8 }.encode();
-    let access = |opcode| Inst {
-        operands: Inst::new(opcode, &[Operand::Sgpr(temporary)]).operands,
-        ..Inst::with_simm16(opcode, whole)
-    };
+    let access =
+        |opcode| Inst::new(opcode, &[Operand::Sgpr(temporary)]).with_modifiers(Modifiers::NONE.with_simm16(whole));
     let mut added = Vec::new();
     for (index, writes) in writes.iter().enumerate() {
         write(code, writes.lasting, writes.held, owns_wave, |inst| added.push((index, inst)));
@@ -99,9 +97,8 @@ fn write(code: &Code, mut values: Fields, held: Fields, owns_wave: bool, mut emi
     for run in values.chunk_by(|a, b| a.is_some() == b.is_some()) {
         let width = 2 * run.len() as u8;
         if let Some(bits) = run.iter().rev().try_fold(0, |bits, &field| Some(bits << 2 | u32::from(field?))) {
-            let setreg =
-                Inst::with_simm16(Opcode::S_SETREG_IMM32_B32, HwReg { id: HwReg::MODE, offset, width }.encode());
-            emit(Inst { operands: Inst::new(setreg.opcode, &[Operand::Literal]).operands, literal: bits, ..setreg });
+            let field = Modifiers::NONE.with_simm16(HwReg { id: HwReg::MODE, offset, width }.encode());
+            emit(Inst::new(Opcode::S_SETREG_IMM32_B32, &[Operand::Literal]).with_modifiers(field).with_literal(bits));
         }
         offset += width;
     }

@@ -10,13 +10,6 @@ use crate::compiled::{Compiled, Kernel};
 use crate::module_info::ModuleInfo;
 
 impl Stream<'_> {
-    pub fn cleared(self) -> Self {
-        self.waits.clear();
-        self.mitigations.clear();
-        self.hints.clear();
-        self
-    }
-
     pub fn pass(&mut self, passes: &mut Passes, name: &'static str, run: impl FnOnce(&mut Self)) -> Result<()> {
         self.try_pass(passes, name, |stream| {
             run(stream);

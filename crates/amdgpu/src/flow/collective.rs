@@ -17,13 +17,6 @@ use super::uniformity::{Level, Uniformity};
 
 use Intrinsic::*;
 
-pub struct Input<'a> {
-    pub gpu: Gpu,
-    pub shape: &'a Shape<'a>,
-    pub uniformity: &'a Uniformity,
-    pub optimize: bool,
-}
-
 /// The reduction that joins the operands of many updates into that of one.
 fn reduction(op: AtomicOp, ty: Type) -> Option<Intrinsic> {
     Some(match (op, ty) {
@@ -42,18 +35,18 @@ fn reduction(op: AtomicOp, ty: Type) -> Option<Intrinsic> {
 }
 
 /// Returns whether it changed anything.
-pub fn run(func: &mut Function, input: &Input) -> bool {
+pub fn run(func: &mut Function, gpu: Gpu, shape: &Shape, uniformity: &Uniformity, optimize: bool) -> bool {
     let mut found = Vec::new();
     for (block, data) in func.blocks.iter() {
         for (at, &value) in data.insts.iter().enumerate() {
-            let (node, is_uniform) = (&func[value], |arg| input.uniformity.level_at(arg, block) != Level::Divergent);
+            let (node, is_uniform) = (&func[value], |arg| uniformity.level_at(arg, block) != Level::Divergent);
             match node.op {
                 Op::Alloca if !is_uniform(node.arg(0)) => found.push((block, at, false)),
-                Op::AtomicRmw(op) if input.optimize && reduction(op, node.ty).is_some() => {
+                Op::AtomicRmw(op) if optimize && reduction(op, node.ty).is_some() => {
                     // A generic address may be on the stack, where each lane has its own.
                     let is_shared = func[node.arg(0)].ty.address_space() != crate::address_space::FLAT;
                     let is_plain = is_shared && !node.access().contains(Access::VOLATILE);
-                    if is_plain && is_uniform(node.arg(0)) && !is_for_chosen_lane(func, input.shape, block) {
+                    if is_plain && is_uniform(node.arg(0)) && !is_for_chosen_lane(func, shape, block) {
                         found.push((block, at, is_uniform(node.arg(1))));
                     }
                 }
@@ -74,8 +67,8 @@ pub fn run(func: &mut Function, input: &Input) -> bool {
         match writer.func[value].op {
             Op::Alloca => writer.largest_size(value),
             // Other results would need a scan.
-            Op::AtomicRmw(AtomicOp::Add | AtomicOp::Sub) if is_uniform => writer.update_once(value, input.gpu, true),
-            _ if !used.contains(value) => writer.update_once(value, input.gpu, is_uniform),
+            Op::AtomicRmw(AtomicOp::Add | AtomicOp::Sub) if is_uniform => writer.update_once(value, gpu, true),
+            _ if !used.contains(value) => writer.update_once(value, gpu, is_uniform),
             _ => continue,
         }
         has_changed = true;

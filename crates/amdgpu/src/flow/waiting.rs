@@ -47,16 +47,10 @@ impl Waitlist {
         Some(first)
     }
 
-    pub fn find(&self, target: Block) -> Option<&Waiting> {
-        let nodes = std::iter::successors(self.0.as_deref(), |(_, rest)| rest.0.as_deref());
-        nodes
-            .map(|(waiting, _)| waiting)
-            .find(|waiting| waiting.target >= target)
-            .filter(|found| found.target == target)
-    }
-
     pub fn is_certain(&self, target: Block) -> bool {
-        self.find(target).is_some_and(|waiting| waiting.is_certain)
+        let mut nodes = std::iter::successors(self.0.as_deref(), |(_, rest)| rest.0.as_deref());
+        let nearest = nodes.find(|(waiting, _)| waiting.target >= target);
+        nearest.is_some_and(|(waiting, _)| waiting.target == target && waiting.is_certain)
     }
 
     pub fn entry(&mut self, target: Block) -> &mut Waiting {

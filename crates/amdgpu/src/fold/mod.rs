@@ -33,13 +33,8 @@ impl Draft {
         let (defs, uses) = (func.defs(inst), func.uses(inst));
         let is_plain = opcode.unit() == Unit::Valu && !opcode.is(Flags::IGNORES_EXEC | Flags::CROSS_LANE);
         let (&[result], true) = (defs, is_plain && uses.iter().all(|source| !source.is_joined())) else { return None };
-        Some(Draft {
-            opcode,
-            modifiers: inst.modifiers,
-            result,
-            sources: uses.try_into().ok()?,
-            position: inst.position,
-        })
+        let sources = uses.try_into().ok()?;
+        Some(Draft { opcode, modifiers: inst.modifiers, result, sources, position: inst.position })
     }
 
     fn is_tied(&self) -> bool {

@@ -37,13 +37,9 @@ fn modify(earlier: &Earlier, user: &Draft) -> Option<Draft> {
         info.accepts.contains(Accepts::LITERAL) || source.bits().is_none_or(is_inline)
     });
     let modifiers = had.with_clamp(had.clamp() || wanted.clamp()).with_omod(had.omod() | wanted.omod());
-    (is_bare
-        && user.sources[1] == value
-        && earlier.counts.of(value) == 2
-        && value.bank() == user.result.bank()
-        && is_possible
-        && fits_long)
-        .then_some(Draft { modifiers, result: user.result, ..producer })
+    let is_only_user = user.sources[1] == value && earlier.counts.of(value) == 2;
+    let is_foldable = is_bare && is_only_user && value.bank() == user.result.bank() && is_possible && fits_long;
+    is_foldable.then_some(Draft { modifiers, result: user.result, ..producer })
 }
 
 /// The high and the low half that a permutation joins, if it is the only user of both.
@@ -74,12 +70,11 @@ fn join_halves(earlier: &Earlier, join: &Draft) -> Option<Draft> {
         _ if !sdwa::has_form(gpu, opcode) || opcode.format() == Format::Vopc => return None,
         // No guide says what selecting a half does to a result that is a pair.
         _ if opcode.operands()[0].ty == OperandType::PackedF16 => return None,
-        Extension::Sdwa if gives_half(opcode) || opcode.format() == Format::Vop2 => {
+        _ if !gives_half(opcode) && opcode.format() != Format::Vop2 => return None,
+        Extension::Sdwa => {
             modifiers.with_sdwa(SdwaSelect::Word1, SdwaUnused::Preserve, modifiers.src_sel(0), modifiers.src_sel(1))
         }
-        _ if sdwa::fits(opcode, &producer.sources, modifiers)
-            && (gives_half(opcode) || opcode.format() == Format::Vop2) =>
-        {
+        _ if sdwa::fits(opcode, &producer.sources, modifiers) => {
             modifiers.with_sdwa(SdwaSelect::Word1, SdwaUnused::Preserve, SdwaSelect::Dword, SdwaSelect::Dword)
         }
         _ => return None,
@@ -101,10 +96,6 @@ fn convert_both(earlier: &Earlier, high: &Draft, low: Operand) -> Option<Draft> 
     let both = |bits: fn(Modifiers) -> u8| bits(low.modifiers) & 1 | (bits(high.modifiers) & 1) << 1;
     let modifiers = Modifiers::NONE.with_neg(both(Modifiers::neg)).with_abs(both(Modifiers::abs));
     let sources = [low.sources[0], high.sources[0]].into_iter().collect();
-    (earlier.gpu.supports(opcode) && is_plain(&low) && is_plain(high)).then_some(Draft {
-        opcode,
-        modifiers,
-        sources,
-        ..*high
-    })
+    let is_possible = earlier.gpu.supports(opcode) && is_plain(&low) && is_plain(high);
+    is_possible.then_some(Draft { opcode, modifiers, sources, ..*high })
 }

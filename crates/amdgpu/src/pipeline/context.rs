@@ -19,7 +19,7 @@ use crate::{Options, finish, fold, mir, select};
 pub struct Context {
     pub(super) middle: Middle,
     pub(super) pointees: Pointees,
-    pub(super) aliases: select::Aliases,
+    pub(super) clobbers: select::Clobbers,
     pub(super) uniformity: Uniformity,
     pub(super) selector: select::Scratch,
     pub(super) code: mir::Function,

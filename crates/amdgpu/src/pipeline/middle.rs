@@ -35,23 +35,22 @@ impl Pipeline<'_> {
     /// Two rewrites depend on uniformity and change the graph, so the analysis runs again after either.
     pub(super) fn analyze_uniformity(&mut self, usage: &Usage) -> Result<()> {
         let Pipeline { subtarget, bodies, options, .. } = *self;
-        let Context { middle, aliases, uniformity, remarks, .. } = &mut *self.context;
+        let Context { middle, clobbers, uniformity, remarks, .. } = &mut *self.context;
         let mut remarks = options.remarks.then(|| remarks.push_mut(Remarks::new(subtarget)));
         let mut has_collectives = usage.has_collectives;
         with_job(subtarget, bodies, options, |job| {
             loop {
                 let func = middle.func();
                 self.passes.run("uniformity", || {
-                    aliases.compute(subtarget, func, middle.analyses());
-                    uniformity.compute(func, &middle.shape(), |value| select::rule(subtarget, func, aliases, value));
+                    clobbers.compute(subtarget, func, middle.analyses());
+                    uniformity.compute(func, &middle.shape(), |value| select::rule(subtarget, func, clobbers, value));
                 });
                 if let Some(remarks) = remarks.take() {
-                    let rule = |value| select::rule(subtarget, func, aliases, value);
+                    let rule = |value| select::rule(subtarget, func, clobbers, value);
                     remarks.note_divergence(func, &middle.shape(), uniformity, rule);
                 }
                 let collective = |func: &mut Function, analyses: &planish_opt::Analyses| {
-                    let (gpu, shape) = (subtarget.gpu, &analyses.shape(func));
-                    collective::run(func, &collective::Input { gpu, shape, uniformity, optimize: options.optimize })
+                    collective::run(func, subtarget.gpu, &analyses.shape(func), uniformity, options.optimize)
                 };
                 let waterfall = |func: &mut Function, _: &_| waterfall::run(subtarget.module, func, uniformity);
                 if std::mem::take(&mut has_collectives) && self.passes.run("collective", || middle.edit(collective)) {
@@ -67,9 +66,9 @@ impl Pipeline<'_> {
 
 impl Context {
     pub(super) fn select(&mut self, subtarget: &Subtarget, info: ModuleInfo, budget: &RegisterBudget) -> Result<()> {
-        let Context { middle, aliases, uniformity, selector, code, .. } = self;
+        let Context { middle, clobbers, uniformity, selector, code, .. } = self;
         let (func, all, shape) = (middle.func(), middle.analyses(), &middle.shape());
-        let analyses = Analyses { known: all.facts(), uses: all.uses(func), shape, uniformity, aliases };
+        let analyses = Analyses { known: all.facts(), uses: all.uses(func), shape, uniformity, clobbers };
         select::run(selector, subtarget, info, budget, func, analyses, code)
     }
 }
@@ -86,7 +85,7 @@ fn with_job(
         bodies,
         symbol,
         target: subtarget,
-        prepare: &|b| expand::prepare(b, subtarget),
+        prepare: &|b| expand::receive_params(b, subtarget.prototype),
         legalize: &|b| expand::run(b, subtarget),
         optimize: options.optimize,
         verify: options.verify,

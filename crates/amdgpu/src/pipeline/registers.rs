@@ -69,11 +69,13 @@ impl Pipeline<'_> {
         budget: &RegisterBudget,
         vgprs: Allocation,
     ) -> Result<Fit> {
+        /// All that a failure shows is that these were too few, so this many more are tried.
+        const STEP: u32 = 8;
         let file = budget.whole_wave_file(vgprs);
         match self.allocate(name, file) {
             Ok(Allocation { used, slots: 0, .. }) => self.context.code.properties.whole_wave_vgprs = used,
             Err(error) if file.units.len() >= UnitSet::CAPACITY / 2 => return Err(error),
-            _ => return Ok(Fit::more_than(file.units)),
+            _ => return Ok(Fit::Needs(file.units.len() as u32 + STEP)),
         }
         Ok(Fit::Fits)
     }

@@ -64,7 +64,7 @@ impl Selector<'_> {
         self.add_clobbers(&clobbers, &mut operands)?;
         if let Some(src) = operands.m0 {
             self.set_m0(src);
-            operands.uses.push(Src::M0.units().collect());
+            operands.uses.push(Src::M0.into());
         }
 
         let Operands { defs, uses, arguments, .. } = operands;
@@ -77,10 +77,8 @@ impl Selector<'_> {
         }
         let results = self.results(&outputs, &types, &defs);
         self.define_units(value, &results);
-        self.out
-            .properties
-            .templates
-            .push(Template { text: String::from_utf8_lossy(&asm.text).into_owned(), arguments });
+        let text = String::from_utf8_lossy(&asm.text).into_owned();
+        self.out.properties.templates.push(Template { text, arguments });
         Ok(())
     }
 
@@ -256,11 +254,11 @@ impl Selector<'_> {
             let words = self.unit_count(ty);
             let moves = [Opcode::S_MOV_B32, Opcode::S_MOV_B64];
             match output.place {
-                Some(Place::Scc) if ty == Type::I1 => self.mask_from_scc().units().collect(),
-                Some(Place::Scc) => self.salu(Opcode::S_CSELECT_B32, &[Src::imm(1), Src::ZERO]).units().collect(),
-                Some(Place::M0) => self.salu(Opcode::S_MOV_B32, &[Src::M0]).units().collect(),
+                Some(Place::Scc) if ty == Type::I1 => self.mask_from_scc().into(),
+                Some(Place::Scc) => self.salu(Opcode::S_CSELECT_B32, &[Src::imm(1), Src::ZERO]).into(),
+                Some(Place::M0) => self.salu(Opcode::S_MOV_B32, &[Src::M0]).into(),
                 Some(Place::Exec(half)) => {
-                    self.salu(moves[words - 1], &[Src::from_units(&mir::EXEC[half..][..words])]).units().collect()
+                    self.salu(moves[words - 1], &[Src::from_units(&mir::EXEC[half..][..words])]).into()
                 }
                 _ => defs.next().into_iter().flatten().map(|unit| unit.plain()).collect(),
             }

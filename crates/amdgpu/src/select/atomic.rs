@@ -43,35 +43,24 @@ fn mnemonic(op: Option<AtomicOp>, ty: Type, bits: u32, path: Path) -> Option<(&'
 }
 
 impl Selector<'_> {
-    pub fn atomic(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn atomic(&mut self, value: Value, node: &Node) -> Result<Units> {
         let transfer = self.transfer(node)?;
         self.before_access(node.op, &transfer);
-        match node.op {
-            Op::AtomicRmw(op) => {
-                let old = self.modify(value, &transfer, Some(op), &[node.arg(1)])?;
-                self.after_access(node.op, &transfer);
-                self.define_units(value, &old);
-            }
-            _ => {
-                let mut old = self.modify(value, &transfer, None, &[node.arg(2), node.arg(1)])?;
-                self.after_access(node.op, &transfer);
-                let expected = self.src(node.arg(1));
-                old.extend(self.compare_words(IntPredicate::Eq, Src::from_units(&old), expected).units());
-                self.define_units(value, &old);
-            }
+        let mut old = match node.op {
+            Op::AtomicRmw(op) => self.modify(value, &transfer, Some(op), &[node.arg(1)])?,
+            _ => self.modify(value, &transfer, None, &[node.arg(2), node.arg(1)])?,
+        };
+        self.after_access(node.op, &transfer);
+        if node.op == Op::CmpXchg {
+            let expected = self.src(node.arg(1));
+            old.extend(self.compare_words(IntPredicate::Eq, Src::from_units(&old), expected).units());
         }
-        Ok(())
+        Ok(old)
     }
 
     /// One read-modify-write instruction. A compare-and-swap has the new value first. Returns the old value.
-    pub fn modify(
-        &mut self,
-        value: Value,
-        transfer: &Transfer,
-        op: Option<AtomicOp>,
-        operands: &[Value],
-    ) -> Result<Units> {
-        let ty = self.func[operands[0]].ty;
+    pub fn modify(&mut self, value: Value, transfer: &Transfer, op: Option<AtomicOp>, args: &[Value]) -> Result<Units> {
+        let ty = self.func[args[0]].ty;
         // These exist only in the form that returns.
         let must_return = op == Some(AtomicOp::USubSat) || op == Some(AtomicOp::Xchg) && transfer.path == Path::Lds;
         let returns = self.uses(value) > 0 || must_return;
@@ -88,7 +77,7 @@ impl Selector<'_> {
         let opcode = opcode.ok_or_else(|| self.unsupported("this atomic operation"))?;
 
         let words = self.unit_count(ty);
-        let units: Units = operands.iter().flat_map(|&operand| self.units(operand)).collect();
+        let units: Units = args.iter().flat_map(|&arg| self.units(arg)).collect();
         let mut data = self.tuple_in(VGPR, &units);
         let is_tied = returns && transfer.path == Path::Buffer;
         let mut old = self.fresh_units(VGPR, if is_tied { data.len() } else { words * usize::from(returns) });
@@ -174,14 +163,13 @@ impl Selector<'_> {
     }
 
     fn write_back(&mut self, scope: Scope) {
-        match scope {
-            Scope::System | Scope::Agent if self.gpu.has(Feature::ScopeBits) => {
-                self.cache_control(Opcode::BUFFER_WBL2, scope)
-            }
-            Scope::System if self.gpu.has(Feature::ScopeField) => self.cache_control(Opcode::GLOBAL_WB, scope),
-            Scope::System if self.gpu.supports(Opcode::BUFFER_WBL2) => self.cache_control(Opcode::BUFFER_WBL2, scope),
-            _ => {}
-        }
+        let opcode = match scope {
+            Scope::System | Scope::Agent if self.gpu.has(Feature::ScopeBits) => Opcode::BUFFER_WBL2,
+            Scope::System if self.gpu.has(Feature::ScopeField) => Opcode::GLOBAL_WB,
+            Scope::System if self.gpu.supports(Opcode::BUFFER_WBL2) => Opcode::BUFFER_WBL2,
+            _ => return,
+        };
+        self.cache_control(opcode, scope);
     }
 
     fn invalidate(&mut self, scope: Scope) {
@@ -207,11 +195,8 @@ impl Selector<'_> {
     /// The bits that name a scope, on the chips that have them.
     fn scope_bits(&self, scope: Scope) -> Option<Modifiers> {
         if self.gpu.has(Feature::ScopeBits) {
-            Some(
-                Modifiers::NONE
-                    .with_sc0(matches!(scope, Scope::System | Scope::Workgroup))
-                    .with_sc1(scope <= Scope::Agent),
-            )
+            let sc0 = matches!(scope, Scope::System | Scope::Workgroup);
+            Some(Modifiers::NONE.with_sc0(sc0).with_sc1(scope <= Scope::Agent))
         } else {
             let field = if self.spans_caches(scope) { scope_field(scope) } else { 0 };
             self.gpu.has(Feature::ScopeField).then(|| Modifiers::NONE.with_scope(field))

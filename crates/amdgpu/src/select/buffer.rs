@@ -11,6 +11,7 @@ use super::memory::Transfer;
 use super::source::Src;
 use super::transfer::Destination;
 use super::values::Units;
+use crate::expand::BUFFER_ATOMICS;
 use crate::mir::{self, SGPR, VGPR, VOLATILE, space};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,29 +72,6 @@ pub struct BufferAccess {
     is_indexed: bool,
 }
 
-const ATOMICS: [(&str, AtomicOp); 17] = {
-    use AtomicOp::*;
-    [
-        ("add", Add),
-        ("sub", Sub),
-        ("and", And),
-        ("or", Or),
-        ("xor", Xor),
-        ("swap", Xchg),
-        ("smin", Min),
-        ("smax", Max),
-        ("umin", UMin),
-        ("umax", UMax),
-        ("inc", UIncWrap),
-        ("dec", UDecWrap),
-        ("fadd", FAdd),
-        ("fmin", FMin),
-        ("fmax", FMax),
-        ("cond.sub.u32", USubCond),
-        ("sub.clamp.u32", USubSat),
-    ]
-};
-
 impl BufferAccess {
     pub fn of(intrinsic: Intrinsic) -> Option<BufferAccess> {
         let name = intrinsic.name().strip_prefix("amdgcn.")?;
@@ -110,9 +88,9 @@ impl BufferAccess {
             "buffer.load.lds" => Action::IntoLds { is_asynchronous: false },
             "buffer.load.async.lds" => Action::IntoLds { is_asynchronous: true },
             "buffer.atomic.cmpswap" => Action::Atomic(None),
-            other => {
-                let operation = other.strip_prefix("buffer.atomic.")?;
-                Action::Atomic(Some(ATOMICS.iter().find(|row| row.0 == operation)?.1))
+            _ => {
+                let is_same = |raw: Intrinsic| raw.name().strip_prefix("amdgcn.raw.ptr.") == Some(rest);
+                Action::Atomic(Some(BUFFER_ATOMICS.iter().find(|row| is_same(row.1))?.0))
             }
         };
         Some(BufferAccess { action, conversion, is_indexed: name.starts_with('s') })
@@ -138,7 +116,7 @@ impl BufferAccess {
 }
 
 impl Selector<'_> {
-    pub fn make_descriptor(&mut self, value: Value) {
+    pub fn make_descriptor(&mut self, value: Value) -> Units {
         let [base, stride, size, flags] = [0, 1, 2, 3].map(|index| self.func.args(value)[index]);
         let (low, high) = self.src(base).halves();
         let stride = match self.extend(stride, false) {
@@ -152,7 +130,7 @@ impl Selector<'_> {
             // Registers of its own, since one that is in two tuples would be copied at each use.
             units.iter_mut().for_each(|unit| *unit = self.copy_unit(SGPR, *unit));
         }
-        self.define_units(value, &units);
+        units
     }
 
     pub fn buffer_access(&mut self, value: Value, node: &Node, kind: BufferAccess) -> Result<()> {
@@ -163,7 +141,7 @@ impl Selector<'_> {
         }
         let policy = self.constant(args[args.len() - 1]).filter(|_| !node.ty.is_compound() && node.ty != Type::I1);
         let policy = policy.ok_or_else(|| self.refuse(node))?;
-        let object = self.analyses.aliases.object(args[descriptor]);
+        let object = self.analyses.clobbers.object(args[descriptor]);
         let memory = match kind.action {
             _ if policy & VOLATILE != 0 || node.effects().contains(Effects::OTHER) => mir::ORDERS_ALL_MEMORY,
             Action::Load => Memory { reads: space::GLOBAL, writes: 0, object },
@@ -185,7 +163,7 @@ impl Selector<'_> {
             buffer: Some((self.src_in(VGPR, index), self.tuple_in(SGPR, &words), self.scalar_offset(args[soffset]))),
         };
         match kind.action {
-            _ if kind.conversion != Conversion::None => self.converting_access(value, node, kind, transfer)?,
+            _ if kind.conversion != Conversion::None => self.converting_access(value, kind, transfer)?,
             Action::IntoLds { is_asynchronous } => {
                 let (bytes, offset) = (self.immediate(args[2]), self.immediate(args[soffset + 1]));
                 self.buffer_into_lds(node, transfer, Destination { base: args[1], bytes, offset, is_asynchronous })?
@@ -211,14 +189,8 @@ impl Selector<'_> {
         }
     }
 
-    fn converting_access(
-        &mut self,
-        value: Value,
-        node: &Node,
-        kind: BufferAccess,
-        mut transfer: Transfer,
-    ) -> Result<()> {
-        let (args, is_store) = (self.func.args(value), kind.action == Action::Store);
+    fn converting_access(&mut self, value: Value, kind: BufferAccess, mut transfer: Transfer) -> Result<()> {
+        let (node, args, is_store) = (&self.func[value], self.func.args(value), kind.action == Action::Store);
         let (ty, is_typed) =
             (if is_store { self.func[args[0]].ty } else { node.ty }, kind.conversion == Conversion::Instruction);
         let size = [32, 16].iter().position(|&bits| bits == self.module.layout.bits(ty.element()));

@@ -35,11 +35,8 @@ struct Places {
 
 impl Places {
     fn new(gpu: isa::Gpu) -> Places {
-        Places {
-            sgprs: abi::argument_sgprs(gpu).collect::<Vec<_>>().into_iter(),
-            vgprs: 0..abi::ITEM_IDS,
-            stack_bytes: 0,
-        }
+        let sgprs: Vec<_> = abi::argument_sgprs(gpu).collect();
+        Places { sgprs: sgprs.into_iter(), vgprs: 0..abi::ITEM_IDS, stack_bytes: 0 }
     }
 
     fn word(&mut self, flags: ParamFlags) -> Place {
@@ -167,7 +164,7 @@ impl Selector<'_> {
         if !subtarget::is_callable(info.convention) {
             return Err(self.unsupported(format_args!("a call with calling convention {}", info.convention.0)));
         }
-        let mut uses: Vec<Units> = vec![self.value_in(SGPR, args[0]).units().collect()];
+        let mut uses: Vec<Units> = vec![self.value_in(SGPR, args[0]).into()];
         let mut places = Places::new(self.gpu);
         for (index, &arg) in (0..).zip(&args[1..]) {
             let attributes = info.params.iter().find(|param| param.0 == index).map(|param| param.1).unwrap_or_default();
@@ -271,7 +268,7 @@ impl Selector<'_> {
     }
 
     pub fn pinned(&mut self, bank: Bank, src: Src, unit: u16) -> Units {
-        self.src_in(bank, src).fixed(unit).units().collect()
+        self.src_in(bank, src).fixed(unit).into()
     }
 
     /// A lane mask travels as a number in each lane.
@@ -284,12 +281,10 @@ impl Selector<'_> {
         match ty {
             Type::I1 => {
                 let mask = self.src(arg);
-                self.valu(Opcode::V_CNDMASK_B32, &[Src::ZERO, Src::imm(if signed { !0 } else { 1 }), mask])
-                    .units()
-                    .collect()
+                self.valu(Opcode::V_CNDMASK_B32, &[Src::ZERO, Src::imm(if signed { !0 } else { 1 }), mask]).into()
             }
             Type::I8 | Type::I16 if signed || flags.contains(ParamFlags::ZERO_EXTEND) => {
-                self.extend(arg, signed).units().collect()
+                self.extend(arg, signed).into()
             }
             _ if ty.is_compound() => {
                 let units = self.units(arg);

@@ -11,16 +11,20 @@ use super::source::Src;
 use super::values::Units;
 use crate::mir::MaskOp;
 
-/// For each integer predicate: on scalar words, on vector words and on vector pairs.
-#[rustfmt::skip]
-const INTEGER: [[Opcode; 3]; 10] = {
+/// For each integer predicate: on scalar words, on vector words, on vector pairs and on vector halves.
+const INTEGER: [[Opcode; 4]; 10] = {
     use Opcode::*;
     [
-        [S_CMP_EQ_U32, V_CMP_EQ_U32, V_CMP_EQ_U64], [S_CMP_LG_U32, V_CMP_NE_U32, V_CMP_NE_U64],
-        [S_CMP_LT_U32, V_CMP_LT_U32, V_CMP_LT_U64], [S_CMP_LE_U32, V_CMP_LE_U32, V_CMP_LE_U64],
-        [S_CMP_GT_U32, V_CMP_GT_U32, V_CMP_GT_U64], [S_CMP_GE_U32, V_CMP_GE_U32, V_CMP_GE_U64],
-        [S_CMP_LT_I32, V_CMP_LT_I32, V_CMP_LT_I64], [S_CMP_LE_I32, V_CMP_LE_I32, V_CMP_LE_I64],
-        [S_CMP_GT_I32, V_CMP_GT_I32, V_CMP_GT_I64], [S_CMP_GE_I32, V_CMP_GE_I32, V_CMP_GE_I64],
+        [S_CMP_EQ_U32, V_CMP_EQ_U32, V_CMP_EQ_U64, V_CMP_EQ_U16],
+        [S_CMP_LG_U32, V_CMP_NE_U32, V_CMP_NE_U64, V_CMP_NE_U16],
+        [S_CMP_LT_U32, V_CMP_LT_U32, V_CMP_LT_U64, V_CMP_LT_U16],
+        [S_CMP_LE_U32, V_CMP_LE_U32, V_CMP_LE_U64, V_CMP_LE_U16],
+        [S_CMP_GT_U32, V_CMP_GT_U32, V_CMP_GT_U64, V_CMP_GT_U16],
+        [S_CMP_GE_U32, V_CMP_GE_U32, V_CMP_GE_U64, V_CMP_GE_U16],
+        [S_CMP_LT_I32, V_CMP_LT_I32, V_CMP_LT_I64, V_CMP_LT_I16],
+        [S_CMP_LE_I32, V_CMP_LE_I32, V_CMP_LE_I64, V_CMP_LE_I16],
+        [S_CMP_GT_I32, V_CMP_GT_I32, V_CMP_GT_I64, V_CMP_GT_I16],
+        [S_CMP_GE_I32, V_CMP_GE_I32, V_CMP_GE_I64, V_CMP_GE_I16],
     ]
 };
 
@@ -61,8 +65,8 @@ fn scalar_opcode(predicate: IntPredicate, a: Src, b: Src) -> Option<Opcode> {
 }
 
 impl Selector<'_> {
-    pub fn compare(&mut self, value: Value, node: &Node) -> Result<()> {
-        let ty = self.func[node.arg(0)].ty;
+    pub fn compare(&mut self, value: Value, node: &Node) -> Result<Src> {
+        let (args, ty) = ([node.arg(0), node.arg(1)], self.func[node.arg(0)].ty);
         let mask = match node.op {
             _ if ty.is_vector() => return Err(self.refuse(node)),
             _ if !self.only_chooses_lanes(value)
@@ -71,11 +75,10 @@ impl Selector<'_> {
                 self.salu_into(opcode, &[], &sources);
                 self.mask_from_scc()
             }
-            Op::ICmp(predicate)
-                if ty == Type::I16
-                    && let Some(mask) = self.compare_halves(predicate, node) =>
-            {
-                mask
+            // The compare on words would need these extended first.
+            Op::ICmp(predicate) if ty == Type::I16 && !self.are_extended(args, predicate.is_signed()) => {
+                let sources = args.map(|arg| self.half_src(arg));
+                self.valu(INTEGER[predicate as usize][3], &sources)
             }
             Op::ICmp(predicate) if let Some(carry) = self.carry_out(predicate, node) => carry,
             Op::ICmp(predicate) if matches!(self.byte_size(ty), 2 | 4 | 8) => {
@@ -85,15 +88,14 @@ impl Selector<'_> {
             Op::FCmp(predicate) => match float_opcodes(predicate) {
                 Some(opcodes) => {
                     let opcode = opcodes[precision(ty).ok_or_else(|| self.refuse(node))?];
-                    let sources = [self.float_src(node.arg(0)), self.float_src(node.arg(1))];
+                    let sources = args.map(|arg| self.float_src(arg));
                     self.valu(opcode, &sources)
                 }
                 None => self.mask_constant(predicate == FloatPredicate::True),
             },
             _ => return Err(self.refuse(node)),
         };
-        self.define_mask(value, mask);
-        Ok(())
+        Ok(self.hint_mask(value, mask))
     }
 
     /// Whether a condition is only for a vector select. One vector compare then does the work of two scalar instructions.
@@ -113,11 +115,12 @@ impl Selector<'_> {
         Some((opcode, [self.scalar_value(masked.arg(0)), Src::imm(bit.ilog2())]))
     }
 
-    fn define_mask(&mut self, value: Value, mask: Src) {
+    /// A mask for one user nearby is best in VCC.
+    fn hint_mask(&mut self, value: Value, mask: Src) -> Src {
         if self.only_user(value).is_some_and(|user| self.is_local(user)) {
             self.prefer_vcc(mask);
         }
-        self.define(value, mask);
+        mask
     }
 
     /// Only the low words, where they decide.
@@ -127,10 +130,9 @@ impl Selector<'_> {
             return (predicate, args.map(|arg| self.extend(arg, predicate.is_signed())));
         }
         let sources = args.map(|arg| self.src(arg));
-        let is_short = |arg| self.analyses.known.sign_bits(arg) > 32;
         let is_narrow = sources[0].is_pair()
             && self.func[args[0]].ty.is_int()
-            && (args.into_iter().all(is_short)
+            && (args.iter().all(|&arg| self.fits_signed_word(arg))
                 || !predicate.is_signed() && args.iter().all(|&arg| self.fits_word(arg)));
         (predicate, if is_narrow { sources.map(Src::lower) } else { sources })
     }
@@ -162,14 +164,13 @@ impl Selector<'_> {
         self.mask_op(MaskOp::Select, &[self.mask_constant(true), self.mask_constant(false)])
     }
 
-    pub fn classify(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn classify(&mut self, value: Value, node: &Node) -> Result<Src> {
         let opcodes = [Opcode::V_CMP_CLASS_F16, Opcode::V_CMP_CLASS_F32, Opcode::V_CMP_CLASS_F64];
         let ty = self.func[node.arg(0)].ty;
         let precision = precision(ty).filter(|_| !ty.is_vector()).ok_or_else(|| self.refuse(node))?;
         let sources = [self.float_src(node.arg(0)), self.src(node.arg(1))];
         let mask = self.valu(opcodes[precision], &sources);
-        self.define_mask(value, mask);
-        Ok(())
+        Ok(self.hint_mask(value, mask))
     }
 
     /// Sets SCC from a uniform condition. The instruction that reads it must come next.
@@ -192,26 +193,20 @@ impl Selector<'_> {
         (condition, is_negated)
     }
 
-    pub fn choose(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn choose(&mut self, value: Value, node: &Node) -> Result<Units> {
         if self.func[node.arg(0)].ty.is_vector() {
             return Err(self.refuse(node));
         }
-        let units: Units = if node.ty == Type::I1 {
-            self.choose_mask(node).units().collect()
-        } else {
-            let is_signed = |op| matches!(op, Op::FNeg | Op::Intrinsic(Intrinsic::Fabs));
-            let [yes, no] = [1, 2].map(|index| -> SmallVec<[Src; 2]> {
-                match node.arg(index) {
-                    arg if node.ty == Type::F32 && !self.is_scalar(value) && is_signed(self.func[arg].op) => {
-                        [self.float_src(arg)].into_iter().collect()
-                    }
-                    arg => self.units(arg).into_iter().map(Src::word).collect(),
-                }
-            });
-            self.choose_between(value, node.arg(0), &yes, &no).into_iter().map(|word| word.low).collect()
-        };
-        self.define_units(value, &units);
-        Ok(())
+        if node.ty == Type::I1 {
+            return Ok(self.choose_mask(node).into());
+        }
+        let is_signed = |op| matches!(op, Op::FNeg | Op::Intrinsic(Intrinsic::Fabs));
+        let folds_signs = node.ty == Type::F32 && !self.is_scalar(value);
+        let [yes, no]: [SmallVec<[Src; 2]>; 2] = [1, 2].map(|index| match node.arg(index) {
+            arg if folds_signs && is_signed(self.func[arg].op) => [self.float_src(arg)].into_iter().collect(),
+            arg => self.units(arg).into_iter().map(Src::word).collect(),
+        });
+        Ok(self.choose_between(value, node.arg(0), &yes, &no).into_iter().map(|word| word.low).collect())
     }
 
     /// Picks each word from one of two lists.
@@ -224,23 +219,16 @@ impl Selector<'_> {
             _ => ((is_undefined(no) || yes == no) && yes.mods.is_empty()).then_some(yes),
         };
         let words = yes.iter().zip(no).map(|(&yes, &no)| [yes, no]);
-        if self.is_scalar(result) {
-            let ready =
-                |pair| if decided(pair).is_some() { pair } else { self.scalar_sources(Opcode::S_CSELECT_B32, pair) };
-            let words: SmallVec<[[Src; 2]; 2]> = words.map(ready).collect();
-            self.set_scc(condition);
-            words
-                .into_iter()
-                .map(|pair| decided(pair).unwrap_or_else(|| self.salu(Opcode::S_CSELECT_B32, &pair)))
-                .collect()
-        } else {
+        if !self.is_scalar(result) {
             let mask = self.src(condition);
-            words
-                .map(|pair| {
-                    decided(pair).unwrap_or_else(|| self.valu(Opcode::V_CNDMASK_B32, &[pair[1], pair[0], mask]))
-                })
-                .collect()
+            let mut select = |[yes, no]: [Src; 2]| self.valu(Opcode::V_CNDMASK_B32, &[no, yes, mask]);
+            return words.map(|pair| decided(pair).unwrap_or_else(|| select(pair))).collect();
         }
+        let ready =
+            |pair| if decided(pair).is_some() { pair } else { self.scalar_sources(Opcode::S_CSELECT_B32, pair) };
+        let words: SmallVec<[[Src; 2]; 2]> = words.map(ready).collect();
+        self.set_scc(condition);
+        words.iter().map(|pair| decided(*pair).unwrap_or_else(|| self.salu(Opcode::S_CSELECT_B32, pair))).collect()
     }
 
     fn choose_mask(&mut self, node: &Node) -> Src {

@@ -127,11 +127,8 @@ fn named(name: &str) -> Option<Place> {
                 Some((first, last)) => (number(first)?, Some(number(last)?.checked_sub(number(first)?)? + 1)),
                 None => (number(numbers)?, None),
             };
-            (bank != SGPR || first + count.unwrap_or(1) <= Registers::VCC).then_some(Place::Fixed {
-                bank,
-                first,
-                count,
-            })?
+            let exists = bank != SGPR || first + count.unwrap_or(1) <= Registers::VCC;
+            exists.then_some(Place::Fixed { bank, first, count })?
         }
     })
 }

@@ -2,9 +2,10 @@
 
 use planish_amdgpu_isa::{Feature, Opcode};
 use planish_ir::{Block, Node, Op, Result, Type, Value};
-use planish_machine::{Bank, Operand, OperandKind};
+use planish_machine::Bank;
 
 use super::Selector;
+use super::values::Units;
 use crate::mir::{self, SGPR, VGPR};
 
 impl Selector<'_> {
@@ -13,7 +14,7 @@ impl Selector<'_> {
         if ty == Type::I1 || self.is_scalar(phi) && !ty.is_compound() { SGPR } else { VGPR }
     }
 
-    pub fn phi(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn phi(&mut self, value: Value, node: &Node) -> Units {
         let count = self.members(node.ty).into_iter().map(|member| self.unit_count(member)).sum();
         let params = self.fresh_units(self.phi_bank(value), count);
         self.out.blocks[self.block].params.extend(&params);
@@ -22,8 +23,7 @@ impl Selector<'_> {
         } else if node.ty == Type::I1 {
             self.out.properties.mask_params.extend(params[0].vreg());
         }
-        self.define_units(value, &params);
-        Ok(())
+        params
     }
 
     pub fn terminator(&mut self, value: Value, node: &Node) -> Result<()> {
@@ -53,7 +53,7 @@ impl Selector<'_> {
         }
         if self.analyses.uniformity.branch_diverges(self.block) {
             let mask = self.src(condition);
-            self.emit(mir::Op::LaneBranch, &[], &[&mask.units().collect::<super::values::Units>()]);
+            self.emit(mir::Op::LaneBranch, &[], &[&Units::from(mask)]);
         } else {
             self.set_scc(condition);
             self.emit_control(Opcode::S_CBRANCH_SCC1, 0);
@@ -85,12 +85,8 @@ impl Selector<'_> {
                 units = self.keep_members(ty, &units, mir::mask_units(self.gpu));
             }
             for unit in units {
-                let arg = match unit.kind() {
-                    OperandKind::Undefined => Operand::undefined(bank),
-                    OperandKind::Immediate if bank == SGPR || !is_early => unit,
-                    _ if unit.is_register_of(bank) => unit,
-                    _ => self.copy_unit(bank, unit),
-                };
+                let stays_constant = unit.bits().is_some() && (bank == SGPR || !is_early);
+                let arg = if stays_constant { unit } else { self.unit_or_copy(bank, unit) };
                 self.out.blocks[source].args.push(arg);
             }
         }

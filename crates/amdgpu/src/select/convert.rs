@@ -6,7 +6,7 @@ use planish_ir::{IntPredicate, Node, Op, Result, Type, Value};
 use super::Selector;
 use super::emit::Alu;
 use super::source::Src;
-use super::values::Padding;
+use super::values::{Padding, Units};
 use crate::address_space as space;
 use crate::mir::{self, SGPR};
 
@@ -93,9 +93,9 @@ impl Selector<'_> {
         }
     }
 
-    pub fn convert(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn convert(&mut self, value: Value, node: &Node) -> Result<Src> {
         let (arg, from) = (node.arg(0), self.func[node.arg(0)].ty);
-        let result = match opcodes(node.op, from, node.ty) {
+        Ok(match opcodes(node.op, from, node.ty) {
             Some((_, Some(scalar))) if self.is_scalar(arg) && self.gpu.has(Feature::ScalarFloat) => {
                 let source = self.src(arg);
                 self.salu(scalar, &[source])
@@ -112,9 +112,7 @@ impl Selector<'_> {
                 self.valu(Opcode::V_CVT_PK_BF16_F32, &[source, Src::ZERO])
             }
             None => return Err(self.refuse(node)),
-        };
-        self.define(value, result);
-        Ok(())
+        })
     }
 
     /// An unsigned byte becomes a float from wherever it is in its register.
@@ -126,8 +124,9 @@ impl Selector<'_> {
         Some(self.valu(opcode, &[Src::word(unit)]))
     }
 
-    pub fn cast_pointer(&mut self, value: Value, pointer: Value, may_be_null: bool) -> Result<()> {
-        let (from, to) = (self.func[pointer].ty.address_space(), self.func[value].ty.address_space());
+    pub fn cast_pointer(&mut self, node: &Node, may_be_null: bool) -> Result<Units> {
+        let pointer = node.arg(0);
+        let (from, to) = (self.func[pointer].ty.address_space(), node.ty.address_space());
         let source = self.src(pointer);
         let is_object = matches!(self.func[pointer].op, Op::Alloca | Op::Global);
         let (result, null) = match (from, to) {
@@ -139,15 +138,12 @@ impl Selector<'_> {
             _ => return Err(self.unsupported(format_args!("a cast from address space {from} to {to}"))),
         };
         if null.is_absent() || is_object || !may_be_null {
-            self.define(value, result);
-            return Ok(());
+            return Ok(result.into());
         }
         let source_null = if source.is_pair() { Src::imm64(0) } else { Src::imm(space::SEGMENT_NULL) };
         let is_valid = self.compare_words(IntPredicate::Ne, source, source_null);
         let pick = |(valid, null)| self.valu(Opcode::V_CNDMASK_B32, &[Src::word(null), Src::word(valid), is_valid]).low;
-        let units: super::values::Units = result.units().zip(null.units()).map(pick).collect();
-        self.define_units(value, &units);
-        Ok(())
+        Ok(result.units().zip(null.units()).map(pick).collect())
     }
 
     /// The high half of the generic addresses of LDS or of the stack.

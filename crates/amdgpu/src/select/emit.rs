@@ -214,7 +214,7 @@ impl Selector<'_> {
         copy
     }
 
-    fn unit_or_copy(&mut self, bank: Bank, unit: Operand) -> Operand {
+    pub fn unit_or_copy(&mut self, bank: Bank, unit: Operand) -> Operand {
         match unit.kind() {
             OperandKind::Undefined => Operand::undefined(bank),
             OperandKind::Absent => unit,
@@ -223,8 +223,9 @@ impl Selector<'_> {
         }
     }
 
-    pub fn unit_in(&mut self, bank: Bank, unit: Operand) -> Operand {
-        self.src_in(bank, Src::word(unit)).low
+    /// Anything but a register stays as it is.
+    pub fn register_in(&mut self, bank: Bank, unit: Operand) -> Operand {
+        if unit.vreg().is_some() { self.src_in(bank, Src::word(unit)).low } else { unit }
     }
 
     #[inline]
@@ -253,7 +254,7 @@ impl Selector<'_> {
 
     pub fn tuple_in(&mut self, bank: Bank, units: &[Operand]) -> Units {
         match units {
-            [_] | [_, _] => self.src_in(bank, Src::from_units(units)).units().collect(),
+            [_] | [_, _] => self.src_in(bank, Src::from_units(units)).into(),
             _ => units.iter().map(|&unit| self.unit_or_copy(bank, unit)).collect(),
         }
     }

@@ -1,7 +1,7 @@
 //! What a kernel finds when it starts: its inputs in registers, and its arguments in memory.
 
 use planish_amdgpu_isa::{self as isa, Feature};
-use planish_ir::{Intrinsic, ParamFlags, Type, Value};
+use planish_ir::{ParamFlags, Type, Value};
 use planish_machine::{Bank, Operand};
 
 use super::Selector;
@@ -36,10 +36,8 @@ impl Entry {
     }
 
     fn find(&self, input: Inputs) -> (Src, Field) {
-        self.inputs
-            .iter()
-            .find_map(|entry| (entry.0 == input).then_some((entry.1, entry.2)))
-            .expect("inputs follow from use")
+        let &(_, register, field) = self.inputs.iter().find(|row| row.0 == input).expect("inputs follow from use");
+        (register, field)
     }
 
     pub fn register(&self, input: Inputs) -> Src {
@@ -84,12 +82,8 @@ impl Selector<'_> {
         }
         let room = MAX_USER_SGPRS - self.module_info.usage.inputs.user_sgprs(self.gpu);
         let kind = ParamFlags::IN_REGISTER | ParamFlags::BY_REFERENCE;
-        let asked = self
-            .subtarget
-            .prototype
-            .params
-            .iter()
-            .take_while(|param| param.attributes.flags & kind == ParamFlags::IN_REGISTER);
+        let params = self.subtarget.prototype.params.iter();
+        let asked = params.take_while(|param| param.attributes.flags & kind == ParamFlags::IN_REGISTER);
         let ends = layout.arguments[..asked.count()].iter().map(|(offset, size)| (offset + size).div_ceil(4));
         let fitting = self.func.params().zip(ends).take_while(|&(_, end)| end <= room.into());
         fitting.filter(|&(value, _)| self.uses(value) > 0).last().map_or(0, |(_, end)| end as u8)
@@ -100,7 +94,7 @@ impl Selector<'_> {
         let known = defs.iter().find(|def| def[0].is_register_of(bank) && def[0].unit == unit);
         known.map(|def| Src::word(def[0].plain())).unwrap_or_else(|| {
             let src = self.fresh(bank, words);
-            defs.push(src.fixed(unit).units().collect());
+            defs.push(src.fixed(unit).into());
             src
         })
     }
@@ -120,15 +114,6 @@ impl Selector<'_> {
     pub fn hidden_pointer(&mut self) -> Src {
         let (segment, offset) = self.hidden_arguments();
         self.offset_by(segment, offset)
-    }
-
-    pub fn read_input(&mut self, value: Value, intrinsic: Intrinsic, input: Inputs) {
-        let src = match intrinsic {
-            Intrinsic::AmdgcnImplicitargPtr => self.hidden_pointer(),
-            Intrinsic::AmdgcnKernargSegmentPtr if !self.subtarget.is_kernel() => Src::imm64(0),
-            _ => self.input(input),
-        };
-        self.define(value, src);
     }
 
     /// Loads the arguments that are used and not preloaded, in as few pieces as can be.

@@ -6,6 +6,7 @@ use planish_ir::{Intrinsic, Kind, Node, Op, Result, Type, Value};
 use super::Selector;
 use super::emit::{Alu, is_inline};
 use super::source::{Src, SrcMods, sign_mask};
+use super::values::Units;
 use crate::mir::{SGPR, VGPR};
 
 /// An operation's vector opcodes for `half`, `float` and `double`, its packed ones for the first two, and its scalar
@@ -124,17 +125,16 @@ impl Selector<'_> {
             let (source, lane) = self.lane_source(value, node, lane)?;
             Some(self.byte_of(source, 2 * lane))
         });
-        let selected =
-            first.or(second).zip(second.or(first)).and_then(|((first, first_byte), (second, second_byte))| {
-                if let (Some(low), Some(high)) = (first.bits(), second.bits()) {
-                    return inline_halves(
-                        [low >> (8 * first_byte), high >> (8 * second_byte)].map(|bits| bits as u16),
-                        operand_type(ty),
-                    );
-                }
-                let is_one_register = first == second && first.vreg().is_some() && (first_byte | second_byte) % 2 == 0;
-                is_one_register.then(|| Src::word(first).with(halves_read(first_byte != 0, second_byte != 0)))
-            });
+        let Some(((first, first_byte), (second, second_byte))) = first.or(second).zip(second.or(first)) else {
+            return self.src(value);
+        };
+        let selected = if let (Some(low), Some(high)) = (first.bits(), second.bits()) {
+            let halves = [low >> (8 * first_byte), high >> (8 * second_byte)];
+            inline_halves(halves.map(|bits| bits as u16), operand_type(ty))
+        } else {
+            let is_one_register = first == second && first.vreg().is_some() && (first_byte | second_byte) % 2 == 0;
+            is_one_register.then(|| Src::word(first).with(halves_read(first_byte != 0, second_byte != 0)))
+        };
         selected.unwrap_or_else(|| self.src(value))
     }
 
@@ -157,8 +157,8 @@ impl Selector<'_> {
 }
 
 impl Selector<'_> {
-    pub fn float(&mut self, value: Value, node: &Node) -> Result<()> {
-        let result = match node.op {
+    pub fn float(&mut self, value: Value, node: &Node) -> Result<Src> {
+        Ok(match node.op {
             Op::FNeg | Op::Intrinsic(Intrinsic::Fabs) if self.byte_size(node.ty) <= 8 => {
                 let own = if node.op == Op::FNeg { SrcMods::NEGATED } else { SrcMods::ABSOLUTE };
                 let (source, mods) = self.strip_signs(node.arg(0), own);
@@ -167,9 +167,7 @@ impl Selector<'_> {
             }
             Op::Intrinsic(Intrinsic::Copysign) if !node.ty.is_vector() => self.copy_sign(node),
             _ => self.arithmetic(value, node).ok_or_else(|| self.refuse(node))?,
-        };
-        self.define(value, result);
-        Ok(())
+        })
     }
 
     fn copy_sign(&mut self, node: &Node) -> Src {
@@ -210,7 +208,7 @@ impl Selector<'_> {
         self.gpu.supports(opcode).then_some(opcode)
     }
 
-    pub fn scale_by_power_of_two(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn scale_by_power_of_two(&mut self, node: &Node) -> Result<Src> {
         let opcodes = [Opcode::V_LDEXP_F16, Opcode::V_LDEXP_F32, Opcode::V_LDEXP_F64];
         let precision = precision(node.ty).filter(|_| !node.ty.is_vector()).ok_or_else(|| self.refuse(node))?;
         let (source, mut exponent) = (self.float_src(node.arg(0)), self.src(node.arg(1)));
@@ -218,13 +216,11 @@ impl Selector<'_> {
             // The instruction reads only 16 bits of the exponent.
             exponent = self.valu(Opcode::V_MED3_I32, &[exponent, Src::imm(i16::MIN as u32), Src::imm(i16::MAX as u32)]);
         }
-        let result = self.valu(opcodes[precision], &[source, exponent]);
-        self.define(value, result);
-        Ok(())
+        Ok(self.valu(opcodes[precision], &[source, exponent]))
     }
 
     /// `v_div_scale`, whose first source must be the very same operand as one of the others.
-    pub fn scale_for_division(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn scale_for_division(&mut self, node: &Node) -> Units {
         let ty = self.func[node.arg(0)].ty;
         let opcode = if ty == Type::F64 { Opcode::V_DIV_SCALE_F64 } else { Opcode::V_DIV_SCALE_F32 };
         let [numerator, denominator] = [0, 1].map(|index| {
@@ -236,12 +232,11 @@ impl Selector<'_> {
         if self.constant(node.arg(2)) == Some(1) {
             self.prefer_vcc(flag);
         }
-        self.define_units(value, &result.units().chain(flag.units()).collect::<super::values::Units>());
-        Ok(())
+        result.units().chain(flag.units()).collect()
     }
 
     /// `v_div_fmas`, which takes its flag in VCC.
-    pub fn finish_division(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn finish_division(&mut self, value: Value, node: &Node) -> Src {
         let opcode = if node.ty == Type::F64 { Opcode::V_DIV_FMAS_F64 } else { Opcode::V_DIV_FMAS_F32 };
         let args = self.func.args(value);
         let mut sources = [0, 1, 2].map(|index| self.float_src(args[index]));
@@ -249,7 +244,6 @@ impl Selector<'_> {
         let flag = self.value_in(SGPR, args[3]).fixed(planish_amdgpu_isa::Registers::VCC);
         let result = self.fresh(VGPR, self.unit_count(node.ty) as u32);
         self.emit_plain(opcode, &[result], &[sources[0], sources[1], sources[2], flag]).modifiers = modifiers;
-        self.define(value, result);
-        Ok(())
+        result
     }
 }

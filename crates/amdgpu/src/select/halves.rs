@@ -1,47 +1,13 @@
 //! Integers of 16 bits, alone and in pairs.
 
 use planish_amdgpu_isa::{Feature, Opcode, OperandType};
-use planish_ir::{IntPredicate, Intrinsic, Node, Op, Value};
+use planish_ir::{Intrinsic, Node, Op, Value};
 
 use super::Selector;
 use super::emit::{Alu, is_inline};
 use super::float::inline_halves;
 use super::source::Src;
 use super::values::Padding;
-
-fn opcode(op: Op) -> Option<Opcode> {
-    use Opcode::*;
-    Some(match op {
-        Op::Add => V_ADD_NC_U16,
-        Op::Sub => V_SUB_NC_U16,
-        Op::Mul => V_MUL_LO_U16,
-        Op::Shl => V_LSHLREV_B16,
-        Op::LShr => V_LSHRREV_B16,
-        Op::AShr => V_ASHRREV_I16,
-        Op::Intrinsic(Intrinsic::Smin) => V_MIN_I16,
-        Op::Intrinsic(Intrinsic::Smax) => V_MAX_I16,
-        Op::Intrinsic(Intrinsic::Umin) => V_MIN_U16,
-        Op::Intrinsic(Intrinsic::Umax) => V_MAX_U16,
-        _ => return None,
-    })
-}
-
-/// In the order of the predicates.
-const COMPARES: [Opcode; 10] = {
-    use Opcode::*;
-    [
-        V_CMP_EQ_U16,
-        V_CMP_NE_U16,
-        V_CMP_LT_U16,
-        V_CMP_LE_U16,
-        V_CMP_GT_U16,
-        V_CMP_GE_U16,
-        V_CMP_LT_I16,
-        V_CMP_LE_I16,
-        V_CMP_GT_I16,
-        V_CMP_GE_I16,
-    ]
-};
 
 fn is_shift(op: Op) -> bool {
     matches!(op, Op::Shl | Op::LShr | Op::AShr)
@@ -53,13 +19,13 @@ fn is_signed(op: Op) -> bool {
 
 impl Selector<'_> {
     /// The 16-bit instruction, where the one on words would need its sources moved or extended first.
-    pub fn half(&mut self, value: Value, node: &Node, ignores_high_bits: bool) -> Option<Src> {
-        let (opcode, args) = (opcode(node.op).filter(|_| !self.is_scalar(value))?, [node.arg(0), node.arg(1)]);
+    pub fn half(&mut self, value: Value, node: &Node, opcode: Option<Opcode>, ignores_high_bits: bool) -> Option<Src> {
+        let (opcode, args) = (opcode.filter(|_| !self.is_scalar(value))?, [node.arg(0), node.arg(1)]);
         let suits_word = match ignores_high_bits {
             true => !self.gpu.has(Feature::True16) || args.iter().all(|&arg| self.byte_of(arg, 0).1 == 0),
             false => {
                 let extracts = is_shift(node.op) && self.constant(args[1]).is_some();
-                extracts || args.iter().all(|&arg| self.is_extended(arg, is_signed(node.op)))
+                extracts || self.are_extended(args, is_signed(node.op))
             }
         };
         if suits_word {
@@ -88,18 +54,12 @@ impl Selector<'_> {
     }
 
     /// Whether a narrow value is its own extension to a word.
-    pub fn is_extended(&self, value: Value, signed: bool) -> bool {
+    fn is_extended(&self, value: Value, signed: bool) -> bool {
         self.constant(value).is_some() || self.padding(value) == if signed { Padding::Sign } else { Padding::Zeros }
     }
 
-    /// The 16-bit compare, where the one on words would need its sources extended first.
-    pub fn compare_halves(&mut self, predicate: IntPredicate, node: &Node) -> Option<Src> {
-        let args = [node.arg(0), node.arg(1)];
-        if args.iter().all(|&arg| self.is_extended(arg, predicate.is_signed())) {
-            return None;
-        }
-        let sources = args.map(|arg| self.half_src(arg));
-        Some(self.valu(COMPARES[predicate as usize], &sources))
+    pub fn are_extended(&self, args: [Value; 2], signed: bool) -> bool {
+        args.iter().all(|&arg| self.is_extended(arg, signed))
     }
 
     pub fn packed_halves(&mut self, node: &Node, opcode: Opcode) -> Src {

@@ -1,6 +1,6 @@
 //! Loads, stores, atomics, samples and gathers of images.
 
-use planish_amdgpu_isa::{self as isa, Family, Modifiers, Opcode};
+use planish_amdgpu_isa::{self as isa, Family, Opcode};
 use planish_ir::{Image, Intrinsic, Node, Result, Value};
 use planish_machine::{Memory, Operand, OperandFlags};
 
@@ -28,23 +28,18 @@ fn opcode_of(image: Image, has_narrow_derivatives: bool) -> Option<Opcode> {
 }
 
 impl Selector<'_> {
-    pub fn image(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn image(&mut self, value: Value, node: &Node) -> Result<Units> {
         let (image, args) = self.func.image(value).expect("the verifier has seen to that");
         self.try_image(value, node, image, args)
             .ok_or_else(|| self.unsupported(format_args!("this use of llvm.{image}")))
     }
 
-    fn try_image(&mut self, value: Value, node: &Node, image: Image, args: &[Value]) -> Option<()> {
+    fn try_image(&mut self, value: Value, node: &Node, image: Image, args: &[Value]) -> Option<Units> {
         let (counts, mut rest) = (image.arguments(), args);
-        let [data, channels, extras, derivatives, coordinates, descriptors] = [
-            counts.data,
-            counts.channels,
-            counts.extras,
-            counts.derivatives,
-            counts.coordinates,
-            scalar_args(image).len(),
-        ]
-        .map(|count| rest.split_off(..count).expect("the call fits its signature"));
+        let mut take = |count| rest.split_off(..count).expect("the call fits its signature");
+        let (data, channels, extras) = (take(counts.data), take(counts.channels), take(counts.extras));
+        let (derivatives, coordinates) = (take(counts.derivatives), take(counts.coordinates));
+        let descriptors = take(scalar_args(image).len());
         let is_narrow =
             |s: &Self, group: &[Value]| group.first().is_some_and(|&first| s.byte_size(s.func[first].ty) == 2);
         let opcode = opcode_of(image, is_narrow(self, derivatives)).filter(|&opcode| self.gpu.supports(opcode))?;
@@ -66,8 +61,7 @@ impl Selector<'_> {
             _ => (1 << (self.unit_count(ty) * data.len()).min(4)) - 1,
         };
         if dmask == 0 {
-            self.define_units(value, &Units::from_elem(Operand::undefined(VGPR), self.unit_count(ty)));
-            return Some(());
+            return Some(Units::from_elem(Operand::undefined(VGPR), self.unit_count(ty)));
         }
         let is_gfx9 = self.gpu.family() == Family::Gfx9;
         let policy = u64::from(self.immediate(rest[rest.len() - 1])) & !u64::from(is_atomic);
@@ -86,9 +80,7 @@ impl Selector<'_> {
         let tuples = isa::Inst::new(opcode, &[]).with_modifiers(modifiers).address_tuples(self.gpu);
         let modifiers =
             if is_gfx9 { modifiers.with_dim(0).with_da(LAYERED.contains(&image.dimension)) } else { modifiers };
-        let is_encodable =
-            modifiers.to_bits() & !self.gpu.modifiers(opcode).to_bits() & !Modifiers::NONE.with_dmask(15).to_bits()
-                == 0;
+        let is_encodable = modifiers.with_dmask(0).to_bits() & !self.gpu.modifiers(opcode).to_bits() == 0;
         (is_encodable && (image.operation() != "gather4" || dmask.is_power_of_two())).then_some(())?;
         let words = isa::Inst::new(opcode, &[]).with_modifiers(modifiers).dwords(self.gpu, 0) as usize;
 
@@ -132,8 +124,7 @@ impl Selector<'_> {
         let status = if has_status { result.pop() } else { None };
         result.resize(self.unit_count(ty), Operand::undefined(VGPR));
         result.extend(status);
-        self.define_units(value, &result);
-        Some(())
+        Some(result)
     }
 
     /// Values of 16 bits go two to a word.

@@ -1,7 +1,7 @@
 //! A word of a long vector, by a variable index. A uniform index addresses the registers; any other selects among them.
 
 use planish_amdgpu_isa::Opcode;
-use planish_ir::{IntPredicate, Node, Op, Result, Value};
+use planish_ir::{IntPredicate, Node, Op, Value};
 use planish_machine::{Bank, Operand, OperandFlags, OperandKind};
 
 use super::Selector;
@@ -15,7 +15,7 @@ impl Selector<'_> {
         self.func.args(value).last().is_some_and(|&index| self.constant(index).is_none())
     }
 
-    pub fn index(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn index(&mut self, value: Value, node: &Node) -> Units {
         let (words, index) = (self.units(node.arg(0)), node.arg(self.func.args(value).len() - 1));
         let new = (node.op == Op::InsertElement).then(|| self.src(node.arg(1)));
         let has_room =
@@ -29,13 +29,11 @@ impl Selector<'_> {
         if self.is_scalar(value) {
             units.iter_mut().for_each(|unit| *unit = self.scalar_src(Src::word(*unit)).low);
         }
-        self.define_units(value, &units);
-        Ok(())
+        units
     }
 
     fn address_registers(&mut self, bank: Bank, words: &[Operand], index: Value, new: Option<Src>) -> Units {
-        let (last, mut number) = (words.len() as u32 - 1, self.src(index));
-        number = self.scalar_src(number);
+        let (last, mut number) = (words.len() as u32 - 1, self.scalar_value(index));
         // An index beyond the vector gives poison, but must not reach other registers.
         if self.known(index).max() > last.into() {
             number = self.alu(Alu::UMIN, number, Src::imm(last));

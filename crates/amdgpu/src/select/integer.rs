@@ -22,31 +22,34 @@ const FUSED: [(Op, Op, Opcode); 7] = [
     (Op::Xor, Op::Xor, Opcode::V_XOR3_B32),
 ];
 
-/// An operation on words, and on pairs of halves.
-fn opcodes(op: Op) -> Option<(Alu, Option<Opcode>)> {
+/// An operation on words; and on a half and on a pair of them.
+fn opcodes(op: Op) -> Option<(Alu, Option<(Opcode, Opcode)>)> {
+    use Opcode::*;
     Some(match op {
-        Op::Add | Op::PtrAdd => (Alu::ADD, Some(Opcode::V_PK_ADD_U16)),
-        Op::Sub => (Alu::SUB, Some(Opcode::V_PK_SUB_U16)),
-        Op::Mul => (Alu::MUL, Some(Opcode::V_PK_MUL_LO_U16)),
+        Op::Add => (Alu::ADD, Some((V_ADD_NC_U16, V_PK_ADD_U16))),
+        Op::PtrAdd => (Alu::ADD, None),
+        Op::Sub => (Alu::SUB, Some((V_SUB_NC_U16, V_PK_SUB_U16))),
+        Op::Mul => (Alu::MUL, Some((V_MUL_LO_U16, V_PK_MUL_LO_U16))),
         Op::UMulHigh => (Alu::UMUL_HIGH, None),
         Op::SMulHigh => (Alu::SMUL_HIGH, None),
-        Op::Shl => (Alu::SHL, Some(Opcode::V_PK_LSHLREV_B16)),
-        Op::LShr => (Alu::LSHR, Some(Opcode::V_PK_LSHRREV_B16)),
-        Op::AShr => (Alu::ASHR, Some(Opcode::V_PK_ASHRREV_I16)),
+        Op::Shl => (Alu::SHL, Some((V_LSHLREV_B16, V_PK_LSHLREV_B16))),
+        Op::LShr => (Alu::LSHR, Some((V_LSHRREV_B16, V_PK_LSHRREV_B16))),
+        Op::AShr => (Alu::ASHR, Some((V_ASHRREV_I16, V_PK_ASHRREV_I16))),
         Op::And => (Alu::AND, None),
         Op::Or => (Alu::OR, None),
         Op::Xor => (Alu::XOR, None),
-        Op::Intrinsic(Intrinsic::Smin) => (Alu::SMIN, Some(Opcode::V_PK_MIN_I16)),
-        Op::Intrinsic(Intrinsic::Smax) => (Alu::SMAX, Some(Opcode::V_PK_MAX_I16)),
-        Op::Intrinsic(Intrinsic::Umin) => (Alu::UMIN, Some(Opcode::V_PK_MIN_U16)),
-        Op::Intrinsic(Intrinsic::Umax) => (Alu::UMAX, Some(Opcode::V_PK_MAX_U16)),
+        Op::Intrinsic(Intrinsic::Smin) => (Alu::SMIN, Some((V_MIN_I16, V_PK_MIN_I16))),
+        Op::Intrinsic(Intrinsic::Smax) => (Alu::SMAX, Some((V_MAX_I16, V_PK_MAX_I16))),
+        Op::Intrinsic(Intrinsic::Umin) => (Alu::UMIN, Some((V_MIN_U16, V_PK_MIN_U16))),
+        Op::Intrinsic(Intrinsic::Umax) => (Alu::UMAX, Some((V_MAX_U16, V_PK_MAX_U16))),
         _ => return None,
     })
 }
 
 impl Selector<'_> {
     pub fn integer(&mut self, value: Value, node: &Node) -> Result<()> {
-        let (alu, packed) = opcodes(node.op).ok_or_else(|| self.refuse(node))?;
+        let (alu, narrow) = opcodes(node.op).ok_or_else(|| self.refuse(node))?;
+        let (half, packed) = narrow.unzip();
         let is_logic = matches!(node.op, Op::And | Op::Or | Op::Xor);
         let ignores_high_bits = is_logic || matches!(node.op, Op::Add | Op::Sub | Op::Mul | Op::Shl);
         let result = match self.module.layout.bits(node.ty) {
@@ -64,7 +67,7 @@ impl Selector<'_> {
             }
             64 => self.wide(value, node, alu)?,
             32 => self.word(value, node, alu),
-            16 if let Some(result) = self.half(value, node, ignores_high_bits) => result,
+            16 if let Some(result) = self.half(value, node, half, ignores_high_bits) => result,
             8 | 16 if ignores_high_bits => self.word(value, node, alu),
             16 => {
                 self.extended_operation(value, node, alu);
@@ -221,8 +224,7 @@ impl Selector<'_> {
             }
             Op::Xor if self.func[b].signed() == Some(-1) => {
                 let (x, y) = self.absorbable_vector(a, Op::Xor)?;
-                let (x, y) = (self.src(x).lower(), self.src(y).lower());
-                Some(self.alu(Alu::XNOR, x, y))
+                Some(self.xnor(x, y))
             }
             _ => self.fuse_first(op, a, b).or_else(|| self.fuse_first(op, b, a)),
         }
@@ -237,18 +239,14 @@ impl Selector<'_> {
         match (outer, node.op) {
             (Op::Add, Op::Mul) => self.multiply_add(inner, other),
             (Op::And, Op::Xor) => {
-                let sources =
-                    [self.complemented(inner).map(|mask| self.src(mask).lower())?, Src::ZERO, self.src(other).lower()];
+                let sources = [self.src(self.complemented(inner)?).lower(), Src::ZERO, self.src(other).lower()];
                 Some(self.valu(Opcode::V_BFI_B32, &sources))
             }
             (Op::Or, Op::Xor) if let Some(mask) = self.complemented(inner) => {
                 let sources = [self.src(mask).lower(), self.src(other).lower(), Src::imm(!0)];
                 Some(self.valu(Opcode::V_BFI_B32, &sources))
             }
-            (Op::Xor, Op::Xor) if let Some(inverted) = self.complemented(inner) => {
-                let (a, b) = (self.src(inverted).lower(), self.src(other).lower());
-                Some(self.alu(Alu::XNOR, a, b))
-            }
+            (Op::Xor, Op::Xor) if let Some(inverted) = self.complemented(inner) => Some(self.xnor(inverted, other)),
             (Op::Add, Op::ZExt | Op::SExt) if self.func[node.arg(0)].ty == Type::I1 => self.add_bit(node, other),
             (Op::Xor, Op::And) => self.bit_select(inner, other),
             _ => {
@@ -289,11 +287,8 @@ impl Selector<'_> {
         }
         // Only the low half is wanted, so the addend's high half may be anything.
         let addend = self.src(addend).lower();
-        let high = if addend.bits().is_some() {
-            Src::imm(((addend.low.payload as i32) >> 31) as u32)
-        } else {
-            Src::word(Operand::undefined(VGPR))
-        };
+        let sign = addend.low.bits().map(|bits| Operand::immediate((bits as i32 >> 31) as u32));
+        let high = Src::word(sign.unwrap_or(Operand::undefined(VGPR)));
         let sources = [self.src(x).lower(), self.src(y).lower(), Src::pair(addend, high)];
         Some(self.valu(Opcode::V_MAD_U64_U32, &sources).lower())
     }
@@ -322,6 +317,11 @@ impl Selector<'_> {
             && (literals + registers) as u32 <= self.gpu.constant_bus_limit(Opcode::V_ADD3_U32)
     }
 
+    fn xnor(&mut self, a: Value, b: Value) -> Src {
+        let (a, b) = (self.src(a).lower(), self.src(b).lower());
+        self.alu(Alu::XNOR, a, b)
+    }
+
     fn valu_of<const N: usize>(&mut self, opcode: Opcode, args: [Value; N]) -> Src {
         let sources = args.map(|arg| self.src(arg).lower());
         self.valu(opcode, &sources)
@@ -330,9 +330,9 @@ impl Selector<'_> {
 
 /// Intrinsics on words.
 impl Selector<'_> {
-    pub fn integer_intrinsic(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<()> {
+    pub fn integer_intrinsic(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<Src> {
         use Opcode::*;
-        let result = match (intrinsic, node.ty) {
+        Ok(match (intrinsic, node.ty) {
             (Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop | Intrinsic::Bitreverse, Type::I32 | Type::I64) => {
                 self.count_bits(node, intrinsic)
             }
@@ -364,9 +364,7 @@ impl Selector<'_> {
                 self.valu_with(opcode, &sources, Modifiers::NONE.with_clamp(true))[0]
             }
             _ => return Err(self.refuse(node)),
-        };
-        self.define(value, result);
-        Ok(())
+        })
     }
 
     fn count_bits(&mut self, node: &Node, intrinsic: Intrinsic) -> Src {

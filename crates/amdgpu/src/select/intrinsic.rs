@@ -1,7 +1,7 @@
 //! Hands each intrinsic to its family, and selects those that only ask about the wave.
 
 use planish_amdgpu_isa::{self as isa, Erratum, Feature, Opcode};
-use planish_ir::{IntPredicate, Intrinsic, Node, Result, Value};
+use planish_ir::{AtomicOp, IntPredicate, Intrinsic, Node, Result, Value};
 
 use super::Selector;
 use super::buffer::BufferAccess;
@@ -12,58 +12,58 @@ use crate::mir::{self, MaskOp};
 impl Selector<'_> {
     pub fn intrinsic(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<()> {
         use Intrinsic::*;
-        match intrinsic {
+        let units = match intrinsic {
             Fabs | Copysign | Fma | Fmuladd | Minnum | Maxnum | Canonicalize | Floor | Ceil | Trunc | Rint => {
-                self.float(value, node)
+                self.float(value, node)?.into()
             }
-            Smin | Smax | Umin | Umax => self.integer(value, node),
+            Smin | Smax | Umin | Umax => return self.integer(value, node),
             Abs | Ctlz | Cttz | Ctpop | Bitreverse | Bswap | Fshr | UaddSat | UsubSat | SaddSat | SsubSat => {
-                self.integer_intrinsic(value, node, intrinsic)
+                self.integer_intrinsic(value, node, intrinsic)?.into()
             }
-            AmdgcnFmed3 if let Some(clamped) = self.between_zero_and_one(node) => {
-                let result = self.clamp(clamped);
-                self.define(value, result);
-                Ok(())
-            }
-            Ldexp => self.scale_by_power_of_two(value, node),
-            IsFpclass | AmdgcnClass => self.classify(value, node),
-            AmdgcnDivScale => self.scale_for_division(value, node),
-            AmdgcnDivFmas => self.finish_division(value, node),
-            AmdgcnAddrspacecastNonnull => self.cast_pointer(value, node.arg(0), false),
+            AmdgcnFmed3 if let Some(clamped) = self.between_zero_and_one(node) => self.clamp(clamped).into(),
+            Ldexp => self.scale_by_power_of_two(node)?.into(),
+            IsFpclass | AmdgcnClass => self.classify(value, node)?.into(),
+            AmdgcnDivScale => self.scale_for_division(node),
+            AmdgcnDivFmas => self.finish_division(value, node).into(),
+            AmdgcnAddrspacecastNonnull => self.cast_pointer(node, false)?,
             Pinned => {
-                let units = self.units(node.arg(0));
                 self.out.properties.sets_rounding = true;
-                self.define_units(value, &units);
-                Ok(())
+                self.units(node.arg(0))
             }
-            VaStart => self.start_variable_arguments(node),
-            AmdgcnWqm => self.in_whole_quads(value, node),
-            AmdgcnImageRead | AmdgcnImageReadInQuads | AmdgcnImageWrite | AmdgcnImageUpdate => self.image(value, node),
-            FptruncRound => self.narrow_toward(value, node),
-            GetRounding | SetRounding | GetFpmode | GetFpenv | SetFpenv => self.environment(value, node, intrinsic),
-            Stacksave | Stackrestore => self.save_or_restore_stack(value, node),
+            VaStart => return self.start_variable_arguments(node),
+            AmdgcnWqm => self.in_whole_quads(node)?,
+            AmdgcnImageRead | AmdgcnImageReadInQuads | AmdgcnImageWrite | AmdgcnImageUpdate => {
+                self.image(value, node)?
+            }
+            FptruncRound => self.narrow_toward(node)?.into(),
+            GetRounding | SetRounding | GetFpmode | GetFpenv | SetFpenv => {
+                self.environment(value, node, intrinsic)?.into()
+            }
+            Stacksave | Stackrestore => return self.save_or_restore_stack(value, node),
             AmdgcnGlobalLoadLds | AmdgcnGlobalLoadAsyncLds | AmdgcnLoadToLds | AmdgcnLoadAsyncToLds => {
-                self.load_into_lds(value, node, intrinsic)
+                return self.load_into_lds(value, node, intrinsic);
             }
-            AmdgcnDsAppend | AmdgcnDsConsume => self.count_in_lds(value, node, intrinsic),
-            AmdgcnSBufferLoad => self.scalar_buffer_load(value, node),
-            AmdgcnGlobalAtomicFmaxNum
-            | AmdgcnGlobalAtomicFminNum
-            | AmdgcnFlatAtomicFmaxNum
-            | AmdgcnFlatAtomicFminNum
-            | AmdgcnGlobalAtomicOrderedAddB64 => self.special_atomic(value, node, intrinsic),
+            AmdgcnDsAppend => self.count_in_lds(node, Opcode::DS_APPEND)?.into(),
+            AmdgcnDsConsume => self.count_in_lds(node, Opcode::DS_CONSUME)?.into(),
+            AmdgcnSBufferLoad => return self.scalar_buffer_load(value, node),
+            AmdgcnMakeBufferRsrc if self.unit_count(node.ty) == 4 => self.make_descriptor(value),
+            AmdgcnGlobalAtomicFmaxNum | AmdgcnFlatAtomicFmaxNum => self.atomic_extreme(value, node, AtomicOp::FMax)?,
+            AmdgcnGlobalAtomicFminNum | AmdgcnFlatAtomicFminNum => self.atomic_extreme(value, node, AtomicOp::FMin)?,
+            AmdgcnGlobalAtomicOrderedAddB64 => self.ordered_add(node)?,
+            AmdgcnImplicitargPtr => self.hidden_pointer().into(),
+            AmdgcnKernargSegmentPtr if !self.subtarget.is_kernel() => Src::imm64(0).into(),
+            _ if let Some(input) = crate::usage::input_of(intrinsic) => self.input(input).into(),
             _ if let Some(opcode) = super::transfer::transposing_load(intrinsic) => {
-                self.load_transposed(value, node, opcode)
+                self.load_transposed(node, opcode)?
             }
-            _ if let Some(input) = crate::usage::input_of(intrinsic) => {
-                self.read_input(value, intrinsic, input);
-                Ok(())
-            }
-            _ if self.lane_operation(value, node, intrinsic)? => Ok(()),
-            _ if self.query(value, node, intrinsic) || self.command(value, node, intrinsic)? => Ok(()),
-            _ if let Some(access) = BufferAccess::of(intrinsic) => self.buffer_access(value, node, access),
-            _ => self.direct(value, node, intrinsic),
-        }
+            _ if let Some(units) = self.lane_operation(value, node, intrinsic)? => units,
+            _ if let Some(fact) = self.query(node, intrinsic) => fact.into(),
+            _ if self.command(value, node, intrinsic)? => return Ok(()),
+            _ if let Some(access) = BufferAccess::of(intrinsic) => return self.buffer_access(value, node, access),
+            _ => self.direct(value, node, intrinsic)?,
+        };
+        self.define_units(value, &units);
+        Ok(())
     }
 
     /// The value of an argument that the reader has checked to be a constant.
@@ -75,10 +75,10 @@ impl Selector<'_> {
         if self.gpu.supports(opcode) { Ok(()) } else { Err(self.refuse(node)) }
     }
 
-    /// Facts about the wave and its memory. False if the intrinsic is none of them.
-    fn query(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> bool {
+    /// Facts about the wave and its memory. Nothing if the intrinsic is none of them.
+    fn query(&mut self, node: &Node, intrinsic: Intrinsic) -> Option<Src> {
         use Intrinsic::*;
-        let result = match intrinsic {
+        Some(match intrinsic {
             AmdgcnWavefrontsize => Src::imm(self.gpu.wave_size()),
             AmdgcnGroupstaticsize => Src::imm(self.module_info.lds.bytes()),
             AmdgcnIsShared | AmdgcnIsPrivate => {
@@ -105,16 +105,10 @@ impl Selector<'_> {
                     (Some("exec"), 2, false) => Src::pair(self.salu(Opcode::S_MOV_B32, &[low]), Src::ZERO),
                     (Some("exec_lo"), 1, _) => self.salu(Opcode::S_MOV_B32, &[low]),
                     (Some("exec_hi"), 1, _) => self.salu(Opcode::S_MOV_B32, &[high]),
-                    _ => return false,
+                    _ => return None,
                 }
             }
-            AmdgcnMakeBufferRsrc if self.unit_count(node.ty) == 4 => {
-                self.make_descriptor(value);
-                return true;
-            }
-            _ => return false,
-        };
-        self.define(value, result);
-        true
+            _ => return None,
+        })
     }
 }

@@ -11,11 +11,11 @@ use super::values::Units;
 use crate::mir::{self, MaskOp, SGPR, VGPR};
 
 impl Selector<'_> {
-    /// False if the intrinsic is none of these.
-    pub fn lane_operation(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<bool> {
+    /// Nothing if the intrinsic is none of these.
+    pub fn lane_operation(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<Option<Units>> {
         use Intrinsic::*;
         let args = self.func.args(value);
-        let units = match intrinsic {
+        Ok(Some(match intrinsic {
             AmdgcnBallot => self.ballot(node),
             AmdgcnInverseBallot if self.unit_count(self.func[args[0]].ty) == mir::mask_units(self.gpu) => {
                 self.units(args[0]).into_iter().map(|unit| self.scalar_src(Src::word(unit)).low).collect()
@@ -26,7 +26,7 @@ impl Selector<'_> {
             AmdgcnWqmVote => {
                 let mask = self.src(args[0]);
                 let mask = self.mask_op(MaskOp::And, &[mask, self.exec()]);
-                self.mask_op(MaskOp::WholeQuads, &[mask]).units().collect()
+                self.mask_op(MaskOp::WholeQuads, &[mask]).into()
             }
             AmdgcnSBitreplicate | AmdgcnSQuadmask | AmdgcnSWqm => {
                 let opcode = match (intrinsic, self.func[args[0]].ty, node.ty) {
@@ -38,11 +38,10 @@ impl Selector<'_> {
                     _ => return Err(self.refuse(node)),
                 };
                 let bits = self.src(args[0]);
-                self.salu(opcode, &[bits]).units().collect()
+                self.salu(opcode, &[bits]).into()
             }
             AmdgcnSetInactive => {
-                let (inactive, active) = (self.units(args[1]), self.mask_op(MaskOp::Move, &[self.exec()]));
-                let active: Units = active.units().collect();
+                let (inactive, active) = (self.units(args[1]), Units::from(self.mask_op(MaskOp::Move, &[self.exec()])));
                 self.each_word(args[0], |s, index, word| {
                     s.whole_wave(mir::Op::SetInactive, &[Src::word(inactive[index]), word], &active)
                 })
@@ -87,33 +86,26 @@ impl Selector<'_> {
             AmdgcnDsBpermute => self.through_lds(node, Opcode::DS_BPERMUTE_B32, args, 0)?,
             AmdgcnDsBpermuteFiB32 => self.through_lds(node, Opcode::DS_BPERMUTE_FI_B32, args, 0)?,
             AmdgcnInverseBallot => return Err(self.refuse(node)),
-            _ => return Ok(false),
-        };
-        self.define_units(value, &units);
-        Ok(true)
+            _ => return Ok(None),
+        }))
     }
 
     /// `llvm.amdgcn.wqm`: a copy that marks how far whole quads must run.
-    pub fn in_whole_quads(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn in_whole_quads(&mut self, node: &Node) -> Result<Units> {
         if !self.subtarget.is_kernel() || node.ty == Type::I1 || node.ty.is_compound() {
             return Err(self.refuse(node));
         }
         self.out.properties.has_whole_quad_mode = true;
-        let units = self.each_word(node.arg(0), |s, _, word| {
+        Ok(self.each_word(node.arg(0), |s, _, word| {
             let copy = s.valu(Opcode::V_MOV_B32, &[word]);
             s.qualify_last(Opcode::V_MOV_B32, mir::Qualifier::InQuads);
             copy
-        });
-        self.define_units(value, &units);
-        Ok(())
+        }))
     }
 
     fn each_word(&mut self, value: Value, mut operation: impl FnMut(&mut Self, usize, Src) -> Src) -> Units {
-        self.units(value)
-            .into_iter()
-            .enumerate()
-            .map(|(index, unit)| operation(self, index, Src::word(unit)).low)
-            .collect()
+        let words = self.units(value).into_iter().map(Src::word);
+        words.enumerate().map(|(index, word)| operation(self, index, word).low).collect()
     }
 
     fn whole_wave(&mut self, op: mir::Op, words: &[Src], mask: &[Operand]) -> Src {
@@ -190,6 +182,6 @@ impl Selector<'_> {
         let sources: arrayvec::ArrayVec<Src, 2> = args.iter().map(|&arg| self.value_in(VGPR, arg)).collect();
         let result = self.fresh(VGPR, 1);
         self.emit_plain(opcode, &[result], &sources).modifiers = Modifiers::NONE.with_offset(offset.into());
-        Ok(result.units().collect())
+        Ok(result.into())
     }
 }

@@ -3,7 +3,7 @@
 use planish_amdgpu_isa::Feature;
 use planish_ir::{Function, Intrinsic, Op, ParamFlags, Type, Value};
 
-use super::{Aliases, assembly, convert, float};
+use super::{Clobbers, assembly, convert, float};
 use crate::address_space as space;
 use crate::flow::uniformity::{Level, Rule};
 use crate::subtarget::Subtarget;
@@ -13,7 +13,7 @@ const VECTOR: Rule = Rule::AtLeast(Level::Vector);
 const DIVERGENT: Rule = Rule::AtLeast(Level::Divergent);
 
 #[inline]
-pub fn rule(subtarget: &Subtarget, func: &Function, aliases: &Aliases, value: Value) -> Rule {
+pub fn rule(subtarget: &Subtarget, func: &Function, clobbers: &Clobbers, value: Value) -> Rule {
     let node = &func[value];
     let scalar_float_if =
         |has_form: bool| if has_form && subtarget.gpu.has(Feature::ScalarFloat) { SCALAR } else { VECTOR };
@@ -25,7 +25,7 @@ pub fn rule(subtarget: &Subtarget, func: &Function, aliases: &Aliases, value: Va
         }
         Op::Load => match func[node.arg(0)].ty.address_space() {
             space::FLAT | space::PRIVATE => DIVERGENT,
-            _ if aliases.allows_scalar_load(func, value) => SCALAR,
+            _ if clobbers.allows_scalar_load(func, value) => SCALAR,
             _ => VECTOR,
         },
         Op::Call if assembly::statement_of(func, value).is_some_and(assembly::has_only_scalar_outputs) => {

@@ -93,26 +93,20 @@ impl Selector<'_> {
             Path::Scratch => space::SCRATCH,
             Path::Lds => space::LDS,
         };
-        let object = self.analyses.aliases.object(pointer);
+        let object = self.analyses.clobbers.object(pointer);
         let memory = match node.op {
             _ if !access.is_simple() => mir::ORDERS_ALL_MEMORY,
             Op::Load => Memory { reads: spaces, writes: 0, object },
             _ => Memory { reads: 0, writes: spaces.max(space::GLOBAL), object },
         };
-        Ok(Transfer {
-            path,
-            pointer,
-            access,
-            modifiers: self.cache_policy(node.op, path, access),
-            memory,
-            buffer: None,
-        })
+        let modifiers = self.cache_policy(node.op, path, access);
+        Ok(Transfer { path, pointer, access, modifiers, memory, buffer: None })
     }
 
     /// Writes one instruction, with its operands in the order of its format.
     pub fn access(&mut self, transfer: &Transfer, opcode: Opcode, at: u32, result: &[Operand], data: &[&[Operand]]) {
         let Address { vector, scalar, offset } = self.address(transfer.path, transfer.pointer, at);
-        let (mut vector, mut scalar): (Units, Units) = (vector.units().collect(), scalar.units().collect());
+        let (mut vector, mut scalar): (Units, Units) = (vector.into(), scalar.into());
         let mut modifiers = transfer.modifiers.with_offset(offset);
         let mut uses = SmallVec::<[&[Operand]; 4]>::from_slice(data);
         if let Some((index, descriptor, soffset)) = &transfer.buffer {
@@ -131,7 +125,7 @@ impl Selector<'_> {
 
     pub fn load(&mut self, value: Value, node: &Node) -> Result<()> {
         let transfer = self.transfer(node)?;
-        if self.is_uniform(node.arg(0)) && self.analyses.aliases.allows_scalar_load(self.func, value) {
+        if self.is_uniform(node.arg(0)) && self.analyses.clobbers.allows_scalar_load(self.func, value) {
             let units = self.load_scalar(self.unit_count(node.ty), |s, at| s.scalar_address(node.arg(0), at));
             self.define_units(value, &units);
         } else {

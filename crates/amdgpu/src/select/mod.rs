@@ -9,12 +9,12 @@
 //! a value narrower than 32 bits leaves the rest of its register undefined.
 
 mod address;
-mod alias;
 mod assembly;
 mod atomic;
 mod bounds;
 mod buffer;
 mod call;
+mod clobbers;
 mod command;
 mod compare;
 mod constraint;
@@ -56,7 +56,7 @@ use crate::mir;
 use crate::module_info::ModuleInfo;
 use crate::subtarget::Subtarget;
 
-pub use alias::Aliases;
+pub use clobbers::Clobbers;
 pub use levels::rule;
 
 /// What the analyses found out about the function.
@@ -66,7 +66,7 @@ pub struct Analyses<'a> {
     pub uses: &'a planish_opt::Uses,
     pub shape: &'a Shape<'a>,
     pub uniformity: &'a Uniformity,
-    pub aliases: &'a Aliases,
+    pub clobbers: &'a Clobbers,
 }
 
 /// Memory that is kept from one function to the next.
@@ -158,33 +158,38 @@ pub fn run(
 }
 
 impl Selector<'_> {
+    /// A rule gives the units of its value. Those that may give part of a unit, or nothing, define it themselves.
     fn select(&mut self, value: Value, node: &Node) -> Result<()> {
         use Op::*;
-        match node.op {
+        let units = match node.op {
             Add | Sub | Mul | UMulHigh | SMulHigh | Shl | LShr | AShr | And | Or | Xor | PtrAdd => {
-                self.integer(value, node)
+                return self.integer(value, node);
             }
-            FNeg | FAdd | FSub | FMul => self.float(value, node),
-            FDiv => self.divide_with_denormals(value, node),
-            ICmp(_) | FCmp(_) => self.compare(value, node),
-            Select => self.choose(value, node),
-            Trunc | ZExt | SExt => self.resize(value, node),
-            FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp => self.convert(value, node),
+            FNeg | FAdd | FSub | FMul => self.float(value, node)?.into(),
+            FDiv => self.divide_with_denormals(node).into(),
+            ICmp(_) | FCmp(_) => self.compare(value, node)?.into(),
+            Select => self.choose(value, node)?,
+            Trunc | ZExt | SExt => return self.resize(value, node),
+            FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp => self.convert(value, node)?.into(),
             ExtractElement | InsertElement if self.has_variable_lane(value) => self.index(value, node),
-            Bitcast | PtrToInt | IntToPtr | Freeze | ExtractElement | ExtractValue => self.rename(value, node),
-            BuildVector | InsertElement | Shuffle => self.build(value, node),
-            AddrSpaceCast => self.cast_pointer(value, node.arg(0), true),
-            Alloca => self.stack_object(value, node),
-            Load => self.load(value, node),
-            Store => self.store(node),
-            AtomicRmw(_) | CmpXchg => self.atomic(value, node),
-            Fence => self.fence(node.access()),
-            Intrinsic(intrinsic) => self.intrinsic(value, node, intrinsic),
+            Bitcast | PtrToInt | IntToPtr | ExtractElement => return self.rename(value, node),
+            ExtractValue => self.member(node),
+            Freeze => self.units(node.arg(0)).into_iter().map(values::frozen).collect(),
+            BuildVector | InsertElement | Shuffle => self.gather(value, node),
+            AddrSpaceCast => self.cast_pointer(node, true)?,
+            Alloca => self.stack_object(node)?.into(),
+            Load => return self.load(value, node),
+            Store => return self.store(node),
+            AtomicRmw(_) | CmpXchg => self.atomic(value, node)?,
+            Fence => return self.fence(node.access()),
+            Intrinsic(intrinsic) => return self.intrinsic(value, node, intrinsic),
             Phi => self.phi(value, node),
-            Call => self.call(value, node),
-            Jump | Branch | Return | Unreachable => self.terminator(value, node),
-            _ => Err(self.refuse(node)),
-        }
+            Call => return self.call(value, node),
+            Jump | Branch | Return | Unreachable => return self.terminator(value, node),
+            _ => return Err(self.refuse(node)),
+        };
+        self.define_units(value, &units);
+        Ok(())
     }
 
     #[inline]

@@ -53,23 +53,21 @@ impl Selector<'_> {
         last.opcode = mir::Op::Qualified(opcode, qualifier);
     }
 
-    pub fn narrow_toward(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn narrow_toward(&mut self, node: &Node) -> Result<Src> {
         let name =
             self.func.strings.get(self.func[node.arg(1)].data as usize).and_then(|name| name.strip_prefix("round."));
         let direction =
             DIRECTIONS.iter().position(|&known| Some(known) == name).ok_or_else(|| self.refuse(node))? as u8;
         let source = self.float_src(node.arg(0));
-        let result = match node.ty {
+        Ok(match node.ty {
             Type::F16 if direction == TOWARD_ZERO => self.valu(V_CVT_PK_RTZ_F16_F32, &[source, Src::ZERO]),
             Type::F16 => self.valu_in(Qualifier::Rounded(direction), V_CVT_F16_F32, &[source]),
             _ => self.valu_in(Qualifier::Rounded(direction), V_CVT_F32_F64, &[source]),
-        };
-        self.define(value, result);
-        Ok(())
+        })
     }
 
     /// A correctly rounded `float` quotient where denormals are flushed. Its inner steps need them.
-    pub fn divide_with_denormals(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn divide_with_denormals(&mut self, node: &Node) -> Src {
         let [x, y] = [0, 1].map(|index| self.value_in(mir::VGPR, node.arg(index)));
         let [divisor, _] = self.valu_with(V_DIV_SCALE_F32, &[y, y, x], Modifiers::NONE);
         let estimate = self.valu(V_RCP_F32, &[divisor]);
@@ -86,9 +84,7 @@ impl Selector<'_> {
 
         let (scaled, flag) = (self.fresh(mir::VGPR, 1), flag.fixed(planish_amdgpu_isa::Registers::VCC));
         self.emit_plain(V_DIV_FMAS_F32, &[scaled], &[rest, inverse, quotient, flag]);
-        let result = self.valu(V_DIV_FIXUP_F32, &[scaled, y, x]);
-        self.define(value, result);
-        Ok(())
+        self.valu(V_DIV_FIXUP_F32, &[scaled, y, x])
     }
 
     pub fn get_register(&mut self, register: u16) -> Src {
@@ -107,7 +103,7 @@ impl Selector<'_> {
     }
 
     /// LLVM's own intrinsics for the floating-point environment.
-    pub fn environment(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<()> {
+    pub fn environment(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<Src> {
         use Intrinsic::*;
         let arg = self.func.args(value).first().copied();
         let result = match (intrinsic, arg.map_or(node.ty, |arg| self.func[arg].ty), arg.map(|arg| self.src(arg))) {
@@ -139,8 +135,7 @@ impl Selector<'_> {
             _ => return Err(self.refuse(node)),
         };
         self.out.properties.sets_rounding |= result.is_absent();
-        self.define(value, result);
-        Ok(())
+        Ok(result)
     }
 
     fn rounding_bits(&mut self, rounds: Src) -> Src {

@@ -34,36 +34,22 @@ const PERMUTE_ZERO: u8 = 12;
 impl Selector<'_> {
     /// Operations whose result is in the registers of their argument.
     pub fn rename(&mut self, value: Value, node: &Node) -> Result<()> {
-        let whole = node.arg(0);
-        match node.op {
-            Op::ExtractValue => {
-                let members = self.members(self.func[whole].ty);
-                let first: usize = members[..node.data as usize].iter().map(|&member| self.unit_count(member)).sum();
-                let units = self.units(whole);
-                match &units[first..first + self.unit_count(node.ty)] {
-                    &[kept, ..] if node.ty == Type::I1 && kept.is_register_of(VGPR) => {
-                        let mask = self.restore_mask(kept);
-                        self.define(value, mask);
-                    }
-                    member => self.define_units(value, member),
-                }
-            }
-            Op::ExtractElement => {
-                let lane = self.constant(node.arg(1)).ok_or_else(|| self.refuse(node))?;
-                let lane = lane.min(u64::from(self.func[whole].ty.lanes() - 1)) as u32;
-                self.define_part(value, whole, lane * self.byte_size(node.ty));
-            }
-            Op::Freeze => {
-                let mut units = self.units(whole);
-                units
-                    .iter_mut()
-                    .filter(|unit| unit.kind() == OperandKind::Undefined)
-                    .for_each(|unit| *unit = Operand::immediate(0));
-                self.define_units(value, &units);
-            }
-            _ => self.define_part(value, whole, 0),
+        let (whole, mut start) = (node.arg(0), 0);
+        if node.op == Op::ExtractElement {
+            let lane = self.constant(node.arg(1)).ok_or_else(|| self.refuse(node))?;
+            start = lane.min(u64::from(self.func[whole].ty.lanes() - 1)) as u32 * self.byte_size(node.ty);
         }
+        self.define_part(value, whole, start);
         Ok(())
+    }
+
+    pub fn member(&mut self, node: &Node) -> Units {
+        let members = self.members(self.func[node.arg(0)].ty);
+        let first: usize = members[..node.data as usize].iter().map(|&member| self.unit_count(member)).sum();
+        match &self.units(node.arg(0))[first..first + self.unit_count(node.ty)] {
+            &[kept, ..] if node.ty == Type::I1 && kept.is_register_of(VGPR) => self.restore_mask(kept).into(),
+            member => member.into(),
+        }
     }
 
     pub fn byte_size(&self, ty: Type) -> u32 {
@@ -87,12 +73,6 @@ impl Selector<'_> {
             OperandKind::Undefined => self.define_units(value, &[unit]),
             _ => self.define_narrow(value, unit, byte, padding),
         }
-    }
-
-    pub fn build(&mut self, value: Value, node: &Node) -> Result<()> {
-        let units = self.gather(value, node);
-        self.define_units(value, &units);
-        Ok(())
     }
 
     /// The units of a vector whose lanes come from other values.

@@ -11,12 +11,12 @@ use crate::mir::{self, SGPR};
 use crate::{abi, address_space as space};
 
 impl Selector<'_> {
-    pub fn stack_object(&mut self, value: Value, node: &Node) -> Result<()> {
+    pub fn stack_object(&mut self, node: &Node) -> Result<Src> {
         if node.ty.address_space() != space::PRIVATE {
             return Err(self.unsupported("a stack object outside address space 5"));
         }
-        let size = self.constant(node.arg(0)).filter(|_| self.analyses.shape.loops.depth(self.block) == 0);
-        let Some(size) = size else { return self.growing_object(value, node) };
+        let size = self.constant(node.arg(0)).filter(|_| !self.is_in_loop());
+        let Some(size) = size else { return Ok(self.growing_object(node)) };
         // A frame is only so well aligned. An object that needs more is given room to move up in.
         let align = node.access().align();
         let slack = if self.subtarget.is_kernel() { 0 } else { align.saturating_sub(abi::STACK_ALIGN.into()) };
@@ -26,13 +26,11 @@ impl Selector<'_> {
         self.out.properties.stack.bytes = end.ok_or_else(limit)? as u32;
         let base = if self.subtarget.is_kernel() { Src::ZERO } else { FRAME_POINTER };
         let address = self.word_op(Alu::ADD, base, Src::imm(start as u32));
-        let address = self.word_op(Alu::AND, address, Src::imm(if slack > 0 { !(align as u32 - 1) } else { !0 }));
-        self.define(value, address);
-        Ok(())
+        Ok(self.word_op(Alu::AND, address, Src::imm(if slack > 0 { !(align as u32 - 1) } else { !0 })))
     }
 
     /// All lanes share the stack pointer, so the size must be uniform.
-    fn growing_object(&mut self, value: Value, node: &Node) -> Result<()> {
+    fn growing_object(&mut self, node: &Node) -> Src {
         let round_up = |s: &mut Self, bytes: Src, align: u32| {
             let sum = s.word_op(Alu::ADD, bytes, Src::imm(align - 1));
             s.word_op(Alu::AND, sum, Src::imm(!(align - 1)))
@@ -44,8 +42,7 @@ impl Selector<'_> {
         let end = self.word_op(Alu::ADD, start, size);
         self.move_stack_top(end);
         self.out.properties.stack.is_dynamic = true;
-        self.define(value, start);
-        Ok(())
+        start
     }
 
     pub fn save_or_restore_stack(&mut self, value: Value, node: &Node) -> Result<()> {

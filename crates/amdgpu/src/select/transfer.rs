@@ -8,6 +8,7 @@ use super::Selector;
 use super::address::{Address, Path};
 use super::memory::Transfer;
 use super::source::Src;
+use super::values::Units;
 use crate::mir::{self, Qualifier, SGPR, VGPR, space};
 
 use Opcode::*;
@@ -49,18 +50,17 @@ impl Selector<'_> {
         Ok(Transfer { path, pointer, access, modifiers, memory, buffer: None })
     }
 
-    pub fn load_transposed(&mut self, value: Value, node: &Node, opcode: Opcode) -> Result<()> {
+    pub fn load_transposed(&mut self, node: &Node, opcode: Opcode) -> Result<Units> {
         self.require(node, opcode)?;
         if self.unit_count(node.ty) != self.gpu.operands(opcode)[0].dwords(self.gpu) as usize {
             return Err(self.refuse(node));
         }
         let reads = if opcode.unit() == planish_amdgpu_isa::Unit::Lds { space::LDS } else { space::GLOBAL };
-        let memory = Memory { reads, writes: 0, object: self.analyses.aliases.object(node.arg(0)) };
+        let memory = Memory { reads, writes: 0, object: self.analyses.clobbers.object(node.arg(0)) };
         let (transfer, result) =
             (self.plain_transfer(node.arg(0), memory)?, self.fresh_units(VGPR, self.unit_count(node.ty)));
         self.access(&transfer, opcode, 0, &result, &[]);
-        self.define_units(value, &result);
-        Ok(())
+        Ok(result)
     }
 
     pub fn load_into_lds(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<()> {
@@ -78,10 +78,9 @@ impl Selector<'_> {
         let (rest, m0) = self.split_lds_offset(opcode, &mut destination);
         let whole = if scalar.is_absent() { &mut vector } else { &mut scalar };
         *whole = self.offset_by(*whole, i64::from(offset) + rest);
-        let [vector, scalar] = [vector, scalar].map(|src| [src.low, src.high]);
-        let uses = [&vector, &scalar].map(|units| &units[..1 + usize::from(units[1] != Operand::ABSENT)]);
+        let [vector, scalar] = [vector, scalar].map(Units::from);
         let modifiers = self.cache_bits(self.immediate(policy).into(), opcode);
-        self.emit_into_lds(opcode, &uses, modifiers, m0, &destination);
+        self.emit_into_lds(opcode, &[&vector, &scalar], modifiers, m0, &destination);
         Ok(())
     }
 
@@ -121,40 +120,32 @@ impl Selector<'_> {
     }
 
     /// Adds the number of active lanes to a counter, or takes it away.
-    pub fn count_in_lds(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<()> {
+    pub fn count_in_lds(&mut self, node: &Node, opcode: Opcode) -> Result<Src> {
         if self.path_to(node.arg(0))? != Path::Lds {
             return Err(self.refuse(node));
         }
         let (counter, result) = (self.src(node.arg(0)), self.fresh(VGPR, 1));
         self.set_m0(counter);
-        let opcode = if intrinsic == Intrinsic::AmdgcnDsAppend { DS_APPEND } else { DS_CONSUME };
         self.emit_plain(opcode, &[result], &[]).memory = mir::ORDERS_ALL_MEMORY;
-        self.define(value, result);
-        Ok(())
+        Ok(result)
     }
 
-    pub fn special_atomic(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<()> {
-        use Intrinsic::*;
+    pub fn ordered_add(&mut self, node: &Node) -> Result<Units> {
         let transfer = self.plain_transfer(node.arg(0), mir::ORDERS_ALL_MEMORY)?;
-        let old = match intrinsic {
-            AmdgcnGlobalAtomicOrderedAddB64 => {
-                self.require(node, GLOBAL_ATOMIC_ORDERED_ADD_B64)?;
-                let (data, old) = (self.units(node.arg(1)), self.fresh_units(VGPR, 2));
-                let data = self.tuple_in(VGPR, &data);
-                self.access(&transfer, GLOBAL_ATOMIC_ORDERED_ADD_B64, 0, &old, &[&data]);
-                old
-            }
-            // Before gfx12 the instructions of these names treat a NaN differently.
-            _ if !self.gpu.supports(GLOBAL_ATOMIC_ORDERED_ADD_B64) || node.ty != self.func[node.arg(1)].ty => {
-                return Err(self.refuse(node));
-            }
-            AmdgcnGlobalAtomicFmaxNum | AmdgcnFlatAtomicFmaxNum => {
-                self.modify(value, &transfer, Some(AtomicOp::FMax), &[node.arg(1)])?
-            }
-            _ => self.modify(value, &transfer, Some(AtomicOp::FMin), &[node.arg(1)])?,
-        };
-        self.define_units(value, &old);
-        Ok(())
+        self.require(node, GLOBAL_ATOMIC_ORDERED_ADD_B64)?;
+        let (data, old) = (self.units(node.arg(1)), self.fresh_units(VGPR, 2));
+        let data = self.tuple_in(VGPR, &data);
+        self.access(&transfer, GLOBAL_ATOMIC_ORDERED_ADD_B64, 0, &old, &[&data]);
+        Ok(old)
+    }
+
+    pub fn atomic_extreme(&mut self, value: Value, node: &Node, op: AtomicOp) -> Result<Units> {
+        let transfer = self.plain_transfer(node.arg(0), mir::ORDERS_ALL_MEMORY)?;
+        // Before gfx12 the instructions of these names treat a NaN differently.
+        if !self.gpu.supports(GLOBAL_ATOMIC_ORDERED_ADD_B64) || node.ty != self.func[node.arg(1)].ty {
+            return Err(self.refuse(node));
+        }
+        self.modify(value, &transfer, Some(op), &[node.arg(1)])
     }
 
     /// `llvm.amdgcn.s.buffer.load`, which is a vector load after all if its offset diverges or it is less than a word.
@@ -175,10 +166,8 @@ impl Selector<'_> {
             let (modifiers, buffer) =
                 (self.cache_bits(policy, BUFFER_LOAD_B32), Some((Src::ABSENT, descriptor, Src::ABSENT)));
             let (access, memory) = (Access::empty(), Memory::default());
-            self.load_pieces(
-                value,
-                &Transfer { path: Path::Buffer, pointer: node.arg(1), access, modifiers, memory, buffer },
-            );
+            let transfer = Transfer { path: Path::Buffer, pointer: node.arg(1), access, modifiers, memory, buffer };
+            self.load_pieces(value, &transfer);
             return Ok(());
         }
         let (units, start) = (self.fresh_units(SGPR, self.unit_count(node.ty)), self.src(node.arg(1)));

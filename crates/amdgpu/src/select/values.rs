@@ -14,6 +14,20 @@ use crate::mir::{self, VGPR};
 
 pub type Units = SmallVec<[Operand; 8]>;
 
+impl From<Src> for Units {
+    #[inline]
+    fn from(src: Src) -> Units {
+        debug_assert!(src.mods.is_empty());
+        src.units().collect()
+    }
+}
+
+/// Zero in place of an undefined unit.
+#[inline]
+pub fn frozen(unit: Operand) -> Operand {
+    if unit.kind() == OperandKind::Undefined { Operand::immediate(0) } else { unit }
+}
+
 /// What the rest of a narrow value's register holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Padding {
@@ -170,9 +184,7 @@ impl Selector<'_> {
                 };
                 kept.extend(std::iter::repeat_n(bit.low, repeats));
             } else {
-                kept.extend(
-                    member.iter().map(|&unit| if unit.vreg().is_some() { self.unit_in(VGPR, unit) } else { unit }),
-                );
+                kept.extend(member.iter().map(|&unit| self.register_in(VGPR, unit)));
             }
         }
         kept
@@ -209,7 +221,7 @@ impl Selector<'_> {
         if node.op.is_constant() {
             self.constant_units(value)
         } else if place.byte != 0 || node.ty == Type::I1 && self.escapes(value) {
-            self.src(value).units().collect()
+            self.src(value).into()
         } else {
             Units::from_slice(self.stored_units(value))
         }
@@ -233,8 +245,7 @@ impl Selector<'_> {
             }
             None => Src::from_units(self.stored_units(value)),
         };
-        let definite = |unit: Operand| if unit.kind() == OperandKind::Undefined { Operand::immediate(0) } else { unit };
-        Src { low: definite(src.low), high: definite(src.high), ..src }
+        Src { low: frozen(src.low), high: frozen(src.high), ..src }
     }
 
     /// The unit that holds a byte of a value, and the byte's place in it.
@@ -263,8 +274,8 @@ impl Selector<'_> {
             Op::Const if count > 2 => {
                 self.src(value).units().chain(std::iter::repeat(Operand::immediate(0))).take(count).collect()
             }
-            Op::Const => self.src(value).units().collect(),
-            Op::Global => self.symbol_address(value).units().collect(),
+            Op::Const => self.src(value).into(),
+            Op::Global => self.symbol_address(value).into(),
             Op::Aggregate if node.ty.is_vector() => self.gather(value, node),
             Op::Aggregate | Op::WideConst => self.func.args(value).iter().flat_map(|&arg| self.units(arg)).collect(),
             Op::Undef | Op::Poison => smallvec![Operand::undefined(VGPR); count],

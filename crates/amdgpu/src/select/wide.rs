@@ -32,11 +32,8 @@ impl Selector<'_> {
             return Ok(Src::pair(self.word_op(alu, a, b), Src::ZERO));
         }
         Ok(match node.op {
-            Op::Add | Op::PtrAdd
-                if let Some(sum) = self.fused_add(value, a, b).or_else(|| self.fused_add(value, b, a)) =>
-            {
-                sum
-            }
+            Op::Add | Op::PtrAdd if let Some(sum) = self.fused_add(value, a, b) => sum,
+            Op::Add | Op::PtrAdd if let Some(sum) = self.fused_add(value, b, a) => sum,
             Op::Add | Op::PtrAdd | Op::Sub => {
                 let (a, b) = (self.wide_for(value, a), self.wide_for(value, b));
                 self.add_wide(a, b, node.op == Op::Sub)
@@ -51,23 +48,20 @@ impl Selector<'_> {
 
     fn logic_wide(&mut self, value: Value, node: &Node, alu: Alu) -> Src {
         use Opcode::*;
-        let (plain, inverting) = ((node.arg(0), node.arg(1)), self.inverting_logic(node));
-        if let Some(([_, opcode], a, b)) = inverting {
+        if let Some(([_, opcode], a, b)) = self.inverting_logic(node) {
             let (a, b) = (self.wide_for(value, a), self.wide_for(value, b));
             let ((a0, a1), (b0, b1)) = (a.halves(), b.halves());
             match opcode {
                 _ if self.is_scalar(value) => return self.salu(opcode, &[a, b]),
                 S_XNOR_B64 => return Src::pair(self.alu(Alu::XNOR, a0, b0), self.alu(Alu::XNOR, a1, b1)),
                 S_AND_NOT1_B64 if b.is_in(VGPR) => {
-                    return Src::pair(
-                        self.valu(V_BFI_B32, &[b0, Src::ZERO, a0]),
-                        self.valu(V_BFI_B32, &[b1, Src::ZERO, a1]),
-                    );
+                    let mut and_not = |a, b| self.valu(V_BFI_B32, &[b, Src::ZERO, a]);
+                    return Src::pair(and_not(a0, b0), and_not(a1, b1));
                 }
                 _ => {}
             }
         }
-        let (a, b) = (self.wide_for(value, plain.0), self.wide_for(value, plain.1));
+        let (a, b) = (self.wide_for(value, node.arg(0)), self.wide_for(value, node.arg(1)));
         let changes_both = b.is_in(SGPR) || b.bits().is_some_and(|bits| node.op == Op::Xor && bits == u64::MAX);
         if a.is_in(SGPR) && changes_both {
             let opcode = [(Op::And, S_AND_B64), (Op::Or, S_OR_B64)].into_iter().find(|row| row.0 == node.op);
@@ -121,13 +115,13 @@ impl Selector<'_> {
     /// The result and the carry. Where only the short encoding takes a literal, that puts the carry in VCC.
     fn with_carry(&mut self, opcode: Opcode, a: Src, b: Src) -> [Src; 2] {
         let has_literal = b.bits().is_some() && !is_inline(b, OperandType::I32);
-        if !has_literal || !a.is_in(VGPR) || self.gpu.has(Feature::Vop3Literal) {
-            let results = self.valu_with(opcode, &[a, b], Modifiers::NONE);
-            self.prefer_vcc(results[1]);
-            return results;
-        }
-        let results = [self.fresh(VGPR, 1), self.fresh(SGPR, 2)];
-        self.emit_plain(opcode, &[results[0], results[1].fixed(Registers::VCC)], &[a, b]);
+        let results = if has_literal && a.is_in(VGPR) && !self.gpu.has(Feature::Vop3Literal) {
+            let [sum, carry] = [self.fresh(VGPR, 1), self.fresh(SGPR, 2)];
+            self.emit_plain(opcode, &[sum, carry.fixed(Registers::VCC)], &[a, b]);
+            [sum, carry]
+        } else {
+            self.valu_with(opcode, &[a, b], Modifiers::NONE)
+        };
         self.prefer_vcc(results[1]);
         results
     }
@@ -136,7 +130,7 @@ impl Selector<'_> {
         self.known(value).active_bits() <= 32
     }
 
-    fn fits_signed_word(&self, value: Value) -> bool {
+    pub fn fits_signed_word(&self, value: Value) -> bool {
         self.analyses.known.sign_bits(value) > 32
     }
 

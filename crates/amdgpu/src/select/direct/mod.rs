@@ -25,7 +25,7 @@ struct Parts {
 }
 
 impl Selector<'_> {
-    pub fn direct(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<()> {
+    pub fn direct(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<Units> {
         let (mut opcodes, mut roles) = table::row(intrinsic).ok_or_else(|| self.refuse(node))?;
         let args = self.func.args(value);
         // To LLVM, two scales that are the constant 0 mean no scaling, and not 2^-127.
@@ -45,9 +45,7 @@ impl Selector<'_> {
         }
         let has_tuples =
             opcode.is(Flags::MATRIX) || self.gpu.operands(opcode).iter().any(|info| info.dwords(self.gpu) > 2);
-        let units = if has_tuples { self.on_tuples(opcode, node, &parts) } else { self.on_words(opcode, &parts) };
-        self.define_units(value, &units);
-        Ok(())
+        Ok(if has_tuples { self.on_tuples(opcode, node, &parts) } else { self.on_words(opcode, &parts) })
     }
 
     /// Nothing if a constant is too large for its field.
@@ -139,8 +137,8 @@ impl Selector<'_> {
             sources.push(if needs_register { self.src_in(VGPR, src) } else { src });
         }
         match parts.old.map(|old| self.src(old)) {
-            Some(old) => self.valu_over(opcode, &sources, old, parts.modifiers).units().collect(),
-            None => self.valu_with(opcode, &sources, parts.modifiers)[0].units().collect(),
+            Some(old) => self.valu_over(opcode, &sources, old, parts.modifiers).into(),
+            None => self.valu_with(opcode, &sources, parts.modifiers)[0].into(),
         }
     }
 
@@ -149,12 +147,11 @@ impl Selector<'_> {
         const MOST_OVERLAPPING_WORDS: usize = 4;
         let mut uses = ArrayVec::<Units, 6>::new();
         for (index, (&arg, &info)) in parts.sources.iter().zip(&self.gpu.operands(opcode)[1..]).enumerate() {
-            let is_accumulator = index == 2 && opcode.is(Flags::MATRIX) && parts.old.is_none();
+            let is_accumulator = index == 2 && opcode.is(Flags::MATRIX) && parts.old.is_none() && !parts.keeps_halves;
             let mut units = self.units(arg);
             if opcode.format() == Format::Mfma {
                 units.truncate(self.words_of(opcode, index + 1, parts.modifiers));
             }
-            let is_accumulator = is_accumulator && !parts.keeps_halves;
             let splat =
                 inline_splat(&units, info).filter(|_| is_accumulator || units.len() == 1 && !opcode.is(Flags::MATRIX));
             uses.push(splat.unwrap_or_else(|| self.tuple_in(VGPR, &units)));

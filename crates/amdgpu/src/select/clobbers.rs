@@ -25,7 +25,7 @@ struct Info {
 }
 
 #[derive(Default)]
-pub struct Aliases {
+pub struct Clobbers {
     values: Vec<Info>,
     /// For each object, the earliest place that a write to global memory through it may come before.
     first_writes: Vec<u32>,
@@ -46,7 +46,7 @@ fn leaves_global_memory(intrinsic: Intrinsic) -> bool {
     }
 }
 
-impl Aliases {
+impl Clobbers {
     pub fn compute(&mut self, subtarget: &Subtarget, func: &Function, analyses: &Analyses) {
         let (loops, objects) = (analyses.loops(func), analyses.objects(subtarget.module, subtarget.symbol, func));
         self.values.clear();
