@@ -118,12 +118,8 @@ impl Pointees {
             _ if is_arithmetic(node) => {
                 let loads = func.args(value).iter().map(|&source| &func[source]).filter(|source| source.op == Op::Load);
                 let numbers = Evidence { element: None, holds_numbers: true };
-                self.accesses.extend(
-                    loads
-                        .map(|load| load.arg(0))
-                        .filter(|&address| slot(func, address).is_none())
-                        .map(|address| (address, numbers)),
-                );
+                let addresses = loads.map(|load| load.arg(0)).filter(|&address| slot(func, address).is_none());
+                self.accesses.extend(addresses.map(|address| (address, numbers)));
             }
             _ => {}
         }

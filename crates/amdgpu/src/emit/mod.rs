@@ -127,11 +127,9 @@ fn word(gpu: Gpu, opcode: Opcode) -> u32 {
 
 fn append_function<'a>(object: &mut Object<'a>, module: &Module, function: &'a Compiled) -> Result<()> {
     let symbol = Some(object.symbol(function.symbol));
-    let relocation = |&Fixup { offset, kind, symbol, addend }| Relocation {
-        offset: offset.into(),
-        kind,
-        symbol: object.symbol(symbol),
-        addend,
+    let relocation = |&Fixup { offset, kind, symbol, addend }| {
+        let (offset, symbol) = (offset.into(), object.symbol(symbol));
+        Relocation { offset, kind, symbol, addend }
     };
     let relocations = &function.fixups.iter().map(relocation).collect::<Vec<_>>();
     let least = if function.kernel.is_some() { KERNEL_ALIGN } else { 4 };

@@ -118,10 +118,8 @@ fn call_variadic(b: &mut Builder, inst: &Inst, fixed: usize) -> Value {
     };
     let types: Vec<_> = stored.iter().enumerate().map(|(index, &arg)| (copied(index), b.ty(arg))).collect();
     let sizes: Vec<_> = types.iter().map(|&(object, ty)| b.module.size_of(object.unwrap_or(ty))).collect();
-    let total = b.constant(
-        Type::I64,
-        sizes.iter().fold(SLOT, |sum, size| size.div_ceil(SLOT).saturating_mul(SLOT).saturating_add(sum)),
-    );
+    let bytes = sizes.iter().fold(SLOT, |sum, size| size.div_ceil(SLOT).saturating_mul(SLOT).saturating_add(sum));
+    let total = b.constant(Type::I64, bytes);
     let top = b.intrinsic(Intrinsic::Stacksave, STACK, &[]);
     let (list, mut offset) = (b.emit(Node::new(Op::Alloca, STACK).with_access(slot()), &[total]), 0);
     for ((&arg, (object, _)), size) in stored.iter().zip(types).zip(sizes) {

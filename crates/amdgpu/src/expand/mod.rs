@@ -175,17 +175,15 @@ impl Rules {
     #[inline]
     fn on_floats(&self, op: Op, ty: Type, source: Type) -> Action {
         use Intrinsic::*;
+        let is_one_step = |narrow, wide| matches!((narrow, wide), (Type::F16, Type::F32) | (Type::F32, Type::F64));
         match op {
-            Op::FpExt => keep_if(matches!((source, ty), (Type::F16, Type::F32) | (Type::F32, Type::F64))),
+            Op::FpExt => keep_if(is_one_step(source, ty)),
             Op::FpTrunc if (source, ty) == (Type::F32, Type::BF16) => {
                 keep_if(self.gpu.supports(Opcode::V_CVT_PK_BF16_F32))
             }
-            Op::FpTrunc => keep_if(matches!((source, ty), (Type::F32, Type::F16) | (Type::F64, Type::F32))),
+            Op::FpTrunc | Op::Intrinsic(FptruncRound) => keep_if(is_one_step(ty, source)),
             Op::FpToUi | Op::FpToSi => keep_if(ty == Type::I32 && source.element_bits() > 16),
             Op::FNeg | Op::Intrinsic(Fabs | Copysign) => keep_if(source != Type::BF16),
-            Op::Intrinsic(FptruncRound) => {
-                keep_if(matches!((source, ty), (Type::F32, Type::F16) | (Type::F64, Type::F32)))
-            }
             Op::Intrinsic(ArithmeticFence) => Action::Expand,
             _ if source == Type::BF16 && !ty.is_compound() => Action::Widen(Type::F32),
             Op::FAdd | Op::FSub | Op::FMul | Op::FCmp(_) => Action::Keep,

@@ -125,11 +125,8 @@ impl Rules {
             }
             _ => {
                 let op = combination(intrinsic)?;
-                let fits = if op == Op::FAdd || matches!(op, Op::Intrinsic(Maxnum | Minnum)) {
-                    [Type::F32, Type::F64]
-                } else {
-                    [Type::I32, Type::I64]
-                };
+                let is_float = matches!(op, Op::FAdd | Op::Intrinsic(Maxnum | Minnum));
+                let fits = if is_float { [Type::F32, Type::F64] } else { [Type::I32, Type::I64] };
                 let total = fits.contains(&ty).then(|| self.reduce(b, op, x))?;
                 match intrinsic {
                     AmdgcnWaveReduceSub => b.neg(total),

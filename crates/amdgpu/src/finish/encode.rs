@@ -73,14 +73,9 @@ impl Stream<'_> {
         let (gpu, mut result) = (self.code.gpu, Ok(()));
         for (index, item) in self.code.items.iter().enumerate() {
             self.expand(index, |inst, note| {
-                let erratum = || {
-                    gpu.errata_in(inst, self.frame.vgprs)
-                        .find(|_| note != Note::Verbatim)
-                        .map(|erratum| erratum.to_string())
-                };
-                if let Some(error) =
-                    isa::verify_compiled(gpu, inst).err().map(|error| error.to_string()).or_else(erratum)
-                {
+                let erratum = || gpu.errata_in(inst, self.frame.vgprs).find(|_| note != Note::Verbatim);
+                let fault = isa::verify_compiled(gpu, inst).err().map(|error| error.to_string());
+                if let Some(error) = fault.or_else(|| Some(erratum()?.to_string())) {
                     result = Err(Error::internal(item.position, format_args!("'{}': {error}", inst.display(gpu))));
                 }
             });
@@ -229,10 +224,8 @@ impl Stream<'_> {
                         let Fixup { kind, symbol, addend, .. } = *fixups.next().expect("each distance has a fixup");
                         let (name, suffix) =
                             (Object::name_of(self.input.subtarget.module, symbol), relocation_kind(kind).suffix());
-                        line(
-                            "\t",
-                            &inst.display(gpu).with_symbol(&format_args!("{}{suffix}{addend:+}", Quoted(&name))),
-                        );
+                        let reference = format_args!("{}{suffix}{addend:+}", Quoted(&name));
+                        line("\t", &inst.display(gpu).with_symbol(&reference));
                     }
                     _ if inst.needs_true16_syntax(gpu) => {
                         line("\t", &format_args!(".long {} ; {}", words(gpu, inst), inst.display(gpu)))

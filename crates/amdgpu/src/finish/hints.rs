@@ -18,6 +18,7 @@ const LONGEST_CLAUSE: u8 = 32;
 const DELAY_REACH: [u32; 2] = [4, 3];
 /// How many instructions may lie between the two that one delay serves.
 const LONGEST_SKIP: u32 = 5;
+const ACCESS: Flags = Flags::LOAD.union(Flags::STORE).union(Flags::LDS_DMA);
 
 /// What goes directly in front of an instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,20 +104,15 @@ pub fn find(code: &Code, waits: &[Wait], mitigations: &[Mitigation], hints: &mut
 fn is_load(item: &Item) -> bool {
     let opcode = item.inst.opcode;
     matches!(opcode.unit(), Unit::Vmem | Unit::Flat | Unit::Smem)
-        && opcode.flags() & (Flags::LOAD | Flags::STORE | Flags::LDS_DMA) == Flags::LOAD
+        && opcode.flags() & ACCESS == Flags::LOAD
         && opcode.format() != Format::Image
 }
 
 /// Whether a load is of the first one's kind, and from the same base.
 fn are_neighbours(first: &Inst, next: &Inst) -> bool {
-    let base = |inst: &Inst| {
-        [Role::Sbase, Role::Srsrc, Role::Saddr, Role::Vaddr]
-            .into_iter()
-            .map(|role| inst.operand(role))
-            .find(|base| !base.is_none())
-    };
-    let kind =
-        |inst: &Inst| (inst.opcode.format(), inst.opcode.flags() & (Flags::LOAD | Flags::STORE | Flags::LDS_DMA));
+    const BASES: [Role; 4] = [Role::Sbase, Role::Srsrc, Role::Saddr, Role::Vaddr];
+    let base = |inst: &Inst| BASES.into_iter().map(|role| inst.operand(role)).find(|base| !base.is_none());
+    let kind = |inst: &Inst| (inst.opcode.format(), inst.opcode.flags() & ACCESS);
     kind(first) == kind(next) && base(first) == base(next)
 }
 
@@ -134,11 +130,8 @@ fn speed(gpu: Gpu, opcode: Opcode) -> (u32, u32) {
 }
 
 fn vgprs(list: &[Registers]) -> impl Iterator<Item = usize> {
-    let units = list
-        .iter()
-        .filter(|registers| registers.first >= Registers::FIRST_VGPR)
-        .flat_map(|registers| registers.units());
-    units.map(|unit| (unit - usize::from(Registers::FIRST_VGPR)) % 256)
+    let vectors = list.iter().filter(|registers| registers.first >= Registers::FIRST_VGPR);
+    vectors.flat_map(|registers| registers.units()).map(|unit| (unit - usize::from(Registers::FIRST_VGPR)) % 256)
 }
 
 impl Delays {

@@ -125,10 +125,8 @@ impl Wait {
                 (*memory, lds) = (ANY, ANY);
             }
         }
-        let waits = SPLIT_WAITS
-            .into_iter()
-            .zip([load, store, lds, scalar, sample, ray, export])
-            .filter(|&(_, count)| count != ANY);
+        let counts = [load, store, lds, scalar, sample, ray, export];
+        let waits = SPLIT_WAITS.into_iter().zip(counts).filter(|&(_, count)| count != ANY);
         list.extend(waits.map(|(opcode, count)| Inst::with_simm16(opcode, count.into())));
         list
     }
@@ -317,10 +315,8 @@ impl Waits {
 
     fn record(&mut self, registers: Registers, counter: Counter) {
         let access = Access { registers, counter, age: 0 };
-        let known = self
-            .is_awaited(registers)
-            .then(|| self.outstanding.iter_mut().find(|known| known.identity() == access.identity()));
-        match known.flatten() {
+        let is_same = |known: &&mut Access| known.identity() == access.identity();
+        match self.is_awaited(registers).then(|| self.outstanding.iter_mut().find(is_same)).flatten() {
             Some(known) => known.age = 0,
             None => self.add(access),
         }

@@ -33,14 +33,10 @@ impl Origins {
             for (block, data) in func.blocks.iter() {
                 let is_header = data.preds.iter().any(|&pred| pred >= block);
                 for (index, &param) in data.params.iter().enumerate() {
-                    let incoming = data
-                        .preds
-                        .iter()
-                        .filter_map(|&pred| Some((pred, origins.find(func.blocks[pred].args[index])?)));
-                    let origin = incoming
-                        .max_by_key(|&(pred, origin)| (origin.purpose != Purpose::Constant, pred))
-                        .map(|(_, origin)| origin)
-                        .unwrap_or_default();
+                    let arrival = |&pred: &_| Some((pred, origins.find(func.blocks[pred].args[index])?));
+                    let incoming = data.preds.iter().filter_map(arrival);
+                    let latest = incoming.max_by_key(|&(pred, origin)| (origin.purpose != Purpose::Constant, pred));
+                    let origin = latest.map(|(_, origin)| origin).unwrap_or_default();
                     origins.set(param, Origin { is_carried: origin.is_carried || is_header, ..origin });
                 }
                 data.insts.iter().for_each(|inst| origins.define(func, inst));

@@ -31,12 +31,8 @@ fn idle_sources(inst: &mir::Inst) -> usize {
 pub fn keep(func: &mut mir::Function, shape: &Shape, uniformity: &Uniformity) {
     let forks = super::last_forks(func, shape, uniformity);
     let has_reader = |block: Block| func.blocks[block].insts.iter().any(|inst| idle_sources(inst) > 0);
-    let narrowed: Vec<_> = func
-        .blocks
-        .keys()
-        .filter_map(|block| Some((block, forks[block]?)))
-        .filter(|&(block, _)| has_reader(block))
-        .collect();
+    let forked = func.blocks.keys().filter_map(|block| Some((block, forks[block]?)));
+    let narrowed: Vec<_> = forked.filter(|&(block, _)| has_reader(block)).collect();
     if narrowed.is_empty() {
         return;
     }

@@ -103,13 +103,9 @@ impl Sets {
     /// Makes a set of empty columns, and returns the first; the others follow it.
     pub fn new_set(&mut self, width: usize, alignment: usize) -> ColumnId {
         let (first, set) = (self.columns.len() as ColumnId, self.sets.len() as u32);
-        self.sets.push(Set {
-            first: self.rows.len() as u32,
-            width: width as u16,
-            alignment: alignment as u8,
-            phase: 0,
-        });
-        for offset in 0..width as u16 {
+        let (width, alignment) = (width as u16, alignment as u8);
+        self.sets.push(Set { first: self.rows.len() as u32, width, alignment, phase: 0 });
+        for offset in 0..width {
             let id = first + ColumnId::from(offset);
             self.columns.push(Column { segments: SmallVec::new(), parent: id, set, offset });
             self.rows.push(id);

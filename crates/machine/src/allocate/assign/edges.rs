@@ -51,11 +51,9 @@ impl<I: Isa> Walk<'_, I> {
         for &succ in &self.func.blocks[block].succs {
             self.state.is_decided[succ.index()] = true;
             let units = &mut self.state.entry_units[self.live.live_in_range(succ)];
-            self.live
-                .live_in(succ)
-                .iter()
-                .zip(units)
-                .for_each(|(live_in, unit)| *unit = self.state.unit_of[live_in.value as usize]);
+            for (live_in, unit) in self.live.live_in(succ).iter().zip(units) {
+                *unit = self.state.unit_of[live_in.value as usize];
+            }
         }
     }
 

@@ -58,7 +58,7 @@ impl<I: Isa> Walk<'_, I> {
     /// Applies `note` to the residents at the end of each predecessor that comes before the block.
     fn for_each_arrival(&mut self, block: Block, note: impl Fn(&mut Arrival, Resident, f32)) {
         for &pred in self.func.blocks[block].preds.iter().filter(|&&pred| pred < block) {
-            let weight = self.weight(pred);
+            let weight = self.func.blocks[pred].weight();
             for &resident in &self.state.exits[self.exits(pred)] {
                 note(&mut self.state.values[resident.value as usize].arrival, resident, weight);
             }

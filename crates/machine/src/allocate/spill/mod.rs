@@ -356,20 +356,10 @@ impl<I: Isa> Walk<'_, I> {
         let Value { resident: Some(resident), constant: None, .. } = self.state.values[value as usize] else { return };
         let resident = &mut self.state.residents[usize::from(resident)];
         if !std::mem::replace(&mut resident.is_stored, true) {
-            let (name, weight) = (resident.name, self.weight(block));
-            self.state.stores.push(Edit {
-                block,
-                index,
-                step: STORE,
-                def: self.slot(value),
-                source: self.file.register(name),
-            });
-            self.state.values[value as usize].store_weight += weight;
+            let (source, def) = (self.file.register(resident.name), self.slot(value));
+            self.state.stores.push(Edit { block, index, step: STORE, def, source });
+            self.state.values[value as usize].store_weight += self.func.blocks[block].weight();
         }
-    }
-
-    fn weight(&self, block: Block) -> f32 {
-        self.func.blocks[block].weight()
     }
 
     fn define(&mut self, inst: &Inst<I>, block: Block, index: u32) {
@@ -394,15 +384,11 @@ impl<I: Isa> Walk<'_, I> {
         for index in 0..self.state.stores.len() {
             let store = self.state.stores[index];
             let Value { after_def, store_weight, is_always_stored, .. } = self.state.values[store.def.index()];
-            match after_def.filter(|&(block, _)| self.weight(block) <= store_weight) {
+            match after_def.filter(|&(block, _)| self.func.blocks[block].weight() <= store_weight) {
                 _ if is_always_stored => {}
                 Some((block, index)) => {
-                    self.state.edits.push(Edit {
-                        block,
-                        index,
-                        source: self.file.register(store.def.payload),
-                        ..store
-                    });
+                    let source = self.file.register(store.def.payload);
+                    self.state.edits.push(Edit { block, index, source, ..store });
                     self.state.values[store.def.index()].is_always_stored = true;
                 }
                 None => self.state.edits.push(store),
