@@ -33,7 +33,8 @@ impl Pipeline<'_> {
         let Properties { has_whole_wave_mode, has_whole_quad_mode, stack, .. } = self.context.code.properties;
         self.pass_if(has_whole_wave_mode, "whole-wave", |cx| strict::expand(&mut cx.code, &cx.uniformity))?;
         self.pass("dead-code", |cx| cx.dead_code.remove(&mut cx.code, mir::effects))?;
-        self.optional_pass("fold", |cx| cx.folder.run(&mut cx.code, gpu))?;
+        let folds = self.options.optimize && self.passes.permits("fold");
+        self.pass_if(folds, "fold", |cx| cx.folder.run(&mut cx.code, gpu))?;
 
         budget.allow_for_tuples(&self.context.code);
         self.reduce_pressure("relieve", budget)?;

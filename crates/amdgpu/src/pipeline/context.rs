@@ -57,12 +57,6 @@ impl Pipeline<'_> {
         if runs { self.pass(name, run) } else { Ok(()) }
     }
 
-    /// A pass that only improves the code.
-    pub(super) fn optional_pass(&mut self, name: &'static str, run: impl FnOnce(&mut Context)) -> Result<()> {
-        let runs = self.options.optimize && self.passes.permits(name);
-        self.pass_if(runs, name, run)
-    }
-
     pub(super) fn note_pressure(&mut self) -> Result<()> {
         let Context { code, origins, remarks, .. } = &mut *self.context;
         let Some(remarks) = remarks.last_mut() else { return Ok(()) };

@@ -217,9 +217,9 @@ impl Selector<'_> {
         }
         let items = (0..).zip(ITEMS).filter(|&(_, input)| wanted.contains(input));
         let is_packed = self.gpu.has(Feature::PackedWorkItemIds) || !self.subtarget.is_kernel();
-        let ids = items.fold(None, |ids, (axis, input)| match self.entry.register(input) {
-            id if is_packed => Some(id),
-            id => Some(self.valu(Opcode::V_LSHL_OR_B32, &[id, Src::imm(10 * axis), ids.unwrap_or(Src::ZERO)])),
+        let ids = items.fold(None, |ids, (axis, input)| match self.entry.find(input) {
+            (id, _) if is_packed => Some(id),
+            (id, _) => Some(self.valu(Opcode::V_LSHL_OR_B32, &[id, Src::imm(10 * axis), ids.unwrap_or(Src::ZERO)])),
         });
         uses.extend(ids.map(|ids| self.pinned(VGPR, ids, abi::ITEM_IDS)));
     }

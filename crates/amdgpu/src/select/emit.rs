@@ -223,11 +223,6 @@ impl Selector<'_> {
         }
     }
 
-    /// Anything but a register stays as it is.
-    pub fn register_in(&mut self, bank: Bank, unit: Operand) -> Operand {
-        if unit.vreg().is_some() { self.src_in(bank, Src::word(unit)).low } else { unit }
-    }
-
     #[inline]
     pub fn src_in(&mut self, bank: Bank, src: Src) -> Src {
         if src.is_in(bank) && src.high.kind() != OperandKind::Undefined {

@@ -35,13 +35,9 @@ impl Entry {
         self.inputs.push((input, register, field));
     }
 
-    fn find(&self, input: Inputs) -> (Src, Field) {
+    pub fn find(&self, input: Inputs) -> (Src, Field) {
         let &(_, register, field) = self.inputs.iter().find(|row| row.0 == input).expect("inputs follow from use");
         (register, field)
-    }
-
-    pub fn register(&self, input: Inputs) -> Src {
-        self.find(input).0
     }
 }
 

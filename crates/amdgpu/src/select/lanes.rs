@@ -18,7 +18,7 @@ impl Selector<'_> {
         Ok(Some(match intrinsic {
             AmdgcnBallot => self.ballot(node),
             AmdgcnInverseBallot if self.unit_count(self.func[args[0]].ty) == mir::mask_units(self.gpu) => {
-                self.units(args[0]).into_iter().map(|unit| self.scalar_src(Src::word(unit)).low).collect()
+                self.each_word(args[0], |s, _, word| s.scalar_src(word))
             }
             AmdgcnStrictWwm | AmdgcnWwm => {
                 self.each_word(args[0], |s, _, word| s.whole_wave(mir::Op::WholeWave, &[word], &[]))

@@ -184,7 +184,8 @@ impl Selector<'_> {
                 };
                 kept.extend(std::iter::repeat_n(bit.low, repeats));
             } else {
-                kept.extend(member.iter().map(|&unit| self.register_in(VGPR, unit)));
+                let in_vgpr = |&unit: &Operand| unit.vreg().map_or(unit, |_| self.src_in(VGPR, Src::word(unit)).low);
+                kept.extend(member.iter().map(in_vgpr));
             }
         }
         kept
