@@ -1,7 +1,7 @@
 //! The three helpers of correctly rounded division.
 //!
 //! `v_div_scale` moves extreme operands into a range where Newton's steps lose nothing, `v_div_fmas` takes the last
-//! step and undoes the scaling, and `v_div_fixup` settles the special cases.
+//! step and undoes the scaling, and `v_div_fixup` handles the special cases.
 //!
 //! The guides' pseudo-code for the first two is not what silicon does. The rules here are those that AMD's emulator,
 //! rocjitsu, states as checked on gfx1100 and gfx1201, and that tinygrad's tests of gfx1100 record.
