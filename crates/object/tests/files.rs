@@ -32,34 +32,25 @@ fn add(module: &mut Module, name: &str, linkage: Linkage, kind: SymbolKind) -> S
     })
 }
 
-fn variable(is_constant: bool, bytes: &[u8], addresses: &[DataAddress]) -> SymbolKind {
-    let initializer = Initializer::Data { bytes: bytes.into(), addresses: addresses.into() };
-    SymbolKind::Variable(Variable {
-        ty: Type::int(64),
-        is_constant,
-        externally_initialized: false,
-        initializer,
-        attributes: planish_ir::AttributesId::NONE,
-    })
+fn variable(is_constant: bool, initializer: Initializer) -> SymbolKind {
+    let (ty, attributes) = (Type::int(64), planish_ir::AttributesId::NONE);
+    SymbolKind::Variable(Variable { ty, is_constant, externally_initialized: false, initializer, attributes })
+}
+
+fn data(is_constant: bool, bytes: &[u8], addresses: &[DataAddress]) -> SymbolKind {
+    variable(is_constant, Initializer::Data { bytes: bytes.into(), addresses: addresses.into() })
 }
 
 /// A module, and the variables that its code refers to directly and through the global offset table.
 fn module() -> (Module, SymbolId, SymbolId) {
     let mut module = Module::default();
-    let table = add(&mut module, "table", Linkage::Internal, variable(true, &[1, 2], &[]));
-    add(&mut module, "unused", Linkage::Internal, variable(true, &[3], &[]));
+    let table = add(&mut module, "table", Linkage::Internal, data(true, &[1, 2], &[]));
+    add(&mut module, "unused", Linkage::Internal, data(true, &[3], &[]));
     let address = DataAddress { offset: 0, size: 8, symbol: table, block: None, addend: 1, relative_to: None };
-    add(&mut module, "pointer", Linkage::External, variable(false, &[], &[address]));
-    let zeros = add(&mut module, "a \"b\"", Linkage::Weak, variable(false, &[], &[]));
+    add(&mut module, "pointer", Linkage::External, data(false, &[], &[address]));
+    let zeros = add(&mut module, "a \"b\"", Linkage::Weak, data(false, &[], &[]));
     add(&mut module, "alias", Linkage::External, SymbolKind::Alias { target: zeros, offset: 4 });
-    let external = Variable {
-        attributes: planish_ir::AttributesId::NONE,
-        ty: Type::int(64),
-        is_constant: false,
-        externally_initialized: false,
-        initializer: Initializer::External,
-    };
-    let outside = add(&mut module, "outside", Linkage::External, SymbolKind::Variable(external));
+    let outside = add(&mut module, "outside", Linkage::External, variable(false, Initializer::External));
     (module, table, outside)
 }
 

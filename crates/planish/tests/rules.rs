@@ -24,6 +24,11 @@ fn messages(source: &str, flags: &str) -> Vec<String> {
     compile(source, flags).map_or_else(|error| vec![format!("error: {error}")], warnings)
 }
 
+fn expect_one(kind: &str, source: &str, flags: &str, wanted: &str) {
+    let found = messages(source, flags);
+    assert!(matches!(&found[..], [one] if one.starts_with(kind) && one.contains(wanted)), "{wanted}: {found:?}");
+}
+
 fn function(attributes: &str) -> String {
     format!("define void @f() {attributes} {{\n  ret void\n}}\n")
 }
@@ -88,11 +93,7 @@ fn what_tunes_or_is_unknown_draws_one_warning() {
         (kernel(""), "-mcpu=gfx942 -unroll-threshold 9", "-unroll-threshold tunes LLVM"),
         (kernel(""), "-mcpu=gfx942 -pass-remarks-analysis=regalloc", "-pass-remarks-analysis tunes LLVM"),
     ] {
-        let found = messages(&source, flags);
-        assert!(
-            matches!(&found[..], [one] if one.starts_with("warning") && one.contains(wanted)),
-            "{wanted}: {found:?}"
-        );
+        expect_one("warning", &source, flags, wanted);
     }
 }
 
@@ -137,8 +138,7 @@ fn what_changes_results_safety_or_layout_is_an_error() {
         (kernel(""), "-mcpu=gfx1201 -mattr=+valu-trans-use-hazard", "the feature '+valu-trans-use-hazard' is not"),
         (kernel(""), "-mcpu=gfx942 -amdgpu-waitcnt-forcezero", "unknown flag '-amdgpu-waitcnt-forcezero'"),
     ] {
-        let found = messages(&source, flags);
-        assert!(matches!(&found[..], [one] if one.starts_with("error") && one.contains(wanted)), "{wanted}: {found:?}");
+        expect_one("error", &source, flags, wanted);
     }
 }
 

@@ -71,6 +71,11 @@ pub fn files(folder: &str, ending: &str) -> Vec<PathBuf> {
     paths
 }
 
+/// Any bytes, as the inside of a string in LLVM IR.
+pub fn escaped(text: impl AsRef<[u8]>) -> String {
+    text.as_ref().iter().map(|byte| format!("\\{byte:02X}")).collect()
+}
+
 /// Panics unless the file holds `actual` after its own `head`. `BLESS` makes it so.
 pub fn expect(path: &Path, head: &str, actual: &str) {
     let whole = [head, actual].concat();

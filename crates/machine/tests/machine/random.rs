@@ -21,11 +21,8 @@ fn allocate(allocator: &mut Allocator, seed: u64, check: bool) -> (Function<Toy>
         let result = allocator.allocate(&mut func, &RegisterFile { last_resort, ..file(bank, units) }, check);
         let allocation = result.unwrap_or_else(|error| panic!("{error}\n{func}"));
         let operands = func.insts().flat_map(|inst| &func.operands[inst.operand_range()]);
-        assert!(
-            operands
-                .filter(|operand| operand.takes_unit_of(bank))
-                .all(|operand| allocation.used.contains(operand.unit))
-        );
+        let mut placed = operands.filter(|operand| operand.takes_unit_of(bank));
+        assert!(placed.all(|operand| allocation.used.contains(operand.unit)));
         slots += allocation.slots;
     }
     (func, slots)
@@ -46,9 +43,8 @@ fn allocation_keeps_the_meaning() {
 #[test]
 fn text_reads_back_as_the_same_function() {
     for seed in seeds(FUNCTIONS / 4) {
-        for (func, is_allocated) in
-            [(Generator::function(seed), false), (allocate(&mut Allocator::default(), seed, false).0, true)]
-        {
+        let (allocated, _) = allocate(&mut Allocator::default(), seed, false);
+        for (func, is_allocated) in [(Generator::function(seed), false), (allocated, true)] {
             let text = func.to_string();
             let read =
                 func.read(&text.lines().map(|line| (Default::default(), line.into())).collect::<Vec<_>>()).unwrap();

@@ -83,23 +83,13 @@ impl Clobbers for Op {
 /// Pairs are even, and longer tuples start at multiples of four.
 pub fn file(bank: Bank, units: u16) -> RegisterFile {
     let alignment = |len: usize| len.next_power_of_two().min(4);
-    RegisterFile {
-        bank,
-        units: UnitSet::range(0..units),
-        last_resort: UnitSet::EMPTY,
-        reload_cost: 1024,
-        target: 0,
-        granule: 4,
-        alignment,
-    }
+    let units = UnitSet::range(0..units);
+    RegisterFile { bank, units, last_resort: UnitSet::EMPTY, reload_cost: 1024, target: 0, granule: 4, alignment }
 }
 
 pub fn tuple(members: &[Operand], flags: OperandFlags) -> Vec<Operand> {
-    members
-        .iter()
-        .enumerate()
-        .map(|(i, member)| member.with(if i == 0 { flags } else { OperandFlags::JOINED }))
-        .collect()
+    let flags = std::iter::once(flags).chain(std::iter::repeat(OperandFlags::JOINED));
+    members.iter().zip(flags).map(|(member, flags)| member.with(flags)).collect()
 }
 
 pub fn push<'a>(

@@ -3,10 +3,10 @@
 //! The seeds divide the expressions into 1,009 parts, of which a plain run takes one.
 //! `PLANISH_SEEDS=1009 cargo test --profile quick -p planish-opt sampled` takes them all.
 
-use planish_ir::{Block, Flags, Function, Module, Op, SymbolId};
+use planish_ir::{Block, Flags, Function, Op};
 use planish_opt::{Analyses, Builder, Facts, RewriteTables, Target};
 
-use crate::interpret::{binary, signed, wrap};
+use crate::interpret::{binary, cast, facts_hold, signed, wrap};
 
 /// A prime, so that each part has every kind of expression.
 const PARTS: u64 = 1009;
@@ -91,9 +91,7 @@ fn evaluate(func: &Function, facts: Option<&Facts>, inputs: [u64; 2], values: &m
         let (number, broken) = match node.op {
             Op::Return => return Some(x),
             Op::Select => (arg(if x == 1 { 1 } else { 2 })?.into(), Flags::empty()),
-            Op::Trunc => (x.into(), Flags::empty()),
-            Op::ZExt => (x.into(), if signed(x, from) < 0 { Flags::NON_NEGATIVE } else { Flags::empty() }),
-            Op::SExt => (signed(x, from), Flags::empty()),
+            op if let Some(result) = cast(op, x, from) => result,
             Op::UDiv | Op::URem | Op::SDiv | Op::SRem if arg(1)? == 0 => return None,
             Op::SDiv | Op::SRem if (x, signed(arg(1)?, from)) == (1 << (from - 1), -1) => return None,
             op => binary(op, x, arg(1)?, from)?,
@@ -103,17 +101,10 @@ fn evaluate(func: &Function, facts: Option<&Facts>, inputs: [u64; 2], values: &m
         }
         let width = node.ty.element_bits();
         let bits = wrap(number, width);
-        if let Some(facts) = facts {
-            let (known, rest) = (facts.known_bits(inst), signed(bits, width) >> (width - facts.sign_bits(inst)));
-            (bits & known.zeros == 0 && !bits & known.ones == 0 && matches!(rest, 0 | -1)).then_some(())?;
-        }
+        facts.is_none_or(|facts| facts_hold(facts, inst, bits, width)).then_some(())?;
         values[inst.as_u32() as usize] = bits;
     }
     unreachable!("the block returns")
-}
-
-fn only_function(module: &Module) -> SymbolId {
-    module.symbols.iter().find(|(_, symbol)| *symbol.name == *b"f").expect("it is defined").0
 }
 
 fn check(width: u32, register_bits: u32) {
@@ -121,7 +112,8 @@ fn check(width: u32, register_bits: u32) {
     for body in bodies(width) {
         let text = format!("define i{width} @f(i{width} %x, i{width} %y) {{\n{body}\nret i{width} %b\n}}");
         let (module, bodies) = planish_reader::read(text.as_bytes()).expect("the function is valid");
-        let before = crate::read_body(&module, &bodies, only_function(&module));
+        let symbol = crate::symbol_named(&module, "f");
+        let before = crate::read_body(&module, &bodies, symbol);
         let mut after = before.clone();
         Builder::new(&module, &Tiny(register_bits), &mut after, &mut analyses, &mut tables)
             .rewrite(&())
@@ -129,12 +121,8 @@ fn check(width: u32, register_bits: u32) {
         for inputs in (0..1 << width).flat_map(|x| (0..1 << width).map(move |y| [x, y])) {
             let Some(expected) = evaluate(&before, None, inputs, &mut values) else { continue };
             let actual = evaluate(&after, Some(analyses.facts()), inputs, &mut values);
-            let print = || planish_ir::print_function(&module, only_function(&module), &after);
-            assert!(
-                actual == Some(expected),
-                "{inputs:?} gives {actual:?}, not {expected}:\n{text}\nbecame\n{}",
-                print()
-            );
+            let print = || planish_ir::print_function(&module, symbol, &after);
+            assert_eq!(actual, Some(expected), "for {inputs:?}:\n{text}\nbecame\n{}", print());
         }
     }
 }

@@ -327,11 +327,8 @@ impl Writer<'_> {
             0..=14 if ty == BOOL => {
                 let compared = self.random.pick(&SCALARS);
                 let predicate = self.random.pick(&["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"]);
-                format!(
-                    "icmp {predicate} {compared} {}, {}",
-                    self.operand_or_constant(compared, 8),
-                    self.operand_or_constant(compared, 60)
-                )
+                let (left, right) = (self.operand_or_constant(compared, 8), self.operand_or_constant(compared, 60));
+                format!("icmp {predicate} {compared} {left}, {right}")
             }
             0..=3 => return self.resize(ty),
             4..=7 => {

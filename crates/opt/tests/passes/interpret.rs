@@ -36,6 +36,22 @@ pub fn wrap(number: i128, width: u32) -> u64 {
     (number & ((1 << width) - 1)) as u64
 }
 
+/// The result, and the flags that would be broken. `None` if the operation is no cast.
+pub fn cast(op: Op, x: u64, width: u32) -> Option<(i128, Flags)> {
+    match op {
+        Op::ZExt if signed(x, width) < 0 => Some((x.into(), Flags::NON_NEGATIVE)),
+        Op::ZExt | Op::Trunc | Op::PtrToInt | Op::IntToPtr => Some((x.into(), Flags::empty())),
+        Op::SExt => Some((signed(x, width), Flags::empty())),
+        _ => None,
+    }
+}
+
+/// Whether what is known of a value is true of these bits.
+pub fn facts_hold(facts: &Facts, value: Value, bits: u64, width: u32) -> bool {
+    let (known, rest) = (facts.known_bits(value), signed(bits, width) >> (width - facts.sign_bits(value)));
+    bits & known.zeros == 0 && !bits & known.ones == 0 && matches!(rest, 0 | -1)
+}
+
 /// The result, and the promises that would be broken. `None` is poison.
 pub fn binary(op: Op, x: u64, y: u64, width: u32) -> Option<(i128, Flags)> {
     let (ux, uy, sx, sy) = (i128::from(x), i128::from(y), signed(x, width), signed(y, width));
@@ -81,18 +97,8 @@ pub fn binary(op: Op, x: u64, y: u64, width: u32) -> Option<(i128, Flags)> {
 
 impl<'a> Machine<'a> {
     pub fn new(module: &'a Module, bodies: &'a dyn Bodies, facts: Option<&'a Facts>) -> Self {
-        let (memory, broken) = Default::default();
-        Machine {
-            module,
-            bodies,
-            facts,
-            memory,
-            stack: STACK,
-            depth: 0,
-            junk: Rng::with_seed(0),
-            broken,
-            false_fact: None,
-        }
+        let ((memory, broken), junk) = (Default::default(), Rng::with_seed(0));
+        Machine { module, bodies, facts, memory, stack: STACK, depth: 0, junk, broken, false_fact: None }
     }
 
     /// The result, and the bytes written outside the stack.
@@ -113,10 +119,8 @@ impl<'a> Machine<'a> {
     }
 
     fn poison(&mut self, ty: Type) -> Datum {
-        Datum {
-            lanes: (0..ty.lanes()).map(|_| wrap(self.junk.u64(..).into(), self.width(ty))).collect(),
-            is_tainted: true,
-        }
+        let lanes = (0..ty.lanes()).map(|_| wrap(self.junk.u64(..).into(), self.width(ty))).collect();
+        Datum { lanes, is_tainted: true }
     }
 
     fn call(&mut self, func: &Function, params: &[Datum]) -> Datum {
@@ -147,12 +151,8 @@ impl<'a> Machine<'a> {
     }
 
     fn check_facts(&mut self, inst: Value, ty: Type, datum: &Datum) {
-        let Some(facts) = self.facts.filter(|_| self.depth == 0 && !datum.is_tainted && datum.lanes.len() == 1) else {
-            return;
-        };
-        let (bits, known, width) = (datum.lanes[0], facts.known_bits(inst), self.width(ty));
-        let rest = signed(bits, width) >> (width - facts.sign_bits(inst));
-        if bits & known.zeros != 0 || !bits & known.ones != 0 || !matches!(rest, 0 | -1) {
+        let facts = self.facts.filter(|_| self.depth == 0 && !datum.is_tainted && datum.lanes.len() == 1);
+        if facts.is_some_and(|facts| !facts_hold(facts, inst, datum.lanes[0], self.width(ty))) {
             self.false_fact.get_or_insert(inst);
         }
     }
@@ -175,9 +175,7 @@ impl<'a> Machine<'a> {
         let (first, source) = (args[0].lanes.first().copied().unwrap_or(0), self.width(func[func.args(inst)[0]].ty));
         let is_tainted = args.iter().any(|arg| arg.is_tainted);
         let (number, broken) = match node.op {
-            Op::Trunc | Op::PtrToInt | Op::IntToPtr => (first.into(), Flags::empty()),
-            Op::ZExt => (first.into(), if signed(first, source) < 0 { Flags::NON_NEGATIVE } else { Flags::empty() }),
-            Op::SExt => (signed(first, source), Flags::empty()),
+            op if let Some(result) = cast(op, first, source) => result,
             _ if let Some(lanes) = self.move_data(func, inst, args) => return Datum { lanes, is_tainted },
             op if let Some(result) = binary(op, first, args[1].lanes[0], source) => result,
             _ => return self.poison(node.ty),

@@ -36,6 +36,10 @@ impl Target for Narrow {
     }
 }
 
+fn symbol_named(module: &Module, name: &str) -> SymbolId {
+    module.symbols.iter().find(|(_, symbol)| *symbol.name == *name.as_bytes()).expect("it is defined").0
+}
+
 fn read_body(module: &Module, bodies: &dyn Bodies, symbol: SymbolId) -> Function {
     let mut func = Function::default();
     bodies.read(module, symbol, &mut func).expect("the body is valid");
@@ -53,11 +57,8 @@ fn optimize(module: &Module, bodies: &dyn Bodies, symbol: SymbolId, func: &mut F
     });
     let result = middle.optimize(job, passes).and_then(|()| middle.lower(job, passes));
     if let Err(error) = result.and_then(|()| if is_simt { middle.canonicalize(job, passes) } else { Ok(()) }) {
-        panic!(
-            "{error:?} after {}:\n{}",
-            passes.current().pass,
-            planish_ir::print_function(module, symbol, middle.func())
-        );
+        let text = planish_ir::print_function(module, symbol, middle.func());
+        panic!("{error:?} after {}:\n{text}", passes.current().pass);
     }
     func.clone_from(middle.func());
     if is_simt {

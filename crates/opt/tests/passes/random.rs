@@ -11,7 +11,7 @@ fn check(generate: impl Fn(&mut Rng) -> String, usual_seeds: u64) {
         let mut random = Rng::with_seed(seed);
         let text = generate(&mut random);
         let (module, bodies) = planish_reader::read(text.as_bytes()).expect("the program is valid");
-        let (main, _) = module.symbols.iter().find(|(_, symbol)| *symbol.name == *b"main").expect("it has a main");
+        let main = crate::symbol_named(&module, "main");
         let mut func = crate::read_body(&module, &bodies, main);
         let inputs: Vec<[u64; 4]> = (0..1 + random.u64(..4))
             .map(|_| [0x1000, 0x1000 + 4 * random.u64(..8), random.number(), random.number()])

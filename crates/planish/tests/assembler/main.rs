@@ -3,19 +3,14 @@
 //! A file's `// TARGET HEX` lines give the `.text` that llvm-mc-22 makes of it, and `conformance/tools/check-assembler`
 //! holds them to that. With `// inline`, it is also a statement of inline assembly.
 
-use std::fs;
-
 use planish::{Compiler, Diagnostic, Format, Options};
+use planish_testing::{escaped, files};
 
 const TARGETS: [&str; 2] = ["gfx942", "aarch64"];
 
 fn options(target: &str, more: &[&str]) -> Options {
     let flags: &[_] = if target == "aarch64" { &["-march=aarch64"] } else { &["-march=amdgcn", "-mcpu=gfx942"] };
     Options::from_flags(flags.iter().chain(more).copied()).unwrap()
-}
-
-fn escaped(text: &str) -> String {
-    text.bytes().map(|byte| format!("\\{byte:02X}")).collect()
 }
 
 fn as_module(text: &str) -> String {
@@ -37,8 +32,8 @@ fn hex(bytes: &[u8]) -> String {
 #[test]
 fn files_give_the_bytes_that_llvm_gives() {
     let mut checked = 0;
-    for path in fs::read_dir("tests/assembler").unwrap().map(|entry| entry.unwrap().path()) {
-        let text = if path.extension() == Some("s".as_ref()) { fs::read_to_string(&path).unwrap() } else { continue };
+    for path in files("tests/assembler", ".s") {
+        let text = std::fs::read_to_string(&path).unwrap();
         for target in TARGETS {
             let Some(expected) = text.lines().find_map(|line| line.strip_prefix(&format!("// {target} "))) else {
                 continue;

@@ -11,8 +11,8 @@ use std::io::{Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use planish::{Compiler, Format, Options};
-use planish_testing::{Rng, files, repeat, seeds};
+use planish::{Compiler, Diagnostic, Format, Options, Output};
+use planish_testing::{Rng, escaped, files, repeat, seeds};
 
 /// The files that end so, in folders named from this crate's.
 fn samples(folders: &[&str], ending: &str) -> Vec<Vec<u8>> {
@@ -33,11 +33,8 @@ fn fuzz(
         let mut random = Rng::with_seed(seed);
         let input = damage(&samples[random.usize(..samples.len())], &mut random);
         // A hang, or a stack that overflows, leaves no other trace.
-        latest
-            .rewind()
-            .and_then(|()| latest.write_all(&input))
-            .and_then(|()| latest.set_len(input.len() as u64))
-            .unwrap();
+        latest.rewind().and_then(|()| latest.write_all(&input)).unwrap();
+        latest.set_len(input.len() as u64).unwrap();
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| parse(&input, &mut random))) {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             let (text, number) = (text.unwrap_or_default().lines().next().unwrap_or_default(), failures.len());
@@ -75,13 +72,17 @@ fn options(cpu: &str, format: Format) -> Options {
     options
 }
 
+/// Bad input may be refused, but never with an internal error.
+fn expect_no_fault(result: Result<Output, Diagnostic>, options: &Options) {
+    result.err().filter(|error| error.is_internal).inspect(|error| panic!("{:?} {}", options.cpu, error.message));
+}
+
 fn compile_for(cpus: &[&str]) -> impl FnMut(&[u8], &mut Rng) {
     let mut compiler = Compiler::new();
     move |source, random| {
         let mut options = options(cpus[random.usize(..cpus.len())], Format::Object);
         options.optimize = random.u8(..4) > 0;
-        let fault = compiler.compile(source, &options).err().filter(|error| error.is_internal);
-        fault.inspect(|error| panic!("{:?} {}", options.cpu, error.message));
+        expect_no_fault(compiler.compile(source, &options), &options);
     }
 }
 
@@ -116,9 +117,9 @@ fn compiling_for_aarch64() {
 fn gpu_assembly() {
     let samples =
         [samples(&["../amdgpu-asm/tests/files", "tests/assembler"], ".s"), vec![example(Format::Assembly)]].concat();
+    let options = Options::default();
     fuzz("assembly", 200, &samples, mutate::text, |source, _| {
-        let fault = planish::assemble(source, &Options::default()).err().filter(|error| error.is_internal);
-        fault.inspect(|error| panic!("{}", error.message));
+        expect_no_fault(planish::assemble(source, &options), &options)
     });
 }
 
@@ -147,22 +148,17 @@ fn machine_ir() {
         let mut options = options(if text.contains("amdgpu") { "gfx942" } else { "generic" }, Format::Object);
         let pass = text.lines().find_map(|line| line.strip_prefix(";| @")?.split_once(" after "));
         options.debug.start_after = Some(pass.map_or("select", |(_, pass)| pass).into());
-        let fault = compiler.compile(source, &options).err().filter(|error| error.is_internal);
-        fault.inspect(|error| panic!("{}", error.message));
+        expect_no_fault(compiler.compile(source, &options), &options);
     });
 }
 
 #[test]
 fn aarch64_assembly() {
     let mut compile = compile_for(&["neoverse-v1"]);
-    let samples = [
-        samples(&["tests/aarch64/listings", "tests/assembler"], ".s"),
-        vec![include_bytes!("aarch64-directives.s").to_vec(); 16],
-    ]
-    .concat();
+    let mut samples = samples(&["tests/aarch64/listings", "tests/assembler"], ".s");
+    samples.extend(vec![include_bytes!("aarch64-directives.s").to_vec(); 16]);
     fuzz("aarch64-assembly", 200, &samples, mutate::text, |text, random| {
-        let escaped: String = text.iter().map(|byte| format!("\\{byte:02X}")).collect();
-        compile(format!("module asm \"{escaped}\"").as_bytes(), random);
+        compile(format!("module asm \"{}\"", escaped(text)).as_bytes(), random);
     });
 }
 

@@ -12,7 +12,7 @@
 //!
 //! `5*6` is six fives, and `0..8` the numbers below 8.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Failed, Trial};
 use planish::Format;
@@ -21,11 +21,7 @@ use planish_sim::{Argument, Buffer, Launch};
 use crate::setup::{Mode, SETUPS, Setup};
 
 pub fn trials() -> Vec<Trial> {
-    let trial = |path: PathBuf| {
-        Trial::test(path.file_stem().unwrap().to_string_lossy().into_owned(), move || {
-            check(&std::fs::read_to_string(path)?)
-        })
-    };
+    let trial = |path: PathBuf| Trial::test(path.file_stem().unwrap().display().to_string(), move || check(&path));
     planish_testing::files("tests/kernels", "").into_iter().map(trial).collect()
 }
 
@@ -37,7 +33,8 @@ fn number(source: &str, name: &str, default: u32) -> u32 {
     directives(source, name).next().map_or(default, |text| text.parse().unwrap())
 }
 
-fn check(source: &str) -> Result<(), Failed> {
+fn check(path: &Path) -> Result<(), Failed> {
+    let source = &std::fs::read_to_string(path)?;
     let matches =
         |setup: &Setup, name: &str| setup.cpu.starts_with(name) || name == format!("wave{}", setup.wave_size());
     let is_wanted =

@@ -3,9 +3,8 @@
 use std::fmt::Write;
 
 use libtest_mimic::{Failed, Trial};
-use planish_sim::{Argument, Buffer, Launch};
 
-use crate::setup::{Mode, SETUPS, Setup};
+use crate::setup::{Mode, SETUPS, Setup, launch};
 
 const LANES: u32 = 64;
 
@@ -120,8 +119,5 @@ fn back_edges(setup: Setup) -> Result<(), Failed> {
 }
 
 fn expect(setup: Setup, source: &str, of_lane: impl Fn(u32) -> u32) -> Result<(), Failed> {
-    let mut buffers = [Buffer::new("out", vec![0; 4 * LANES as usize])];
-    setup.run(source, &Launch::new("test", [1; 3], [LANES, 1, 1], vec![Argument::Buffer(0)]), &mut buffers, 0)?;
-    let expected = (0..LANES).map(of_lane).flat_map(u32::to_le_bytes);
-    if expected.eq(buffers[0].data.iter().copied()) { Ok(()) } else { Err("wrong values".into()) }
+    Ok(setup.expect(source, &launch(1, LANES, 1, &[]), 0, &Vec::from_iter((0..LANES).map(of_lane)), 0)?)
 }

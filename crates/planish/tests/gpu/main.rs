@@ -31,9 +31,6 @@ fn main() {
         random_folds::trials(),
         random_groups::trials(),
         random_modes::trials(),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
-    run(&Arguments::from_args(), trials).exit();
+    ];
+    run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Failed, Trial};
-use planish::{Compiler, Options};
+use planish::Options;
 
 pub fn trials() -> Vec<Trial> {
     let trial =
@@ -15,8 +15,7 @@ pub fn trials() -> Vec<Trial> {
 
 fn compile(source: &str, flags: &str) -> Result<Vec<u8>, String> {
     let flags = flags.split_whitespace().chain(["-verify-machineinstrs"]);
-    let output = Options::from_flags(flags).and_then(|options| Compiler::new().compile(source.as_bytes(), &options));
-    output.map(|output| output.bytes).map_err(|error| error.to_string())
+    crate::setup::compile(source, &Options::from_flags(flags).map_err(|error| error.to_string())?)
 }
 
 fn check(path: &Path) -> Result<(), Failed> {

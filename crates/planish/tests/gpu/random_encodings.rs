@@ -1,16 +1,14 @@
 //! A random legal instruction stays legal when it is commuted or shrunk, and leaves the same values in its registers.
 
-use std::fmt::Write;
-
 use libtest_mimic::Trial;
 use planish_amdgpu_isa::{
     Accepts, Extension, Flags, Format, Gpu, InlineFloat, Inst, Modifiers, Opcode, Operand, OperandInfo, OperandType,
     SdwaSelect, SdwaUnused, commuted, shrink, verify,
 };
-use planish_sim::{Argument, Buffer, Launch};
+use planish_sim::Buffer;
 use planish_testing::Rng;
 
-use crate::setup::{Mode, SETUPS, Setup, random_trials};
+use crate::setup::{Mode, SETUPS, Setup, launch, random_trials};
 
 const INSTRUCTIONS: usize = 60;
 const LANES: usize = 4;
@@ -93,14 +91,10 @@ fn run(setup: Setup, gpu: Gpu, insts: &[Inst], seed: u64) -> Result<Vec<u8>, Str
             inst.display(gpu)
         );
         let constraints = "={v[8:11]},={s[8:11]},={s[12:13]},={s14},{v[8:11]},{s[8:11]},~{vcc},~{scc}";
-        writeln!(
-            body,
-            r#"%r{index} = call {{{results}}} asm sideeffect "{text}", "{constraints}"(<4 x i32> %v, <4 x i32> %s)"#
-        )
-        .unwrap();
-        writeln!(body, "%at{index} = getelementptr [{} x i32], ptr addrspace(1) %out, i32 {index}", LANES * WORDS)
-            .unwrap();
-        writeln!(body, "store {{{results}}} %r{index}, ptr addrspace(1) %at{index}").unwrap();
+        let asm = format!(r#"asm sideeffect "{text}", "{constraints}""#);
+        body += &format!("%r{index} = call {{{results}}} {asm}(<4 x i32> %v, <4 x i32> %s)\n");
+        body += &format!("%at{index} = getelementptr [{} x i32], ptr addrspace(1) %out, i32 {index}\n", LANES * WORDS);
+        body += &format!("store {{{results}}} %r{index}, ptr addrspace(1) %at{index}\n");
     }
     let source = format!(
         "define amdgpu_kernel void @test(ptr addrspace(1) noalias %results, ptr addrspace(4) noalias %inputs) {{
@@ -113,18 +107,15 @@ fn run(setup: Setup, gpu: Gpu, insts: &[Inst], seed: u64) -> Result<Vec<u8>, Str
     );
     let inputs = (0..LANES * 8).flat_map(|_| (random.u16(..) & 0x87ff | 0x4000).to_le_bytes()).collect();
     let mut buffers = [Buffer::new("results", vec![0; insts.len() * LANES * WORDS * 4]), Buffer::new("inputs", inputs)];
-    let launch = Launch::new("test", [1; 3], [LANES as u32, 1, 1], vec![Argument::Buffer(0), Argument::Buffer(1)]);
-    setup.run(&source, &launch, &mut buffers, 0)?;
+    setup.run(&source, &launch(1, LANES as u32, 2, &[]), &mut buffers, 0)?;
     Ok(std::mem::take(&mut buffers[0].data))
 }
 
 fn check(setup: Setup, seed: u64) -> Result<(), String> {
     let (gpu, mut random) = (Gpu::new(setup.cpu, setup.features).unwrap(), Rng::with_seed(seed));
     let opcodes: Vec<_> = Opcode::all().iter().copied().filter(|&opcode| is_arithmetic(gpu, opcode)).collect();
-    let pairs: Vec<_> = std::iter::repeat_with(|| changed_instruction(&mut random, gpu, &opcodes))
-        .flatten()
-        .take(INSTRUCTIONS)
-        .collect();
+    let attempts = std::iter::repeat_with(|| changed_instruction(&mut random, gpu, &opcodes));
+    let pairs: Vec<_> = attempts.flatten().take(INSTRUCTIONS).collect();
     let blame = |[before, after]: &[Inst; 2], fault: &str| {
         format!("`{}` became `{}`: {fault}", before.display(gpu), after.display(gpu))
     };

@@ -6,10 +6,9 @@
 use std::fmt::Write;
 
 use libtest_mimic::Trial;
-use planish_sim::{Argument, Buffer, Launch};
 use planish_testing::Rng;
 
-use crate::setup::{SETUPS, Setup, random_trials};
+use crate::setup::{SETUPS, Setup, launch, random_trials};
 
 const LANES: u32 = 70;
 const UNIFORM_START: u32 = 0x9e37_79b9;
@@ -135,10 +134,8 @@ fn evaluate(blocks: &[(Vec<Step>, End)], lane: u32) -> u32 {
             }
             End::Branch { flag, targets } => targets[usize::from(!flags[flag])],
             End::Return => {
-                return words
-                    .into_iter()
-                    .chain(flags.map(u32::from))
-                    .fold(sum, |sum, word| sum.wrapping_mul(31).wrapping_add(word));
+                let variables = words.into_iter().chain(flags.map(u32::from));
+                return variables.fold(sum, |sum, word| sum.wrapping_mul(31).wrapping_add(word));
             }
         };
     }
@@ -238,13 +235,8 @@ fn write(blocks: &[(Vec<Step>, End)]) -> String {
         writeln!(text, "b{index}:").unwrap();
         for variable in (0..WORDS + FLAGS).filter(|_| !edges.is_empty()) {
             let args: Vec<_> = edges.iter().map(|(from, names)| format!("[{}, %{from}]", names[variable])).collect();
-            writeln!(
-                text,
-                "  %b{index}.{variable} = phi {} {}",
-                if variable < WORDS { "i32" } else { "i1" },
-                args.join(", ")
-            )
-            .unwrap();
+            let ty = if variable < WORDS { "i32" } else { "i1" };
+            writeln!(text, "  %b{index}.{variable} = phi {ty} {}", args.join(", ")).unwrap();
         }
         text += body;
     }
@@ -254,10 +246,7 @@ fn write(blocks: &[(Vec<Step>, End)]) -> String {
 fn check(setup: Setup, seed: u64) -> Result<(), String> {
     let blocks = generate(&mut Rng::with_seed(seed));
     let source = write(&blocks);
-    let arguments = vec![Argument::Buffer(0), Argument::Bytes(UNIFORM_START.to_le_bytes().into())];
-    let mut buffers = [Buffer::new("out", vec![0; 4 * LANES as usize])];
-    let expected: Vec<u8> = (0..LANES).flat_map(|lane| evaluate(&blocks, lane).to_le_bytes()).collect();
-    let outcome = setup.run(&source, &Launch::new("test", [1; 3], [LANES, 1, 1], arguments), &mut buffers, 8);
-    let outcome = outcome.and_then(|()| if buffers[0].data == expected { Ok(()) } else { Err("wrong values".into()) });
+    let expected: Vec<_> = (0..LANES).map(|lane| evaluate(&blocks, lane)).collect();
+    let outcome = setup.expect(&source, &launch(1, LANES, 1, &[UNIFORM_START]), 0, &expected, 8);
     outcome.map_err(|error| format!("{error}\n{source}"))
 }

@@ -4,10 +4,10 @@
 use std::fmt::Write;
 
 use libtest_mimic::Trial;
-use planish_sim::{Argument, Buffer, Launch};
+use planish_sim::Buffer;
 use planish_testing::Rng;
 
-use crate::setup::{SETUPS, Setup, random_trials};
+use crate::setup::{SETUPS, Setup, launch, random_trials, unpack};
 
 const LANES: usize = 16;
 const EXPRESSIONS: usize = 24;
@@ -238,9 +238,9 @@ fn check(setup: Setup, seed: u64) -> Result<(), String> {
         );
         let mut buffers =
             [Buffer::new("inputs", inputs.clone()), Buffer::new("results", vec![0; EXPRESSIONS * LANES * SLOT])];
-        let launch = Launch::new("test", [1; 3], [LANES as u32, 1, 1], vec![Argument::Buffer(0), Argument::Buffer(1)]);
-        setup.run(&source, &launch, &mut buffers, 16)?;
-        Ok::<Vec<u64>, String>(buffers[1].data.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect())
+        setup
+            .run(&source, &launch(1, LANES as u32, 2, &[]), &mut buffers, 16)
+            .map(|()| unpack(&buffers[1], u64::from_le_bytes))
     };
     let (folded, opaque) = (run(&writer.texts[0])?, run(&writer.texts[1])?);
     for (index, (&got, &expected)) in folded.iter().zip(&opaque).enumerate() {

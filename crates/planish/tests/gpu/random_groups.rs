@@ -4,10 +4,9 @@
 use std::fmt::Write;
 
 use libtest_mimic::Trial;
-use planish_sim::{Argument, Buffer, Launch};
 use planish_testing::Rng;
 
-use crate::setup::{SETUPS, Setup, random_trials};
+use crate::setup::{SETUPS, Setup, launch, random_trials};
 
 const LANES: usize = 128;
 /// The first starts uniform, and the second uniform within each wave.
@@ -259,15 +258,6 @@ fn check(setup: Setup, seed: u64) -> Result<(), String> {
     let expected = [&[group.cells[1]], &group.variables[..], &[group.cells[0]]].concat().concat();
 
     let source = kernel(&statements, wave_size);
-    let arguments = vec![Argument::Buffer(0), Argument::Bytes(2u32.to_le_bytes().into())];
-    let mut buffers = [Buffer::new("out", 1000u32.to_le_bytes().repeat(expected.len()))];
-    let fail = |problem| format!("{problem}\n{source}");
-    setup
-        .run(&source, &Launch::new("test", [1; 3], [LANES as u32, 1, 1], arguments), &mut buffers, 12)
-        .map_err(fail)?;
-    let actual = buffers[0].data.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
-    match actual.zip(expected).position(|(actual, expected)| actual != expected) {
-        Some(index) => Err(fail(format!("row {} is wrong in lane {}", index / LANES, index % LANES))),
-        None => Ok(()),
-    }
+    let outcome = setup.expect(&source, &launch(1, LANES as u32, 1, &[2]), 1000, &expected, 12);
+    outcome.map_err(|error| format!("{error}\n{source}"))
 }

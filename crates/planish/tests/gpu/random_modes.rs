@@ -4,10 +4,10 @@
 use std::fmt::Write;
 
 use libtest_mimic::Trial;
-use planish_sim::{Argument, Buffer, Launch};
+use planish_sim::Buffer;
 use planish_testing::Rng;
 
-use crate::setup::{SETUPS, Setup, random_trials};
+use crate::setup::{SETUPS, Setup, launch, random_trials, unpack};
 
 /// Each lies between two halves. The last is a tie.
 const INPUTS: [f32; 4] = [1.0001, -1.0001, -3.0015, 1.0 + 3.0 / 2048.0];
@@ -51,10 +51,10 @@ fn check(setup: Setup, seed: u64) -> Result<(), String> {
 
     let inputs = INPUTS.iter().flat_map(|input| input.to_le_bytes()).collect();
     let mut buffers = [Buffer::new("out", vec![0; 2 * model.out.len()]), Buffer::new("in", inputs)];
-    let arguments = vec![Argument::Buffer(0), Argument::Buffer(1), Argument::Bytes(vec![0; 4])];
-    let launch = Launch::new("test", [1; 3], [LANES as u32, 1, 1], arguments);
-    setup.run(&source, &launch, &mut buffers, 48).map_err(|error| format!("{error}\n{source}"))?;
-    let got: Vec<_> = buffers[0].data.as_chunks().0.iter().map(|&bytes| u16::from_le_bytes(bytes)).collect();
+    setup
+        .run(&source, &launch(1, LANES as u32, 2, &[0]), &mut buffers, 48)
+        .map_err(|error| format!("{error}\n{source}"))?;
+    let got = unpack(&buffers[0], u16::from_le_bytes);
     if got == model.out { Ok(()) } else { Err(format!("{got:x?}, not\n{:x?}\n{source}", model.out)) }
 }
 
@@ -75,12 +75,8 @@ impl Generator {
                 1 => Statement::Read(slot),
                 2 => {
                     // A callee may take the default for granted.
-                    list.extend(self.writes.then_some(Statement::Write {
-                        offset: 0,
-                        width: 4,
-                        bits: 0,
-                        is_hidden: false,
-                    }));
+                    let reset = Statement::Write { offset: 0, width: 4, bits: 0, is_hidden: false };
+                    list.extend(self.writes.then_some(reset));
                     Statement::Call(slot)
                 }
                 3 if self.writes => {
@@ -184,13 +180,12 @@ impl Text {
         let number = self.names;
         match *statement {
             Statement::Convert(_, direction) => {
-                let call = |way| {
-                    format!(
-                        "%h# = call half @llvm.fptrunc.round.f16.f32(float %x#, metadata !\"round.{}\")",
-                        DIRECTIONS[way]
-                    )
+                let conversion = match direction.map(|way| DIRECTIONS[way]) {
+                    Some(way) => {
+                        format!("%h# = call half @llvm.fptrunc.round.f16.f32(float %x#, metadata !\"round.{way}\")")
+                    }
+                    None => "%h# = fptrunc float %x# to half".into(),
                 };
-                let conversion = direction.map_or("%h# = fptrunc float %x# to half".into(), call);
                 self.lines(number, &[LOAD, &conversion, "%r# = bitcast half %h# to i16"]);
             }
             Statement::Call(_) => self.lines(number, &[LOAD, "%r# = call i16 @callee(float %x#)"]),
@@ -205,10 +200,8 @@ impl Text {
             }
             Statement::If { lanes, is_uniform, ref sides } => {
                 let shift = format!("%s# = lshr i32 {lanes}, {}", if is_uniform { "%zero" } else { "%lane" });
-                self.lines(
-                    number,
-                    &[&shift, "%c# = trunc i32 %s# to i1", "br i1 %c#, label %then#, label %else#", "then#:"],
-                );
+                self.lines(number, &[&shift, "%c# = trunc i32 %s# to i1"]);
+                self.lines(number, &["br i1 %c#, label %then#, label %else#", "then#:"]);
                 self.statements(&sides[0]);
                 self.lines(number, &["br label %end#", "else#:"]);
                 self.statements(&sides[1]);

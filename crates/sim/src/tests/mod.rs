@@ -22,11 +22,11 @@ use crate::memory::{Block, CODE_BASE};
 use crate::{Argument, Buffer, Error, Launch, Level, Module, Rule, Statistics, execute, mapped};
 
 /// Lines may be in gfx11's spelling on any chip, if they start with `@`.
-fn assemble(gpu: Gpu, lines: &[String]) -> Vec<u8> {
+fn assemble<'a>(gpu: Gpu, lines: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
     let (mut labels, mut insts, mut size) = (HashMap::new(), Vec::new(), 0);
     for line in lines {
         let (dialect, text) =
-            line.strip_prefix('@').map_or((gpu, &**line), |text| (Gpu::new("gfx1100", "").unwrap(), text));
+            line.strip_prefix('@').map_or((gpu, line), |text| (Gpu::new("gfx1100", "").unwrap(), text));
         let parsed = parse(dialect, text).unwrap_or_else(|error| panic!("{line}: {error}"));
         labels.extend(parsed.label.map(|label| (label, size)));
         if let Some(inst) = parsed.inst {
@@ -57,19 +57,10 @@ fn run(gpu: Gpu, body: &[&str], shown: &[&str], grid: [u32; 2], data: Vec<u8>) -
 }
 
 fn run_with(gpu: Gpu, body: &[&str], shown: &[&str], settings: Launch, data: Vec<u8>) -> Result<Vec<Vec<u32>>, Error> {
-    let mut lines: Vec<_> =
-        ["@s_load_b64 s[40:41], s[0:1], 8", "s_nop 0", "@s_load_b64 s[0:1], s[0:1], 0", "s_waitcnt 0"]
-            .iter()
-            .chain(body)
-            .chain(wait_for_everything(gpu))
-            .chain(&[
-                "s_mov_b64 exec, -1",
-                "v_mbcnt_lo_u32_b32 v62, -1, 0",
-                "v_mbcnt_hi_u32_b32 v62, -1, v62",
-                "v_lshlrev_b32 v62, 2, v62",
-            ])
-            .map(|line| line.to_string())
-            .collect();
+    let start = ["@s_load_b64 s[40:41], s[0:1], 8", "s_nop 0", "@s_load_b64 s[0:1], s[0:1], 0", "s_waitcnt 0"];
+    let lane = ["s_mov_b64 exec, -1", "v_mbcnt_lo_u32_b32 v62, -1, 0", "v_mbcnt_hi_u32_b32 v62, -1, v62"];
+    let lines = [&start, body, wait_for_everything(gpu), &lane, &["v_lshlrev_b32 v62, 2, v62"]].concat();
+    let mut lines: Vec<_> = lines.into_iter().map(String::from).collect();
     for register in shown {
         lines.push(format!("v_mov_b32 v63, {register}"));
         // Every wave does this, and the last one wins.
@@ -77,7 +68,7 @@ fn run_with(gpu: Gpu, body: &[&str], shown: &[&str], settings: Launch, data: Vec
     }
     lines.push("s_endpgm".into());
     let mut buffers = [Buffer::new("data", data), Buffer::new("registers", vec![0; 256 * shown.len()])];
-    launch(gpu, assemble(gpu, &lines), 64, &settings, &mut buffers)?;
+    launch(gpu, assemble(gpu, lines.iter().map(String::as_str)), 64, &settings, &mut buffers)?;
     let words = |lanes: &[u8]| lanes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
     Ok(buffers[1].data.chunks(256).map(words).collect())
 }
@@ -189,7 +180,7 @@ fn a_large_launch_gives_the_same_on_any_number_of_threads() {
     let gpu = Gpu::new("gfx1201", "").unwrap();
     let program = "s_load_b64 s[0:1], s[0:1], 0; v_dual_mov_b32 v1, ttmp9 :: v_dual_mov_b32 v2, ttmp9; s_wait_kmcnt 0;
         v_add_nc_u32 v2, 1, v2; global_store_b8 v1, v2, s[0:1]; s_endpgm";
-    let code = assemble(gpu, &program.split(';').map(|line| line.trim().into()).collect::<Vec<_>>());
+    let code = assemble(gpu, program.split(';').map(str::trim));
     let [one, three] = [1, 3].map(|threads| {
         let mut buffers = [Buffer::new("a", vec![0; 1000]), Buffer::new("b", Vec::new())];
         let statistics = launch(gpu, code.clone(), 8, &Launch { threads, ..settings(gpu, [1000, 1]) }, &mut buffers);

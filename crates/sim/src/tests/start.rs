@@ -33,7 +33,7 @@ fn gfx12_gives_z_to_a_kernel_that_asks_only_for_y() {
     let gpu = Gpu::new("gfx1201", "").unwrap();
     let program = "s_load_b64 s[0:1], s[0:1], 0; v_dual_mov_b32 v1, 0 :: v_dual_mov_b32 v2, ttmp7; s_wait_kmcnt 0;
         global_atomic_swap_b32 v1, v2, s[0:1]; s_endpgm";
-    let code = assemble(gpu, &program.split(';').map(|line| line.trim().into()).collect::<Vec<_>>());
+    let code = assemble(gpu, program.split(';').map(str::trim));
     let mut kernel = kernel(gpu, &code, 8);
     kernel.descriptor.system_sgpr_workgroup_id_y = true;
     let mut buffers = [Buffer::new("a", vec![0; 4]), Buffer::new("b", Vec::new())];

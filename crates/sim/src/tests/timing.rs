@@ -9,10 +9,9 @@ use crate::{Buffer, Counts, Timing};
 fn timing(cpu: &str, vgprs: u32, grid: [u32; 2], program: &str) -> Timing {
     let gpu = Gpu::new(cpu, "").unwrap();
     let start = "@s_load_b64 s[0:1], s[0:1], 0; v_lshlrev_b32 v1, 2, v0; s_waitcnt 0";
-    let lines = [start, program, "s_endpgm"].join(";");
-    let lines: Vec<_> = lines.split(';').map(|line| line.trim().to_string()).collect();
+    let code = assemble(gpu, [start, program, "s_endpgm"].join(";").split(';').map(str::trim));
     let mut buffers = [Buffer::new("a", vec![0; 16 << 10]), Buffer::new("b", Vec::new())];
-    launch(gpu, assemble(gpu, &lines), vgprs, &settings(gpu, grid), &mut buffers).unwrap().timing.unwrap()
+    launch(gpu, code, vgprs, &settings(gpu, grid), &mut buffers).unwrap().timing.unwrap()
 }
 
 /// The cycles that a program adds to the launch of one wave.

@@ -1,11 +1,11 @@
 //! Makes one kernel of many cases, runs it, and checks each result. Every operand and result has a slot of 16 bytes.
 
-use planish_sim::{Argument, Buffer, Launch};
+use planish_sim::Buffer;
 use planish_testing::Rng;
 
 use super::types::Ty;
 use super::{Case, Operand};
-use crate::setup::Setup;
+use crate::setup::{Setup, launch, unpack};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Shape {
@@ -87,10 +87,8 @@ impl Kernel {
             }
         }
         self.text += &format!("{name} = {cast} {whole} {built} to {}\n", self.spell(ty));
-        values
-            .into_iter()
-            .map(|bits| if cast == "sext" { stored.signed(bits) as u128 & ty.mask() } else { bits })
-            .collect()
+        let extend = |bits| if cast == "sext" { stored.signed(bits) as u128 & ty.mask() } else { bits };
+        values.into_iter().map(extend).collect()
     }
 
     /// Gives the slot of the first result, and the operands.
@@ -126,7 +124,7 @@ impl Kernel {
         let (id, groups, size) = if is_uniform { ("workgroup", threads, 1) } else { ("workitem", 1, threads) };
         let mode = if self.setting.flushes_floats { "preserve-sign" } else { "ieee" };
         let source = format!(
-            r#"define amdgpu_kernel void @cases(ptr addrspace(1) noalias readonly %operands, ptr addrspace(1) noalias %results)
+            r#"define amdgpu_kernel void @test(ptr addrspace(1) noalias readonly %operands, ptr addrspace(1) noalias %results)
                  "denormal-fp-math-f32"="{mode},{mode}" {{
                %thread = call i32 @llvm.amdgcn.{id}.id.x()
                %in = getelementptr inbounds [{SLOT} x i8], ptr addrspace(1) %operands, i32 %thread
@@ -137,9 +135,8 @@ impl Kernel {
         );
         let bytes: Vec<u8> = self.slots.iter().flat_map(|slot| slot.to_le_bytes()).collect();
         let mut buffers = [Buffer::new("operands", bytes.clone()), Buffer::new("results", bytes)];
-        let launch = Launch::new("cases", [groups, 1, 1], [size, 1, 1], vec![Argument::Buffer(0), Argument::Buffer(1)]);
-        self.setting.setup.run(&source, &launch, &mut buffers, STARVED_VGPRS)?;
-        Ok(buffers[1].data.as_chunks().0.iter().map(|&slot| u128::from_le_bytes(slot)).collect())
+        self.setting.setup.run(&source, &launch(groups, size, 2, &[]), &mut buffers, STARVED_VGPRS)?;
+        Ok(unpack(&buffers[1], u128::from_le_bytes))
     }
 }
 

@@ -1,54 +1,40 @@
 //! `planish explain`: what it finds, and that its advice works.
 
-use std::fs;
-use std::process::Command;
-
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-fn explain(source: &str, args: &str, files: &[(&str, &[u8])]) -> String {
-    let folder = TempDir::new().unwrap();
-    for (name, bytes) in [("in.ll", source.as_bytes())].iter().chain(files) {
-        fs::write(folder.path().join(name), bytes).unwrap();
-    }
-    let mut command = Command::new(env!("CARGO_BIN_EXE_planish"));
-    let output = command.current_dir(&folder).args(["explain", "in.ll"]).args(args.split(' ')).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
+use crate::folder::{Folder, text};
 
-fn first_function(source: &str, args: &str, files: &[(&str, &[u8])]) -> Value {
-    let report: Value = serde_json::from_str(&explain(source, &format!("{args} --json -"), files)).unwrap();
+fn first_function(folder: Folder, args: &str) -> Value {
+    let report: Value =
+        serde_json::from_slice(&folder.succeed(&format!("explain in.ll {args} --json -")).stdout).unwrap();
     assert_eq!(report["format_version"], 1);
     report["functions"][0].clone()
 }
 
 /// Loads so many values from line 2 on, and then stores them all.
-fn holding(count: usize, attributes: &str) -> String {
+fn holding(count: usize, attributes: &str) -> Folder {
     let loads = (0..count).map(|n| format!("%v{n} = load volatile i32, ptr addrspace(1) %p\n"));
     let stores = (0..count).map(|n| format!("store volatile i32 %v{n}, ptr addrspace(1) %p\n"));
-    format!(
-        "define amdgpu_kernel void @hold(ptr addrspace(1) %p) {attributes} {{\n{}ret void\n}}",
-        String::from_iter(loads.chain(stores))
-    )
+    let body = String::from_iter(loads.chain(stores));
+    Folder::new(&format!("define amdgpu_kernel void @hold(ptr addrspace(1) %p) {attributes} {{\n{body}ret void\n}}"))
 }
 
 #[test]
 fn spilled_values_are_named_and_the_advice_removes_them() {
-    let kernel = first_function(&holding(150, ""), "-mcpu=gfx942", &[]);
+    let kernel = first_function(holding(150, ""), "-mcpu=gfx942");
     let (loaded, spilled) = (&kernel["pressure"]["values"][0], &kernel["spills"][0]);
     assert_eq!((&loaded["kind"], &loaded["registers"]), (&json!("values loaded from memory"), &json!(150)));
     assert_eq!((&spilled["kind"], &spilled["cause"]), (&loaded["kind"], &json!("pressure")));
     assert!(spilled["lines"][0]["place"]["text"].as_str().unwrap().contains(" = load volatile"));
     assert!(kernel["advice"][0].as_str().unwrap().contains("If you launch no more than 512"));
 
-    let bounded = first_function(&holding(150, r#""amdgpu-flat-work-group-size"="1,512""#), "-mcpu=gfx942", &[]);
+    let bounded = first_function(holding(150, r#""amdgpu-flat-work-group-size"="1,512""#), "-mcpu=gfx942");
     assert_eq!((&bounded["spills"], &bounded["occupancy"]["scratch_bytes"]), (&json!([]), &json!(0)));
 }
 
 #[test]
 fn dropping_what_it_says_gains_a_wave_and_less_does_not() {
-    let occupancy = |count| first_function(&holding(count, ""), "-mcpu=gfx942", &[])["occupancy"].clone();
+    let occupancy = |count| first_function(holding(count, ""), "-mcpu=gfx942")["occupancy"].clone();
     let before = occupancy(100);
     let number = |key: &str| before["resources"][0][key].as_u64().unwrap() as usize;
     let excess = number("used") - number("target");
@@ -71,7 +57,7 @@ fn divergence_is_traced_to_its_cause() {
         done:
           ret void
         }";
-    let found = first_function(source, "-mcpu=gfx1100", &[])["divergence"].clone();
+    let found = first_function(Folder::new(source), "-mcpu=gfx1100")["divergence"].clone();
     let brief =
         |one: &Value| json!([one["kind"], one["place"]["ir_line"], one["cause"], one["cause_place"]["ir_line"]]);
     let expected = [json!(["waterfall", 8, "amdgcn.workitem.id.x", 2]), json!(["loop", 11, "amdgcn.workitem.id.x", 2])];
@@ -98,17 +84,15 @@ define amdgpu_kernel void @"</script>\1B"(ptr addrspace(1) %out) !dbg !2 {
 !4 = !{i32 2, !"Debug Info Version", i32 3}
 !5 = !DILocation(line: 2, scope: !2)
 "#;
-const COLUMN_C: (&str, &[u8]) =
-    ("column.c", b"void column() {\r\n  tile[64 * lane] = lane;\r\n  out[64 * lane] = lane; // <!--\r\n}");
+const COLUMN_C: &str = "void column() {\r\n  tile[64 * lane] = lane;\r\n  out[64 * lane] = lane; // <!--\r\n}";
 
 #[test]
 fn a_launch_blames_source_lines_for_conflicts_and_scattered_accesses() {
     let header = "{'descr': '<i4', 'fortran_order': False, 'shape': (4096,), }";
     let array = [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), &[0; 16384]].concat();
     let launch = json!({"kernel": "</script>\x1b", "groups": [1, 1, 1], "group_size": [64, 1, 1], "args": [{"buffer": "out.npy"}]});
-    let launch = launch.to_string();
-    let files = [COLUMN_C, ("out.npy", &array), ("launch.json", launch.as_bytes())];
-    let kernel = first_function(COLUMN, "-mcpu=gfx942 --launch launch.json", &files);
+    let folder = Folder::new(COLUMN).with("column.c", COLUMN_C).with("out.npy", array);
+    let kernel = first_function(folder.with("launch.json", launch.to_string()), "-mcpu=gfx942 --launch launch.json");
     let lines = kernel["profile"]["lines"].as_array().unwrap();
     let blamed =
         |cost: &str| lines.iter().filter(|line| line[cost] != 0).map(|line| &line["place"]["text"]).collect::<Vec<_>>();
@@ -118,8 +102,10 @@ fn a_launch_blames_source_lines_for_conflicts_and_scattered_accesses() {
 
 #[test]
 fn names_and_source_stay_text() {
-    let page = explain(COLUMN, "-mcpu=gfx942 --html -", &[COLUMN_C]);
+    let output = Folder::new(COLUMN).with("column.c", COLUMN_C).succeed("explain in.ll -mcpu=gfx942 --html -");
+    let page = text(&output.stdout);
     assert_eq!((page.matches("</script>").count(), page.matches("<!--").count()), (2, 0));
     assert!(page.contains(r"\u003c!--"));
-    assert!(explain(COLUMN, "-mcpu=gfx942", &[]).starts_with("Kernel </script>  on gfx942\n"));
+    let report = Folder::new(COLUMN).succeed("explain in.ll -mcpu=gfx942").stdout;
+    assert!(text(&report).starts_with("Kernel </script>  on gfx942\n"));
 }

@@ -1,9 +1,8 @@
 //! The commands that take a code object: `disasm`, `run` and `check`.
 
 use std::fs;
-use std::process::Command;
 
-use tempfile::TempDir;
+use crate::folder::Folder;
 
 const KERNEL: &str = r#"@table = addrspace(4) constant [2 x i32] [i32 5, i32 6]
 
@@ -26,20 +25,26 @@ exit:
 "#;
 
 /// A folder with the kernel compiled to `in.o`.
-fn compiled() -> TempDir {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("in.ll"), KERNEL).unwrap();
-    planish(&folder, "in.ll -mcpu=gfx1100 -filetype=obj").unwrap();
+fn compiled() -> Folder {
+    let folder = Folder::new(KERNEL);
+    folder.succeed("in.ll -mcpu=gfx1100 -filetype=obj");
     folder
 }
 
 /// Standard output; or after exit status 1, all that was printed.
-fn planish(folder: &TempDir, args: &str) -> Result<String, String> {
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_planish")).current_dir(folder).args(args.split(' ')).output().unwrap();
+fn planish(folder: &Folder, args: &str) -> Result<String, String> {
+    let output = folder.planish(args).output().unwrap();
     let [out, error] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(matches!(output.status.code(), Some(0 | 1)), "{args}: {error}");
     if output.status.success() { Ok(out) } else { Err(out + &error) }
+}
+
+/// Writes `launch.json`, for groups of one lane of the kernel `k`, and then runs the command.
+fn launch(folder: &Folder, groups: u32, arguments: &str, command: &str) -> Result<String, String> {
+    let file =
+        format!(r#"{{"kernel": "k", "groups": [{groups}, 1, 1], "group_size": [1, 1, 1], "args": [{arguments}]}}"#);
+    fs::write(folder.join("launch.json"), file).unwrap();
+    planish(folder, command)
 }
 
 #[test]
@@ -60,11 +65,11 @@ fn only_a_code_object_is_listed() {
 fn check_is_silent_on_good_code_and_finds_a_deleted_wait() {
     let folder = compiled();
     assert_eq!(planish(&folder, "check in.o --strict").unwrap(), "");
-    let mut code = fs::read(folder.path().join("in.o")).unwrap();
+    let mut code = fs::read(folder.join("in.o")).unwrap();
     for word in code.as_chunks_mut().0.iter_mut().filter(|word| matches!(word, [_, _, 0x89, 0xbf])) {
         *word = 0xbf80_0000u32.to_le_bytes();
     }
-    fs::write(folder.path().join("bad.o"), code).unwrap();
+    fs::write(folder.join("bad.o"), code).unwrap();
     let report = planish(&folder, "check bad.o").unwrap_err();
     assert!(report.starts_with("error: bad.o: `") && report.contains("\n  after `s_load"), "{report}");
     assert!(report.contains("in \"sum\\nup\"\n  fix: wait for lgkmcnt(0)\n"), "{report}");
@@ -86,19 +91,16 @@ fn a_fault_names_the_source_line() {
 !4 = !DILocation(line: 12, column: 5, scope: !3)
 !5 = !DILocation(line: 13, column: 5, scope: !3)
 "#;
-    let folder = TempDir::new().unwrap();
-    let launch = r#"{"kernel": "k", "groups": [1, 1, 1], "group_size": [1, 1, 1], "args": [{"null": true}]}"#;
-    fs::write(folder.path().join("in.ll"), source).unwrap();
-    fs::write(folder.path().join("launch.json"), launch).unwrap();
+    let folder = Folder::new(source);
     for (kind, name) in [("obj", "in.o"), ("hsaco", "in.hsaco")] {
         planish(&folder, &format!("in.ll -mcpu=gfx942 -filetype={kind} -o {name}")).unwrap();
-        let fault = planish(&folder, &format!("run {name} launch.json")).unwrap_err();
+        let fault = launch(&folder, 1, r#"{"null": true}"#, &format!("run {name} launch.json")).unwrap_err();
         assert!(fault.contains("global_store_dword") && fault.contains("kernel.py:12"), "{fault}");
     }
 }
 
 /// A folder with a kernel that multiplies the first of its two floats, and an array of this type.
-fn scaling(dtype: &str, data: &[u8]) -> TempDir {
+fn scaling(dtype: &str, data: &[u8]) -> Folder {
     let source = "define amdgpu_kernel void @k(ptr addrspace(1) %p, float %a, i32 %unused) {
   %x = load float, ptr addrspace(1) %p
   %y = fmul float %x, %a
@@ -106,20 +108,14 @@ fn scaling(dtype: &str, data: &[u8]) -> TempDir {
   ret void
 }";
     let header = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': (1,), }}\n");
-    let folder = TempDir::new().unwrap();
     let array = [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes(), data].concat();
-    fs::write(folder.path().join("x.npy"), array).unwrap();
-    fs::write(folder.path().join("in.ll"), source).unwrap();
-    folder
+    Folder::new(source).with("x.npy", array)
 }
 
 #[test]
 fn a_launch_is_held_to_the_kernels_types() {
-    let run = |folder: &TempDir, numbers: &str| {
-        let grid = r#""kernel": "k", "groups": [1, 1, 1], "group_size": [1, 1, 1]"#;
-        let launch = format!(r#"{{{grid}, "args": [{{"buffer": "x.npy"}}, {numbers}]}}"#);
-        fs::write(folder.path().join("launch.json"), launch).unwrap();
-        planish(folder, "run in.ll launch.json -mcpu=gfx942")
+    let run = |folder: &Folder, numbers: &str| {
+        launch(folder, 1, &format!(r#"{{"buffer": "x.npy"}}, {numbers}"#), "run in.ll launch.json -mcpu=gfx942")
     };
     let floats = scaling("<f4", &1.5f32.to_le_bytes());
     assert!(run(&floats, r#"{"i32": 2}, {"u32": 0}"#).unwrap().contains("[3.0]"));
@@ -133,10 +129,8 @@ fn a_launch_is_held_to_the_kernels_types() {
 #[test]
 fn a_rule_has_a_level_that_holds_under_strict() {
     let folder = scaling("<f4", &1.5f32.to_le_bytes());
-    let grid = r#""kernel": "k", "groups": [2, 1, 1], "group_size": [1, 1, 1]"#;
-    let launch = format!(r#"{{{grid}, "args": [{{"buffer": "x.npy"}}, {{"f32": 2}}, {{"i32": 0}}]}}"#);
-    fs::write(folder.path().join("launch.json"), launch).unwrap();
-    let run = |flags: &str| planish(&folder, &format!("run in.ll launch.json -mcpu=gfx1100 {flags}"));
+    let arguments = r#"{"buffer": "x.npy"}, {"f32": 2}, {"i32": 0}"#;
+    let run = |flags: &str| launch(&folder, 2, arguments, &format!("run in.ll launch.json -mcpu=gfx1100 {flags}"));
     let fault = run("--rule global-race=error").unwrap_err();
     assert!(fault.contains(r#""x.npy"[0] of shape (1,)"#) && fault.contains("[global-race]"), "{fault}");
     assert!(run("--strict").is_err());
@@ -156,14 +150,10 @@ define amdgpu_kernel void @k(%s %s) {
   store float %y, ptr addrspace(1) %p
   ret void
 }";
-    let folder = scaling("<f4", &[0; 4]);
-    fs::write(folder.path().join("in.ll"), source).unwrap();
+    let folder = scaling("<f4", &[0; 4]).with("in.ll", source);
     let run = |last: &str| {
-        let grid = r#""kernel": "k", "groups": [1, 1, 1], "group_size": [1, 1, 1]"#;
         let fields = r#"{"i8": 1}, {"struct": [{"i16": 2}, {"buffer": "x.npy"}]}, {"bytes": [3, 4, 5]}, {"f32": 1.5}"#;
-        let launch = format!(r#"{{{grid}, "args": [{{"struct": [{fields}{last}]}}]}}"#);
-        fs::write(folder.path().join("launch.json"), launch).unwrap();
-        planish(&folder, "run in.ll launch.json -mcpu=gfx942")
+        launch(&folder, 1, &format!(r#"{{"struct": [{fields}{last}]}}"#), "run in.ll launch.json -mcpu=gfx942")
     };
     assert!(run(r#", {"i8": 6}"#).unwrap().contains("[7.5]"));
     assert!(run("").unwrap_err().contains("args[0] has 32 bytes, and the kernel takes 40 there"));
@@ -172,14 +162,11 @@ define amdgpu_kernel void @k(%s %s) {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_lack_of_memory_is_an_error_and_leaves_no_file() {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("in.ll"), "@g = addrspace(4) constant [1000000000 x i8] zeroinitializer").unwrap();
-    fs::write(folder.path().join("in.s"), ".zero 1000000000").unwrap();
+    let source = "@g = addrspace(4) constant [1000000000 x i8] zeroinitializer";
+    let folder = Folder::new(source).with("in.s", ".zero 1000000000");
     for args in ["in.ll -filetype=obj", "as in.s"] {
-        let line = format!("ulimit -v 500000; exec \"$0\" {args} -mcpu=gfx942 -o out");
-        let mut shell = Command::new("sh");
-        let output = shell.current_dir(&folder).args(["-c", &line, env!("CARGO_BIN_EXE_planish")]).output().unwrap();
+        let output = folder.run_limited("ulimit -v 500000", &format!("{args} -mcpu=gfx942 -o out"));
         assert_eq!((output.status.code(), &output.stderr[..]), (Some(1), &b"error: out of memory\n"[..]));
-        assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+        assert_eq!(folder.names().len(), 2);
     }
 }

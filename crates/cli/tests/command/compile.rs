@@ -2,10 +2,9 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::Stdio;
 
-use tempfile::TempDir;
+use crate::folder::{Folder, text};
 
 const KERNEL: &str = "define amdgpu_kernel void @fill(ptr addrspace(1) %out) {
   store i32 7, ptr addrspace(1) %out
@@ -13,68 +12,38 @@ const KERNEL: &str = "define amdgpu_kernel void @fill(ptr addrspace(1) %out) {
 }
 ";
 
-/// A folder that holds `in.ll`.
-fn folder(source: &str) -> TempDir {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("in.ll"), source).unwrap();
-    folder
-}
-
-fn planish(folder: &TempDir, args: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_planish"));
-    command.current_dir(folder).args(args.split(' '));
-    command
-}
-
-fn text(bytes: &[u8]) -> &str {
-    str::from_utf8(bytes).unwrap()
-}
-
-fn succeed(folder: &TempDir, args: &str) -> Output {
-    let output = planish(folder, args).output().unwrap();
-    assert!(output.status.success(), "{args}: {}", text(&output.stderr));
-    output
-}
-
-fn fail(folder: &TempDir, args: &str) -> String {
-    let output = planish(folder, args).output().unwrap();
+fn fail(folder: &Folder, args: &str) -> String {
+    let output = folder.planish(args).output().unwrap();
     assert_eq!((output.status.code(), text(&output.stdout)), (Some(1), ""), "{args}");
     text(&output.stderr).into()
 }
 
-fn names(folder: impl AsRef<Path>) -> Vec<String> {
-    let entries = fs::read_dir(folder).unwrap();
-    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    names.sort();
-    names
-}
-
 #[test]
 fn flags_take_one_dash_or_two_and_a_space_or_an_equals_sign() {
-    let folder = folder(KERNEL);
-    let expected = succeed(&folder, "in.ll -mcpu=gfx942 -mattr=-xnack -filetype=obj -O2 -o -").stdout;
+    let folder = Folder::new(KERNEL);
+    let expected = folder.succeed("in.ll -mcpu=gfx942 -mattr=-xnack -filetype=obj -O2 -o -").stdout;
     assert!(expected.starts_with(b"\x7fELF"));
     for args in [
         "--mcpu gfx942 --mattr -xnack --filetype obj --O2 -o=- in.ll",
         "-march=amdgcn -mcpu gfx1100 -mcpu gfx942 -mattr -xnack -filetype obj -relocation-model=pic --o - -- in.ll",
         "-mtriple=amdgpu9.42-amd-amdhsa -mattr=+xnack -mattr=-xnack -filetype=obj -verify-machineinstrs -o - in.ll",
     ] {
-        assert_eq!(succeed(&folder, args).stdout, expected, "{args}");
+        assert_eq!(folder.succeed(args).stdout, expected, "{args}");
     }
-    assert_ne!(succeed(&folder, "in.ll -mcpu=gfx942 -filetype=obj -o -").stdout, expected);
+    assert_ne!(folder.succeed("in.ll -mcpu=gfx942 -filetype=obj -o -").stdout, expected);
 }
 
 #[test]
 fn the_output_is_named_after_the_input() {
-    let folder = folder(KERNEL);
+    let folder = Folder::new(KERNEL);
     for filetype in ["asm", "obj", "hsaco", "null"] {
-        succeed(&folder, &format!("in.ll -mcpu=gfx1100 -filetype={filetype}"));
+        folder.succeed(&format!("in.ll -mcpu=gfx1100 -filetype={filetype}"));
     }
-    assert_eq!(names(&folder), ["in.hsaco", "in.ll", "in.o", "in.s"]);
+    assert_eq!(folder.names(), ["in.hsaco", "in.ll", "in.o", "in.s"]);
 
-    let mut child = planish(&folder, "-mcpu=gfx1100").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = folder.planish("-mcpu=gfx1100").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(KERNEL.as_bytes()).unwrap();
-    assert_eq!(child.wait_with_output().unwrap().stdout, fs::read(folder.path().join("in.s")).unwrap());
+    assert_eq!(child.wait_with_output().unwrap().stdout, fs::read(folder.join("in.s")).unwrap());
 }
 
 #[test]
@@ -83,18 +52,17 @@ fn attributes_choose_the_processor_unless_a_flag_does() {
         let attributes = format!(r#"%out) "target-cpu"="gfx1201" "target-features"="{features}" {{"#);
         KERNEL.replace("%out) {", &attributes).replace("fill", name)
     };
-    let same = folder(&(kernel("a", "+wavefrontsize32") + &kernel("b", "")));
-    assert!(text(&succeed(&same, "in.ll -o -").stdout).contains("amdgcn-amd-amdhsa--gfx1201"));
-    assert!(text(&succeed(&same, "in.ll -mcpu=gfx1100 -o -").stdout).contains("amdgcn-amd-amdhsa--gfx1100"));
-    let mixed = folder(&(kernel("a", "+wavefrontsize32") + &kernel("b", "+wavefrontsize64")));
+    let same = Folder::new(&(kernel("a", "+wavefrontsize32") + &kernel("b", "")));
+    assert!(text(&same.succeed("in.ll -o -").stdout).contains("amdgcn-amd-amdhsa--gfx1201"));
+    assert!(text(&same.succeed("in.ll -mcpu=gfx1100 -o -").stdout).contains("amdgcn-amd-amdhsa--gfx1100"));
+    let mixed = Folder::new(&(kernel("a", "+wavefrontsize32") + &kernel("b", "+wavefrontsize64")));
     assert!(fail(&mixed, "in.ll").contains("in.ll:5:27: a module whose functions differ in processor or wave size"));
 }
 
 #[test]
 fn an_error_shows_its_line_and_leaves_the_old_output() {
-    let folder =
-        folder(&format!("\u{feff}; größe\r\n{}", KERNEL.replace('7', "%\"größe\"").replace("%out\n", "@x\r\n")));
-    fs::write(folder.path().join("in.s"), "old").unwrap();
+    let source = format!("\u{feff}; größe\r\n{}", KERNEL.replace('7', "%\"größe\"").replace("%out\n", "@x\r\n"));
+    let folder = Folder::new(&source).with("in.s", "old");
     let expected = "\
 error: in.ll:3:40: @x is never declared
   |
@@ -102,13 +70,13 @@ error: in.ll:3:40: @x is never declared
   |                                        ^
 ";
     assert_eq!(fail(&folder, "in.ll -mcpu=gfx1100"), expected);
-    assert_eq!(names(&folder), ["in.ll", "in.s"]);
-    assert_eq!(fs::read(folder.path().join("in.s")).unwrap(), b"old");
+    assert_eq!(folder.names(), ["in.ll", "in.s"]);
+    assert_eq!(fs::read(folder.join("in.s")).unwrap(), b"old");
 }
 
 #[test]
 fn what_cannot_be_done_is_refused_by_name() {
-    let folder = folder(KERNEL);
+    let folder = Folder::new(KERNEL);
     for (args, message) in [
         ("in.ll", "no processor is named"),
         ("in.ll -mcpu=gfx9000", "unknown processor 'gfx9000'"),
@@ -128,13 +96,13 @@ fn what_cannot_be_done_is_refused_by_name() {
         let printed = fail(&folder, args);
         assert!(printed.contains(message), "{args}: {printed}");
     }
-    assert_eq!(names(&folder), ["in.ll"]);
+    assert_eq!(folder.names(), ["in.ll"]);
 }
 
 #[test]
 fn reports_go_to_standard_error() {
     let output =
-        succeed(&folder(KERNEL), "in.ll -mcpu=gfx1100 -filetype=null -time-passes -print-after=select -fast-isel");
+        Folder::new(KERNEL).succeed("in.ll -mcpu=gfx1100 -filetype=null -time-passes -print-after=select -fast-isel");
     let report = text(&output.stderr);
     assert!(
         report.starts_with("warning: in.ll: -fast-isel tunes LLVM") && report.ends_with("100.0%  total\n"),
@@ -145,7 +113,7 @@ fn reports_go_to_standard_error() {
 
 #[test]
 fn fp_contract_decides_what_is_fused() {
-    let folder = folder(
+    let folder = Folder::new(
         "define float @plain(float %a, float %b, float %c) {
            %p = fmul float %a, %b
            %s = fadd float %p, %c
@@ -157,7 +125,7 @@ fn fp_contract_decides_what_is_fused() {
          }",
     );
     for (setting, fused) in [("off", 0), ("on", 1), ("fast", 2)] {
-        let listing = succeed(&folder, &format!("in.ll -mcpu=gfx1100 -fp-contract={setting} -o -")).stdout;
+        let listing = folder.succeed(&format!("in.ll -mcpu=gfx1100 -fp-contract={setting} -o -")).stdout;
         let count = |mnemonic| text(&listing).matches(mnemonic).count();
         assert_eq!((count("v_fma"), count("v_mul_f32")), (fused, 2 - fused), "{setting}");
     }
@@ -175,10 +143,10 @@ fn many_kernels() -> String {
 
 #[test]
 fn any_number_of_threads_gives_the_same_bytes_and_the_same_error() {
-    let (good, bad) = (folder(&many_kernels()), folder(&many_kernels().replace("i32 %x, 1", "i32 %z, 1")));
+    let (good, bad) = (Folder::new(&many_kernels()), Folder::new(&many_kernels().replace("i32 %x, 1", "i32 %z, 1")));
     let both = |threads| {
         let args = format!("in.ll -mcpu=gfx942 -filetype=hsaco -o - {threads}");
-        (succeed(&good, &args).stdout, fail(&bad, &args))
+        (good.succeed(&args).stdout, fail(&bad, &args))
     };
     let expected = both("-j1");
     for threads in ["-j 2", "-j=5", "--j 0"] {
@@ -188,76 +156,72 @@ fn any_number_of_threads_gives_the_same_bytes_and_the_same_error() {
 
 #[test]
 fn a_bisect_limit_stops_at_one_pass_of_one_function() {
-    let folder = folder(&many_kernels());
-    let run = |limit: i32| succeed(&folder, &format!("in.ll -mcpu=gfx942 -o - -opt-bisect-limit={limit}"));
+    let folder = Folder::new(&many_kernels());
+    let run = |limit: i32| folder.succeed(&format!("in.ll -mcpu=gfx942 -o - -opt-bisect-limit={limit}"));
     let log = run(2).stderr;
     let verdicts: Vec<_> = text(&log).lines().map(|line| line.starts_with("BISECT: running")).collect();
     assert!(verdicts.starts_with(&[true, true, false]) && !verdicts[2..].contains(&true));
     assert!(text(&log).starts_with("BISECT: running (1) pass '") && text(&log).contains("' on @f11\n"));
-    assert_eq!(run(-1).stdout, succeed(&folder, "in.ll -mcpu=gfx942 -o -").stdout);
+    assert_eq!(run(-1).stdout, folder.succeed("in.ll -mcpu=gfx942 -o -").stdout);
 }
 
 #[test]
 fn a_compile_goes_on_from_what_a_pass_left() {
-    let folder = folder(&KERNEL.replace("store i32 7", "%v = add i32 3, 4\n store i32 %v"));
-    succeed(&folder, "in.ll -mcpu=gfx1100 -stop-after=simplify");
-    assert!(fs::read_to_string(folder.path().join("in.mir")).unwrap().contains("store i32 7"));
-    let resumed = succeed(&folder, "in.mir -mcpu=gfx1100 -start-after=simplify -filetype=obj -o -").stdout;
-    assert_eq!(resumed.len(), succeed(&folder, "in.ll -mcpu=gfx1100 -filetype=obj -o -").stdout.len());
+    let folder = Folder::new(&KERNEL.replace("store i32 7", "%v = add i32 3, 4\n store i32 %v"));
+    folder.succeed("in.ll -mcpu=gfx1100 -stop-after=simplify");
+    assert!(fs::read_to_string(folder.join("in.mir")).unwrap().contains("store i32 7"));
+    let resumed = folder.succeed("in.mir -mcpu=gfx1100 -start-after=simplify -filetype=obj -o -").stdout;
+    assert_eq!(resumed.len(), folder.succeed("in.ll -mcpu=gfx1100 -filetype=obj -o -").stdout.len());
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_write_that_fails_is_an_error_and_keeps_the_old_output() {
-    let folder = folder(&many_kernels());
+    let folder = Folder::new(&many_kernels());
     assert!(fail(&folder, "in.ll -mcpu=gfx1100 -o /dev/full").contains("No space left"));
 
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let closed = planish(&folder, "in.ll -mcpu=gfx1100 -o -").stdout(writer).output().unwrap();
+    let closed = folder.planish("in.ll -mcpu=gfx1100 -o -").stdout(writer).output().unwrap();
     assert_eq!((closed.status.code(), text(&closed.stderr).contains("Broken pipe")), (Some(1), true));
 
     let flags = rustix::fs::OFlags::TMPFILE | rustix::fs::OFlags::WRONLY;
-    let has_unnamed_files = rustix::fs::open(folder.path(), flags, 0o600.into()).is_ok();
+    let has_unnamed_files = rustix::fs::open(folder.join("."), flags, 0o600.into()).is_ok();
     // A limit on the size of files cuts the write short: with an error if its signal is ignored, else with a kill.
-    fs::write(folder.path().join("in.s"), "old").unwrap();
+    fs::write(folder.join("in.s"), "old").unwrap();
     for (prelude, status) in [("trap '' XFSZ;", Some(1)), ("ulimit -c 0;", None)] {
-        let script = format!("{prelude} ulimit -f 1; exec \"$0\" in.ll -mcpu=gfx1100");
-        let mut shell = Command::new("sh");
-        shell.args(["-c", &script, env!("CARGO_BIN_EXE_planish")]).current_dir(&folder);
-        assert_eq!(shell.output().unwrap().status.code(), status);
-        assert_eq!(fs::read(folder.path().join("in.s")).unwrap(), b"old");
-        assert!(status.is_none() && !has_unnamed_files || names(&folder) == ["in.ll", "in.s"]);
+        assert_eq!(folder.run_limited(&format!("{prelude} ulimit -f 1"), "in.ll -mcpu=gfx1100").status.code(), status);
+        assert_eq!(fs::read(folder.join("in.s")).unwrap(), b"old");
+        assert!(status.is_none() && !has_unnamed_files || folder.names() == ["in.ll", "in.s"]);
     }
 }
 
 #[cfg(unix)]
 #[test]
 fn an_output_is_written_through_a_link() {
-    let folder = folder(KERNEL);
-    fs::write(folder.path().join("real.s"), "old").unwrap();
-    std::os::unix::fs::symlink("real.s", folder.path().join("in.s")).unwrap();
-    succeed(&folder, "in.ll -mcpu=gfx1100");
-    assert!(folder.path().join("in.s").is_symlink());
-    assert!(fs::read_to_string(folder.path().join("real.s")).unwrap().contains("s_endpgm"));
+    let folder = Folder::new(KERNEL).with("real.s", "old");
+    std::os::unix::fs::symlink("real.s", folder.join("in.s")).unwrap();
+    folder.succeed("in.ll -mcpu=gfx1100");
+    assert!(folder.join("in.s").is_symlink());
+    assert!(fs::read_to_string(folder.join("real.s")).unwrap().contains("s_endpgm"));
 }
 
 #[cfg(unix)]
 #[test]
 fn an_output_keeps_its_permissions() {
     use std::os::unix::fs::PermissionsExt;
-    let folder = folder(KERNEL);
-    let output = folder.path().join("in.s");
+    let folder = Folder::new(KERNEL);
+    let output = folder.join("in.s");
     fs::File::create(&output).unwrap().set_permissions(fs::Permissions::from_mode(0o600)).unwrap();
-    succeed(&folder, "in.ll -mcpu=gfx1100");
+    folder.succeed("in.ll -mcpu=gfx1100");
     assert_eq!(output.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn an_open_file_gets_the_output_through_its_descriptor() {
-    let (folder, file) = (folder(KERNEL), tempfile::tempfile().unwrap());
-    let mut command = planish(&folder, "in.ll -mcpu=gfx1100 -o /dev/stdout");
+    let (folder, file) = (Folder::new(KERNEL), tempfile::tempfile().unwrap());
+    let mut command = folder.planish("in.ll -mcpu=gfx1100 -o /dev/stdout");
     assert!(command.stdout(file.try_clone().unwrap()).status().unwrap().success());
     assert!(std::io::read_to_string(file).unwrap().contains("s_endpgm"));
 }
@@ -265,8 +229,8 @@ fn an_open_file_gets_the_output_through_its_descriptor() {
 #[cfg(unix)]
 #[test]
 fn a_huge_input_is_refused_unread() {
-    let folder = folder("");
-    fs::File::create(folder.path().join("in.ll")).unwrap().set_len(2 << 30).unwrap();
+    let folder = Folder::new("");
+    fs::File::create(folder.join("in.ll")).unwrap().set_len(2 << 30).unwrap();
     assert!(fail(&folder, "in.ll").contains("2 GiB or more"));
 }
 
@@ -296,7 +260,7 @@ define internal void @helper(ptr %first, ptr %second) noinline {
   store bfloat 1.0, ptr %second
   ret void
 }";
-    let output = planish(&folder(source), "in.ll -mcpu=gfx942 -o -").output().unwrap();
+    let output = Folder::new(source).planish("in.ll -mcpu=gfx942 -o -").output().unwrap();
     let names = text(&output.stdout).lines().filter_map(|line| line.trim().strip_prefix(".type_name:"));
     let names: Vec<_> =
         names.map(|name| name.trim().trim_start_matches("!str").trim_matches([' ', '\'', '"'])).collect();
@@ -306,6 +270,6 @@ define internal void @helper(ptr %first, ptr %second) noinline {
 #[test]
 fn inline_assembly_may_warn() {
     let source = "define amdgpu_kernel void @k() {\n  call void asm sideeffect \".warning \\22slow\\22\\0A.p2align 6\", \"\"()\n  ret void\n}\n";
-    let report = text(&succeed(&folder(source), "in.ll -mcpu=gfx942 -filetype=null").stderr).to_string();
+    let report = text(&Folder::new(source).succeed("in.ll -mcpu=gfx942 -filetype=null").stderr).to_string();
     assert!(report.contains("warning: in.ll:2:3: slow") && report.contains("an alignment counts from"), "{report}");
 }
