@@ -25,7 +25,7 @@ macro_rules! encoded {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub struct $name(u32);
+        pub struct $name(pub(crate) u32);
         $crate::fields::places! { $name: |$name(bits)| bits; }
     )*};
 }
@@ -398,10 +398,6 @@ impl Prefetch {
 }
 
 impl Displacement {
-    pub(crate) const fn from_bits(bits: u32) -> Self {
-        Displacement(bits)
-    }
-
     /// For `b.cond`, `cbz` and `cbnz`: this many instructions on from the branch.
     pub fn instructions(count: i16) -> Self {
         Displacement((count as u32 & 0x7_ffff) << 5)

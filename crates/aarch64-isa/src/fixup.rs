@@ -72,6 +72,6 @@ impl Fixup {
             Fixup::Near21 if fits(21) => Some((distance as u32 & 3) << 29 | ((distance >> 2) as u32 & 0x7_ffff) << 5),
             _ => None,
         };
-        bits.map(Displacement::from_bits)
+        bits.map(Displacement)
     }
 }

@@ -110,8 +110,6 @@ pub enum Location {
     },
 }
 
-pub type Locations = SmallVec<[Location; 8]>;
-
 /// Hands out the places of one call's arguments, in order.
 #[derive(Default)]
 pub struct Assigner {
@@ -119,7 +117,7 @@ pub struct Assigner {
     pub next: [u16; 2],
     pub stack_bytes: u64,
     /// One for each piece so far.
-    pub locations: Locations,
+    pub locations: SmallVec<[Location; 8]>,
 }
 
 impl Assigner {

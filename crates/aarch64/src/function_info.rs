@@ -68,8 +68,8 @@ pub struct FunctionInfo {
     pub statements: Vec<Statement>,
     /// The type with id n is at n - 1. `None` catches all.
     pub type_table: Vec<Option<SymbolId>>,
-    /// The machine block for each of the IR's `address_taken`, unless it cannot be reached.
-    pub address_taken: Vec<Option<Block>>,
+    /// The machine block for each of the IR's `address_taken`.
+    pub address_taken: Vec<Block>,
     /// By bank.
     pub allocations: [Allocation; 2],
 }

@@ -72,11 +72,6 @@ impl<'a> Subtarget<'a> {
         self.module.symbols[self.symbol].position
     }
 
-    /// Whether code with no vector in it may get some.
-    pub fn may_use_vectors(&self) -> bool {
-        self.features.contains(Features::NEON) && !self.attributes.flags.contains(FunctionFlags::NO_IMPLICIT_FLOAT)
-    }
-
     pub fn frame_policy(&self, has_calls: bool) -> FramePolicy {
         let (needs_record, is_reserved) = match self.attributes.get("frame-pointer") {
             Some("all") => (true, true),

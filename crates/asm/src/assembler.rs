@@ -227,7 +227,8 @@ impl<T: Target> Algebra for Assembler<'_, T> {
     }
 
     fn apply(&mut self, operator: Operator, left: Value, right: Value) -> Option<Value> {
-        self.symbols.apply(operator, left, right)
+        let folded = self.symbols.fold(operator, left, right)?;
+        Some(folded.unwrap_or_else(|| self.symbols.anonymous(Definition::Operation(operator, [left, right]))))
     }
 
     fn call(&mut self, function: &str, arguments: &[Value]) -> Option<Value> {

@@ -52,26 +52,16 @@ pub struct Sections<I> {
     previous: u32,
     stack: Vec<(u32, u32)>,
     no_op: [u8; 4],
-    bytes_left: u64,
+    charged: u64,
     max_bytes: u64,
 }
 
 impl<I> Sections<I> {
     /// The text starts in a section of this name, or if it is empty, in a function.
     pub(crate) fn new(first: &str, no_op: [u8; 4], max_bytes: u64) -> Self {
-        let (fragments, homes, tails, count, current, previous, stack) = Default::default();
-        let mut sections = Sections {
-            fragments,
-            homes,
-            tails,
-            count,
-            current,
-            previous,
-            stack,
-            no_op,
-            bytes_left: max_bytes,
-            max_bytes,
-        };
+        let (fragments, homes, tails, count, current, previous, stack, charged) = Default::default();
+        let mut sections =
+            Sections { fragments, homes, tails, count, current, previous, stack, no_op, charged, max_bytes };
         sections.enter(first, SectionKind::Code);
         sections.homes.retain(|(name, _), _| !name.is_empty());
         sections
@@ -113,15 +103,8 @@ impl<I> Sections<I> {
     fn home_of(&mut self, contents: Section<I>) -> u32 {
         *self.homes.entry((contents.name.clone(), contents.group.clone())).or_insert_with(|| {
             planish_headroom::require_for_entries(self.fragments.len(), 4 * size_of::<Fragment<I>>());
-            let home = self.fragments.len() as u32;
-            self.fragments.push(Fragment {
-                contents,
-                home,
-                subsection: 0,
-                padding: None,
-                start: 0,
-                section: self.count,
-            });
+            let (home, section) = (self.fragments.len() as u32, self.count);
+            self.fragments.push(Fragment { contents, home, subsection: 0, padding: None, start: 0, section });
             self.count += 1;
             home
         })
@@ -178,19 +161,19 @@ impl<I> Sections<I> {
     }
 
     pub(crate) fn bytes_left(&self) -> u64 {
-        self.bytes_left
+        self.max_bytes - self.charged
     }
 
     pub(crate) fn check_room(&self, count: u64) -> Result<()> {
         let most = if self.max_bytes < 1 << 30 { (self.max_bytes >> 20, "MiB") } else { (self.max_bytes >> 30, "GiB") };
-        match count > self.bytes_left {
+        match count > self.bytes_left() {
             true => Err(fault(format!("an object of more than {} {} is not supported", most.0, most.1))),
             false => Ok(()),
         }
     }
 
     fn charge(&mut self, count: u64) -> Result<()> {
-        self.check_room(count).map(|()| self.bytes_left -= count)
+        self.check_room(count).map(|()| self.charged += count)
     }
 
     /// The bytes of the current section, to which the caller adds so many.

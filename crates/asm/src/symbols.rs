@@ -271,7 +271,7 @@ impl<'a> Symbols<'a> {
     }
 
     /// `Some(None)` if the operation cannot be done on these yet, and `None` for a division by zero.
-    fn fold(&self, operator: Operator, left: Value, right: Value) -> Option<Option<Value>> {
+    pub(crate) fn fold(&self, operator: Operator, left: Value, right: Value) -> Option<Option<Value>> {
         use Operator::*;
         Some(match (operator, left.constant().zip(right.constant())) {
             (_, Some((left, right))) => Some(operator.apply(left, right)?.into()),
@@ -283,14 +283,6 @@ impl<'a> Symbols<'a> {
             }
             _ => None,
         })
-    }
-
-    /// `None` is a division by zero.
-    pub(crate) fn apply(&mut self, operator: Operator, left: Value, right: Value) -> Option<Value> {
-        Some(
-            self.fold(operator, left, right)?
-                .unwrap_or_else(|| self.anonymous(Definition::Operation(operator, [left, right]))),
-        )
     }
 
     /// The value in terms of labels and undefined symbols. Each variable on the way is left in those terms too.

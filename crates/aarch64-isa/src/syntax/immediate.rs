@@ -83,41 +83,30 @@ fn whole(cursor: &mut Cursor) -> Option<u64> {
     (cursor.inst.size == Size::X || matches!(value >> 32, 0 | -1)).then(|| truncated(cursor.inst.size, value as u64))
 }
 
-pub const bitmask: Bitmask = Bitmask { flip: 0 };
-pub const inverted_bitmask: Bitmask = Bitmask { flip: u64::MAX };
+pub const bitmask: Piece = repeated_run::<0>();
+pub const inverted_bitmask: Piece = repeated_run::<{ u64::MAX }>();
 
-pub struct Bitmask {
-    flip: u64,
-}
-
-impl Syntax for Bitmask {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        write!(f, "#{:#x}", truncated(inst.size, Logical::value(inst.operands).unwrap_or(0) ^ self.flip))
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        let value = whole(cursor)? ^ self.flip;
-        cursor.set_field(Logical::new(cursor.inst.size, value))
+const fn repeated_run<const FLIP: u64>() -> Piece {
+    Piece {
+        print: |inst, f| write!(f, "#{:#x}", truncated(inst.size, Logical::value(inst.operands).unwrap_or(0) ^ FLIP)),
+        parse: |cursor| whole(cursor).and_then(|value| cursor.set_field(Logical::new(cursor.inst.size, value ^ FLIP))),
     }
 }
 
-pub const wide: Wide = Wide { flip: 0 };
-pub const inverted_wide: Wide = Wide { flip: u64::MAX };
+pub const wide: Piece = shifted_halfword::<0>();
+pub const inverted_wide: Piece = shifted_halfword::<{ u64::MAX }>();
 
-/// A shifted halfword, written as the value that it gives the register.
-pub struct Wide {
-    flip: u64,
-}
-
-impl Syntax for Wide {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        let value = u64::from(inst.field(5, 16)) << (16 * inst.field(21, 2)) ^ self.flip;
-        write!(f, "#{}", if inst.size == Size::W { i64::from(value as i32) } else { value as i64 })
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        let value = whole(cursor)? ^ self.flip;
-        cursor.set_field(Imm16::new(truncated(cursor.inst.size, value)))
+/// It is written as the value that it gives the register.
+const fn shifted_halfword<const FLIP: u64>() -> Piece {
+    Piece {
+        print: |inst, f| {
+            let value = u64::from(inst.field(5, 16)) << (16 * inst.field(21, 2)) ^ FLIP;
+            write!(f, "#{}", if inst.size == Size::W { i64::from(value as i32) } else { value as i64 })
+        },
+        parse: |cursor| {
+            let value = whole(cursor)? ^ FLIP;
+            cursor.set_field(Imm16::new(truncated(cursor.inst.size, value)))
+        },
     }
 }
 
@@ -134,21 +123,13 @@ pub const imm16: Piece = Piece {
     },
 };
 
-pub const immr: BitNumber = BitNumber { at: 16 };
-pub const imms: BitNumber = BitNumber { at: 10 };
+pub const immr: Piece = bit_number::<16>();
+pub const imms: Piece = bit_number::<10>();
 
-pub struct BitNumber {
-    at: u32,
-}
-
-impl Syntax for BitNumber {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        write!(f, "#{}", inst.field(self.at, 6))
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        let bit = cursor.below(cursor.inst.size.bits())?;
-        cursor.set(bit << self.at)
+const fn bit_number<const AT: u32>() -> Piece {
+    Piece {
+        print: |inst, f| write!(f, "#{}", inst.field(AT, 6)),
+        parse: |cursor| cursor.below(cursor.inst.size.bits()).and_then(|bit| cursor.set(bit << AT)),
     }
 }
 
@@ -170,8 +151,7 @@ fn parse_bitfield(cursor: &mut Cursor, make: fn(Size, u32, u32) -> Option<Bitfie
 pub const left: Piece =
     Piece { print: |inst, f| write!(f, "#{}", inserted_at(inst)), parse: |cursor| parse_shift(cursor, Bitfield::left) };
 
-pub const right: Piece =
-    Piece { print: |inst, f| immr.print(inst, f), parse: |cursor| parse_shift(cursor, Bitfield::right) };
+pub const right: Piece = Piece { print: immr.print, parse: |cursor| parse_shift(cursor, Bitfield::right) };
 
 pub const extracted: Piece = Piece {
     print: |inst, f| {

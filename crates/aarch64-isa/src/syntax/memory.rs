@@ -9,10 +9,10 @@ pub const Base: Piece = Piece {
     print: |inst, f| print_base(inst, f).and_then(|()| f.write_str("]")),
     parse: |cursor| (parse_base(cursor).and_then(|()| parse_offset(cursor))? == (0, None)).then_some(()),
 };
-pub const Address: SingleAddress = SingleAddress { may_write_back: true };
-pub const FixedAddress: SingleAddress = SingleAddress { may_write_back: false };
-pub const PairAddress: DoubleAddress = DoubleAddress { may_write_back: true };
-pub const FixedPairAddress: DoubleAddress = DoubleAddress { may_write_back: false };
+pub const Address: Piece = Piece { print: print_single, parse: |cursor| parse_single(cursor, true) };
+pub const FixedAddress: Piece = Piece { print: print_single, parse: |cursor| parse_single(cursor, false) };
+pub const PairAddress: Piece = Piece { print: print_pair, parse: |cursor| parse_pair(cursor, true) };
+pub const FixedPairAddress: Piece = Piece { print: print_pair, parse: |cursor| parse_pair(cursor, false) };
 
 fn print_base(inst: Printed, f: &mut Formatter) -> fmt::Result {
     f.write_str("[")?;
@@ -42,51 +42,45 @@ fn parse_offset(cursor: &mut Cursor) -> Option<(i64, Option<Writeback>)> {
     Some((offset, cursor.eat("!").then_some(Writeback::Pre)))
 }
 
-pub struct SingleAddress {
-    may_write_back: bool,
+fn print_single(inst: Printed, f: &mut Formatter) -> fmt::Result {
+    let bytes = inst.opcode.access_bytes(inst.size);
+    print_base(inst, f)?;
+    if let Some(target) = inst.target {
+        return write!(f, ", {target}]");
+    }
+    if let Some(offset) = inst.offset() {
+        return print_offset(offset, Writeback::of(inst.operands), f);
+    }
+    let kind = inst.field(13, 3);
+    f.write_str(", ")?;
+    Rm.field.print(inst.field(16, 5), general(kind & 1 == 1), f)?;
+    let name = if kind == 3 { "lsl" } else { EXTENSIONS[kind as usize] };
+    match inst.field(12, 1) {
+        0 if kind == 3 => f.write_str("]"),
+        0 => write!(f, ", {name}]"),
+        _ => write!(f, ", {name} #{}]", bytes.ilog2()),
+    }
 }
 
-impl Syntax for SingleAddress {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        let bytes = inst.opcode.access_bytes(inst.size);
-        print_base(inst, f)?;
-        if let Some(target) = inst.target {
-            return write!(f, ", {target}]");
+fn parse_single(cursor: &mut Cursor, may_write_back: bool) -> Option<()> {
+    let bytes = cursor.inst.opcode.access_bytes(cursor.inst.size);
+    parse_base(cursor)?;
+    match cursor.attempt(parse_offset) {
+        Some((offset, None)) if cursor.is_unscaled => cursor.set_field(Offset::unscaled(offset)),
+        _ if cursor.is_unscaled => None,
+        Some((offset, None)) => cursor.set_field(Offset::new(offset, bytes)),
+        Some((offset, writeback)) => {
+            cursor.set_field(writeback.filter(|_| may_write_back))?;
+            cursor.set_field(Offset::unscaled(offset))
         }
-        if let Some(offset) = inst.offset() {
-            return print_offset(offset, Writeback::of(inst.operands), f);
-        }
-        let kind = inst.field(13, 3);
-        f.write_str(", ")?;
-        Rm.field.print(inst.field(16, 5), general(kind & 1 == 1), f)?;
-        let name = if kind == 3 { "lsl" } else { EXTENSIONS[kind as usize] };
-        match inst.field(12, 1) {
-            0 if kind == 3 => f.write_str("]"),
-            0 => write!(f, ", {name}]"),
-            _ => write!(f, ", {name} #{}]", bytes.ilog2()),
-        }
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        let bytes = cursor.inst.opcode.access_bytes(cursor.inst.size);
-        parse_base(cursor)?;
-        match cursor.attempt(parse_offset) {
-            Some((offset, None)) if cursor.is_unscaled => cursor.set_field(Offset::unscaled(offset)),
-            _ if cursor.is_unscaled => None,
-            Some((offset, None)) => cursor.set_field(Offset::new(offset, bytes)),
-            Some((offset, writeback)) => {
-                cursor.set_field(writeback.filter(|_| self.may_write_back))?;
-                cursor.set_field(Offset::unscaled(offset))
+        None => {
+            cursor.expect(",")?;
+            let kinds = [Fixup::access_low(bytes), Fixup::GotLow, Fixup::GotTprelLow, Fixup::TlsDescLoad];
+            match cursor.address(&kinds) {
+                Some(_) => cursor.set_field(Some(Offset::ZERO))?,
+                None => parse_index(cursor, bytes)?,
             }
-            None => {
-                cursor.expect(",")?;
-                let kinds = [Fixup::access_low(bytes), Fixup::GotLow, Fixup::GotTprelLow, Fixup::TlsDescLoad];
-                match cursor.address(&kinds) {
-                    Some(_) => cursor.set_field(Some(Offset::ZERO))?,
-                    None => parse_index(cursor, bytes)?,
-                }
-                cursor.expect("]")
-            }
+            cursor.expect("]")
         }
     }
 }
@@ -102,22 +96,16 @@ fn parse_index(cursor: &mut Cursor, bytes: u32) -> Option<()> {
     cursor.set(fits.then_some(1 << 21 | kind << 13 | u32::from(is_scaled) << 12 | 2 << 10)?)
 }
 
-pub struct DoubleAddress {
-    may_write_back: bool,
+fn print_pair(inst: Printed, f: &mut Formatter) -> fmt::Result {
+    let writeback = [None, Some(Writeback::Pre), None, Some(Writeback::Post)][inst.field(23, 2) as usize];
+    print_base(inst, f)?;
+    print_offset(inst.pair_offset(), writeback, f)
 }
 
-impl Syntax for DoubleAddress {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        let writeback = [None, Some(Writeback::Pre), None, Some(Writeback::Post)][inst.field(23, 2) as usize];
-        print_base(inst, f)?;
-        print_offset(inst.pair_offset(), writeback, f)
-    }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        parse_base(cursor)?;
-        let (offset, writeback) = parse_offset(cursor).filter(|(_, mode)| self.may_write_back || mode.is_none())?;
-        cursor.set_field(PairOffset::new(offset, cursor.inst.pair_bytes(), writeback))
-    }
+fn parse_pair(cursor: &mut Cursor, may_write_back: bool) -> Option<()> {
+    parse_base(cursor)?;
+    let (offset, writeback) = parse_offset(cursor).filter(|(_, mode)| may_write_back || mode.is_none())?;
+    cursor.set_field(PairOffset::new(offset, cursor.inst.pair_bytes(), writeback))
 }
 
 /// The letter that marks an unscaled offset.

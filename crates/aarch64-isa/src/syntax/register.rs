@@ -21,8 +21,8 @@ registers! {
     RdPair RmPair = Pair {};
 }
 
-pub const RmShifted: Shifted = Shifted { kinds: 3 };
-pub const RmRotated: Shifted = Shifted { kinds: 4 };
+pub const RmShifted: Piece = Piece { print: print_shifted, parse: |cursor| parse_shifted(cursor, &SHIFTS[..3]) };
+pub const RmRotated: Piece = Piece { print: print_shifted, parse: |cursor| parse_shifted(cursor, &SHIFTS) };
 
 const SHIFTS: [&str; 4] = ["lsl", "lsr", "asr", "ror"];
 pub(super) const EXTENSIONS: [&str; 8] = ["uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"];
@@ -130,28 +130,21 @@ impl Syntax for Pair {
     }
 }
 
-pub struct Shifted {
-    /// How many of `SHIFTS` it may have.
-    kinds: usize,
+fn print_shifted(inst: Printed, f: &mut Formatter) -> fmt::Result {
+    Rm.print(inst, f)?;
+    match (inst.field(22, 2), inst.field(10, 6)) {
+        (0, 0) => Ok(()),
+        (kind, amount) => write!(f, ", {} #{amount}", SHIFTS[kind as usize]),
+    }
 }
 
-impl Syntax for Shifted {
-    fn print(&self, inst: Printed, f: &mut Formatter) -> fmt::Result {
-        Rm.print(inst, f)?;
-        match (inst.field(22, 2), inst.field(10, 6)) {
-            (0, 0) => Ok(()),
-            (kind, amount) => write!(f, ", {} #{amount}", SHIFTS[kind as usize]),
-        }
+fn parse_shifted(cursor: &mut Cursor, kinds: &[&str]) -> Option<()> {
+    Rm.parse(cursor)?;
+    if !cursor.eat(",") {
+        return Some(());
     }
-
-    fn parse(&self, cursor: &mut Cursor) -> Option<()> {
-        Rm.parse(cursor)?;
-        if !cursor.eat(",") {
-            return Some(());
-        }
-        let (kind, amount) = (cursor.one_of(&SHIFTS[..self.kinds])?, cursor.below(cursor.inst.size.bits())?);
-        cursor.set(kind << 22 | amount << 10)
-    }
+    let (kind, amount) = (cursor.one_of(kinds)?, cursor.below(cursor.inst.size.bits())?);
+    cursor.set(kind << 22 | amount << 10)
 }
 
 pub const RmExtended: Piece = Piece {

@@ -77,10 +77,8 @@ impl<'a> Constraint<'a> {
 
     /// Whether a constant may be written as it is.
     pub fn takes(&self, number: i64) -> bool {
-        let (bits, word) = (
-            number as u64,
-            u32::try_from(number).ok().or(i32::try_from(number).ok().map(|word| word as u32)).map(u64::from),
-        );
+        let bits = number as u64;
+        let word = (i64::from(i32::MIN)..=u32::MAX.into()).contains(&number).then_some(bits & 0xffff_ffff);
         let moves = |size: Size, bits: u64| {
             Logical::new(size, bits).is_some()
                 || [bits, !bits & u64::MAX >> (64 - size.bits())].into_iter().any(|bits| Imm16::new(bits).is_some())

@@ -5,12 +5,11 @@ use planish_asm::{ANY, Assembler, Definition, Lexer, Operator, Place, Result, Sc
 use planish_asm::{Algebra, narrow};
 use planish_object::{SectionKind, write_sleb, write_uleb};
 
-use crate::mir::{FRAME_POINTER, LINK};
+use crate::mir::{FRAME_POINTER, LINK, STACK_POINTER};
 
 /// DWARF's encoding of a pointer as a signed distance of four bytes.
 pub const RELATIVE: u8 = 0x1b;
 
-const STACK_POINTER: u8 = 31;
 const FIRST_VECTOR: u64 = 64;
 /// As in LLVM's assembler, on which an `.cfi_escape` may count.
 const DATA_FACTOR: i64 = -4;

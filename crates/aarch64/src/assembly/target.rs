@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use planish_aarch64_isa::{self as isa, Field, Opcode, Size};
+use planish_aarch64_isa::{self as isa, Field, Opcode::NOP};
 use planish_asm::{Assembler, Captured, Error, Lexer, Place, Result, Scope, Statement, Syntax, Target, Value};
 use planish_asm::{fault, narrow, statements};
 use planish_object::RelocationKind;
@@ -28,6 +28,7 @@ pub struct Prelude {
     aliases: Aliases,
 }
 
+#[derive(Default)]
 struct Aarch64<'a> {
     aliases: Cow<'a, Aliases>,
     frames: Frames,
@@ -43,21 +44,15 @@ enum Fixup {
 
 /// Assembles a module's own assembly.
 pub fn assemble_top_level(text: &str, start: &planish_asm::Prelude) -> std::result::Result<(Unit, Prelude), Error> {
-    let (source, target) = (statements(text, &Aarch64::SYNTAX)?, Aarch64::new(Cow::default()));
+    let (source, target) = (statements(text, &Aarch64::SYNTAX)?, Aarch64::default());
     let mut assembler = Assembler::new(target, Scope::Module, start, &source);
     let (unit, aliases) = (assembler.assemble()?, std::mem::take(&mut assembler.target.aliases).into_owned());
     Ok((unit, Prelude { common: assembler.into_prelude(), aliases }))
 }
 
 pub fn assemble_inline(text: &str, prelude: &Prelude) -> std::result::Result<Unit, Error> {
-    let (source, target) = (statements(text, &Aarch64::SYNTAX)?, Aarch64::new(Cow::Borrowed(&prelude.aliases)));
-    Assembler::new(target, Scope::Statement, &prelude.common, &source).assemble()
-}
-
-impl<'a> Aarch64<'a> {
-    fn new(aliases: Cow<'a, Aliases>) -> Self {
-        Aarch64 { aliases, frames: Frames::default() }
-    }
+    let target = Aarch64 { aliases: Cow::Borrowed(&prelude.aliases), frames: Frames::default() };
+    Assembler::new(target, Scope::Statement, &prelude.common, &statements(text, &Aarch64::SYNTAX)?).assemble()
 }
 
 impl Target for Aarch64<'_> {
@@ -66,7 +61,7 @@ impl Target for Aarch64<'_> {
     const SYNTAX: Syntax = Syntax { semicolon_is_comment: false, strings_span_lines: true };
 
     fn no_op(&self) -> [u8; 4] {
-        no_op().encode().to_le_bytes()
+        isa::Inst::bare(NOP).encode().to_le_bytes()
     }
 
     fn instruction(asm: &mut Assembler<Self>, mut text: Lexer) -> Result<()> {
@@ -145,10 +140,6 @@ impl Target for Aarch64<'_> {
     }
 }
 
-fn no_op() -> isa::Inst {
-    isa::Inst::new(Opcode::NOP, Size::X, &[])
-}
-
 fn unknown_instruction() -> planish_asm::ParseError {
     fault("this instruction is unknown, or does not take these operands")
 }
@@ -191,7 +182,7 @@ fn instruction(asm: &mut Assembler<Aarch64>, text: String) -> Result<()> {
     else {
         let captured = asm.symbols.capture(text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '.'), place);
         asm.add_fixup(place, Fixup::Operands(text, captured), Value::default());
-        return append(asm, no_op());
+        return append(asm, isa::Inst::bare(NOP));
     };
     if let Some((fixup, address)) = target {
         let value = whole_address(asm, address)?;
@@ -241,7 +232,7 @@ fn load_literal(asm: &mut Assembler<Aarch64>, register: &str, value: &str) -> Re
     let (place, value) = (asm.sections.here(), whole_address(asm, value)?);
     let Some(number) = value.constant() else {
         asm.add_fixup(place, Fixup::Literal(register.into()), value);
-        return append(asm, no_op()).and_then(|()| append(asm, no_op()));
+        return (0..2).try_for_each(|_| append(asm, isa::Inst::bare(NOP)));
     };
     moves(register, number)?.into_iter().try_for_each(|text| instruction(asm, text))
 }

@@ -13,10 +13,8 @@ use crate::assembly::{Unit, Written};
 impl Writer<'_> {
     pub(super) fn check_names(&mut self, position: Position, names: SharedNames) -> Result<()> {
         if let Some(name) = names.assumed.iter().find(|&name| self.assigned.contains(name)) {
-            return Err(Error::unsupported(
-                position,
-                format_args!("using '{name}', which other inline assembly sets,"),
-            ));
+            let what = format_args!("using '{name}', which other inline assembly sets,");
+            return Err(Error::unsupported(position, what));
         }
         self.assigned.extend(names.assigned);
         Ok(())

@@ -46,8 +46,6 @@ pub struct Writer<'a> {
     module: &'a Module,
     options: &'a Options,
     object: Object<'a>,
-    /// Another module's definition may take the place of one of this module's when the program is loaded.
-    may_be_shared: bool,
     eh_frame: EhFrame,
     line_tables: Option<LineTables<'a>>,
     /// By value and size.
@@ -55,7 +53,6 @@ pub struct Writer<'a> {
     /// The word that holds the address of each type that is caught.
     type_pointers: FxHashMap<SymbolId, SymbolRef>,
     relocations: Vec<Relocation>,
-    jump_tables: Vec<SymbolRef>,
     /// The names that inline assembly has set so far.
     assigned: FxHashSet<String>,
 }
@@ -65,37 +62,19 @@ impl<'a> Writer<'a> {
         let no_op = Inst::bare(Opcode::NOP).encode();
         let machine = Machine { number: EM_AARCH64, os_abi: 0, abi_version: 0, flags: 0, no_op, relocation_type };
         let mut object = Object::new(machine, module);
-        let Options { placement, addrsig, .. } = *options;
-        let (code_marker, needs_symbol) = (Some("$x"), Some(needs_symbol as _));
-        object.linking = Linking {
-            is_hosted: true,
-            is_at_fixed_address: !options.pic,
-            placement,
-            addrsig,
-            code_marker,
-            needs_symbol,
-        };
-        let may_be_shared = !is_executable(module, options);
-        let (eh_frame, constants, type_pointers, relocations, jump_tables, assigned) = Default::default();
-        Writer {
-            module,
-            options,
-            object,
-            may_be_shared,
-            line_tables,
-            eh_frame,
-            constants,
-            type_pointers,
-            relocations,
-            jump_tables,
-            assigned,
-        }
+        let Options { placement, addrsig, pic, .. } = *options;
+        let (is_at_fixed_address, code_marker, needs_symbol) = (!pic, Some("$x"), Some(needs_symbol as _));
+        object.linking =
+            Linking { is_hosted: true, is_at_fixed_address, placement, addrsig, code_marker, needs_symbol };
+        let (eh_frame, constants, type_pointers, relocations, assigned) = Default::default();
+        Writer { module, options, object, line_tables, eh_frame, constants, type_pointers, relocations, assigned }
     }
 
     pub fn add(&mut self, id: SymbolId, mut function: Compiled) -> Result<()> {
         let symbol = self.object.symbol(id);
         let section = self.object.section_for(Some(id), SectionKind::Code)?;
-        self.add_jump_tables(id, &function, symbol)?;
+        let tables = function.jump_tables.iter().map(|table| self.add_jump_table(id, table, symbol));
+        let tables = tables.collect::<Result<Vec<_>>>()?;
         function.shared_names.drain(..).try_for_each(|(position, names)| self.check_names(position, names))?;
         let units = function.units.iter().map(|(unit, start)| {
             let own = self.object.local_alias(symbol);
@@ -105,7 +84,7 @@ impl<'a> Writer<'a> {
         let mut relocations = std::mem::take(&mut self.relocations);
         relocations.clear();
         for reloc in &function.relocs {
-            let (symbol, addend) = self.resolve(symbol, &function, &units, reloc)?;
+            let (symbol, addend) = self.resolve(symbol, &function, &units, &tables, reloc)?;
             let (offset, kind) = (reloc.offset.into(), RelocationKind::Numbered(reloc.fixup as u16));
             relocations.push(Relocation { offset, kind, symbol, addend });
         }
@@ -168,22 +147,15 @@ impl<'a> Writer<'a> {
         self.object.append_to(section, Contents { bytes: words.as_flattened(), ..Contents::default() }).map(drop)
     }
 
-    fn add_jump_tables(&mut self, id: SymbolId, function: &Compiled, symbol: SymbolRef) -> Result<()> {
-        self.jump_tables.clear();
-        for table in &function.jump_tables {
-            let section = self.object.section_beside(id, ".rodata", SectionKind::ReadOnly)?;
-            let (label, symbol, kind) =
-                (self.object.label(), self.object.local_alias(symbol), RelocationKind::Relative32);
-            let entry =
-                |(&to, offset): (&u32, _)| Relocation { offset, kind, symbol, addend: to as i64 + offset as i64 };
-            self.relocations.clear();
-            self.relocations.extend(table.iter().zip((0..).step_by(4)).map(entry));
-            let (zeros, relocations) = (4 * table.len() as u64, &*self.relocations);
-            let contents = Contents { symbol: Some(label), align: 4, zeros, relocations, ..Contents::default() };
-            self.object.append_to(section, contents)?;
-            self.jump_tables.push(label);
-        }
-        Ok(())
+    fn add_jump_table(&mut self, id: SymbolId, table: &[u32], symbol: SymbolRef) -> Result<SymbolRef> {
+        let section = self.object.section_beside(id, ".rodata", SectionKind::ReadOnly)?;
+        let (label, symbol, kind) = (self.object.label(), self.object.local_alias(symbol), RelocationKind::Relative32);
+        let entry = |(&to, offset): (&u32, _)| Relocation { offset, kind, symbol, addend: to as i64 + offset as i64 };
+        self.relocations.clear();
+        self.relocations.extend(table.iter().zip((0..).step_by(4)).map(entry));
+        let (zeros, relocations) = (4 * table.len() as u64, &*self.relocations);
+        let contents = Contents { symbol: Some(label), align: 4, zeros, relocations, ..Contents::default() };
+        self.object.append_to(section, contents).map(|_| label)
     }
 
     fn resolve(
@@ -191,6 +163,7 @@ impl<'a> Writer<'a> {
         own: SymbolRef,
         function: &Compiled,
         units: &[planish_asm::Bases],
+        jump_tables: &[SymbolRef],
         reloc: &Reloc,
     ) -> Result<(SymbolRef, i64)> {
         Ok(match reloc.target {
@@ -201,7 +174,7 @@ impl<'a> Writer<'a> {
                 (if is_direct && self.needs_local_alias(id) { self.object.local_alias(symbol) } else { symbol }, addend)
             }
             Target::Offset(offset) => (self.object.local_alias(own), offset.into()),
-            Target::JumpTable(index) => (self.jump_tables[index as usize], 0),
+            Target::JumpTable(index) => (jump_tables[index as usize], 0),
             Target::Constant { index, bytes } => (self.constant(function.constants[index as usize], bytes)?, 0),
             Target::Assembled { unit, link } => {
                 let link = &function.units[unit as usize].0.sections[0].relocations[link as usize];
@@ -217,7 +190,8 @@ impl<'a> Writer<'a> {
         let symbol = &self.module.symbols[id];
         let is_defined = symbol.is_defined() && !matches!(symbol.kind, SymbolKind::IndirectFunction { .. });
         let is_exported = symbol.linkage == Linkage::External && symbol.visibility == Visibility::Default;
-        self.may_be_shared && symbol.dso_local && is_exported && symbol.comdat.is_none() && is_defined
+        let is_own = symbol.dso_local && is_exported && symbol.comdat.is_none() && is_defined;
+        is_own && !is_executable(self.module, self.options)
     }
 
     fn constant(&mut self, value: u128, size: u8) -> Result<SymbolRef> {

@@ -1,7 +1,7 @@
 //! Which scalar float operations the selector takes, and the library routines for the rest.
 
 use planish_ir::FloatPredicate::{self, *};
-use planish_ir::Intrinsic::{self, *};
+use planish_ir::Intrinsic::*;
 use planish_ir::{Access, IntPredicate, Node, Op, Type, Value};
 use planish_opt::Builder;
 use planish_opt::expand::{Action, Inst};
@@ -14,8 +14,7 @@ pub(super) fn action(features: Features, op: Op, ty: Type, source: Type) -> Acti
     let is_instruction = match op {
         Op::FpExt => return keep_if(source != Type::BF16),
         Op::FpTrunc => return keep_if(ty != Type::BF16 || source == Type::F32 && features.contains(Features::BF16)),
-        Op::UiToFp | Op::SiToFp => return keep_if(has_arithmetic(ty)),
-        Op::FNeg | Op::Intrinsic(Fabs) => return keep_if(has_arithmetic(ty)),
+        Op::UiToFp | Op::SiToFp | Op::FNeg | Op::Intrinsic(Fabs) => return keep_if(has_arithmetic(ty)),
         Op::Intrinsic(Copysign | IsFpclass | ArithmeticFence | FptruncRound | ConvertFromFp16 | ConvertToFp16) => {
             return Action::Expand;
         }
@@ -47,25 +46,18 @@ macro_rules! in_runtime {
 }
 
 fn routine(op: Op) -> Option<[&'static str; 3]> {
-    Some(match op {
-        Op::FAdd => in_runtime!("__add", "3"),
-        Op::FSub => in_runtime!("__sub", "3"),
-        Op::FMul => in_runtime!("__mul", "3"),
-        Op::FDiv => in_runtime!("__div", "3"),
-        Op::FRem => in_libm!("fmod"),
-        Op::Intrinsic(intrinsic) => return routine_of_intrinsic(intrinsic),
-        _ => return None,
-    })
-}
-
-fn routine_of_intrinsic(intrinsic: Intrinsic) -> Option<[&'static str; 3]> {
     macro_rules! table {
         ($($intrinsic:ident $name:literal,)*) => {
-            match intrinsic {
-                $($intrinsic => Some(in_libm!($name)),)*
-                Powi => Some(in_runtime!("__powi", "2")),
-                _ => None,
-            }
+            Some(match op {
+                Op::FAdd => in_runtime!("__add", "3"),
+                Op::FSub => in_runtime!("__sub", "3"),
+                Op::FMul => in_runtime!("__mul", "3"),
+                Op::FDiv => in_runtime!("__div", "3"),
+                Op::FRem => in_libm!("fmod"),
+                Op::Intrinsic(Powi) => in_runtime!("__powi", "2"),
+                $(Op::Intrinsic($intrinsic) => in_libm!($name),)*
+                _ => return None,
+            })
         };
     }
     table! {

@@ -16,7 +16,7 @@ mod system;
 pub mod vector;
 
 use planish_ir::Intrinsic::{Pinned, SignalIfUnordered};
-use planish_ir::{IntrinsicClass, Node, Op, Result, Type, Value};
+use planish_ir::{FunctionFlags, IntrinsicClass, Node, Op, Result, Type, Value};
 use planish_opt::Builder;
 use planish_opt::expand::{self, Action, Inst, Legality, Pieces, Step};
 
@@ -40,9 +40,10 @@ pub fn prepare(b: &mut Builder, subtarget: &Subtarget, libcalls: &Libcalls) -> R
 
 /// Simplifies a function, and expands what the selector does not take.
 pub fn run(b: &mut Builder, subtarget: &Subtarget, libcalls: &Libcalls) -> Result<()> {
+    let flags = subtarget.attributes.flags;
     let rules = Rules {
         features: subtarget.features,
-        uses_vectors: subtarget.may_use_vectors(),
+        uses_vectors: subtarget.features.contains(Features::NEON) && !flags.contains(FunctionFlags::NO_IMPLICIT_FLOAT),
         uses_jump_tables: subtarget.attributes.get("no-jump-tables") != Some("true"),
         libcalls,
     };

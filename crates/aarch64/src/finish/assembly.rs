@@ -35,11 +35,8 @@ impl Lowering<'_> {
             code.align = code.align.max(own.align);
         }
         for (&word, offset) in own.bytes.as_chunks().0.iter().zip((0..).step_by(4)) {
-            code.push(own.inst_at(offset).map(|written| written.inst).unwrap_or(isa::Inst {
-                opcode: Opcode::WORD,
-                size: Size::X,
-                operands: u32::from_le_bytes(word),
-            }));
+            let data = isa::Inst { opcode: Opcode::WORD, size: Size::X, operands: u32::from_le_bytes(word) };
+            code.push(own.inst_at(offset).map_or(data, |written| written.inst));
             if !is_self_contained {
                 code.note(Note::Assembled { unit: code.units.len() as u32, offset });
             }

@@ -198,7 +198,7 @@ pub struct Code {
     /// Those that are still needed, as they will be laid out.
     pub order: Vec<Block>,
     pub jump_tables: Vec<Vec<Block>>,
-    pub address_taken: Vec<Option<Block>>,
+    pub address_taken: Vec<Block>,
     pub constants: Vec<u128>,
     pub units: Vec<Unit>,
     /// Of each statement of inline assembly that has any.

@@ -105,7 +105,7 @@ impl Encoder {
             constants: std::mem::take(&mut code.constants),
             units: code.units.drain(..).map(|unit| (unit, 0)).collect(),
             shared_names: std::mem::take(&mut code.shared_names),
-            block_offsets: code.address_taken.iter().map(|block| block.as_ref().map_or(0, offset)).collect(),
+            block_offsets: code.address_taken.iter().map(offset).collect(),
             saves: frame.saved_registers().collect(),
             signing_key: frame.signing_key,
             clauses: info.clauses.clone(),
@@ -225,11 +225,8 @@ impl Output<'_> {
                 if let Some(link) = assembled.sections[0].relocation_at(within)
                     && let Some(fixup) = assembled.sections[0].inst_at(within).and_then(|written| written.fixup)
                 {
-                    self.compiled.relocs.push(Reloc {
-                        offset,
-                        fixup,
-                        target: Target::Assembled { unit, link: link as u32 },
-                    });
+                    let target = Target::Assembled { unit, link: link as u32 };
+                    self.compiled.relocs.push(Reloc { offset, fixup, target });
                 }
             }
             Some(Note::Reloc(fixup, Target::Block(block))) => {

@@ -89,7 +89,7 @@ impl Jumps {
             Note::Reloc(_, Target::Block(block)) => Some(block),
             _ => None,
         });
-        for block in jump_tables.iter_mut().flatten().chain(address_taken.iter_mut().flatten()).chain(in_code) {
+        for block in jump_tables.iter_mut().flatten().chain(address_taken).chain(in_code) {
             skip(block);
             blocks[*block].is_addressed = true;
         }

@@ -192,9 +192,8 @@ impl FrameBuilder<'_> {
         self.code.add_offset(SCRATCH, SP, -(bytes as i64));
         if align > STACK_ALIGN {
             let mask = Logical::new(Size::X, align.wrapping_neg()).expect("it is a run of ones");
-            self.code.push(
-                Inst::new(AND_IMM, Size::X, &[if interval.is_some() { SCRATCH } else { SP }, SCRATCH]).with(mask),
-            );
+            let to = if interval.is_some() { SCRATCH } else { SP };
+            self.code.push(Inst::new(AND_IMM, Size::X, &[to, SCRATCH]).with(mask));
         }
         if interval.is_some() {
             if self.state.base == SP {

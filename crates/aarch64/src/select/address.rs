@@ -52,15 +52,11 @@ impl Selector<'_> {
             return Address::at(self.reg(pointer), 0);
         }
         if base == pointer {
-            return match self.index_of(pointer, bytes) {
-                Some((index, how)) => {
-                    Address { base: self.reg(node.arg(0)), offset: self.reg(index), index: Some(how) }
-                }
-                None => Address::at(self.reg(pointer), 0),
-            };
+            let Some((index, how)) = self.index_of(pointer, bytes) else { return Address::at(self.reg(pointer), 0) };
+            return Address { base: self.reg(node.arg(0)), offset: self.reg(index), index: Some(how) };
         }
         // The offset joins a constant address for nothing, and leaves room for an index.
-        if let Some(sum) = self.foldable(base).filter(|sum| sum.op == Op::PtrAdd)
+        if let Some(sum) = self.folded(base, Op::PtrAdd)
             && let Some(array) = self.constant_address(sum.arg(0), offset)
             && let Some((index, how)) = self.index_of(base, bytes)
         {

@@ -47,16 +47,15 @@ impl Selector<'_> {
 
     pub(super) fn add_immediate(&mut self, size: Size, x: Operand, number: i64) -> Operand {
         let (forms, magnitude) = (if number < 0 { operands::SUB } else { operands::ADD }, number.unsigned_abs());
-        let with = |immediate| size.with(immediate);
         if let Some(immediate) = Imm12::new(magnitude) {
-            return self.int(forms.immediate, with(immediate), &[x]);
+            return self.int(forms.immediate, size.with(immediate), &[x]);
         }
         // In a loop, a register that holds the constant serves every iteration.
         let is_repeated = self.flow.loops.innermost(self.block).is_some();
         match (Imm12::new(magnitude & !0xfff), Imm12::new(magnitude & 0xfff)) {
             (Some(high), Some(low)) if Imm16::new(magnitude).is_none() && !is_repeated => {
-                let partial = self.int(forms.immediate, with(high), &[x]);
-                self.int(forms.immediate, with(low), &[partial])
+                let partial = self.int(forms.immediate, size.with(high), &[x]);
+                self.int(forms.immediate, size.with(low), &[partial])
             }
             _ => {
                 let y = self.constant(GPR, number as u64 & low_mask(size.bits()));
@@ -107,8 +106,7 @@ impl Selector<'_> {
     /// The factors of a product that its user should compute.
     #[inline]
     fn factors(&self, value: Value) -> Option<[Value; 2]> {
-        let node = (self.func[value].op == Op::Mul).then(|| self.foldable(value))??;
-        Some([node.arg(0), node.arg(1)])
+        self.folded(value, Op::Mul).map(|node| [node.arg(0), node.arg(1)])
     }
 
     /// The low word of a factor, if extending that gives the factor back.

@@ -15,6 +15,7 @@ use planish_object::{Object, Quoted};
 const MAX_CONSTRAINTS: usize = 256;
 
 /// A statement while its operands are found.
+#[derive(Default)]
 struct Operands<'a> {
     constraints: Vec<Constraint<'a>>,
     defs: Vec<Operand>,
@@ -49,8 +50,7 @@ pub(super) fn select(s: &mut Selector, call: Value) -> Result<()> {
     for (bank, number) in constraints.iter().chain(&clobbers).filter_map(Constraint::register) {
         named[usize::from(bank.0)] |= 1 << number;
     }
-    let (defs, uses, slots, sizes, hidden, before, after) = Default::default();
-    let mut all = Operands { constraints, defs, uses, slots, sizes, hidden, before, after, named };
+    let mut all = Operands { constraints, named, ..Operands::default() };
     let (mut next_type, mut next_arg) = (types.iter(), args[1..].iter());
     for constraint in all.constraints.clone() {
         let pointee = s.call_info(call).attributes_of(args.len() - 1 - next_arg.len()).pointee;

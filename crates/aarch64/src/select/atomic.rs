@@ -26,14 +26,13 @@ impl Selector<'_> {
         let ty = self.func.args(inst).get(1).map_or(node.ty, |&value| self.ty(value));
         let ordered = atomic_size(ty).with(order);
         let result = match node.op {
-            // No pass moves an access across a block's end or another access that is not plain.
-            Op::Fence if node.access().scope() == Scope::SingleThread => {
-                self.emit(NOP, Size::X, &[], &[]);
-                Operand::ABSENT
-            }
             Op::Fence => {
-                let barrier = if ordering == Ordering::Acquire { Barrier::ISHLD } else { Barrier::ISH };
-                self.emit(DMB, Size::X.with(barrier), &[], &[]);
+                match ordering {
+                    // No pass moves an access across a block's end or another access that is not plain.
+                    _ if node.access().scope() == Scope::SingleThread => self.emit(NOP, Size::X, &[], &[]),
+                    Ordering::Acquire => self.emit(DMB, Size::X.with(Barrier::ISHLD), &[], &[]),
+                    _ => self.emit(DMB, Size::X.with(Barrier::ISH), &[], &[]),
+                }
                 Operand::ABSENT
             }
             Op::Load if order.acquire => {

@@ -186,16 +186,13 @@ impl Selector<'_> {
     /// A shift reads its amount modulo the register's width.
     fn shift_amount(&mut self, size: Size, amount: Value) -> Operand {
         let amount = self.low_bits_of(amount, size.bits().ilog2());
-        let node = &self.func[amount];
-        if node.op == Op::Sub && self.foldable(amount).is_some() {
-            let opcode = match self.func[node.arg(0)].bits().map(|minuend| minuend % u64::from(size.bits())) {
-                Some(0) => NEG,
-                Some(minuend) if minuend + 1 == size.bits().into() => MVN,
-                _ => return self.reg(amount),
-            };
-            return self.int_of(opcode, Size::W, [self.low_bits_of(node.arg(1), size.bits().ilog2())]);
-        }
-        self.reg(amount)
+        let Some(node) = self.folded(amount, Op::Sub) else { return self.reg(amount) };
+        let opcode = match self.func[node.arg(0)].bits().map(|minuend| minuend % u64::from(size.bits())) {
+            Some(0) => NEG,
+            Some(minuend) if minuend + 1 == size.bits().into() => MVN,
+            _ => return self.reg(amount),
+        };
+        self.int_of(opcode, Size::W, [self.low_bits_of(node.arg(1), size.bits().ilog2())])
     }
 
     fn shift_left(&mut self, ty: Type, x: Value, amount: u32) -> Operand {
@@ -212,7 +209,7 @@ impl Selector<'_> {
     fn shift_right(&mut self, ty: Type, x: Value, amount: u32, is_signed: bool) -> Operand {
         let (size, width) = (size_of(ty), width_of(ty));
         let product = if is_signed { Op::SMulHigh } else { Op::UMulHigh };
-        if let Some(product) = self.foldable(x).filter(|node| node.op == product && size == Size::W) {
+        if let Some(product) = self.folded(x, product).filter(|_| size == Size::W) {
             return self.high_word(product, amount);
         }
         if let Some((source, left)) = self.absorbed_shift(x, Op::Shl) {

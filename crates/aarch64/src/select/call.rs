@@ -1,7 +1,7 @@
 //! Calls, tail calls and returns.
 
 use planish_aarch64_isa::Size;
-use planish_ir::{CallInfo, Compound, FunctionFlags, Op, ParamFlags, Result, TailCall, Type, Value};
+use planish_ir::{CallInfo, Compound, Op, ParamFlags, Result, TailCall, Type, Value};
 use planish_machine::{Operand, OperandKind};
 use smallvec::SmallVec;
 
@@ -71,7 +71,7 @@ impl<'a> Selector<'a> {
         uses.push(if is_tail && callee.kind() != OperandKind::Reference { callee.fixed(TAIL_CALLEE) } else { callee });
         for (index, (piece, location)) in pieces() {
             let ty = self.ty(piece);
-            if self.func[piece].op.is_undefined() || matches!(location, Location::Copied { .. }) {
+            if self.func[piece].op.is_undefined() {
                 continue;
             }
             let is_narrow = size_of(ty) == Size::W && ty != Type::I32;
@@ -223,14 +223,12 @@ impl<'a> Selector<'a> {
             let node = &self.func[piece];
             node.op == Op::ExtractValue && node.arg(0) == call && node.data == index
         };
+        let wanted = self.subtarget.prototype.result.attributes.flags & EXTENSIONS;
         let passes_on = match *returned {
             [piece] if self.ty(piece) != Type::I1 && self.strip_casts(piece) == call => {
-                let wanted = self.subtarget.prototype.result.attributes.flags & EXTENSIONS;
                 wanted.is_empty() || piece == call && info.result.flags.contains(wanted)
             }
-            [piece] if piece == call => {
-                info.result.flags.contains(self.subtarget.prototype.result.attributes.flags & EXTENSIONS)
-            }
+            [piece] if piece == call => info.result.flags.contains(wanted),
             _ => returned.iter().zip(0..).all(is_member),
         };
         // A linker turns a call of a missing weak symbol into no operation, and a jump to one falls through.
@@ -240,10 +238,5 @@ impl<'a> Selector<'a> {
             && !self.code.returns_twice
             && callee.is_none_or(|callee| callee.linkage != planish_ir::Linkage::ExternWeak)
             && self.subtarget.attributes.get("disable-tail-calls") != Some("true")
-    }
-
-    /// Whether the function calls one that may return twice.
-    pub(super) fn returns_twice(&self, call: Value) -> bool {
-        self.module.call_flags(self.func, call).contains(FunctionFlags::RETURNS_TWICE)
     }
 }

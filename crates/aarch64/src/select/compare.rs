@@ -72,8 +72,7 @@ impl Selector<'_> {
     /// Looks through a `freeze` that is used once, since one evaluation gives one answer.
     #[inline]
     fn skip_freeze(&self, condition: Value) -> Value {
-        let node = &self.func[condition];
-        if node.op == Op::Freeze && self.foldable(condition).is_some() { node.arg(0) } else { condition }
+        self.folded(condition, Op::Freeze).map_or(condition, |node| node.arg(0))
     }
 
     /// The signed sum or difference whose overflow this member is.
@@ -256,13 +255,13 @@ impl Selector<'_> {
         let other = adjusted(predicate, number, size.bits());
         // Zero is best, since an earlier instruction may set the flags for it.
         let found = other.filter(|&(_, number)| number == 0).and_then(encode);
-        let Some((predicate, number, imm)) = found.or_else(|| encode((predicate, number))).or_else(|| encode(other?))
-        else {
-            let second = self.constant(GPR, number as u64 & low_mask(size.bits()));
-            self.emit(CMP, size, &[], &[first, second]);
+        if let Some((predicate, number, imm)) = found.or_else(|| encode((predicate, number))).or_else(|| encode(other?))
+        {
+            self.emit(if number < 0 { CMN_IMM } else { CMP_IMM }, size.with(imm), &[], &[first]);
             return integer_cond(predicate);
-        };
-        self.emit(if number < 0 { CMN_IMM } else { CMP_IMM }, size.with(imm), &[], &[first]);
+        }
+        let second = self.constant(GPR, number as u64 & low_mask(size.bits()));
+        self.emit(CMP, size, &[], &[first, second]);
         integer_cond(predicate)
     }
 

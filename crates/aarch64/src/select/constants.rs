@@ -75,11 +75,8 @@ impl Constants {
 
     /// The inverse. Any other operand is its own source.
     pub fn source(&self, operand: Operand) -> Operand {
-        if let Some(Placeholder::Constant(number)) = Placeholder::of(operand) {
-            self.all[number].source
-        } else {
-            operand
-        }
+        let Some(Placeholder::Constant(number)) = Placeholder::of(operand) else { return operand };
+        self.all[number].source
     }
 }
 
@@ -117,7 +114,9 @@ impl Selector<'_> {
                 return self.demand(value, bank_of(node.ty));
             }
             Op::Global => self.symbol_address(value),
-            Op::BlockAddress => self.label_address(node.data),
+            Op::BlockAddress => {
+                self.reference(GPR, Reference::Block(self.machine_block(self.func.address_taken[node.data as usize])))
+            }
             Op::Aggregate => self.lanes_constant(node.ty, pack(self.func, value)),
             _ => Operand::undefined(bank_of(node.ty)),
         };

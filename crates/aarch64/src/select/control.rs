@@ -33,7 +33,7 @@ impl Selector<'_> {
                 }
             }
         }
-        let labels = func.address_taken.iter().map(|block| Some(self.tables.numbers[block.index()]));
+        let labels = func.address_taken.iter().map(|block| self.tables.numbers[block.index()]);
         self.info.address_taken.extend(labels);
     }
 
@@ -91,9 +91,9 @@ impl Selector<'_> {
     }
 
     fn select_branch(&mut self, condition: Value) {
-        let test = self.as_test(condition).filter(|(test, _)| !self.is_better_in_flags(test));
-        match test {
-            Some((Test::IsZero(value), holds)) => {
+        match self.as_test(condition) {
+            // For a mask, `tst` and a branch are as short as `and` and `cbz`, and take no register.
+            Some((Test::IsZero(value), holds)) if self.folded(value, Op::And).is_none() => {
                 let source = self.promoted(value, false);
                 self.emit(if holds { CBZ } else { CBNZ }, size_of(self.ty(value)), &[], &[source]);
             }
@@ -101,16 +101,11 @@ impl Selector<'_> {
                 let (bit, source) = (TestBit::new(bit).expect("it is a bit of a register"), self.reg(value));
                 self.emit(if holds { TBNZ } else { TBZ }, Size::X.with(bit), &[], &[source]);
             }
-            None => {
+            _ => {
                 let cond = self.condition(condition);
                 self.pseudo(mir::Op::BranchIf(cond), &[], &[]);
             }
         }
-    }
-
-    /// `tst` and a branch are as short as `and` and `cbz`, and take no register.
-    fn is_better_in_flags(&self, test: &Test) -> bool {
-        matches!(*test, Test::IsZero(value) if self.foldable(value).is_some_and(|node| node.op == Op::And))
     }
 
     fn select_jump_table(&mut self, switch: Value) {

@@ -51,7 +51,7 @@ impl Selector<'_> {
     pub(super) fn select_float(&mut self, inst: Value) -> Option<Operand> {
         let (node, args) = (&self.func[inst], self.func.args(inst));
         let (size, x) = (size_of(node.ty), *args.first()?);
-        let product = |value: Value| self.foldable(value).filter(|node| node.op == Op::FMul);
+        let product = |value: Value| self.folded(value, Op::FMul);
         let fusible = |value| product(value).filter(|product| (product.flags & node.flags).contains(Flags::CONTRACT));
         Some(match node.op {
             Op::FNeg if let Some(product) = product(x) => self.float_of(FNMUL, size, &[product.arg(0), product.arg(1)]),

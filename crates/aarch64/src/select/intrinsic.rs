@@ -60,11 +60,16 @@ impl Selector<'_> {
                 let index = self.type_index(args[0])?;
                 self.constant(GPR, u64::from(index) + 1)
             }
+            VaStart => self.va_start(args[0]).map(|()| Operand::ABSENT)?,
+            VaCopy => {
+                self.va_copy(args[0], args[1]);
+                Operand::ABSENT
+            }
+            VaEnd => Operand::ABSENT,
             ThreadPointer => self.thread_pointer(),
             ThreadlocalAddress => self.thread_local_address(args[0]),
             _ if let Some(result) = self.select_float(inst) => result,
-            _ if let Some(result) = self.select_stack_intrinsic(args, intrinsic)? => result,
-            _ => self.select_system_intrinsic(args, intrinsic)?,
+            _ => self.select_stack_intrinsic(args, intrinsic)?,
         })
     }
 
@@ -86,33 +91,10 @@ impl Selector<'_> {
         Ok((0..depth).fold(own, |record, _| self.load(Type::I64, Address::at(record, 0))))
     }
 
-    fn select_stack_intrinsic(&mut self, args: &[Value], intrinsic: Intrinsic) -> Result<Option<Operand>> {
-        let number = args.first().and_then(|&arg| self.func[arg].bits()).unwrap_or(0);
-        match intrinsic {
-            VaStart => self.va_start(args[0])?,
-            VaCopy => self.va_copy(args[0], args[1]),
-            VaEnd => {}
-            Stackrestore => {
-                self.info.has_dynamic_stack = true;
-                let saved = self.reg(args[0]);
-                self.emit(MOV_SP, Size::X, &[SP], &[saved]);
-                self.touches(ORDERS_ALL_MEMORY);
-            }
-            Stackprotector => {
-                if let Some(Reference::Object(object, _)) = self.place_in_object(args[1], 0) {
-                    self.info.objects[object as usize].layer = ProtectorLayer::Guard;
-                }
-                let (guard, address) = (self.reg(args[0]), self.address(args[1], 8));
-                self.store(Type::I64, guard, address);
-                self.touches(ORDERS_ALL_MEMORY);
-            }
-            _ => return self.read_stack(number, intrinsic),
-        }
-        Ok(Some(Operand::ABSENT))
-    }
-
-    fn read_stack(&mut self, depth: u64, intrinsic: Intrinsic) -> Result<Option<Operand>> {
-        Ok(Some(match intrinsic {
+    /// Those that give a value from the stack. Any other is left to [`Self::select_system_intrinsic`].
+    fn select_stack_intrinsic(&mut self, args: &[Value], intrinsic: Intrinsic) -> Result<Operand> {
+        let depth = args.first().and_then(|&arg| self.func[arg].bits()).unwrap_or(0);
+        Ok(match intrinsic {
             Stacksave => self.int(MOV_SP, Size::X, &[SP]),
             Stackguard => {
                 let place = self.reference(GPR, Reference::Got(Name::Runtime("__stack_chk_guard")));
@@ -133,14 +115,26 @@ impl Selector<'_> {
             }
             Sponentry | EhDwarfCfa => self.reference(GPR, Reference::Incoming(depth as i32 as i64)),
             GetDynamicAreaOffset => self.constant(GPR, self.info.outgoing_bytes),
-            _ => return Ok(None),
-        }))
+            _ => self.select_system_intrinsic(args, intrinsic)?,
+        })
     }
 
     fn select_system_intrinsic(&mut self, args: &[Value], intrinsic: Intrinsic) -> Result<Operand> {
         let number = |index: usize| self.func[args[index]].bits().unwrap_or(0) as u32;
         let (plain, control) = (Modifiers::new(Size::X), Size::X.with(SystemRegister::FPCR));
         match intrinsic {
+            Stackrestore => {
+                self.info.has_dynamic_stack = true;
+                let saved = self.reg(args[0]);
+                self.emit(MOV_SP, Size::X, &[SP], &[saved]);
+            }
+            Stackprotector => {
+                if let Some(Reference::Object(object, _)) = self.place_in_object(args[1], 0) {
+                    self.info.objects[object as usize].layer = ProtectorLayer::Guard;
+                }
+                let (guard, address) = (self.reg(args[0]), self.address(args[1], 8));
+                self.store(Type::I64, guard, address);
+            }
             Trap => self.emit(BRK, plain.with(Code16(TRAP)), &[], &[]),
             Debugtrap => self.emit(BRK, plain.with(Code16(BREAKPOINT)), &[], &[]),
             Ubsantrap => self.emit(BRK, plain.with(Code16(SANITIZER_TRAP | number(0) as u16)), &[], &[]),

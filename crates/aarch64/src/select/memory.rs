@@ -2,8 +2,8 @@
 
 use planish_aarch64_isa::Opcode::{self, *};
 use planish_aarch64_isa::{Size, Writeback};
-use planish_ir::{Access, Op, Type, Value};
-use planish_machine::{Memory, Operand, OperandFlags};
+use planish_ir::{Op, Type, Value};
+use planish_machine::{Operand, OperandFlags};
 use smallvec::SmallVec;
 
 use super::address::Address;
@@ -12,10 +12,6 @@ use super::prepass::{Lowered, Marks};
 use super::{Selector, vector};
 use crate::mir::{GPR, ORDERS_ALL_MEMORY, PLAIN_LOAD, PLAIN_STORE, ZR};
 use crate::types::{size_of, width_of};
-
-fn memory_of(access: Access, plain: Memory) -> Memory {
-    if access.is_simple() { plain } else { ORDERS_ALL_MEMORY }
-}
 
 impl Selector<'_> {
     fn access_size(&self, ty: Type) -> Size {
@@ -64,12 +60,10 @@ impl Selector<'_> {
         if let (true, Lowered::Operand(lane)) = (state.marks.contains(Marks::IN_VECTOR), state.result) {
             let (bytes, is_demanded) = (width_of(node.ty) / 8, state.marks.contains(Marks::DEMANDED));
             self.access(inst, LDR, Size::scalar(bytes), Some(lane), None);
-            self.touches(memory_of(node.access(), PLAIN_LOAD));
             return if is_demanded { vector::to_general(self, bytes, (lane, 0), is_signed) } else { Operand::ABSENT };
         }
         let ((opcode, size), result) = (self.load_opcode(node.ty, is_signed), self.temp_for(node.ty));
         self.access(inst, opcode, size, Some(result), None);
-        self.touches(memory_of(node.access(), PLAIN_LOAD));
         if size.is_general() {
             self.set_active_bits(result, ActiveBits::new(width_of(node.ty), is_signed))
         } else {
@@ -106,19 +100,20 @@ impl Selector<'_> {
         };
         let (opcode, size) = self.store_opcode(ty);
         self.access(inst, opcode, size, None, Some(source));
-        self.touches(memory_of(node.access(), PLAIN_STORE));
         Operand::ABSENT
     }
 
     /// Emits the instruction for an access, with the increment that it is paired with.
     #[inline]
     fn access(&mut self, inst: Value, opcode: Opcode, size: Size, loaded: Option<Operand>, stored: Option<Operand>) {
-        let pointer = self.func[inst].arg(0);
+        let (pointer, plain) = (self.func[inst].arg(0), if stored.is_some() { PLAIN_STORE } else { PLAIN_LOAD });
+        let memory = if self.func[inst].access().is_simple() { plain } else { ORDERS_ALL_MEMORY };
         let Some(sum) = self.state(inst).partner.expand() else {
             let address = self.address(pointer, opcode.access_bytes(size));
             let uses = [stored.unwrap_or(ZR), address.base, address.offset];
             let uses = &uses[usize::from(stored.is_none())..];
-            return self.emit(opcode, address.modifiers(size), loaded.as_slice(), uses);
+            self.emit(opcode, address.modifiers(size), loaded.as_slice(), uses);
+            return self.touches(memory);
         };
         let (base, step) = self.with_constant(sum, Op::PtrAdd).expect("an increment adds a constant");
         let (old, new) = (self.reg(base).with(OperandFlags::TIED), self.temp(GPR));
@@ -126,6 +121,7 @@ impl Selector<'_> {
         let uses: SmallVec<[Operand; 3]> = stored.into_iter().chain([old, Operand::immediate(step as u32)]).collect();
         let writeback = if pointer == sum { Writeback::Pre } else { Writeback::Post };
         self.emit(opcode, size.with(writeback), &defs, &uses);
+        self.touches(memory);
         self.state_mut(sum).result = Lowered::Operand(new);
     }
 }

@@ -155,7 +155,11 @@ impl Selector<'_> {
             }
             if self.state(inst).marks.intersects(Marks::DEMANDED | Marks::IN_VECTOR) || node.effects().is_observable() {
                 self.index = index;
-                self.in_order(inst, |s| s.select_and_define(inst))?;
+                let first_new = self.code.registers.len();
+                let result = self.in_order(inst, |s| s.select(inst))?;
+                if result != Operand::ABSENT {
+                    self.define(inst, result, first_new);
+                }
             }
         }
         self.define_params();
@@ -173,16 +177,6 @@ impl Selector<'_> {
         let result = rule(self);
         self.tables.selected[start..].reverse();
         result
-    }
-
-    #[inline]
-    fn select_and_define(&mut self, inst: Value) -> Result<()> {
-        let first_new = self.code.registers.len();
-        let result = self.select(inst)?;
-        if result != Operand::ABSENT {
-            self.define(inst, result, first_new);
-        }
-        Ok(())
     }
 
     /// Gives the instruction's result, or `ABSENT` if it has none or has defined it already.

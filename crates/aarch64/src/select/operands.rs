@@ -46,6 +46,12 @@ impl<'a> Selector<'a> {
         (self.uses.count(value) == 1 && self.is_no_colder(value) && node.effects().is_empty()).then_some(node)
     }
 
+    /// The same, if it is this operation.
+    #[inline]
+    pub(super) fn folded(&self, value: Value, op: Op) -> Option<&'a Node> {
+        if self.func[value].op == op { self.foldable(value) } else { None }
+    }
+
     /// Whether the value is computed about as often as the block at hand runs, or more often.
     #[inline]
     pub(super) fn is_no_colder(&self, value: Value) -> bool {

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use planish_aarch64_isa::Offset;
-use planish_ir::{Access, Block, Op, Result, Value};
+use planish_ir::{Access, Block, FunctionFlags, Op, Result, Value};
 use planish_machine::Operand;
 
 use super::Selector;
@@ -31,9 +31,10 @@ impl Marks {
 }
 
 /// What stands for a value.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) enum Lowered {
     /// Also a member of a struct, which is looked up once that has been selected.
+    #[default]
     NotYet,
     Operand(Operand),
     /// Where they start in `Tables::members`.
@@ -42,7 +43,7 @@ pub(super) enum Lowered {
     Object(u32),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct ValueState {
     pub result: Lowered,
     /// Instructions with the same one are in one block, and see the same memory.
@@ -76,18 +77,8 @@ pub(super) struct WritebackCandidate {
 impl Selector<'_> {
     pub(super) fn prepass(&mut self) -> Result<()> {
         let (func, tables) = (self.func, &mut *self.tables);
-        let unused = ValueState {
-            result: Lowered::NotYet,
-            epoch: 0,
-            partner: None.into(),
-            last_user: None.into(),
-            may_pair: false,
-            address_uses: 0,
-            members_read: 0,
-            marks: Marks::empty(),
-        };
         tables.values.clear();
-        tables.values.resize(func.value_count(), unused);
+        tables.values.resize(func.value_count(), ValueState::default());
         tables.members.clear();
         tables.selected.clear();
         tables.starts.clear();
@@ -141,7 +132,10 @@ impl Selector<'_> {
                 Some(access) if self.func[access].op != Op::PtrAdd => self.add_candidate(access, inst),
                 _ => self.state_mut(first).may_pair = true,
             },
-            Op::Call if self.returns_twice(inst) => self.code.returns_twice = true,
+            Op::Call => {
+                self.code.returns_twice |=
+                    self.module.call_flags(self.func, inst).contains(FunctionFlags::RETURNS_TWICE)
+            }
             Op::ExtractValue => self.state_mut(first).members_read |= 1 << node.data.min(7),
             Op::Alloca => match self.func[first].bits() {
                 Some(size) if self.block == Block::ENTRY || node.access().contains(Access::TEMPORARY) => {

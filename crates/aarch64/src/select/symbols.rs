@@ -62,11 +62,6 @@ impl<'a> Selector<'a> {
         (is_dso_local(symbol) && symbol.thread_local.is_none() && is_within && is_aligned).then_some(name)
     }
 
-    pub(super) fn label_address(&mut self, label: u32) -> Operand {
-        let block = self.machine_block(self.func.address_taken[label as usize]);
-        self.reference(GPR, Reference::Block(block))
-    }
-
     pub(super) fn thread_pointer(&mut self) -> Operand {
         self.int(MRS, Size::X.with(SystemRegister::TPIDR_EL0), &[])
     }

@@ -116,16 +116,12 @@ fn float(features: Features, b: &mut Builder, inst: &Inst) -> Option<Value> {
 }
 
 /// The plain form of an intrinsic that multiplies by one lane.
-fn plain_form(intrinsic: Intrinsic) -> Option<Intrinsic> {
+pub fn plain_form(intrinsic: Intrinsic) -> Option<Intrinsic> {
     match intrinsic {
         Aarch64NeonSqdmulhLane | Aarch64NeonSqdmulhLaneq => Some(Aarch64NeonSqdmulh),
         Aarch64NeonSqrdmulhLane | Aarch64NeonSqrdmulhLaneq => Some(Aarch64NeonSqrdmulh),
         _ => None,
     }
-}
-
-pub fn names_a_lane(intrinsic: Intrinsic) -> bool {
-    plain_form(intrinsic).is_some()
 }
 
 /// Gives such an intrinsic a splat of its lane, which can leave a loop and which the selector may fold again.

@@ -81,11 +81,11 @@ pub fn action(features: Features, op: Op, ty: Type, source: Type) -> Action {
         Intrinsic(Floor | Ceil | planish_ir::Intrinsic::Trunc | Rint | Nearbyint | Round | Roundeven) => {
             computes(features, ty)
         }
-        Intrinsic(intrinsic) if is_simd(intrinsic) => !arithmetic::names_a_lane(intrinsic),
+        Intrinsic(intrinsic) if is_simd(intrinsic) => arithmetic::plain_form(intrinsic).is_none(),
         Intrinsic(intrinsic) => reduce::has_instruction(intrinsic, source),
         _ => false,
     };
-    if is_kept { Action::Keep } else { Action::Expand }
+    super::keep_if(is_kept)
 }
 
 pub fn expand(features: Features, b: &mut Builder, inst: &Inst) -> Result<Option<Step>> {

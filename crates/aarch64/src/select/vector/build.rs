@@ -22,11 +22,8 @@ enum Source {
 
 /// The first of the commonest items, and how often it occurs.
 fn commonest(items: impl DoubleEndedIterator<Item = Value> + Clone) -> Option<(Value, usize)> {
-    items
-        .clone()
-        .rev()
-        .map(|item| (item, items.clone().filter(|&other| other == item).count()))
-        .max_by_key(|&(_, count)| count)
+    let counted = items.clone().rev().map(|item| (item, items.clone().filter(|&other| other == item).count()));
+    counted.max_by_key(|&(_, count)| count)
 }
 
 pub fn build(s: &mut Selector, vector: Value) -> Operand {
@@ -72,11 +69,11 @@ fn start(s: &mut Selector, vector: Value, lanes: &mut [Source]) -> Operand {
     let (gather, is_gathered) = gather(lanes, size);
     let gathered = (is_gathered != 0).then(|| gather.planned(size));
     let mut take = |is_done: &dyn Fn(Source, u32) -> bool| {
-        lanes
-            .iter_mut()
-            .zip(0..)
-            .filter(|(lane, index)| is_done(**lane, *index))
-            .for_each(|(lane, _)| *lane = Source::Undefined);
+        for (lane, index) in lanes.iter_mut().zip(0..) {
+            if is_done(*lane, index) {
+                *lane = Source::Undefined;
+            }
+        }
     };
     // What each start saves, against a move for every lane, is its count less its cost.
     if let Some(planned) =

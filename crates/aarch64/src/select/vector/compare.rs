@@ -51,18 +51,15 @@ fn integers(s: &mut Selector, predicate: IntPredicate, x: Value, y: Value) -> (O
         (Sgt, Some(bits)) if bits == ones => Some(CMGE_ZERO),
         _ => None,
     };
-    let (opcode, operands) = match predicate {
+    let opcode = match predicate {
         _ if let Some(opcode) = with_zero => return (s.simd_of(opcode, size, &[x]), false),
-        Eq | Ne => (CMEQ, [x, y]),
-        Ugt => (CMHI, [x, y]),
-        Uge => (CMHS, [x, y]),
-        Sgt => (CMGT, [x, y]),
-        Sge => (CMGE, [x, y]),
-        Ult => (CMHI, [y, x]),
-        Ule => (CMHS, [y, x]),
-        Slt => (CMGT, [y, x]),
-        Sle => (CMGE, [y, x]),
+        Eq | Ne => CMEQ,
+        Ugt | Ult => CMHI,
+        Uge | Ule => CMHS,
+        Sgt | Slt => CMGT,
+        Sge | Sle => CMGE,
     };
+    let operands = if matches!(predicate, Ult | Ule | Slt | Sle) { [y, x] } else { [x, y] };
     (s.simd_of(opcode, size, &operands), predicate == Ne)
 }
 

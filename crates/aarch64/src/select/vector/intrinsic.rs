@@ -88,13 +88,11 @@ fn alone(s: &mut Selector, inst: Value, mut opcode: Opcode, form: Form) -> Optio
         Form::Right | Form::Fixed(_) => Some(LaneShift::right(size, last?)?),
         Form::Left => Some(LaneShift::left(size, last?)?),
         Form::Rotation => Some(LaneShift::rotation(last?)?),
-        Form::OrRight(by_constant) | Form::OrLeft(by_constant) if by_constant.allows(size) => {
-            let field = if matches!(form, Form::OrLeft(_)) {
-                last.and_then(|count| LaneShift::left(size, count))
-            } else {
-                rightward.and_then(|count| LaneShift::right(size, count))
-            };
-            field.inspect(|_| opcode = by_constant)
+        Form::OrLeft(by_constant) if by_constant.allows(size) => {
+            last.and_then(|count| LaneShift::left(size, count)).inspect(|_| opcode = by_constant)
+        }
+        Form::OrRight(by_constant) if by_constant.allows(size) => {
+            rightward.and_then(|count| LaneShift::right(size, count)).inspect(|_| opcode = by_constant)
         }
         _ => None,
     };
@@ -103,13 +101,8 @@ fn alone(s: &mut Selector, inst: Value, mut opcode: Opcode, form: Form) -> Optio
         Form::HashedLane => {
             (modifiers, args) = (modifiers.with(Lane::hashed(4 * last.filter(|&lane| lane < 4)? as u32)), &args[..3])
         }
-        Form::Complex(degrees) => {
-            modifiers = modifiers.with(if opcode == FCADD {
-                ComplexRotation::sum(degrees)
-            } else {
-                ComplexRotation::product(degrees)
-            }?)
-        }
+        Form::Complex(degrees) if opcode == FCADD => modifiers = modifiers.with(ComplexRotation::sum(degrees)?),
+        Form::Complex(degrees) => modifiers = modifiers.with(ComplexRotation::product(degrees)?),
         _ => {}
     }
     if opcode.registers()[0].class == RegisterClass::General {

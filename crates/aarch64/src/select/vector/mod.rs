@@ -28,7 +28,7 @@ use crate::expand::vector::splat_bits;
 use crate::mir::FPR;
 use crate::types::{total_bits, width_of};
 use planish_aarch64_isa::{Modifiers, Opcode, Size};
-use planish_ir::{Intrinsic, Node, Op, Result, Type, Value};
+use planish_ir::{Node, Op, Result, Type, Value};
 use planish_machine::{Operand, OperandFlags};
 use smallvec::SmallVec;
 
@@ -96,7 +96,7 @@ fn tuple(members: impl IntoIterator<Item = Operand>) -> Operands {
     members.into_iter().enumerate().map(join).collect()
 }
 
-impl<'a> Selector<'a> {
+impl Selector<'_> {
     /// Emits an instruction whose result is in a vector register.
     fn simd(&mut self, opcode: Opcode, modifiers: impl Into<Modifiers>, uses: &[Operand]) -> Operand {
         self.op(opcode, fitted(opcode, modifiers.into()), FPR, uses)
@@ -127,19 +127,9 @@ impl<'a> Selector<'a> {
         splat_bits(self.func, value)
     }
 
-    /// The node of an operation that its user may take over.
-    #[inline]
-    fn folded(&self, value: Value, op: Op) -> Option<&'a Node> {
-        if self.func[value].op == op { self.foldable(value) } else { None }
-    }
-
-    /// The variable and the constant of such an operation with a splat.
+    /// The variable and the constant of a folded operation with a splat.
     fn folded_with_splat(&self, value: Value, op: Op) -> Option<(Value, u64)> {
         let node = self.folded(value, op)?;
         Some((node.arg(0), self.splat(node.arg(1))?))
-    }
-
-    fn folded_intrinsic(&self, value: Value) -> Option<(Intrinsic, &'a Node)> {
-        if let Op::Intrinsic(intrinsic) = self.func[value].op { Some((intrinsic, self.foldable(value)?)) } else { None }
     }
 }

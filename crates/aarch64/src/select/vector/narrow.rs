@@ -107,10 +107,8 @@ impl Narrowing {
         let size = Modifiers::new(Size::arrangement(self.bytes, lower.is_some()));
         let modifiers = self.shift.map_or(size, |shift| size.with(shift));
         let uses: Operands = self.operands.iter().map(|&value| s.reg(value)).collect();
-        match lower.zip(upper_form(self.opcode)) {
-            Some((lower, opcode)) => s.simd_into(opcode, modifiers, lower, &uses),
-            None => s.simd(self.opcode, modifiers, &uses),
-        }
+        let opcode = lower.map_or(self.opcode, |_| upper_form(self.opcode).expect("every narrowing has one"));
+        s.simd_into(opcode, modifiers, lower, &uses)
     }
 }
 

@@ -52,9 +52,6 @@ pub fn select(s: &mut Selector, inst: Value, intrinsic: Intrinsic) -> Option<Ope
     };
     bytes = bytes.min(lane_bytes(node.ty));
     let is_signed = matches!(intrinsic, Aarch64NeonSaddv | Aarch64NeonSminv | Aarch64NeonSmaxv | Aarch64NeonSaddlv);
-    Some(if node.ty.is_float() {
-        reduced
-    } else {
-        to_general(s, bytes, (reduced, 0), is_signed && bytes < lane_bytes(node.ty))
-    })
+    let extends_sign = is_signed && bytes < lane_bytes(node.ty);
+    Some(if node.ty.is_float() { reduced } else { to_general(s, bytes, (reduced, 0), extends_sign) })
 }

@@ -99,9 +99,9 @@ pub fn steps(s: &mut Selector, source: Operand, from: u32, to: u32, is_signed: b
 
 /// The operands of an absolute difference, and whether they are signed.
 pub fn as_difference(s: &Selector, value: Value) -> Option<([Value; 2], bool)> {
-    let (intrinsic, node) = s.folded_intrinsic(value)?;
-    matches!(intrinsic, Aarch64NeonSabd | Aarch64NeonUabd)
-        .then(|| ([node.arg(0), node.arg(1)], intrinsic == Aarch64NeonSabd))
+    let is_signed = s.func[value].op == Op::Intrinsic(Aarch64NeonSabd);
+    let node = s.folded(value, Op::Intrinsic(if is_signed { Aarch64NeonSabd } else { Aarch64NeonUabd }))?;
+    Some(([node.arg(0), node.arg(1)], is_signed))
 }
 
 fn extend(s: &mut Selector, source: Value, to: u32, is_signed: bool) -> Operand {
