@@ -368,13 +368,6 @@ pub struct Order {
     pub release: bool,
 }
 
-impl Order {
-    /// Moves an order to where `cas` has it.
-    pub(crate) fn move_to_compare(fields: u32) -> u32 {
-        (fields >> 23 & 1) << 22 | (fields >> 22 & 1) << 15
-    }
-}
-
 impl Barrier {
     pub const ISHLD: Barrier = Barrier(9 << 8);
     pub const ISH: Barrier = Barrier(11 << 8);

@@ -62,7 +62,8 @@ impl Inst {
             size = Size::ALL[allowed.trailing_zeros() as usize];
         }
         if opcode.is(Flags::COMPARES) {
-            fields = crate::Order::move_to_compare(fields);
+            // `cas` has the two bits of its `Order` in other places.
+            fields = (fields >> 23 & 1) << 22 | (fields >> 22 & 1) << 15;
         }
         for (field, &number) in opcode.registers().iter().zip(registers) {
             fields |= field.place * u32::from(number);

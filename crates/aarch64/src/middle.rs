@@ -46,14 +46,8 @@ impl Middle {
         });
         stages.arrange(job, passes)?;
         let (func, analyses) = (stages.func(), stages.analyses());
-        Ok(Input {
-            subtarget,
-            func,
-            flow: analyses.flow(module, func),
-            known: analyses.facts(),
-            uses: analyses.uses(func),
-            libcalls,
-        })
+        let (flow, known, uses) = (analyses.flow(module, func), analyses.facts(), analyses.uses(func));
+        Ok(Input { subtarget, func, flow, known, uses, libcalls })
     }
 }
 

@@ -73,13 +73,11 @@ impl<'a> Subtarget<'a> {
     }
 
     pub fn frame_policy(&self, has_calls: bool) -> FramePolicy {
-        let (needs_record, is_reserved) = match self.attributes.get("frame-pointer") {
-            Some("all") => (true, true),
-            Some("non-leaf") => (has_calls, true),
-            Some("non-leaf-no-reserve") => (has_calls, has_calls),
-            Some("reserved") => (false, true),
-            _ => (false, false),
-        };
-        FramePolicy { needs_record, is_reserved }
+        match self.attributes.get("frame-pointer") {
+            Some("all") => FramePolicy { needs_record: true, is_reserved: true },
+            Some("non-leaf") => FramePolicy { needs_record: has_calls, is_reserved: true },
+            Some("non-leaf-no-reserve") => FramePolicy { needs_record: has_calls, is_reserved: has_calls },
+            policy => FramePolicy { needs_record: false, is_reserved: policy == Some("reserved") },
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The directives that put bytes in a section.
 
+use std::io::Read;
 use std::ops::RangeInclusive;
 
 use planish_asm_syntax::{Lexer, Result};
@@ -93,7 +94,9 @@ impl<T: Target> Assembler<'_, T> {
         self.sections.check_room(length.min(count))?;
         planish_headroom::require(2 * length.min(count) as usize);
         // A file may be longer than it says.
-        self.sections.append(&include::read(file, count.min(self.sections.bytes_left() + 1)).map_err(failed)?)
+        let mut bytes = Vec::new();
+        file.take(count.min(self.sections.bytes_left() + 1)).read_to_end(&mut bytes).map_err(failed)?;
+        self.sections.append(&bytes)
     }
 
     /// Moves `.` forwards, to an address or to an offset in the section.

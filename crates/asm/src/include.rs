@@ -1,7 +1,7 @@
 //! Finds and reads the files that `.incbin` names.
 
 use std::fs::File;
-use std::io::{Error, ErrorKind, Read, Result, Seek, SeekFrom};
+use std::io::{Error, ErrorKind, Result, Seek, SeekFrom};
 use std::path::PathBuf;
 
 /// Looks in the working directory, and then in the others. Gives the file at `skip`, and how many bytes follow.
@@ -16,9 +16,4 @@ pub fn open(name: &str, directories: &[PathBuf], skip: u64) -> Result<(File, u64
     let length = metadata.len().checked_sub(skip).ok_or_else(|| Error::other("it ends before the bytes to skip do"))?;
     let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(skip)).map(|_| (file, length))
-}
-
-pub fn read(file: File, most: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.take(most).read_to_end(&mut bytes).map(|_| bytes)
 }

@@ -61,11 +61,6 @@ impl<'a, 'r> Cursor<'a, 'r> {
     /// Takes this text, in either case, if it comes next.
     pub fn eat(&mut self, text: &str) -> bool {
         self.skip_space();
-        self.eat_adjacent(text)
-    }
-
-    /// The same with no space before it.
-    pub fn eat_adjacent(&mut self, text: &str) -> bool {
         let found = self.rest.split_at_checked(text.len()).filter(|(start, _)| start.eq_ignore_ascii_case(text));
         found.inspect(|&(_, rest)| self.rest = rest).is_some()
     }

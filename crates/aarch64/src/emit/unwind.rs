@@ -52,13 +52,12 @@ impl CfiInst {
     }
 
     fn encode(self, out: &mut Vec<u8>) {
+        let factored = |depth: u32| Some(u64::from(depth / DATA_ALIGNMENT));
         let (head, operand): (&[u8], _) = match self {
             CfiInst::DefCfa { register, distance } => (&[0x0c, register], Some(distance)),
             CfiInst::DefCfaOffset(distance) => (&[0x0e], Some(distance)),
-            CfiInst::Offset { register: register @ ..64, depth } => {
-                (&[0x80 | register], Some((depth / DATA_ALIGNMENT).into()))
-            }
-            CfiInst::Offset { register, depth } => (&[0x05, register], Some((depth / DATA_ALIGNMENT).into())),
+            CfiInst::Offset { register: register @ ..64, depth } => (&[0x80 | register], factored(depth)),
+            CfiInst::Offset { register, depth } => (&[0x05, register], factored(depth)),
             CfiInst::Restore(register @ ..64) => (&[0xc0 | register], None),
             CfiInst::Restore(register) => (&[0x06, register], None),
             CfiInst::NegateRaState => (&[0x2d], None),
@@ -135,9 +134,8 @@ impl EhFrame {
         let (personality, uses_b) = cie;
         self.start(0);
         self.bytes.push(VERSION);
-        self.bytes.extend(
-            [if personality.is_some() { "zPLR" } else { "zR" }, if uses_b { "B\0" } else { "\0" }].concat().bytes(),
-        );
+        self.bytes.extend(if personality.is_some() { "zPLR" } else { "zR" }.bytes());
+        self.bytes.extend(if uses_b { "B\0" } else { "\0" }.bytes());
         self.bytes.extend([CODE_ALIGNMENT as u8, 0x80 - DATA_ALIGNMENT as u8, LINK]);
         match personality {
             Some(personality) => {

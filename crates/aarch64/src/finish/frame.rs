@@ -75,8 +75,8 @@ impl Frame {
         if !is_naked {
             self.choose_saves(info);
         }
-        let saves_link = self.saves_link();
-        self.signing_key = protection.signs_with.filter(|_| !is_naked && (saves_link || protection.signs_always));
+        self.signing_key =
+            protection.signs_with.filter(|_| !is_naked && (self.saves_link() || protection.signs_always));
         let has_wide_spills =
             info.allocation(FPR).slots > 0 && func.registers.values().any(|register| register.is_wide);
         self.vector_slot = if has_wide_spills { Size::Q } else { Size::D };

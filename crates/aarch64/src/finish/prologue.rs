@@ -25,9 +25,9 @@ struct FrameBuilder<'a> {
 }
 
 impl Frame {
-    /// Whether one subtraction makes room for the saves and all below them.
-    fn has_single_adjustment(&self) -> bool {
-        self.local_bytes > 0 && self.local_bytes + self.save_bytes <= PAIR_REACH && !self.is_variable
+    /// The room below the saves, if one subtraction makes it together with theirs, or else 0.
+    fn combined_bytes(&self) -> u64 {
+        if self.local_bytes + self.save_bytes <= PAIR_REACH && !self.is_variable { self.local_bytes } else { 0 }
     }
 
     /// Puts the prologue and the epilogues into the blocks that are to have them.
@@ -69,7 +69,7 @@ impl Frame {
         if let Some(key) = self.signing_key {
             builder.sign(if key == SigningKey::A { PACIASP } else { PACIBSP });
         }
-        let below = if self.has_single_adjustment() { self.local_bytes } else { 0 };
+        let below = self.combined_bytes();
         if below > 0 {
             builder.move_stack(-((below + self.save_bytes) as i64));
         }
@@ -91,7 +91,7 @@ impl Frame {
 
     fn epilogue(&self, code: &mut Code) {
         let mut builder = FrameBuilder { frame: self, code, state: self.in_body() };
-        let below = if self.has_single_adjustment() { self.local_bytes } else { 0 };
+        let below = self.combined_bytes();
         if self.has_frame_pointer && (self.is_variable || self.local_bytes > below) {
             builder.code.push(Inst::new(MOV_SP, Size::X, &[SP, FRAME_POINTER]));
         } else {

@@ -20,7 +20,12 @@ const MULTIPLY_SUBTRACT: Products = [MSUB, UMSUBL, SMSUBL];
 impl Selector<'_> {
     pub(super) fn add(&mut self, ty: Type, x: Value, y: Value) -> Operand {
         if let Some(number) = self.func[y].signed() {
-            return self.add_number(ty, x, number);
+            if let Some(factors) = self.factors(x).filter(|_| Imm12::new(number.unsigned_abs()).is_none()) {
+                let addend = self.constant(GPR, number as u64 & low_mask(size_of(ty).bits()));
+                return self.multiply(MULTIPLY_ADD, ty, factors, Some(addend));
+            }
+            let x = self.reg(x);
+            return self.add_immediate(size_of(ty), x, number);
         }
         for (x, y) in [(x, y), (y, x)] {
             if let Some(factors) = self.factors(y) {
@@ -35,27 +40,17 @@ impl Selector<'_> {
         self.binary(operands::ADD, ty, x, second)
     }
 
-    fn add_number(&mut self, ty: Type, x: Value, number: i64) -> Operand {
-        let is_wide = Imm12::new(number.unsigned_abs()).is_none();
-        if let Some(factors) = self.factors(x).filter(|_| is_wide) {
-            let addend = self.constant(GPR, number as u64 & low_mask(size_of(ty).bits()));
-            return self.multiply(MULTIPLY_ADD, ty, factors, Some(addend));
-        }
-        let x = self.reg(x);
-        self.add_immediate(size_of(ty), x, number)
-    }
-
     pub(super) fn add_immediate(&mut self, size: Size, x: Operand, number: i64) -> Operand {
-        let (forms, magnitude) = (if number < 0 { operands::SUB } else { operands::ADD }, number.unsigned_abs());
+        let (opcode, magnitude) = (if number < 0 { SUB_IMM } else { ADD_IMM }, number.unsigned_abs());
         if let Some(immediate) = Imm12::new(magnitude) {
-            return self.int(forms.immediate, size.with(immediate), &[x]);
+            return self.int(opcode, size.with(immediate), &[x]);
         }
         // In a loop, a register that holds the constant serves every iteration.
         let is_repeated = self.flow.loops.innermost(self.block).is_some();
         match (Imm12::new(magnitude & !0xfff), Imm12::new(magnitude & 0xfff)) {
             (Some(high), Some(low)) if Imm16::new(magnitude).is_none() && !is_repeated => {
-                let partial = self.int(forms.immediate, size.with(high), &[x]);
-                self.int(forms.immediate, size.with(low), &[partial])
+                let partial = self.int(opcode, size.with(high), &[x]);
+                self.int(opcode, size.with(low), &[partial])
             }
             _ => {
                 let y = self.constant(GPR, number as u64 & low_mask(size.bits()));

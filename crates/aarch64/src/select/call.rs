@@ -57,7 +57,10 @@ impl<'a> Selector<'a> {
         let pieces = || args[1..].iter().copied().zip(assigner.locations.iter().copied()).enumerate();
         for (_, (source, location)) in pieces().filter(|_| assigner.stack_bytes > 0) {
             match location {
-                Location::Copied { offset, .. } if is_tail => self.check_is_in_place(source, offset)?,
+                Location::Copied { offset, .. } if is_tail && self.is_copied_param(source, offset) => {}
+                Location::Copied { .. } if is_tail => {
+                    return Err(self.unsupported("a `musttail` call with a new `byval` argument"));
+                }
                 Location::Copied { offset, size } => self.copy_argument(source, offset, size),
                 _ => {}
             }
@@ -104,12 +107,6 @@ impl<'a> Selector<'a> {
         self.emit_call(&[], &uses);
     }
 
-    fn check_is_in_place(&self, source: Value, offset: u64) -> Result<()> {
-        let is_in_place = self.func[source].op == Op::Param
-            && matches!(self.location_of_param(source), Some(Location::Copied { offset: own, .. }) if own == offset);
-        if is_in_place { Ok(()) } else { Err(self.unsupported("a `musttail` call with a new `byval` argument")) }
-    }
-
     pub(super) fn emit_call(&mut self, defs: &[Operand], uses: &[Operand]) {
         self.pseudo(mir::Op::Call, defs, uses).memory = ORDERS_ALL_MEMORY;
         self.info.has_calls = true;
@@ -121,9 +118,8 @@ impl<'a> Selector<'a> {
             return assembly::select(self, call).map(|()| Operand::ABSENT);
         }
         if self.call_info(call).tail == TailCall::Required {
-            return Err(
-                self.unsupported("a `musttail` call whose result or arguments need more room than its caller has")
-            );
+            let what = "a `musttail` call whose result or arguments need more room than its caller has";
+            return Err(self.unsupported(what));
         }
         let unwinding = self.unwinding.take();
         let mut uses = self.pass_arguments(call, &self.place_arguments(call), false)?;

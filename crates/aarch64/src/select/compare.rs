@@ -208,7 +208,12 @@ impl Selector<'_> {
             // A load comes extended, and only the second operand can be extended on the way.
             let is_swapped = self.func[y].op == Op::Load && self.func[x].op != Op::Load;
             let [x, y] = if is_swapped { [y, x] } else { [x, y] };
-            self.compare_narrow(x, y, is_signed);
+            let first = self.promoted(x, is_signed);
+            let (opcode, modifiers, second) = match ExtendKind::new(width_of(self.ty(x)).max(8), is_signed) {
+                Some(kind) if self.func[y].op != Op::Load => (CMP_EXT, Size::W.with(Extend::from(kind)), self.reg(y)),
+                _ => (CMP, Size::W.into(), self.promoted(y, is_signed)),
+            };
+            self.emit(opcode, modifiers, &[], &[first, second]);
             return if is_swapped { cond.swapped() } else { cond };
         }
         if let Some(cond) = self.compare_sum(predicate, x, y).or_else(|| self.compare_sum(predicate.swapped(), y, x)) {
@@ -233,15 +238,6 @@ impl Selector<'_> {
             }
             _ => None,
         }
-    }
-
-    fn compare_narrow(&mut self, x: Value, y: Value, is_signed: bool) {
-        let first = self.promoted(x, is_signed);
-        let (opcode, modifiers, second) = match ExtendKind::new(width_of(self.ty(x)).max(8), is_signed) {
-            Some(kind) if self.func[y].op != Op::Load => (CMP_EXT, Size::W.with(Extend::from(kind)), self.reg(y)),
-            _ => (CMP, Size::W.into(), self.promoted(y, is_signed)),
-        };
-        self.emit(opcode, modifiers, &[], &[first, second]);
     }
 
     fn compare_with_number(&mut self, predicate: IntPredicate, x: Value, number: i64) -> Cond {

@@ -85,9 +85,12 @@ impl Selector<'_> {
         object
     }
 
-    pub(super) fn location_of_param(&self, param: Value) -> Option<Location> {
-        let before: usize = (0..param.index()).map(|index| self.pieces(&self.func[Value::new(index)].ty).len()).sum();
-        self.frame.params.locations.get(before).copied()
+    /// Whether the value is a `byval` parameter whose copy lies at this offset.
+    pub(super) fn is_copied_param(&self, value: Value, at: u64) -> bool {
+        let before = (0..value.index()).map(|index| self.pieces(&self.func[Value::new(index)].ty).len());
+        let location =
+            (self.func[value].op == Op::Param).then(|| self.frame.params.locations.get(before.sum::<usize>()));
+        matches!(location.flatten(), Some(&Location::Copied { offset, .. }) if offset == at)
     }
 
     /// Where a result that is too large for registers goes.

@@ -30,13 +30,12 @@ impl Operand2 {
 pub(super) struct Forms {
     pub shifted: Opcode,
     pub extended: Opcode,
-    pub immediate: Opcode,
 }
 
-pub(super) const ADD: Forms = Forms { shifted: Opcode::ADD, extended: Opcode::ADD_EXT, immediate: Opcode::ADD_IMM };
-pub(super) const SUB: Forms = Forms { shifted: Opcode::SUB, extended: Opcode::SUB_EXT, immediate: Opcode::SUB_IMM };
-pub(super) const CMP: Forms = Forms { shifted: Opcode::CMP, extended: Opcode::CMP_EXT, immediate: Opcode::CMP_IMM };
-pub(super) const CMN: Forms = Forms { shifted: Opcode::CMN, extended: Opcode::CMN_EXT, immediate: Opcode::CMN_IMM };
+pub(super) const ADD: Forms = Forms { shifted: Opcode::ADD, extended: Opcode::ADD_EXT };
+pub(super) const SUB: Forms = Forms { shifted: Opcode::SUB, extended: Opcode::SUB_EXT };
+pub(super) const CMP: Forms = Forms { shifted: Opcode::CMP, extended: Opcode::CMP_EXT };
+pub(super) const CMN: Forms = Forms { shifted: Opcode::CMN, extended: Opcode::CMN_EXT };
 
 impl<'a> Selector<'a> {
     /// The node of a value whose work its only user may take over: that user runs no more often.
@@ -236,16 +235,16 @@ impl<'a> Selector<'a> {
     /// The opcode, modifiers and register that put an operand in its place.
     #[inline]
     pub(super) fn place_operand2(&mut self, forms: Forms, ty: Type, second: Operand2) -> (Opcode, Modifiers, Operand) {
-        let (size, plain) = (size_of(ty), Modifiers::new(size_of(ty)));
+        let size = size_of(ty);
         match second {
-            Operand2::Plain(value) => (forms.shifted, plain, self.reg(value)),
+            Operand2::Plain(value) => (forms.shifted, size.into(), self.reg(value)),
             Operand2::Shifted(value, kind, amount) => {
                 let shift = Shift::new(size, kind, amount).expect("the matcher has checked the amount");
-                (forms.shifted, plain.with(shift), self.reg(value))
+                (forms.shifted, size.with(shift), self.reg(value))
             }
             Operand2::Extended(value, kind, amount) => {
                 let extend = Extend::new(kind, amount).expect("the matcher has checked the amount");
-                (forms.extended, plain.with(extend), self.reg(value))
+                (forms.extended, size.with(extend), self.reg(value))
             }
         }
     }

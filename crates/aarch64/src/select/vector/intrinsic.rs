@@ -43,11 +43,8 @@ pub fn select(s: &mut Selector, inst: Value, intrinsic: Intrinsic) -> Result<Ope
 fn combined(s: &mut Selector, inst: Value, opcode: Opcode) -> Option<Operand> {
     let node = Some(&s.func[inst]).filter(|node| node.ty.is_vector())?;
     let saturating = |value| Product::of(s, s.foldable(value)?).filter(Product::saturates);
-    let by_element = |lane| {
-        opcode
-            .allows(arrangement(node.ty))
-            .then(|| Product::new([[opcode, lane]; 3], node.ty, node.arg(0), node.arg(1)))
-    };
+    let exists = || opcode.allows(arrangement(node.ty));
+    let by_element = |lane| exists().then(|| Product::new([[opcode, lane]; 3], node.ty, node.arg(0), node.arg(1)));
     let (product, sum) = match opcode {
         SQADD => orders(node).into_iter().find_map(|(sum, term)| Some((saturating(term)?, Sum::Added(sum))))?,
         SQSUB => (saturating(node.arg(1))?, Sum::Subtracted(node.arg(0))),

@@ -24,11 +24,8 @@ pub fn trace(s: &Selector, mut place: Place, mut moves: u32) -> Option<Place> {
             Op::Shuffle | Op::Trunc if moves > 0 && s.is_no_colder(place.value) => {
                 moves -= 1;
                 let (size, source) = (lane_bytes(node.ty), s.ty(node.arg(0)));
-                let pick = if node.op == Op::Trunc {
-                    offset / size
-                } else {
-                    s.func.shuffle_mask(place.value)[(offset / size) as usize]
-                };
+                let lane = offset / size;
+                let pick = if node.op == Op::Trunc { lane } else { s.func.shuffle_mask(place.value)[lane as usize] };
                 if pick == Function::POISON_LANE {
                     return None;
                 }

@@ -107,9 +107,8 @@ pub fn as_difference(s: &Selector, value: Value) -> Option<([Value; 2], bool)> {
 fn extend(s: &mut Selector, source: Value, to: u32, is_signed: bool) -> Operand {
     let from = lane_bytes(s.ty(source));
     let first = match as_difference(s, source).filter(|_| !is_signed) {
-        Some((terms, are_signed)) => {
-            long(s, if are_signed { SABDL } else { UABDL }, from, &terms.map(Narrow::Value), None)
-        }
+        Some((terms, true)) => long(s, SABDL, from, &terms.map(Narrow::Value), None),
+        Some((terms, false)) => long(s, UABDL, from, &terms.map(Narrow::Value), None),
         None => long(s, if is_signed { SXTL } else { UXTL }, from, &[Narrow::Value(source)], None),
     };
     steps(s, first, 2 * from, to, is_signed)
