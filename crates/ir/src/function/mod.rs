@@ -185,18 +185,18 @@ impl Function {
     #[inline]
     pub fn args(&self, value: Value) -> &[Value] {
         let node = &self.nodes[value];
-        match node.arity {
-            POOLED => &self.pool[node.slots[0].index()..][..node.slots[1].index()],
-            arity => &node.slots[..usize::from(arity)],
+        match usize::from(node.arity) {
+            arity @ ..=INLINE_ARGS => &node.slots[..arity],
+            _ => &self.pool[node.slots[0].index()..][..node.slots[1].index()],
         }
     }
 
     #[inline]
     pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
         let node = &mut self.nodes[value];
-        match node.arity {
-            POOLED => &mut self.pool[node.slots[0].index()..][..node.slots[1].index()],
-            arity => &mut node.slots[..usize::from(arity)],
+        match usize::from(node.arity) {
+            arity @ ..=INLINE_ARGS => &mut node.slots[..arity],
+            _ => &mut self.pool[node.slots[0].index()..][..node.slots[1].index()],
         }
     }
 
