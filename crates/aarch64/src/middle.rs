@@ -60,7 +60,7 @@ impl Target for Subtarget<'_> {
         false
     }
 
-    /// A callee may use instructions that only its own processor and features have.
+    /// A callee may use instructions that only its own processor and features have, or need probes for its frame.
     fn can_inline(&self, callee: &Attributes) -> bool {
         let is_shared = |key| {
             let own = self.attributes.get(key).unwrap_or_default().split(',');
@@ -68,6 +68,6 @@ impl Target for Subtarget<'_> {
             theirs
                 .all(|name| matches!(name.as_bytes(), [] | [b'-', ..] | b"generic") || own.clone().any(|it| it == name))
         };
-        is_shared("target-cpu") && is_shared("target-features")
+        ["target-cpu", "target-features", "probe-stack"].into_iter().all(is_shared)
     }
 }

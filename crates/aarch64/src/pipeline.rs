@@ -1,7 +1,7 @@
 //! The order of the passes that take one function from its source to its final code.
 
 use planish_driver::Passes;
-use planish_ir::{Bodies, Result};
+use planish_ir::{Bodies, Result, SymbolId};
 use planish_machine::Allocator;
 
 use crate::allocatable::Allocatable;
@@ -26,14 +26,17 @@ pub struct Context {
     finisher: Finisher,
 }
 
+/// Adds the symbols that the code still names to `mentioned`.
 pub fn compile(
     Context { middle, selector, code, info, allocator, finisher }: &mut Context,
     subtarget: &Subtarget,
     bodies: &dyn Bodies,
     prelude: &Prelude,
     passes: &mut Passes,
+    mentioned: Option<&mut Vec<SymbolId>>,
 ) -> Result<Compiled> {
     let input = middle.run(subtarget, bodies, passes)?;
+    mentioned.into_iter().for_each(|list| list.extend(input.func.mentioned_symbols()));
     pass(passes, "select", code, |code| select::run(selector, input, code, info))?;
     let is_huge = input.func.value_count() > MOST_VALUES_KEPT;
     if is_huge {

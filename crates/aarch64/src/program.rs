@@ -2,7 +2,7 @@
 
 use planish_asm::assemble_module;
 use planish_driver::{Passes, Workers};
-use planish_ir::{Bodies, Linkage, Module, Position, Result, SymbolId};
+use planish_ir::{Bodies, FunctionFlags, Linkage, Module, Position, Result, Symbol, SymbolId, SymbolKind};
 use planish_object::LineTables;
 
 use crate::Options;
@@ -29,9 +29,25 @@ pub fn compile(
     let features = passes.run("target", || features_of(module, &functions, processor))?;
     // The module's own assembly comes first, since inline assembly may use its names and macros.
     let (top_level, ref prelude) = assemble_module(module, start, passes, assemble_top_level)?;
-    let compiled = workers.each(passes, &functions, |context, passes, symbol, _| {
+    // A local function whose calls are all inlined may not make sense alone. Assembly could name any function.
+    let may_vanish = |symbol: &Symbol| {
+        let SymbolKind::Function(prototype) = &symbol.kind else { return false };
+        let is_forced = module.attributes[prototype.attributes].flags.contains(FunctionFlags::ALWAYS_INLINE);
+        symbol.linkage.is_local() && module.asm.is_empty() && (is_forced || options.optimize_ir)
+    };
+    let mut roots = functions.clone();
+    let drops_any = functions.iter().any(|&symbol| may_vanish(&module.symbols[symbol]));
+    if drops_any {
+        roots = module.roots(may_vanish);
+        roots.extend(module.definitions().filter_map(|(_, prototype)| prototype.personality));
+        roots.retain(is_emitted);
+    }
+    let compiled = workers.each(passes, &roots, |context, passes, symbol, found| {
         let features = features[functions.partition_point(|&other| other < symbol)];
-        pipeline::compile(context, &Subtarget::new(module, symbol, features, options)?, bodies, prelude, passes)
+        let subtarget = &Subtarget::new(module, symbol, features, options)?;
+        let code = pipeline::compile(context, subtarget, bodies, prelude, passes, drops_any.then_some(&mut *found))?;
+        found.retain(is_emitted);
+        Ok(code)
     })?;
     let line_tables = LineTables::new(module, bodies, passes);
     passes.run("object", || {

@@ -6,8 +6,8 @@
 use cranelift_entity::SecondaryMap;
 use planish_asm::{Prelude, assemble_module};
 use planish_driver::{Passes, Workers};
-use planish_ir::{Bodies, Error, FunctionFlags, Initializer, Linkage, Module, Result, SymbolId};
-use planish_ir::{SymbolKind, Type};
+use planish_ir::Type;
+use planish_ir::{Bodies, Error, FunctionFlags, Linkage, Module, Result, SymbolId};
 use planish_object::LineTables;
 
 use crate::compiled::Compiled;
@@ -39,7 +39,7 @@ pub fn compile(
     // A function runs in the mode of its kernel, whatever it says itself.
     let all_clamp_nan = module.attributes.iter().all(|(_, set)| set.get("amdgpu-dx10-clamp") != Some("false"));
     let is_defined = |&symbol: &SymbolId| module.definition(symbol).is_some();
-    let roots: Vec<_> = roots(module).into_iter().filter(is_defined).collect();
+    let roots = module.roots(|symbol| symbol.linkage.is_local() || symbol.linkage == Linkage::AvailableExternally);
     let readings = workers.each(passes, &roots, |context, passes, symbol, found| {
         let mut subtarget = Subtarget::new(module, symbol, options.gpu)?;
         subtarget.dx10_clamp &= all_clamp_nan || subtarget.is_kernel();
@@ -107,22 +107,4 @@ fn check_function(module: &Module, code: &Compiled, passes: &mut Passes) -> Resu
     }
     planish_driver::check_frame(module, symbol, code.resources.frame_bytes.into(), passes);
     Ok(())
-}
-
-/// What other modules, or this one's data, can name.
-fn roots(module: &Module) -> Vec<SymbolId> {
-    let mut roots = Vec::new();
-    for (id, symbol) in module.symbols.iter() {
-        match &symbol.kind {
-            SymbolKind::Function(_) if symbol.linkage.is_local() || symbol.linkage == Linkage::AvailableExternally => {}
-            SymbolKind::Function(_) => roots.push(id),
-            SymbolKind::Variable(variable) => {
-                if let Initializer::Data { addresses, .. } = &variable.initializer {
-                    roots.extend(addresses.iter().map(|address| address.symbol));
-                }
-            }
-            SymbolKind::Alias { target, .. } | SymbolKind::IndirectFunction { resolver: target } => roots.push(*target),
-        }
-    }
-    roots
 }

@@ -153,7 +153,7 @@ impl<T: Target> Assembler<'_, T> {
             text.expect_end().map(|()| ("", Vec::new(), count as usize))?
         } else {
             let parameter = text.expect_name()?;
-            text.eat(",");
+            text.expect(",")?;
             let values = match directive {
                 ".irp" => arguments(text.rest()),
                 _ => without_quotes(text.take_rest()).split_inclusive(|_| true).collect(),

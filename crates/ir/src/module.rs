@@ -3,7 +3,9 @@
 use cranelift_entity::PrimaryMap;
 
 use crate::request::Warnings;
-use crate::{AttributeSets, Function, FunctionFlags, Layout, Prototype, Result, Symbol, SymbolId, SymbolKind};
+use crate::{
+    AttributeSets, Function, FunctionFlags, Initializer, Layout, Prototype, Result, Symbol, SymbolId, SymbolKind,
+};
 use crate::{Type, Types, Value, debug};
 
 #[derive(Default)]
@@ -65,6 +67,26 @@ impl Module {
     /// Each function that has a body.
     pub fn definitions(&self) -> impl Iterator<Item = (&Symbol, &Prototype)> {
         self.symbols.iter().filter_map(|(id, symbol)| Some((symbol, self.definition(id)?)))
+    }
+
+    /// The defined functions that must be compiled: those that data or an alias names, and those that may not be dropped.
+    pub fn roots(&self, may_drop: impl Fn(&Symbol) -> bool) -> Vec<SymbolId> {
+        let mut roots = Vec::new();
+        for (id, symbol) in self.symbols.iter() {
+            match &symbol.kind {
+                SymbolKind::Function(_) => roots.extend((!may_drop(symbol)).then_some(id)),
+                SymbolKind::Variable(variable) => {
+                    if let Initializer::Data { addresses, .. } = &variable.initializer {
+                        roots.extend(addresses.iter().map(|address| address.symbol));
+                    }
+                }
+                SymbolKind::Alias { target, .. } | SymbolKind::IndirectFunction { resolver: target } => {
+                    roots.push(*target)
+                }
+            }
+        }
+        roots.retain(|&symbol| self.definition(symbol).is_some());
+        roots
     }
 
     /// The flags of a call, with those of its callee if that is known.

@@ -69,7 +69,18 @@ impl Target for Aarch64<'_> {
         if text.keyword(|word| word.eq_ignore_ascii_case(".req").then_some(())).is_some() {
             return define_alias(asm, mnemonic, text);
         }
-        let operands = without_aliases(asm, &whole[mnemonic.len()..]);
+        let written = &whole[mnemonic.len()..];
+        let mut operands = without_aliases(asm, written);
+        // An alias may be spelled as a condition, a shift or a barrier's option is. Those come last.
+        let (head, last) = written.split_at(written.rfind(',').map_or(0, |comma| comma + 1));
+        if operands != written {
+            let with_keyword = format!("{}{last}", without_aliases(asm, head));
+            let is_whole =
+                |operands: &str| parse(asm, &format!("{mnemonic}{operands}")).is_some_and(|it| it.target.is_none());
+            if !is_whole(&operands) && is_whole(&with_keyword) {
+                operands = with_keyword.into();
+            }
+        }
         match operands.split_once('=').and_then(|(register, value)| Some((register.trim().strip_suffix(',')?, value))) {
             Some((register, value)) if mnemonic.eq_ignore_ascii_case("ldr") => load_literal(asm, register, value),
             _ => instruction(asm, format!("{mnemonic}{operands}")),
@@ -176,10 +187,14 @@ fn without_aliases<'a>(asm: &mut Assembler<Aarch64>, operands: &'a str) -> Cow<'
     replaced.into()
 }
 
+/// With the names that are set to numbers so far.
+fn parse<'a>(asm: &Assembler<Aarch64>, text: &'a str) -> Option<isa::Parsed<'a>> {
+    isa::parse_with(text, &|text| text.integer_with(Some(&|name: &str| asm.symbols.constant(name))).ok())
+}
+
 fn instruction(asm: &mut Assembler<Aarch64>, text: String) -> Result<()> {
-    let (place, constants) = (asm.sections.here(), |name: &str| asm.symbols.constant(name));
-    let Some(isa::Parsed { inst, target }) = isa::parse_with(&text, &|text| text.integer_with(Some(&constants)).ok())
-    else {
+    let place = asm.sections.here();
+    let Some(isa::Parsed { inst, target }) = parse(asm, &text) else {
         let captured = asm.symbols.capture(text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '.'), place);
         asm.add_fixup(place, Fixup::Operands(text, captured), Value::default());
         return append(asm, isa::Inst::bare(NOP));
@@ -215,6 +230,9 @@ fn rewrite(asm: &mut Assembler<Aarch64>, place: Place, change: impl FnOnce(&mut 
 
 fn fix_address(asm: &mut Assembler<Aarch64>, fixup: isa::Fixup, place: Place, written: Value) -> Result<()> {
     let value = asm.symbols.resolve(written)?;
+    if value.constant().is_some() && written.constant().is_none() && fixup.displacement(0).is_some() {
+        return Err(fault("a distance must be set before the instruction that uses it"));
+    }
     let near = asm.symbols.place(value).filter(|&(fragment, _)| fragment == place.fragment);
     let distance = near.map(|(_, offset)| offset.wrapping_sub(place.offset.into())).or(value.constant());
     if let Some(distance) = distance.filter(|_| fixup.displacement(0).is_some())

@@ -175,16 +175,18 @@ impl BackEnd {
     }
 }
 
-/// Clang's assembler searches those for headers, in the order of the flags.
+/// Clang's assembler searches those for headers: each `-I` first, and then the others in the order of the flags.
 fn include_directories(job: &Job) -> Vec<PathBuf> {
     let mut words = job.args.iter();
-    let mut found = Vec::new();
+    let (mut found, mut later) = (Vec::new(), Vec::new());
     while let Some(word) = words.next() {
         match &**word {
-            "-I" | "-iquote" | "-isystem" | "-internal-isystem" => found.extend(words.next().map(PathBuf::from)),
+            "-I" => found.extend(words.next().map(PathBuf::from)),
+            "-iquote" | "-isystem" | "-internal-isystem" => later.extend(words.next().map(PathBuf::from)),
             _ => found.extend(word.strip_prefix("-I").map(PathBuf::from)),
         }
     }
+    found.append(&mut later);
     found
 }
 

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Block, BlockData, Edge, Function};
 use crate::node::INLINE_ARGS;
-use crate::{Node, Op, Type, Value};
+use crate::{Node, Op, SymbolId, Type, Value};
 
 impl Function {
     pub fn add_block(&mut self) -> Block {
@@ -18,6 +18,12 @@ impl Function {
     #[inline]
     pub fn insts(&self) -> impl Iterator<Item = Value> {
         self.blocks.values().flat_map(|block| &block.insts).copied()
+    }
+
+    /// The symbols that instructions name, and those in any constant aggregate.
+    pub fn mentioned_symbols(&self) -> impl Iterator<Item = SymbolId> {
+        let aggregates = self.nodes.keys().filter(|&value| self[value].op == Op::Aggregate);
+        self.insts().chain(aggregates).flat_map(|user| self.args(user)).filter_map(|&arg| self[arg].symbol())
     }
 
     pub fn insert_before_terminator(&mut self, block: Block, inst: Value) {

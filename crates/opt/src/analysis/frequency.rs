@@ -79,6 +79,7 @@ impl Frequencies {
     fn find_cold(&mut self, module: &Module, func: &Function, order: &[Block]) {
         self.is_cold.clear();
         self.is_cold.resize(order.len(), false);
+        let has_cold = module.attributes.any_has(FunctionFlags::COLD);
         for &block in order.iter().rev() {
             let data = &func.blocks[block];
             let mut calls = data.insts.iter().filter(|&&inst| func[inst].op == Op::Call);
@@ -88,7 +89,7 @@ impl Frequencies {
                 _ => data.succs.iter().all(|edge| self.is_cold[edge.block.index()]),
             };
             self.is_cold[block.index()] =
-                ends_cold || calls.any(|&call| module.call_flags(func, call).contains(FunctionFlags::COLD));
+                ends_cold || has_cold && calls.any(|&call| module.call_flags(func, call).contains(FunctionFlags::COLD));
         }
     }
 

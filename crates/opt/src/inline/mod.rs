@@ -9,7 +9,7 @@ use cranelift_entity::EntityRef;
 use planish_ir::{
     Block, Convention, Error, Function, FunctionFlags, Intrinsic, Linkage, Module, Op, Prototype, Result,
 };
-use planish_ir::{SymbolId, TailCall, Value, rules};
+use planish_ir::{Symbol, SymbolId, TailCall, Value, rules};
 use rustc_hash::FxHashMap;
 
 use crate::{Analyses, Job, cfg};
@@ -21,8 +21,8 @@ const LARGEST_GROWTH: usize = 20_000;
 const LARGEST_FORCED_GROWTH: usize = 1 << 20;
 /// Each function that is then still called would grow as much again.
 const LARGEST_FORCED_GROWTH_OF_CALLEE: usize = 1 << 15;
-/// What a callee asks of the frame that holds its objects.
-const INHERITED: FunctionFlags =
+/// A caller takes on the strongest of its callees'.
+const PROTECTORS: FunctionFlags =
     FunctionFlags::STACK_PROTECT.union(FunctionFlags::STACK_PROTECT_STRONG).union(FunctionFlags::STACK_PROTECT_ALWAYS);
 /// Inlining within inlined code stops at this depth.
 const DEEPEST: usize = 64;
@@ -79,7 +79,10 @@ pub(crate) fn run(job: &Job, callees: Callees, func: &mut Function, analyses: &m
                 let copied = splice::splice(job, func, block, index, callee, &mut objects);
                 let theirs = job.module.prototype(symbol).expect("it has a body");
                 func.inherited.personality = func.inherited.personality.or(theirs.personality);
-                func.inherited.flags |= job.module.attributes[theirs.attributes].flags & INHERITED;
+                // A function with no protector may be the one that sets the guard.
+                if job.module.attributes[own.attributes].flags.intersects(PROTECTORS) {
+                    func.inherited.flags |= job.module.attributes[theirs.attributes].flags & PROTECTORS;
+                }
                 work.extend(copied.map(|block| (Block::new(block), Some(inliner.frames.len()))));
                 inliner.frames.push(Frame { symbol, caller: frame });
             }
@@ -99,7 +102,10 @@ impl Inliner<'_> {
     fn choose(&mut self, func: &Function, call: Value, frame: Option<usize>) -> Result<Option<SymbolId>> {
         let (module, flags) = (self.job.module, self.job.module.call_flags(func, call));
         let is_forced = flags.contains(FunctionFlags::ALWAYS_INLINE);
-        let is_wanted = (is_forced || self.callees == Callees::Profitable) && !flags.contains(FunctionFlags::NO_INLINE);
+        // The call's own attribute overrules the callee's.
+        let at_call = module.attributes[func.calls[func[call].data as usize].attributes].flags;
+        let is_barred = flags.contains(FunctionFlags::NO_INLINE) && !at_call.contains(FunctionFlags::ALWAYS_INLINE);
+        let is_wanted = (is_forced || self.callees == Callees::Profitable) && !is_barred;
         let Some(symbol) = func[func.args(call)[0]].symbol().filter(|_| is_wanted) else { return Ok(None) };
         let Some(callee) = module.definition(symbol) else { return Ok(None) };
         let mut obstacle = self.obstacle(func, call, frame, symbol, callee);
@@ -136,18 +142,21 @@ impl Inliner<'_> {
         let frames = std::iter::successors(frame, |&frame| self.frames[frame].caller);
         let mut callers = frames.map(|frame| self.frames[frame].symbol).chain([self.job.symbol]);
         let personalities = callee.personality.zip(func.inherited.personality.or(self.own.personality));
+        let Symbol { linkage, dso_local, .. } = module.symbols[symbol];
+        let is_interposable = !dso_local && !linkage.is_local() && module.flag("SemanticInterposition") == Some(1);
+        let loses_protector = theirs.flags.intersects(PROTECTORS) && !own.flags.intersects(PROTECTORS);
         Some(if callee.variadic || callee.signature != func.calls[func[call].data as usize].signature {
-            "its parameters are not those of the call"
-        } else if matches!(module.symbols[symbol].linkage, Linkage::Weak | Linkage::LinkOnce) {
+            "it is variadic, or its parameters are not those of the call"
+        } else if is_interposable || matches!(linkage, Linkage::Weak | Linkage::LinkOnce) {
             "a linker may replace it"
         } else if flags.intersects(FunctionFlags::NAKED | FunctionFlags::RETURNS_TWICE | FunctionFlags::STRICT_FLOATS) {
             "it is naked, returns_twice or strictfp"
         } else if callers.by_ref().take(DEEPEST).any(|caller| caller == symbol) || callers.next().is_some() {
             "it recurses, or lies too deep"
         } else if personalities.is_some_and(|(theirs, own)| theirs != own) || !self.job.target.can_inline(theirs) {
-            "its personality or its target features are not the caller's"
+            "its personality, target features or stack probes are not the caller's"
         } else if !flags.contains(FunctionFlags::ALWAYS_INLINE)
-            && (!theirs.denormals().allow(own.denormals()) || rules::forbids_calls(theirs))
+            && (loses_protector || !theirs.denormals().allow(own.denormals()) || rules::forbids_calls(theirs))
         {
             "its attributes would be lost"
         } else {
@@ -173,6 +182,9 @@ fn obstacle_within(module: &Module, body: &Function, symbol: SymbolId) -> Option
         Op::Alloca if block != Block::ENTRY || body[body[inst].arg(0)].op != Op::Const => FRAME,
         Op::Call | Op::Invoke if body[body.args(inst)[0]].symbol() == Some(symbol) => Some("it recurses"),
         Op::Call | Op::Invoke if module.call_flags(body, inst).contains(FunctionFlags::RETURNS_TWICE) => FRAME,
+        Op::Call | Op::Invoke if module.call_flags(body, inst).contains(FunctionFlags::NO_DUPLICATE) => {
+            Some("it has a noduplicate call")
+        }
         Op::Call if body.calls[body[inst].data as usize].tail == TailCall::Required => FRAME,
         Op::Intrinsic(Frameaddress | Returnaddress | Addressofreturnaddress | Sponentry) => FRAME,
         Op::Intrinsic(ExperimentalConvergenceEntry) => FRAME,

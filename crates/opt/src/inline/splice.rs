@@ -21,8 +21,11 @@ pub(super) fn splice(
     let handler = Handler::take_from_invoke(func, block, index);
     let rest = func.split_block(block, index + 1);
     let call = func.blocks[block].insts.remove(index);
+    let (first_object, tail) = (objects.len(), func.calls[func[call].data as usize].tail);
     let args = pass_arguments(job, func, block, call, objects);
-    let values = copy_values(job.module, func, callee, call, &args);
+    // Unless the call is a tail call itself, what it passes may be on this function's stack.
+    let keeps_tails = matches!(tail, TailCall::Allowed | TailCall::Required) && objects.len() == first_object;
+    let values = copy_values(job.module, func, callee, call, &args, keeps_tails);
     let first = func.blocks.len();
     let moved = |edge: &Edge| Edge { block: Block::new(first + edge.block.index()), ..*edge };
     let mut results = Vec::new();
@@ -79,7 +82,14 @@ fn pass_arguments(job: &Job, func: &mut Function, block: Block, call: Value, obj
 }
 
 /// Copies every node of `callee`, and gives the value that each became.
-fn copy_values(module: &Module, func: &mut Function, callee: &Function, call: Value, args: &[Value]) -> Vec<Value> {
+fn copy_values(
+    module: &Module,
+    func: &mut Function,
+    callee: &Function,
+    call: Value,
+    args: &[Value],
+    keeps_tails: bool,
+) -> Vec<Value> {
     let call = func[call].position;
     // A library's instructions have no place of their own.
     let place = |original: Position| match original {
@@ -91,9 +101,10 @@ fn copy_values(module: &Module, func: &mut Function, callee: &Function, call: Va
     for value in (0..callee.value_count()).map(Value::new) {
         let (node, data) = (callee[value], callee[value].data as usize);
         let data = match node.op {
-            // The callee of a call marked `tail` may now be given this function's stack objects.
             Op::Call | Op::Invoke | Op::CallBranch => {
-                push(&mut func.calls, CallInfo { tail: TailCall::None, ..callee.calls[data].clone() })
+                let info = callee.calls[data].clone();
+                let loses_tail = info.tail == TailCall::Allowed && !keeps_tails;
+                push(&mut func.calls, CallInfo { tail: if loses_tail { TailCall::None } else { info.tail }, ..info })
             }
             Op::InlineAsm => push(&mut func.asms, callee.asms[data].clone()),
             Op::Metadata => push(&mut func.strings, callee.strings[data].clone()),

@@ -1,4 +1,4 @@
-// aarch64 210400916384a34e210840f902058052804682d21f2003d5630080d2840080d200000000e2feff34
+// aarch64 210400916384a34e210840f902058052804682d21f2003d5630080d2840080d200000000e2feff34e3279f9a
 // inline
         .set offset, 16
 sum     .req x1
@@ -22,3 +22,6 @@ sum     .req w2
         cbz sum, 1b
 2:      .set mask, 0x1234 << 48
         .unreq sum
+lo      .req x3
+        cset lo, lo
+        .unreq lo

@@ -1,0 +1,3 @@
+; refused a distance must be set before
+module asm "b later"
+module asm "later = 8"
