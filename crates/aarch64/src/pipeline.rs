@@ -13,7 +13,7 @@ use crate::subtarget::Subtarget;
 use crate::{mir, select};
 
 /// A function of more values gives back each stage's memory when the stage is over, for the next to use.
-const MOST_VALUES_KEPT: usize = 1 << 18;
+const MOST_VALUES_KEPT: usize = 1 << 13;
 
 /// The memory of all passes. Keeping one from compile to compile saves its allocations.
 #[derive(Default)]

@@ -11,6 +11,7 @@ use crate::{Analyses, Builder, Job, Shape, cfg, cpu, loops, memory, motion, prom
 
 /// How often one known branch may decide another.
 const MOST_ROUNDS: usize = 6;
+const MOST_VALUES_KEPT: usize = 1 << 12;
 
 /// A function in the middle end, with its analyses and the memory that passes reuse.
 #[derive(Default)]
@@ -114,6 +115,14 @@ impl Middle {
 
     pub fn analyses(&self) -> &Analyses {
         &self.analyses
+    }
+
+    /// After selection: a large function gives back what only passes on the IR use, for the machine passes to take.
+    pub fn release_tables(&mut self) {
+        if self.func.value_count() > MOST_VALUES_KEPT {
+            (self.walk, self.merger, self.sinker) = Default::default();
+            self.analyses.release_values();
+        }
     }
 
     /// Once the function is canonical.

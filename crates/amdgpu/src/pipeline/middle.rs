@@ -69,7 +69,9 @@ impl Context {
         let Context { middle, clobbers, uniformity, selector, code, .. } = self;
         let (func, all, shape) = (middle.func(), middle.analyses(), &middle.shape());
         let analyses = Analyses { known: all.facts(), uses: all.uses(func), shape, uniformity, clobbers };
-        select::run(selector, subtarget, info, budget, func, analyses, code)
+        select::run(selector, subtarget, info, budget, func, analyses, code)?;
+        middle.release_tables();
+        Ok(())
     }
 }
 

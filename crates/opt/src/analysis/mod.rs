@@ -101,6 +101,10 @@ impl Analyses {
         self.objects.invalidate();
     }
 
+    pub(crate) fn release_values(&mut self) {
+        (self.uses, self.objects) = Default::default();
+    }
+
     /// Anything may have changed.
     pub fn graph_changed(&mut self) {
         self.dominators.invalidate();
