@@ -63,10 +63,10 @@ fn changed_instruction(random: &mut Rng, gpu: Gpu, opcodes: &[Opcode]) -> Option
     let opcode = *random.choice(opcodes)?;
     let operands = gpu.operands(opcode).iter().enumerate();
     let operands: Vec<_> = operands.map(|(index, info)| operand(random, gpu, info, index < opcode.defs())).collect();
-    // A literal fits a narrow operand, and is no NaN in a wide one.
+    // A literal fits a narrow operand, and is no NaN: which of two NaNs a result takes depends on their order.
     let mask = |info: &OperandInfo| match info.ty {
         OperandType::F64 => 0xc1ff_ffff,
-        ty => u32::MAX >> (32 - ty.bits().min(32)),
+        ty => (if ty.is_float() { 0xfbff_fbff } else { u32::MAX }) & (u32::MAX >> (32 - ty.bits().min(32))),
     };
     let literal = random.choice([40000, 1000, 0x4120_1234, -1000i32 as u32])?;
     let literal = gpu.operands(opcode).iter().fold(literal, |literal, info| literal & mask(info));
