@@ -3,6 +3,7 @@
 mod abi;
 mod allocatable;
 mod assembly;
+mod call_frames;
 mod emit;
 mod expand;
 mod features;

@@ -1,26 +1,23 @@
-//! The `.cfi_` directives of a procedure that assembly defines, as an entry of `.eh_frame` (DWARF 5, section 6.4).
+//! The `.cfi_` directives of a procedure that assembly defines, as an entry of `.eh_frame`.
 
 use gimli::constants::*;
 use planish_asm::{ANY, Assembler, Definition, Lexer, Operator, Place, Result, Scope, Target, fault, fitting};
 use planish_asm::{Algebra, narrow};
-use planish_object::{SectionKind, write_sleb, write_uleb};
+use planish_object::SectionKind;
 
+use crate::call_frames::{self, FIRST_VECTOR, FUNCTION_AT};
 use crate::mir::{FRAME_POINTER, LINK, STACK_POINTER};
 
-/// DWARF's encoding of a pointer as a signed distance of four bytes.
-pub const RELATIVE: u8 = 0x1b;
-
-const FIRST_VECTOR: u64 = 64;
 /// As in LLVM's assembler, on which an `.cfi_escape` may count.
 const DATA_FACTOR: i64 = -4;
+
+type Program = call_frames::Program<1, DATA_FACTOR>;
 
 /// What lies between `.cfi_startproc` and `.cfi_endproc`.
 #[derive(Default)]
 struct Procedure {
     start: Place,
-    /// The offset that `program` has reached.
-    reached: u32,
-    program: Vec<u8>,
+    program: Program,
     /// From the frame's base register up to the caller's stack pointer, and the values that were remembered.
     distance: i64,
     remembered: Vec<i64>,
@@ -29,18 +26,10 @@ struct Procedure {
 }
 
 impl Procedure {
-    fn step(&mut self, opcode: DwCfa, operands: &[u64]) {
-        self.program.push(opcode.0);
-        operands.iter().for_each(|&operand| write_uleb(&mut self.program, operand));
-    }
-
     fn set_distance(&mut self, register: Option<u64>, distance: i64) -> Result<()> {
         let bytes = u64::try_from(distance).map_err(|_| fault("a frame's offset below zero is not supported"))?;
         self.distance = distance;
-        match register {
-            Some(register) => self.step(DW_CFA_def_cfa, &[register, bytes]),
-            None => self.step(DW_CFA_def_cfa_offset, &[bytes]),
-        }
+        self.program.define_cfa(register, bytes);
         Ok(())
     }
 
@@ -48,8 +37,7 @@ impl Procedure {
         if offset % DATA_FACTOR != 0 {
             return Err(fault("a register must be saved at a multiple of four bytes"));
         }
-        self.step(DW_CFA_offset_extended_sf, &[register]);
-        write_sleb(&mut self.program, offset / DATA_FACTOR);
+        self.program.save(register, offset);
         Ok(())
     }
 
@@ -58,25 +46,27 @@ impl Procedure {
             "def_cfa" => self.set_distance(Some(register_and_comma(asm, text)?), asm.number(text, ANY)?)?,
             "def_cfa_offset" => self.set_distance(None, asm.number(text, ANY)?)?,
             "adjust_cfa_offset" => self.set_distance(None, self.distance.wrapping_add(asm.number(text, ANY)?))?,
-            "def_cfa_register" => self.step(DW_CFA_def_cfa_register, &[register(asm, text)?]),
+            "def_cfa_register" => self.program.push(DW_CFA_def_cfa_register, &[register(asm, text)?]),
             "offset" => self.save(register_and_comma(asm, text)?, asm.number(text, ANY)?)?,
             "rel_offset" => {
                 self.save(register_and_comma(asm, text)?, asm.number(text, ANY)?.wrapping_sub(self.distance))?
             }
-            "register" => self.step(DW_CFA_register, &[register_and_comma(asm, text)?, register(asm, text)?]),
-            "restore" => self.step(DW_CFA_restore_extended, &[register(asm, text)?]),
-            "undefined" => self.step(DW_CFA_undefined, &[register(asm, text)?]),
-            "same_value" => self.step(DW_CFA_same_value, &[register(asm, text)?]),
+            "register" => self.program.push(DW_CFA_register, &[register_and_comma(asm, text)?, register(asm, text)?]),
+            "restore" => self.program.restore(register(asm, text)?),
+            "undefined" => self.program.push(DW_CFA_undefined, &[register(asm, text)?]),
+            "same_value" => self.program.push(DW_CFA_same_value, &[register(asm, text)?]),
             "remember_state" => {
                 self.remembered.push(self.distance);
-                self.step(DW_CFA_remember_state, &[]);
+                self.program.push(DW_CFA_remember_state, &[]);
             }
             "restore_state" => {
                 self.distance = self.remembered.pop().ok_or_else(|| fault("no state was remembered"))?;
-                self.step(DW_CFA_restore_state, &[]);
+                self.program.push(DW_CFA_restore_state, &[]);
             }
-            "negate_ra_state" | "window_save" => self.step(DW_CFA_AARCH64_negate_ra_state, &[]),
-            "escape" => text.each(|text| asm.number(text, fitting(1)).map(|byte| self.program.push(byte as u8)))?,
+            "negate_ra_state" | "window_save" => self.program.push(DW_CFA_AARCH64_negate_ra_state, &[]),
+            "escape" => {
+                text.each(|text| asm.number(text, fitting(1)).map(|byte| self.program.bytes.push(byte as u8)))?
+            }
             "return_column" => self.return_column = narrow(register(asm, text)? as i64, 1)?[0],
             "signal_frame" => self.augmentation.push('S'),
             "b_key_frame" => self.augmentation.push('B'),
@@ -87,24 +77,20 @@ impl Procedure {
 
     /// Each procedure has a common entry of its own, which the linker merges with its like.
     fn add_entry(&self, asm: &mut Assembler<impl Target>) -> Result<()> {
-        const VERSION: u8 = 1;
-        const CODE_FACTOR: u8 = 1;
         let size = asm.sections.here().offset - self.start.offset;
+        let (mut cie, mut fde) = (Vec::new(), Vec::new());
+        Program::default().write_cie(&mut cie, self.return_column, &self.augmentation, false);
+        self.program.write_fde(&mut fde, cie.len() as u32, size, false);
         asm.sections.push();
         asm.sections.enter(".eh_frame", SectionKind::ReadOnly);
         asm.sections.align(4)?;
-        let rest = [0, CODE_FACTOR, DATA_FACTOR as u8 & 0x7f, self.return_column, 1, RELATIVE];
-        let common = [&[0; 4], &[VERSION][..], b"zR", self.augmentation.as_bytes(), &rest].concat();
-        let tail = [&size.to_le_bytes()[..], &[0], &self.program].concat();
-        let [common_length, length] = [common.len(), 8 + tail.len()].map(|length| length.next_multiple_of(4) as u32);
-        asm.sections.append(&[&common_length.to_le_bytes()[..], &common].concat())?;
-        asm.sections.align(4)?;
-        asm.sections.append([length, common_length + 8].map(u32::to_le_bytes).as_flattened())?;
+        asm.sections.append(&cie)?;
+        asm.sections.append(&fde[..FUNCTION_AT])?;
         let [start, here] = [self.start, asm.sections.here()].map(|it| asm.symbols.anonymous(Definition::Label(it)));
         let distance = asm.apply(Operator::Subtract, start, here).expect("nothing is divided");
         asm.integer(distance, 4)?;
-        asm.sections.append(&tail)?;
-        asm.sections.align(4).and_then(|()| asm.sections.pop())
+        asm.sections.append(&fde[FUNCTION_AT + 4..])?;
+        asm.sections.pop()
     }
 }
 
@@ -122,7 +108,7 @@ impl Frames {
             ("sections", _) => return Ok(()),
             ("startproc", Some(_)) => return Err(fault("the last procedure has no `.cfi_endproc`")),
             ("startproc", None) => {
-                let new = Procedure { start: here, reached: here.offset, return_column: LINK, ..Procedure::default() };
+                let new = Procedure { start: here, return_column: LINK, ..Procedure::default() };
                 let procedure = self.open.insert(new);
                 if !text.eat("simple") {
                     procedure.set_distance(Some(STACK_POINTER.into()), 0)?;
@@ -143,10 +129,7 @@ impl Frames {
             }
             ("endproc", Some(procedure)) => procedure.add_entry(asm).map(|()| self.open = None)?,
             (_, Some(procedure)) => {
-                let advance = here.offset - std::mem::replace(&mut procedure.reached, here.offset);
-                if advance > 0 {
-                    procedure.program.extend([DW_CFA_advance_loc4.0].into_iter().chain(advance.to_le_bytes()));
-                }
+                procedure.program.advance_to(here.offset - procedure.start.offset);
                 procedure.describe(asm, name, text)?;
             }
         }
@@ -166,7 +149,7 @@ pub fn register_number(name: &str) -> Option<u64> {
         ("fp", _) => FRAME_POINTER.into(),
         ("lr", _) => LINK.into(),
         (_, Some(("x" | "w", number @ ..31))) => number,
-        (_, Some(("b" | "h" | "s" | "d" | "q" | "v", number @ ..32))) => FIRST_VECTOR + number,
+        (_, Some(("b" | "h" | "s" | "d" | "q" | "v", number @ ..32))) => u64::from(FIRST_VECTOR) + number,
         _ => return None,
     })
 }

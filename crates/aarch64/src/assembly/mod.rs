@@ -5,5 +5,4 @@ mod frames;
 mod target;
 pub mod template;
 
-pub use self::frames::RELATIVE;
 pub use self::target::{Prelude, Unit, Written, assemble_inline, assemble_top_level};

@@ -4,7 +4,7 @@
 
 use planish_object::{write_sleb, write_uleb};
 
-use super::unwind::INDIRECT;
+use crate::call_frames::INDIRECT;
 use crate::finish::Compiled;
 use crate::function_info::{Clause, Clauses};
 

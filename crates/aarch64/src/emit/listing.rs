@@ -6,8 +6,8 @@ use cranelift_entity::EntityRef;
 use planish_aarch64_isa::Fixup;
 use planish_object::{Object, Relocation, SymbolRef};
 
-use super::unwind::{CfiInst, Handler, INDIRECT};
-use crate::assembly::RELATIVE;
+use super::unwind::{CfiInst, Handler};
+use crate::call_frames::{INDIRECT, RELATIVE};
 use crate::finish::{CfiState, Compiled, Reloc, SigningKey, Target};
 
 pub struct Listing<'a> {

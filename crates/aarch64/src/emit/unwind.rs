@@ -1,23 +1,16 @@
-//! `.eh_frame`: how to find the caller's registers from any instruction (Linux Standard Base, "Exception Frames").
+//! `.eh_frame` for compiled code: how to find the caller's registers from any instruction.
 
 use std::fmt::{self, Display};
 
+use gimli::constants::DW_CFA_AARCH64_negate_ra_state;
 use planish_ir::Result;
-use planish_object::{Contents, Object, Relocation, RelocationKind, SectionKind, SectionRef, SymbolRef, write_uleb};
+use planish_object::{Contents, Object, Relocation, RelocationKind, SectionKind, SectionRef, SymbolRef};
 
-use crate::assembly::RELATIVE;
+use crate::call_frames::{self, FIRST_VECTOR, FUNCTION_AT, TABLE_AT};
 use crate::finish::{CfiState, Compiled, SavedRegister, SigningKey};
 use crate::mir::{GPR, LINK};
 
-/// The encoding of a pointer as the distance to the word that holds it.
-pub const INDIRECT: u8 = 0x80 | RELATIVE;
-
-/// What the entries' offsets and depths are multiples of.
-const CODE_ALIGNMENT: u32 = 4;
-const DATA_ALIGNMENT: u32 = 8;
-
-/// DWARF's number for v0.
-const FIRST_VECTOR: u8 = 64;
+type Program = call_frames::Program<4, -8>;
 
 /// For a function with landing pads.
 #[derive(Clone, Copy)]
@@ -51,19 +44,14 @@ impl CfiInst {
         signing.into_iter().chain(base.or(distance)).chain(changed.iter().map(save))
     }
 
-    fn encode(self, out: &mut Vec<u8>) {
-        let factored = |depth: u32| Some(u64::from(depth / DATA_ALIGNMENT));
-        let (head, operand): (&[u8], _) = match self {
-            CfiInst::DefCfa { register, distance } => (&[0x0c, register], Some(distance)),
-            CfiInst::DefCfaOffset(distance) => (&[0x0e], Some(distance)),
-            CfiInst::Offset { register: register @ ..64, depth } => (&[0x80 | register], factored(depth)),
-            CfiInst::Offset { register, depth } => (&[0x05, register], factored(depth)),
-            CfiInst::Restore(register @ ..64) => (&[0xc0 | register], None),
-            CfiInst::Restore(register) => (&[0x06, register], None),
-            CfiInst::NegateRaState => (&[0x2d], None),
-        };
-        out.extend_from_slice(head);
-        operand.into_iter().for_each(|operand| write_uleb(out, operand));
+    fn encode(self, program: &mut Program) {
+        match self {
+            CfiInst::DefCfa { register, distance } => program.define_cfa(Some(register.into()), distance),
+            CfiInst::DefCfaOffset(distance) => program.define_cfa(None, distance),
+            CfiInst::Offset { register, depth } => program.save(register.into(), -i64::from(depth)),
+            CfiInst::Restore(register) => program.restore(register.into()),
+            CfiInst::NegateRaState => program.push(DW_CFA_AARCH64_negate_ra_state, &[]),
+        }
     }
 }
 
@@ -88,8 +76,8 @@ pub struct EhFrame {
     /// With the offset of each one's entry.
     cies: Vec<(Cie, u64)>,
     /// The entry that is being written.
+    program: Program,
     bytes: Vec<u8>,
-    relocations: Vec<Relocation>,
 }
 
 impl EhFrame {
@@ -109,64 +97,36 @@ impl EhFrame {
             Some(&(_, offset)) => offset,
             None => self.add_cie(object, section, cie)?,
         };
-        self.start((object.end_of(section) + 4 - cie) as u32);
-        self.pointer(object.local_alias(symbol));
-        self.bytes.extend((function.bytes.len() as u32).to_le_bytes());
-        self.bytes.push(if handler.is_some() { 4 } else { 0 });
-        handler.into_iter().for_each(|handler| self.pointer(handler.table));
-
-        let mut last = (0, CfiState::ENTRY);
-        for &(offset, state) in function.cfi.iter().filter(|&&(offset, _)| (offset as usize) < function.bytes.len()) {
-            match (offset - last.0) / CODE_ALIGNMENT {
-                0 => {}
-                step @ ..0x40 => self.bytes.push(0x40 | step as u8),
-                step @ ..0x100 => self.bytes.extend([0x02, step as u8]),
-                step => self.bytes.extend([0x04].into_iter().chain(step.to_le_bytes())),
-            }
-            CfiInst::between(last.1, state, &function.saves).for_each(|inst| inst.encode(&mut self.bytes));
-            last = (offset, state);
+        let (size, mut last) = (function.bytes.len() as u32, CfiState::ENTRY);
+        self.program.clear();
+        for &(offset, state) in function.cfi.iter().filter(|&&(offset, _)| offset < size) {
+            self.program.advance_to(offset);
+            CfiInst::between(last, state, &function.saves).for_each(|inst| inst.encode(&mut self.program));
+            last = state;
         }
-        self.append(object, section).map(drop)
+        self.program.write_fde(&mut self.bytes, (object.end_of(section) - cie) as u32, size, handler.is_some());
+        let start = pointer(FUNCTION_AT, object.local_alias(symbol));
+        match handler {
+            Some(handler) => self.append(object, section, &[start, pointer(TABLE_AT, handler.table)])?,
+            None => self.append(object, section, &[start])?,
+        };
+        Ok(())
     }
 
     fn add_cie(&mut self, object: &mut Object, section: SectionRef, cie: Cie) -> Result<u64> {
-        const VERSION: u8 = 1;
         let (personality, uses_b) = cie;
-        self.start(0);
-        self.bytes.push(VERSION);
-        self.bytes.extend(if personality.is_some() { "zPLR" } else { "zR" }.bytes());
-        self.bytes.extend(if uses_b { "B\0" } else { "\0" }.bytes());
-        self.bytes.extend([CODE_ALIGNMENT as u8, 0x80 - DATA_ALIGNMENT as u8, LINK]);
-        match personality {
-            Some(personality) => {
-                self.bytes.extend([7, INDIRECT]);
-                self.pointer(personality);
-                self.bytes.extend([RELATIVE; 2]);
-            }
-            None => self.bytes.extend([1, RELATIVE]),
-        }
-        CfiInst::DefCfa { register: CfiState::ENTRY.base, distance: 0 }.encode(&mut self.bytes);
-        self.append(object, section).inspect(|&offset| self.cies.push((cie, offset)))
+        self.program.clear();
+        self.program.define_cfa(Some(CfiState::ENTRY.base.into()), 0);
+        let at = self.program.write_cie(&mut self.bytes, LINK, if uses_b { "B" } else { "" }, personality.is_some());
+        let personality = personality.map(|symbol| pointer(at, symbol));
+        self.append(object, section, personality.as_slice()).inspect(|&offset| self.cies.push((cie, offset)))
     }
 
-    /// Leaves room for the length. An FDE goes on with the distance back to its CIE.
-    fn start(&mut self, distance: u32) {
-        self.bytes.clear();
-        self.relocations.clear();
-        self.bytes.extend([0, distance].map(u32::to_le_bytes).as_flattened());
+    fn append(&self, object: &mut Object, section: SectionRef, relocations: &[Relocation]) -> Result<u64> {
+        object.append_to(section, Contents { align: 4, bytes: &self.bytes, relocations, ..Contents::default() })
     }
+}
 
-    fn pointer(&mut self, symbol: SymbolRef) {
-        let (offset, kind) = (self.bytes.len() as u64, RelocationKind::Relative32);
-        self.relocations.push(Relocation { offset, kind, symbol, addend: 0 });
-        self.bytes.extend([0; 4]);
-    }
-
-    fn append(&mut self, object: &mut Object, section: SectionRef) -> Result<u64> {
-        let size = self.bytes.len().next_multiple_of(4);
-        self.bytes.resize(size, 0);
-        self.bytes[..4].copy_from_slice(&(size as u32 - 4).to_le_bytes());
-        let (bytes, relocations) = (&*self.bytes, &*self.relocations);
-        object.append_to(section, Contents { align: 4, bytes, relocations, ..Contents::default() })
-    }
+fn pointer(at: usize, symbol: SymbolRef) -> Relocation {
+    Relocation { offset: at as u64, kind: RelocationKind::Relative32, symbol, addend: 0 }
 }
