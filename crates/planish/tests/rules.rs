@@ -193,6 +193,15 @@ fn a_large_frame_is_warned_of() {
 }
 
 #[test]
+fn zeros_stay_out_of_bss_on_every_target() {
+    for target in [GPU, CPU, "-mtriple=amdgcn-amd-amdpal -mcpu=gfx1100"] {
+        let source = format!("@zeros = addrspace({}) global i64 0", u8::from(target != CPU));
+        assert!(listing(&source, target).contains(".bss"), "{target}");
+        assert!(!listing(&source, &format!("{target} -nozero-initialized-in-bss")).contains(".bss"), "{target}");
+    }
+}
+
+#[test]
 fn precise_memory_waits_after_every_access() {
     for cpu in ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"] {
         let text = listing(&features("+precise-memory").replace("volatile i32 %", "i32 %"), &format!("-mcpu={cpu}"));

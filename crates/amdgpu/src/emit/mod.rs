@@ -34,29 +34,35 @@ pub fn write(
     lines: Option<LineTables>,
 ) -> Result<Vec<u8>> {
     let Options { gpu, format, .. } = *options;
-    if options.is_for_graphics {
-        return write_shaders(module, options, functions, assembly, lines);
-    }
-    let mut kernels = functions.iter().filter_map(|function| function.kernel.as_ref());
-    let version = version(module, gpu, kernels.any(|kernel| kernel.hidden_arguments))?;
     let mut metadata = Metadata::new(gpu);
     let mut descriptors = Vec::new();
-    for (function, totals) in functions.iter().zip(totals::over_call_graph(module, functions)) {
-        if let Some(kernel) = &function.kernel {
+    // Shaders get only code and data: the registers that a driver must set for a pipeline are not described.
+    let (machine, version) = if options.is_for_graphics {
+        check_shaders(module, functions, format)?;
+        (Machine { os_abi: code_object::ELF_OS_ABI_PAL, abi_version: 0, ..machine(gpu, Version::V6) }, None)
+    } else {
+        let mut kernels = functions.iter().filter_map(|function| function.kernel.as_ref());
+        let version = version(module, gpu, kernels.any(|kernel| kernel.hidden_arguments))?;
+        for (function, totals) in functions.iter().zip(totals::over_call_graph(module, functions)) {
+            let Some(kernel) = &function.kernel else { continue };
             let (descriptor, entry) = kernel::describe(module, function, kernel, totals)?;
             let text = (format == FileType::Assembly).then(|| descriptor_text(function.gpu, &entry.name, &descriptor));
             descriptors.push((function, descriptor, text.unwrap_or_default()));
             metadata.kernels.push(entry);
         }
-    }
-    let (padding_text, note_text) = match format {
-        FileType::Assembly => {
-            (padding_text(gpu), format!("\t.amdgpu_metadata\n{}\t.end_amdgpu_metadata\n", metadata.to_yaml()))
-        }
+        (machine(gpu, version), Some(version))
+    };
+    let [padding_text, note_text, head] = match (format, version) {
+        (FileType::Assembly, Some(version)) => [
+            padding_text(gpu),
+            format!("\t.amdgpu_metadata\n{}\t.end_amdgpu_metadata\n", metadata.to_yaml()),
+            format!("\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version {}\n", metadata.target, version as u8),
+        ],
+        (FileType::Assembly, None) => [padding_text(gpu), String::new(), String::new()],
         _ => Default::default(),
     };
 
-    let mut object = Object::new(machine(gpu, version), module);
+    let mut object = Object::new(machine, module);
     object.linking.placement.stores_zeros = options.stores_zeros;
     functions.iter().try_for_each(|function| append_function(&mut object, module, function))?;
     append_padding(&mut object, gpu, &padding_text)?;
@@ -67,42 +73,24 @@ pub fn write(
     append_assembly(&mut object, options, assembly, &padding_text)?;
     append_line_tables(&mut object, functions, lines)?;
     object.define_globals(|address_space| address_space != space::LOCAL)?;
-    let (bytes, spelling) = (&code_object::note(&metadata.to_msgpack()), Spelling::Whole(&note_text));
-    object.append(SectionKind::Note, Contents { align: 4, bytes, spelling, ..Contents::default() })?;
-
+    if version.is_some() {
+        let (bytes, spelling) = (&code_object::note(&metadata.to_msgpack()), Spelling::Whole(&note_text));
+        object.append(SectionKind::Note, Contents { align: 4, bytes, spelling, ..Contents::default() })?;
+    }
     match format {
         FileType::Object => object.write_relocatable(),
         FileType::Shared => object.write_shared(),
-        FileType::Assembly => {
-            let (target, version) = (&metadata.target, version as u8);
-            object.write_listing(format!("\t.amdgcn_target \"{target}\"\n\t.amdhsa_code_object_version {version}\n"))
-        }
+        FileType::Assembly => object.write_listing(head),
     }
 }
 
-/// Only code and data: the registers that a driver must set for a pipeline are not described.
-fn write_shaders(
-    module: &Module,
-    options: &Options,
-    functions: &[Compiled],
-    assembly: Option<Unit>,
-    lines: Option<LineTables>,
-) -> Result<Vec<u8>> {
-    let Options { gpu, format, .. } = *options;
+fn check_shaders(module: &Module, functions: &[Compiled], format: FileType) -> Result<()> {
     if let Some(shader) = functions.iter().find(|function| function.resources.frame_bytes > 0) {
         return Err(Error::unsupported(module.symbols[shader.symbol].position, "a shader that needs scratch memory"));
     }
-    let machine = Machine { os_abi: code_object::ELF_OS_ABI_PAL, abi_version: 0, ..machine(gpu, Version::V6) };
-    let (mut object, padding_text) = (Object::new(machine, module), padding_text(gpu));
-    functions.iter().try_for_each(|function| append_function(&mut object, module, function))?;
-    append_padding(&mut object, gpu, &padding_text)?;
-    append_assembly(&mut object, options, assembly, &padding_text)?;
-    append_line_tables(&mut object, functions, lines)?;
-    object.define_globals(|address_space| address_space != space::LOCAL)?;
     match format {
-        FileType::Object => object.write_relocatable(),
-        FileType::Assembly => object.write_listing(String::new()),
         FileType::Shared => Err(Error::unsupported(Position::NONE, "a ROCm code object of shaders")),
+        _ => Ok(()),
     }
 }
 
