@@ -35,14 +35,14 @@ pub fn compile(
         let is_forced = module.attributes[prototype.attributes].flags.contains(FunctionFlags::ALWAYS_INLINE);
         symbol.linkage.is_local() && module.asm.is_empty() && (is_forced || options.optimize_ir)
     };
-    let mut roots = functions.clone();
     let drops_any = functions.iter().any(|&symbol| may_vanish(&module.symbols[symbol]));
-    if drops_any {
-        roots = module.roots(may_vanish);
+    let needed = drops_any.then(|| {
+        let mut roots = module.roots(may_vanish);
         roots.extend(module.definitions().filter_map(|(_, prototype)| prototype.personality));
         roots.retain(is_emitted);
-    }
-    let compiled = workers.each(passes, &roots, |context, passes, symbol, found| {
+        roots
+    });
+    let compiled = workers.each(passes, needed.as_ref().unwrap_or(&functions), |context, passes, symbol, found| {
         let features = features[functions.partition_point(|&other| other < symbol)];
         let subtarget = &Subtarget::new(module, symbol, features, options)?;
         let code = pipeline::compile(context, subtarget, bodies, prelude, passes, drops_any.then_some(&mut *found))?;
