@@ -77,7 +77,6 @@ fn column(ty: Type) -> Option<usize> {
 impl Rules<'_> {
     pub(super) fn float(&self, b: &mut Builder, inst: &Inst) -> Option<Value> {
         let (ty, source, args) = (inst.ty, inst.source, &inst.args[..]);
-        let apply = |b: &mut Builder, intrinsic| b.call(intrinsic, &args[..1]);
         Some(match inst.op {
             Op::UiToFp | Op::SiToFp | Op::FpToUi | Op::FpToSi => self.convert(b, inst)?,
             Op::FpExt if ty == Type::F128 => {
@@ -101,25 +100,10 @@ impl Rules<'_> {
             Op::Intrinsic(IsFpclass) => classify(b, args[0], b.func[args[1]].bits()?),
             Op::Intrinsic(Frexp) => self.frexp(b, inst)?,
             Op::Intrinsic(Powi) if b.func[args[1]].op == Op::Const && ty != Type::F128 => return None,
-            Op::Intrinsic(Powi | Ldexp) if b.ty(args[1]) != Type::I32 && column(ty).is_some() => {
-                let wide = b.resize(Op::SExt, args[1], Type::int(b.ty(args[1]).element_bits().max(64)));
-                let [least, greatest] = [i32::MIN, i32::MAX].map(|limit| b.constant(b.ty(wide), limit as u64));
-                let raised = b.call(Smax, &[wide, least]);
-                let clamped = b.call(Smin, &[raised, greatest]);
-                let power = b.trunc(clamped, Type::I32);
-                inst.redo(b, ty, &[args[0], power])
-            }
+            Op::Intrinsic(Powi | Ldexp) if b.ty(args[1]) != Type::I32 => return None,
             Op::Intrinsic(Fmuladd) if ty == Type::F128 => {
                 let product = b.fmul(args[0], args[1]);
                 b.binary(Op::FAdd, product, args[2])
-            }
-            Op::Intrinsic(rounding @ (Lrint | Llrint | Lround | Llround)) => {
-                let whole = apply(b, if matches!(rounding, Lrint | Llrint) { Rint } else { Round });
-                b.cast(Op::FpToSi, whole, ty)
-            }
-            Op::Intrinsic(Sincos) => {
-                let both = [apply(b, Sin), apply(b, Cos)];
-                b.join(ty, &both)
             }
             Op::Intrinsic(Canonicalize) if ty == Type::F128 => b.call(Minnum, &[args[0], args[0]]),
             op => self.call(b, routine(op)?[column(source)?], ty, args),

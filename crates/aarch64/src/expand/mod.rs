@@ -111,6 +111,10 @@ impl Legality for Rules<'_> {
         self.uses_jump_tables
     }
 
+    fn has_fp128(&self) -> bool {
+        true
+    }
+
     fn expand(&self, b: &mut Builder, inst: &Inst) -> Result<Option<Step>> {
         let has_vector = || inst.ty.is_vector() || inst.args.iter().any(|&arg| b.ty(arg).is_vector());
         Ok(match inst.op {

@@ -6,7 +6,7 @@ use planish_ir::{Flags, Kind, Node, Op, Type, Value};
 use rustc_apfloat::ieee::{BFloat, Double, Half};
 use rustc_apfloat::{Float, FloatConvert};
 
-use super::{Inst, Values, integer};
+use super::{Inst, Legality, Values, integer};
 use crate::Builder;
 
 /// Shorthands for floats. They carry no fast-math flag, so nothing is fused or reordered.
@@ -68,12 +68,13 @@ pub(super) fn widen(b: &mut Builder, inst: &Inst, to: Type) -> Value {
     b.cast(Op::FpTrunc, result, inst.ty)
 }
 
-pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
+pub(super) fn expand(b: &mut Builder, legality: &dyn Legality, inst: &Inst) -> Option<Value> {
     let (ty, x) = (inst.ty, *inst.args.first()?);
     if matches!(inst.op, Op::FNeg | Op::Intrinsic(Fabs | Copysign)) {
         return Some(change_sign(b, inst));
     }
-    if inst.source == Type::F128 && !matches!(inst.op, Op::Intrinsic(Modf | ArithmeticFence)) {
+    // So that the refusal names what the user wrote, and not a step towards it.
+    if inst.source == Type::F128 && !legality.has_fp128() && !matches!(inst.op, Op::Intrinsic(Modf | ArithmeticFence)) {
         return None;
     }
     let with = |b: &mut Builder, intrinsic| {
@@ -98,13 +99,15 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
             let fraction = b.call(Copysign, &[fraction, x]);
             b.join(ty, &[fraction, whole])
         }
-        Ldexp if b.ty(inst.args[1]) != Type::I32 => {
+        Powi if let Some(exponent) = b.func[inst.args[1]].signed() => power(b, inst.flags, x, exponent),
+        // Clamping an exponent does not change what `ldexp` gives, but may change a power.
+        Powi if b.ty(inst.args[1]).element_bits() > 32 => return None,
+        Ldexp | Powi if b.ty(inst.args[1]) != Type::I32 => {
             let power = inst.args[1];
             let power = if b.ty(power).element_bits() > 32 { integer::clamp(b, power, 32, true) } else { power };
             let power = b.resize(Op::SExt, power, Type::I32);
             inst.redo(b, ty, &[x, power])
         }
-        Powi => power(b, inst.flags, x, b.func[inst.args[1]].signed()?),
         ArithmeticFence => b.emit(Node::new(Op::Freeze, ty), &[x]),
         _ => return None,
     })

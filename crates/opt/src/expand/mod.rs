@@ -90,6 +90,11 @@ pub trait Legality {
         false
     }
 
+    /// Whether the target's own rules compute with `fp128`.
+    fn has_fp128(&self) -> bool {
+        false
+    }
+
     /// The target's own rules. They see what has to be expanded, and what involves a type that it does not hold.
     fn expand(&self, b: &mut Builder, inst: &Inst) -> Result<Option<Step>>;
 
@@ -237,7 +242,7 @@ fn shared_rule(b: &mut Builder, legality: &dyn Legality, inst: &Inst, is_held: b
     }
     let value = wide::expand(b, inst).or_else(|| widen::odd_integer(b, inst));
     let value = value.or_else(|| integer::expand(b, legality, inst)).or_else(|| divide::expand(b, inst));
-    Ok(value.or_else(|| convert::expand(b, inst)).or_else(|| float::expand(b, inst)).map(Step::Replace))
+    Ok(value.or_else(|| convert::expand(b, inst)).or_else(|| float::expand(b, legality, inst)).map(Step::Replace))
 }
 
 /// The hints that simplification leaves.
