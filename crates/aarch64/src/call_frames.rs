@@ -80,8 +80,10 @@ impl<const CODE: u32, const DATA: i64> Program<CODE, DATA> {
             false => ("zR", &[RELATIVE]),
         };
         let head = [0, CODE as u8, DATA as u8 & 0x7f, return_column, data.len() as u8];
-        record(out, &[&[0; 4], &[VERSION], letters.as_bytes(), flags.as_bytes(), &head, data, &self.bytes]);
-        9 + letters.len() + flags.len() + head.len() + 1
+        let before_data = [&[0; 4], &[VERSION][..], letters.as_bytes(), flags.as_bytes(), &head].concat();
+        record(out, &[&before_data, data, &self.bytes]);
+        // The record's length comes first, and the pointer follows its encoding.
+        size_of::<u32>() + before_data.len() + size_of_val(&INDIRECT)
     }
 
     /// Makes `out` the entry for a function of `size` bytes. It goes `after_cie` bytes past the start of its CIE.
