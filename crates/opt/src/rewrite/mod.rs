@@ -32,10 +32,19 @@ pub trait Lower {
     /// Whether `lower` keeps this operation on this type (for a comparison, the type compared). The algebraic rules
     /// ask before they bring in an operation, so that they never undo an expansion.
     fn keeps(&self, op: Op, ty: Type) -> bool;
+
+    /// Whether the function is on its way to a selector. Logic then stops poison, so no walk may answer no afterwards.
+    fn is_lowering(&self) -> bool {
+        true
+    }
 }
 
-/// Lowers nothing.
+/// Lowers nothing, and keeps to LLVM's rules for poison.
 impl Lower for () {
+    fn is_lowering(&self) -> bool {
+        false
+    }
+
     fn lower(&self, _: &mut Builder, _: Value) -> Result<Option<Value>> {
         Ok(None)
     }
@@ -183,6 +192,11 @@ impl Builder<'_> {
     #[inline]
     pub(crate) fn keeps(&self, op: Op, ty: Type) -> bool {
         self.lower.is_none_or(|lower| lower.keeps(op, ty))
+    }
+
+    #[inline]
+    pub(crate) fn is_lowering(&self) -> bool {
+        self.lower.is_some_and(|lower| lower.is_lowering())
     }
 
     /// Emits any instruction but a phi or a terminator.

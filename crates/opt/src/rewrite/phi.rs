@@ -63,8 +63,12 @@ impl Builder<'_> {
     pub(crate) fn simplify_phi(&mut self, phi: Value) -> Option<Value> {
         let args = self.func.args(phi);
         let mut inputs = args.iter().copied().filter(|&arg| arg != phi && !self.func[arg].op.is_undefined());
-        let Some(only) = inputs.next() else { return args.iter().copied().find(|&arg| arg != phi) };
-        if inputs.any(|other| other != only) {
+        let Some(only) = inputs.next() else {
+            return args.iter().copied().filter(|&arg| arg != phi).max_by_key(|&arg| self.func[arg].op == Op::Undef);
+        };
+        if inputs.any(|other| other != only)
+            || !args.iter().all(|&arg| arg == only || arg == phi || self.may_stand_for(only, arg))
+        {
             return None;
         }
         let is_above = |home| home != self.block && self.analyses.dominators(self.func).dominates(home, self.block);

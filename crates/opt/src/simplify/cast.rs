@@ -17,7 +17,7 @@ impl Builder<'_> {
         let node = self.func[inst];
         let (x, inner) = (node.arg(0), self.func[node.arg(0)]);
         let joined = match (node.op, inner.op) {
-            (Op::Trunc, Op::Undef | Op::Poison) => Some(self.poison(node.ty)),
+            (Op::Trunc, Op::Undef | Op::Poison) => Some(self.open_like(x, node.ty)),
             (_, Op::Undef | Op::Poison) => self.zero(node.ty),
             (Op::Trunc, Op::Trunc | Op::ZExt | Op::SExt) | (_, Op::ZExt) | (Op::SExt, Op::SExt) => {
                 self.try_resize(inner.op, inner.arg(0), node.ty)
@@ -82,7 +82,7 @@ impl Builder<'_> {
         let inner = self.func[x];
         match inner.op {
             _ if inner.ty == ty => Some(x),
-            Op::Undef | Op::Poison => Some(self.poison(ty)),
+            Op::Undef | Op::Poison => Some(self.open_like(x, ty)),
             Op::Bitcast => Some(self.bitcast(inner.arg(0), ty)),
             Op::BuildVector if inner.ty.lanes() == 1 && !ty.is_vector() => Some(self.bitcast(inner.arg(0), ty)),
             Op::Const | Op::Aggregate | Op::WideConst => self.bitcast_constant(x, ty),

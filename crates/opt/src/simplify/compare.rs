@@ -102,14 +102,18 @@ impl Builder<'_> {
             }
         }
         let (yes, no, ty) = (self.func[inst].arg(1), self.func[inst].arg(2), self.ty(inst));
-        if yes == no || self.is_undefined(no) || self.bits(condition) == Some(1) {
+        if yes == no || self.may_stand_for(yes, no) || self.bits(condition) == Some(1) {
             return Some(yes);
         }
-        if self.is_undefined(yes) || self.is_undefined(condition) || self.bits(condition) == Some(0) {
+        if self.may_stand_for(no, yes) || self.is_undefined(condition) || self.bits(condition) == Some(0) {
             return Some(no);
         }
         if ty != Type::I1 || ![Op::And, Op::Or, Op::Xor].into_iter().all(|op| self.keeps(op, ty)) {
             return self.as_extremum(condition, yes, no);
+        }
+        // The arm that is not chosen may be poison.
+        if !self.is_lowering() && !(self.is_well_defined(yes) && self.is_well_defined(no)) {
+            return None;
         }
         Some(match (self.bits(yes), self.bits(no)) {
             (_, Some(0)) => self.and(condition, yes),

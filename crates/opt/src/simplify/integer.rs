@@ -40,7 +40,8 @@ impl Builder<'_> {
         let (x, y, width) = (node.arg(0), node.arg(1), self.width(node.ty)?);
         if self.is_undefined(x) || self.is_undefined(y) {
             return Some(match node.op {
-                Add | Sub | Xor => self.poison(node.ty),
+                Add | Sub | Xor if self.is_undefined(x) => x,
+                Add | Sub | Xor => y,
                 _ => self.constant(node.ty, if node.op == Or { u64::MAX } else { 0 }),
             });
         }

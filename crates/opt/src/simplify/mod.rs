@@ -2,9 +2,6 @@
 //!
 //! A rule returns what stands for an instruction, or `None`; it may also put the instruction in a canonical form, in
 //! place. One that brings in an operation first asks whether the target keeps it.
-//!
-//! Poison is taken as undef is: as bits that may differ at each use. So `and 0, poison` is 0, a `select` of booleans
-//! can become logic, and an expansion may pack a poison lane beside others.
 
 mod access;
 mod address;
@@ -14,6 +11,7 @@ mod float;
 mod idioms;
 mod integer;
 mod narrow;
+mod poison;
 mod vector;
 
 use planish_ir::{Intrinsic, Node, Op, Type, Value};
@@ -120,23 +118,6 @@ impl Builder<'_> {
         (1..=64).contains(&self.module.layout.bits(ty.element())).then(|| self.constant(ty, 0))
     }
 
-    /// A freeze hides its argument's flags and facts, which hold only if that is not poison. So most must stay.
-    fn simplify_freeze(&mut self, inst: Value) -> Option<Value> {
-        let (x, ty) = (self.func[inst].arg(0), self.ty(inst));
-        match self.func[x].op {
-            Op::Undef | Op::Poison => self.zero(ty),
-            Op::Const | Op::WideConst | Op::Zero | Op::Global | Op::BlockAddress | Op::Freeze => Some(x),
-            Op::Aggregate | Op::BuildVector if ty.is_vector() => {
-                let mut lanes = self.lanes_of(x);
-                for lane in &mut lanes {
-                    *lane = self.emit(Node::new(Op::Freeze, ty.element()), &[*lane]);
-                }
-                Some(self.build_vector(&lanes))
-            }
-            _ => None,
-        }
-    }
-
     /// A member of a constant, or of a chain of inserts.
     fn simplify_member(&mut self, inst: Value) -> Option<Value> {
         let node = self.func[inst];
@@ -153,7 +134,7 @@ impl Builder<'_> {
         self.func.args_mut(inst)[0] = aggregate;
         match self.func[aggregate].op {
             Op::Aggregate => Some(self.func.args(aggregate)[node.data as usize]),
-            Op::Undef | Op::Poison => Some(self.poison(node.ty)),
+            Op::Undef | Op::Poison => Some(self.open_like(aggregate, node.ty)),
             Op::Zero if node.ty.is_compound() => Some(self.func.intern(Node::new(Op::Zero, node.ty), &[])),
             Op::Zero => self.zero(node.ty),
             _ => None,

@@ -22,7 +22,7 @@ impl Builder<'_> {
     fn lane(&mut self, vector: Value, lane: u32) -> Value {
         match self.func[vector].op {
             Op::BuildVector | Op::Aggregate => self.func.args(vector)[lane as usize],
-            Op::Undef | Op::Poison => self.poison(self.ty(vector).element()),
+            Op::Undef | Op::Poison => self.open_like(vector, self.ty(vector).element()),
             _ => self.extract_element(vector, lane),
         }
     }
@@ -61,7 +61,10 @@ impl Builder<'_> {
     pub(super) fn simplify_build(&mut self, inst: Value) -> Option<Value> {
         let (lanes, ty) = (self.func.args(inst), self.ty(inst));
         let mut defined = lanes.iter().enumerate().filter(|&(_, &lane)| !self.is_undefined(lane));
-        let Some((_, &first)) = defined.clone().next() else { return Some(self.poison(ty)) };
+        let undef = lanes.iter().copied().find(|&lane| self.func[lane].op == Op::Undef);
+        let Some((_, &first)) = defined.clone().next() else {
+            return Some(self.open_like(undef.unwrap_or(lanes[0]), ty));
+        };
         if lanes.iter().all(|&lane| self.func[lane].op.is_constant()) {
             let lanes = Lanes::from_slice(lanes);
             return Some(self.func.intern(Node::new(Op::Aggregate, ty), &lanes));
@@ -69,7 +72,8 @@ impl Builder<'_> {
         let (source, _) = self.as_constant_op(first, Op::ExtractElement)?;
         let is_in_place =
             |(index, &lane)| self.as_constant_op(lane, Op::ExtractElement) == Some((source, index as u64));
-        (self.ty(source) == ty && defined.all(is_in_place)).then_some(source)
+        let fills_gaps = undef.is_none_or(|undef| self.may_stand_for(source, undef));
+        (self.ty(source) == ty && fills_gaps && defined.all(is_in_place)).then_some(source)
     }
 
     pub(super) fn simplify_extract(&mut self, inst: Value) -> Option<Value> {

@@ -8,8 +8,8 @@ mod random;
 mod shape;
 
 use planish_driver::Passes;
-use planish_ir::{Bodies, Function, Module, SymbolId};
-use planish_opt::{Builder, Job, Middle, Target};
+use planish_ir::{Bodies, Function, Module, Op, Result, SymbolId, Type, Value};
+use planish_opt::{Builder, Job, Lower, Middle, Target};
 
 /// A target with 32-bit registers, 16-byte accesses and every operation.
 struct Narrow;
@@ -36,6 +36,19 @@ impl Target for Narrow {
     }
 }
 
+/// Lowering for a target that has every operation.
+struct KeepsAll;
+
+impl Lower for KeepsAll {
+    fn lower(&self, _: &mut Builder, _: Value) -> Result<Option<Value>> {
+        Ok(None)
+    }
+
+    fn keeps(&self, _: Op, _: Type) -> bool {
+        true
+    }
+}
+
 fn symbol_named(module: &Module, name: &str) -> SymbolId {
     module.symbols.iter().find(|(_, symbol)| *symbol.name == *name.as_bytes()).expect("it is defined").0
 }
@@ -48,7 +61,7 @@ fn read_body(module: &Module, bodies: &dyn Bodies, symbol: SymbolId) -> Function
 
 /// Runs every pass, with the verifier after each.
 fn optimize(module: &Module, bodies: &dyn Bodies, symbol: SymbolId, func: &mut Function, is_simt: bool) -> Middle {
-    let (prepare, legalize) = (&|_: &mut Builder| Ok(()), &|b: &mut Builder| b.rewrite(&()));
+    let (prepare, legalize) = (&|_: &mut Builder| Ok(()), &|b: &mut Builder| b.rewrite(&KeepsAll));
     let job = &Job { module, bodies, symbol, target: &Narrow, prepare, legalize, optimize: true, verify: true };
     let (mut middle, passes) = (Middle::default(), &mut Passes::default());
     middle.edit(|own, _| {
