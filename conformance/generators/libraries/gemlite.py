@@ -15,6 +15,8 @@ INPUTS, OUTPUTS, GROUP = 1024, 256, 64
 ROWS = {"GEMV": 1, "GEMV_REVSPLITK": 1, "GEMV_SPLITK": 1, "GEMM_SPLITK": 16, "GEMM": 128}
 
 gemlite.set_autotune("fast")
+# It prepares weights under torch.compile, which would record Inductor's kernels as its own.
+torch.compiler.set_stance("force_eager")
 
 
 def grouped(kind: type, bits: int, dtype: torch.dtype) -> torch.nn.Module:

@@ -12,11 +12,13 @@ from torch.nn import functional
 
 from libraries.tensors import Workloads, below, bf16, f16, f32, fractions, mask, normal, train
 
-# This release takes NVIDIA's math library for AMD's, and passes constants as Triton 3.9 wants only if it sees 3.6.
+# This release takes NVIDIA's math library for AMD's, passes constants as Triton 3.9 wants only if it sees 3.6, and
+# prefers block pointers, which 3.9 lacks.
 os.environ["GEMS_VENDOR"] = "amd"
 sys.modules["triton.language.extra.cuda.libdevice"] = importlib.import_module("triton.language.extra.hip.libdevice")
 gems = importlib.import_module("flag_gems")
 sys.modules["flag_gems.utils.libentry"].minor_version = 6
+sys.modules["flag_gems.utils.codegen_config_utils"].get_codegen_config().prefer_block_pointer = False
 
 VARIANTS = 2
 SHAPE = 32, 1000
