@@ -11,8 +11,10 @@ template <class T> void search() {
 }
 
 void program() {
-  WITH_STORAGE(rocprim::merge, runs<int>(N, 2), runs<int>(N, 3), zeros<int>(2 * N), N, N);
-  WITH_STORAGE(rocprim::merge, runs<double>(N, 2), runs<double>(N, 3), zeros<double>(2 * N), randoms<short>(N), randoms<short>(N), zeros<short>(2 * N), N, N);
+  // rocPRIM 5.3's merge writes past the storage that it asks for.
+  size_t bytes = 4096;
+  (void)rocprim::merge(zeros<char>(bytes), bytes, runs<int>(N, 2), runs<int>(N, 3), zeros<int>(2 * N), N, N);
+  (void)rocprim::merge(zeros<char>(bytes), bytes, runs<double>(N, 2), runs<double>(N, 3), zeros<double>(2 * N), randoms<short>(N), randoms<short>(N), zeros<short>(2 * N), N, N);
   WITH_STORAGE(rocprim::merge_sort, randoms<float>(N, 100000), zeros<float>(N), N);
   WITH_STORAGE(rocprim::merge_sort, randoms<int64_t>(N, 3000), zeros<int64_t>(N), randoms<int>(N), zeros<int>(N), N, rocprim::greater<int64_t>());
   search<int>();

@@ -1,5 +1,6 @@
 """What the AArch64 tools share: make IR, compile it, link it, run it under qemu."""
 
+import argparse
 import shutil
 from pathlib import Path
 
@@ -9,11 +10,18 @@ from lib.process import Command, Done, Failure, run
 TRIPLE = "aarch64-linux-gnu"
 CLANG = ["clang-22", f"--target={TRIPLE}"]
 QEMU = [shutil.which("qemu-aarch64") or "qemu-aarch64", "-L", f"/usr/{TRIPLE}"]
+#: Without optnone, unoptimised IR still goes through the back end's -O2 path when asked to.
+FRONT_ENDS = {"O0": "-O0 -Xclang -disable-O0-optnone", "O2": "-O2", "raw": "-O2 -Xclang -disable-llvm-passes"}
 
 
 def add_front_opt(parser: Parser) -> None:
-    about = "how far the front end optimises the IR (default O2)"
-    parser.add_argument("--front-opt", choices=["O0", "O2"], default="O2", help=about)
+    about = "how far the front end optimises the IR; raw is -O2 with no pass run, for -optimize-ir (default O2)"
+    parser.add_argument("--front-opt", choices=FRONT_ENDS, default="O2", help=about)
+
+
+def compiler_for(args: argparse.Namespace) -> Command:
+    """The compiler under test, with what it needs to be told of the front end."""
+    return [*args.llc, *["-optimize-ir"] * (args.front_opt == "raw")]
 
 
 def parser(description: str | None) -> Parser:
@@ -27,8 +35,7 @@ def parser(description: str | None) -> Parser:
 
 
 def emit_ir(source: Path, ir: Path, front_opt: str, flags: Command, cwd: Path | None = None) -> None:
-    # Without optnone, unoptimised IR still goes through the back end's -O2 path when asked to.
-    common = [f"-{front_opt}", "-Xclang", "-disable-O0-optnone", "-fPIC", "-S", "-emit-llvm", "-Wno-everything"]
+    common = [*FRONT_ENDS[front_opt].split(), "-fPIC", "-S", "-emit-llvm", "-Wno-everything"]
     run(f"clang {source.name}", [*CLANG, *common, *flags, source, "-o", ir], cwd)
 
 

@@ -85,7 +85,8 @@ def emit_rust_ir(source: Path, ir: Path, front_opt: str) -> None:
     install = ["micromamba", "create", "-y", "-q", "--no-deps", "-c", "conda-forge"]
     install += [f"rust={RUST_VERSION}", f"rust-std-{target}={RUST_VERSION}"]
     toolchain = cached(f"aarch64/rust-{RUST_VERSION}", lambda into: run("install rust", [*install, "-p", into / "env"]))
-    flags = ["--edition=2021", f"--target={target}", f"-Copt-level={front_opt[1]}", "-Clto=fat", "-Ccodegen-units=1"]
+    flags = ["--edition=2021", f"--target={target}", "-Clto=fat", "-Ccodegen-units=1"]
+    flags += ["-Copt-level=2", "-Cno-prepopulate-passes"] if front_opt == "raw" else [f"-Copt-level={front_opt[1]}"]
     # rustc only brings in the standard library's bitcode when it also links.
     flags += ["--emit=llvm-ir,link", f"-Clinker={TRIPLE}-gcc"]
     with scratch() as temp:

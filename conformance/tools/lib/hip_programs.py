@@ -14,6 +14,7 @@ DEVICE_LIBRARIES = "rocm-device-libs=6.4.3"
 CLANG = "clang++-22"
 #: What hipcc passes.
 LEVEL = "-O3"
+UNOPTIMISED = ["-emit-llvm", "-Xclang", "-disable-llvm-passes"]
 
 
 def rocm() -> Path:
@@ -58,7 +59,7 @@ class Program:
 
     def raw_ir(self) -> Path:
         """With the device libraries linked, and no pass run."""
-        command = [CLANG, *self.device_compile(), "-emit-llvm", "-Xclang", "-disable-llvm-passes"]
+        command = [CLANG, *self.device_compile(), *UNOPTIMISED]
         return self.product("raw.bc", lambda out: run("clang's front end", [*command, "-o", out]))
 
     def optimised_ir(self) -> Path:

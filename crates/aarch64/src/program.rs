@@ -4,6 +4,7 @@ use planish_asm::assemble_module;
 use planish_driver::{Passes, Workers};
 use planish_ir::{Bodies, FunctionFlags, Linkage, Module, Position, Result, Symbol, SymbolId, SymbolKind};
 use planish_object::LineTables;
+use rustc_hash::FxHashSet;
 
 use crate::Options;
 use crate::assembly::assemble_top_level;
@@ -29,11 +30,18 @@ pub fn compile(
     let features = passes.run("target", || features_of(module, &functions, processor))?;
     // The module's own assembly comes first, since inline assembly may use its names and macros.
     let (top_level, ref prelude) = assemble_module(module, start, passes, assemble_top_level)?;
+    // A linker keeps one copy of a comdat, so each copy must have all the members that another object may use.
+    let shared: FxHashSet<&[u8]> = module.symbols.values().filter_map(foreign_comdat).collect();
     // A local function whose calls are all inlined may not make sense alone. Assembly could name any function.
     let may_vanish = |symbol: &Symbol| {
         let SymbolKind::Function(prototype) = &symbol.kind else { return false };
         let is_forced = module.attributes[prototype.attributes].flags.contains(FunctionFlags::ALWAYS_INLINE);
-        symbol.linkage.is_local() && module.asm.is_empty() && (is_forced || options.optimize_ir)
+        let is_unshared = || foreign_comdat(symbol).is_none() && !shared.contains(&*symbol.name);
+        module.asm.is_empty()
+            && match symbol.linkage {
+                Linkage::LinkOnce | Linkage::LinkOnceOdr => options.optimize_ir && is_unshared(),
+                linkage => linkage.is_local() && (is_forced || options.optimize_ir),
+            }
     };
     let drops_any = functions.iter().any(|&symbol| may_vanish(&module.symbols[symbol]));
     let needed = drops_any.then(|| {
@@ -55,6 +63,11 @@ pub fn compile(
         compiled.into_iter().try_for_each(|(symbol, code)| writer.add(symbol, code))?;
         writer.finish(top_level.as_ref())
     })
+}
+
+/// The name of the symbol's comdat, if that is another's.
+fn foreign_comdat(symbol: &Symbol) -> Option<&[u8]> {
+    symbol.comdat.as_ref().map(|comdat| &*comdat.name).filter(|&name| *name != *symbol.name)
 }
 
 /// Neighbouring functions nearly always ask for the same, so a request is read only when it changes.

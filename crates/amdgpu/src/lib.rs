@@ -43,6 +43,8 @@ pub struct Options {
     pub optimize: bool,
     /// Runs the stage *optimise* before the stage *lower*.
     pub optimize_ir: bool,
+    /// Leaves out the `linkonce` functions that nothing uses, as an optimiser does and llc does not.
+    pub drops_linkonce: bool,
     pub format: FileType,
     /// Runs every checker after every pass.
     pub verify: bool,

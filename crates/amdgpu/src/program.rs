@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use planish_asm::{Prelude, assemble_module};
 use planish_driver::{Passes, Workers};
 use planish_ir::Type;
-use planish_ir::{Bodies, Error, FunctionFlags, Linkage, Module, Result, SymbolId};
+use planish_ir::{Bodies, Error, FunctionFlags, Linkage, Module, Result, Symbol, SymbolId, SymbolKind};
 use planish_object::LineTables;
 
 use crate::compiled::Compiled;
@@ -39,7 +39,12 @@ pub fn compile(
     // A function runs in the mode of its kernel, whatever it says itself.
     let all_clamp_nan = module.attributes.iter().all(|(_, set)| set.get("amdgpu-dx10-clamp") != Some("false"));
     let is_defined = |&symbol: &SymbolId| module.definition(symbol).is_some();
-    let roots = module.roots(|symbol| symbol.linkage.is_local() || symbol.linkage == Linkage::AvailableExternally);
+    let roots = module.roots(|symbol| match symbol.linkage {
+        Linkage::LinkOnce | Linkage::LinkOnceOdr => {
+            options.drops_linkonce && matches!(&symbol.kind, SymbolKind::Function(it) if it.convention.is_ordinary())
+        }
+        linkage => linkage.is_local() || linkage == Linkage::AvailableExternally,
+    });
     let readings = workers.each(passes, &roots, |context, passes, symbol, found| {
         let mut subtarget = Subtarget::new(module, symbol, options.gpu)?;
         subtarget.dx10_clamp &= all_clamp_nan || subtarget.is_kernel();
@@ -86,6 +91,11 @@ pub fn compile(
 }
 
 fn check_module(module: &Module) -> Result<()> {
+    // OpenCL's is no function: LLVM turns each call into stores to a buffer.
+    let is_printf = |symbol: &&Symbol| module.opencl_version.is_some() && *symbol.name == *b"printf";
+    if let Some(printf) = module.symbols.values().find(is_printf).filter(|symbol| !symbol.is_defined()) {
+        return Err(Error::unsupported(printf.position, "OpenCL's 'printf'"));
+    }
     // The compiler places LDS, and a loader gives 64 bits for any other symbol.
     let has_address = |number| number == space::LOCAL || module.layout.bits(Type::pointer(number)) == 64;
     module.symbols.values().find(|symbol| !has_address(symbol.address_space)).map_or(Ok(()), |symbol| {

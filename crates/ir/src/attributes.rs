@@ -15,6 +15,11 @@ impl Convention {
     pub const C: Convention = Convention(0);
     pub const FAST: Convention = Convention(8);
     pub const KERNEL: Convention = Convention(91);
+
+    /// That of a function which only other functions call, and no runtime.
+    pub fn is_ordinary(self) -> bool {
+        self == Self::C || self == Self::FAST
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

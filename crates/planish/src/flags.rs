@@ -129,6 +129,9 @@ const OBEYED: &[Flag] = &[
     flag(Target, "amdgpu-kernarg-preload-count", "N", "Start each kernel with N arguments in registers", |o, v| {
         put(&mut o.kernarg_preload_count, v.parse::<usize>().ok()?)
     }),
+    flag(Target, "amdgpu-internalize-symbols", "", "Export no function but the kernels", |o, v| {
+        switch(&mut o.internalize, v)
+    }),
     flag(Target, "amdhsa-code-object-version", "5|6", "For a module that names none [default: 6]", |o, v| {
         parse(&mut o.code_object_version, v)
     }),

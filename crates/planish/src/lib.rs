@@ -254,6 +254,7 @@ impl Targets {
             is_for_graphics,
             optimize: options.optimize,
             optimize_ir: options.optimize_ir.unwrap_or(options.optimize),
+            drops_linkonce: options.optimize_ir == Some(true),
             format,
             verify,
             remarks: options.collects_remarks,

@@ -81,6 +81,8 @@ pub struct Options {
     /// Whether to inline, promote stack objects and unroll loops before the IR is lowered. The default is on for a GPU
     /// unless `optimize` is off, and off for a CPU.
     pub optimize_ir: Option<bool>,
+    /// Makes every function of a GPU module local, except its kernels and those that `llvm.used` lists.
+    pub internalize: bool,
     pub contraction: Contraction,
     /// For functions that have no `frame-pointer` attribute.
     pub frame_pointer: Option<FramePointer>,
@@ -133,6 +135,7 @@ impl Default for Options {
             include_directories: None,
             optimize: true,
             optimize_ir: None,
+            internalize: false,
             contraction: Contraction::default(),
             frame_pointer: None,
             default_attributes: Vec::new(),

@@ -3,7 +3,7 @@
 use planish_ir::{
     Bodies, Convention, Flags, Function, Intrinsic, Linkage, Module, Node, Op, ParamFlags, Result, Symbol,
 };
-use planish_ir::{SymbolId, SymbolKind, Visibility, debug};
+use planish_ir::{Initializer, SymbolId, SymbolKind, Variable, Visibility, debug};
 
 use crate::{Contraction, FramePointer, Options};
 
@@ -35,6 +35,9 @@ pub fn prepare_kernels(module: &mut Module, options: &Options) {
     if let Some(version) = options.code_object_version.filter(|_| module.flag(VERSION).is_none()) {
         module.flags.push((VERSION.into(), 100 * u64::from(version)));
     }
+    if options.internalize {
+        internalize(module);
+    }
     // The runtime finds by name the kernels that a device enqueues, and the handles that it fills in for them.
     let is_handle = |symbol: &Symbol| symbol.section.as_deref() == Some(".amdgpu.kernel.runtime.handle");
     let enqueues = module.symbols.values().any(is_handle);
@@ -49,6 +52,23 @@ pub fn prepare_kernels(module: &mut Module, options: &Options) {
             if enqueues && symbol.linkage.is_local() {
                 (symbol.linkage, symbol.visibility) = (Linkage::External, Visibility::Protected);
             }
+        }
+    }
+}
+
+/// Variables stay as they are, since the host finds them by name.
+fn internalize(module: &mut Module) {
+    let mut is_used = vec![false; module.symbols.len()];
+    for list in module.symbols.values().filter(|symbol| *symbol.name == *b"llvm.used") {
+        if let SymbolKind::Variable(Variable { initializer: Initializer::Data { addresses, .. }, .. }) = &list.kind {
+            addresses.iter().for_each(|address| is_used[address.symbol.as_u32() as usize] = true);
+        }
+    }
+    for (symbol, is_used) in module.symbols.values_mut().zip(is_used) {
+        let SymbolKind::Function(prototype) = &symbol.kind else { continue };
+        let is_own = prototype.is_defined && symbol.linkage != Linkage::AvailableExternally;
+        if is_own && !is_used && prototype.convention.is_ordinary() {
+            (symbol.linkage, symbol.visibility, symbol.comdat) = (Linkage::Internal, Visibility::Default, None);
         }
     }
 }

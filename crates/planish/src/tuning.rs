@@ -16,7 +16,7 @@ pub const TUNING: &[&str] = &[
     "amdgpu-expert-scheduling-mode", "amdgpu-function-calls", "amdgpu-hard-clause-length-limit=",
     "amdgpu-igrouplp-exact-solver", "amdgpu-igrouplp-exact-solver-cutoff=",
     "amdgpu-igrouplp-exact-solver-max-branches=", "amdgpu-inline-arg-alloca-cost=", "amdgpu-inline-arg-alloca-cutoff=",
-    "amdgpu-inline-max-bb=", "amdgpu-internalize-symbols", "amdgpu-ir-lower-kernel-arguments", "amdgpu-kernarg-preload",
+    "amdgpu-inline-max-bb=", "amdgpu-ir-lower-kernel-arguments", "amdgpu-kernarg-preload",
     "amdgpu-load-store-vectorizer", "amdgpu-loop-prefetch", "amdgpu-lower-module-lds-strategy=",
     "amdgpu-max-memory-clause=", "amdgpu-mfma-padding-ratio=", "amdgpu-mfma-vgpr-form", "amdgpu-nsa-threshold=",
     "amdgpu-opt-exec-mask-pre-ra", "amdgpu-opt-vgpr-liverange", "amdgpu-prealloc-sgpr-spill-vgprs", "amdgpu-prelink",

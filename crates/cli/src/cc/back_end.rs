@@ -6,9 +6,10 @@
 
 use std::path::PathBuf;
 
-use planish::{FLAGS, Format, Options};
+use planish::{FLAGS, Format, Options, Topic};
 
-use super::job::Job;
+use super::job::{self, Job};
+use super::optimizer::{self, Optimizer};
 
 #[derive(Clone, Copy)]
 enum Rule {
@@ -59,7 +60,7 @@ const RULES: &[(&str, Rule)] = &[
     ("-mmapsyms=implicit", Safe("it only allows fewer mapping symbols")),
     ("-massembler-*", Safe("they change no code")),
     ("-mllvm=-treat-scalable-fixed-error-as-warning", Safe("scalable vectors are refused")),
-    ("-mllvm=-amdgpu-internalize-symbols", Safe("clang's optimiser does it")),
+    ("-mllvm=-amdgpu-internalize-symbols", Safe("either optimiser does it")),
     ("-mllvm=--amdhsa-code-object-version=*", Safe("the IR has it too")),
     ("-mllvm=-enable-machine-outliner=never", Safe("it is what planish does")),
     ("-mllvm=-aarch64-enable-global-merge=false", Safe("it is what planish does")),
@@ -110,14 +111,23 @@ const CHECKED: &str = include_str!("checked-flags.txt");
 
 /// How planish is to compile a job's IR.
 pub struct BackEnd {
+    /// For IR that LLVM has optimised.
     pub options: Options,
+    pub optimizer: Optimizer,
+    /// The user asked for planish's optimiser, and is told if LLVM's runs.
+    pub insists: bool,
     pub warnings: Vec<String>,
 }
 
 impl BackEnd {
     /// `is_users` says whether the user wrote a flag. Any other is the driver's own habit, in every build.
-    pub fn new(job: &Job, is_users: impl Fn(&str) -> bool) -> Result<Self, String> {
-        let mut this = BackEnd { options: Options::from_flags(["-O0"]).map_err(text)?, warnings: Vec::new() };
+    pub fn new(job: &Job, switch: Option<Optimizer>, is_users: impl Fn(&str) -> bool) -> Result<Self, String> {
+        let mut this = BackEnd {
+            options: Options::from_flags(["-O0"]).map_err(text)?,
+            optimizer: switch.unwrap_or_else(|| optimizer::default_for(job)),
+            insists: switch == Some(Optimizer::Planish),
+            warnings: Vec::new(),
+        };
         this.options.format = if job.has("-emit-obj") { Format::Object } else { Format::Assembly };
         this.options.position_independent = true;
         this.options.include_directories = Some(include_directories(job));
@@ -141,13 +151,33 @@ impl BackEnd {
                 (None, None) if is_users(&flag) && is_unchecked(&flag) => {
                     this.warnings
                         .push(format!("{flag} is newer than planish, which obeys only what it does to the IR"));
+                    this.use_llvm_for(&flag);
                 }
                 (None, None) => {}
             }
         }
+        // With no optimiser asked for, there is nothing to choose.
+        this.insists &= this.options.optimize;
+        if let Some(flag) = optimizer::obstacle(job) {
+            this.use_llvm_for(&flag);
+        }
         this.warnings.sort();
         this.warnings.dedup();
         Ok(this)
+    }
+
+    fn use_llvm_for(&mut self, flag: &str) {
+        if std::mem::replace(&mut self.optimizer, Optimizer::Llvm) == Optimizer::Planish && self.insists {
+            self.warnings.push(format!("{flag} needs LLVM's optimiser, which runs in place of planish's"));
+        }
+    }
+
+    /// The options for IR that no optimiser has seen.
+    pub fn optimizing(&self, job: &Job) -> Options {
+        let mut options = self.options.clone();
+        options.optimize_ir = Some(true);
+        options.internalize = job.has("-amdgpu-internalize-symbols");
+        options
     }
 
     /// Most functions name these themselves, but not those from an instrumenting pass or from a file of IR.
@@ -157,17 +187,21 @@ impl BackEnd {
         let defaults = defaults.into_iter().filter(|(_, value)| !value.is_empty());
         self.options.default_attributes.extend(defaults.map(|(key, value)| (key.into(), value.into())));
         // A GPU's object names its processor and these modes, even if it has no function.
-        if let Some(cpu) = job.value("-target-cpu").filter(|cpu| cpu.starts_with("gfx")) {
+        if let Some(cpu) = job.gpu() {
             let modes = job.values("-target-feature").filter(|it| matches!(it.get(1..), Some("xnack" | "sramecc")));
             (self.options.cpu, self.options.features) = (Some(cpu.into()), Vec::from_iter(modes).join(","));
         }
     }
 
-    /// An option after `-mllvm` is one of llc's, or else one of the optimiser's, which clang has run.
+    /// An option after `-mllvm` is one of llc's, or else one of the optimiser's, which clang must then run.
     fn pass_on(&mut self, option: &str, value: Option<&str>) -> Result<(), String> {
         let word = option.trim_start_matches('-');
         let (name, value) = word.split_once('=').unwrap_or((word, value.unwrap_or_default()));
-        if FLAGS.iter().any(|flag| flag.name == name) {
+        let topic = FLAGS.iter().find(|flag| flag.name == name).map(|flag| flag.topic);
+        if matches!(topic, None | Some(Topic::Ignored)) {
+            self.use_llvm_for(&format!("-mllvm {option}"));
+        }
+        if topic.is_some() {
             return self.options.set(name, value).map_err(text);
         }
         self.warnings.push(format!("-mllvm {option} reaches clang's optimiser, but does nothing in planish"));
@@ -195,8 +229,7 @@ fn text(error: planish::Diagnostic) -> String {
 }
 
 fn rule_for(flag: &str) -> Option<Rule> {
-    let matches = |pattern: &str| pattern.strip_suffix('*').map_or(flag == pattern, |start| flag.starts_with(start));
-    RULES.iter().find(|(pattern, _)| matches(pattern)).map(|&(_, rule)| rule)
+    RULES.iter().find(|(pattern, _)| job::matches(pattern, flag)).map(|&(_, rule)| rule)
 }
 
 fn is_unchecked(flag: &str) -> bool {
@@ -220,8 +253,12 @@ mod tests {
     use super::*;
 
     fn back_end(flags: &str) -> Result<BackEnd, String> {
+        with_switch(None, flags)
+    }
+
+    fn with_switch(switch: Option<Optimizer>, flags: &str) -> Result<BackEnd, String> {
         let args = ["-cc1", "-emit-obj"].into_iter().chain(flags.split(' ')).map(String::from).collect();
-        BackEnd::new(&Job { line: "", program: "clang".into(), args }, |flag| flag != "-fnew-habit")
+        BackEnd::new(&Job { line: "", program: "clang".into(), args }, switch, |flag| flag != "-fnew-habit")
     }
 
     #[test]
@@ -235,13 +272,29 @@ mod tests {
 
     #[test]
     fn flags_are_obeyed() {
-        let BackEnd { options, warnings } =
+        let BackEnd { options, warnings, .. } =
             back_end("-O2 -mrelocation-model static -fno-use-init-array -mllvm -print-after -mllvm select").unwrap();
         assert!(options.optimize && !options.position_independent && options.use_ctors && warnings.is_empty());
         assert_eq!(options.debug.print_after, ["select"]);
         let reports = |pattern| back_end(&format!("-Rpass-analysis={pattern}")).unwrap().options.reports_resources;
         assert!(reports("kernel-resource") && reports(".*") && !reports("loop-vectorize"));
         assert!(!back_end("-D -O2").unwrap().options.optimize);
+    }
+
+    #[test]
+    fn a_flag_for_llvms_optimiser_gets_it() {
+        let choice = |flags: &str| {
+            let chosen = with_switch(Some(Optimizer::Planish), &format!("-O3 -vectorize-slp {flags}")).unwrap();
+            (chosen.optimizer, chosen.warnings.iter().filter(|warning| warning.contains("needs LLVM's")).count())
+        };
+        for flags in ["-fno-inline", "-Rpass-analysis=kernel-resource-usage", "-mllvm -print-after=select", "-D -Os"] {
+            assert_eq!(choice(flags), (Optimizer::Planish, 0), "{flags}");
+        }
+        for flags in ["-Os", "-fsanitize=address -Rpass=inline", "-mllvm -inline-threshold=9", "-fnew-wish"] {
+            assert_eq!(choice(flags), (Optimizer::Llvm, 1), "{flags}");
+        }
+        assert_eq!(choice("-O0"), (Optimizer::Llvm, 0));
+        assert_eq!(back_end("-O2 -vectorize-slp -target-cpu generic").unwrap().optimizer, Optimizer::Llvm);
     }
 
     #[test]

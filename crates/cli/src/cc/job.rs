@@ -37,7 +37,12 @@ pub fn parse(mut text: &str) -> (Vec<Job<'_>>, Vec<&str>) {
     (jobs, others)
 }
 
-impl Job<'_> {
+/// A `*` at the end of the pattern matches anything.
+pub fn matches(pattern: &str, flag: &str) -> bool {
+    pattern.strip_suffix('*').map_or(flag == pattern, |start| flag.starts_with(start))
+}
+
+impl<'a> Job<'a> {
     pub fn has(&self, flag: &str) -> bool {
         self.args.iter().any(|arg| arg == flag)
     }
@@ -64,6 +69,10 @@ impl Job<'_> {
         self.value("-o").map(Path::new)
     }
 
+    pub fn gpu(&self) -> Option<&str> {
+        self.value("-target-cpu").filter(|cpu| cpu.starts_with("gfx"))
+    }
+
     fn is_compiler(&self) -> bool {
         self.args.first().is_some_and(|first| first == "-cc1")
     }
@@ -74,6 +83,13 @@ impl Job<'_> {
 
     pub fn makes_ir(&self) -> bool {
         self.is_compiler() && (self.has("-emit-llvm-bc") || self.has("-emit-llvm"))
+    }
+
+    /// The same job on a file of IR. The driver puts the input last, after its language.
+    pub fn with_ir(&self, file: &str) -> Job<'a> {
+        let flags = &self.args[..self.args.iter().rposition(|arg| arg == "-x").unwrap_or(self.args.len())];
+        let args = flags.iter().cloned().chain(["-x", "ir", file].map(String::from)).collect();
+        Job { line: self.line, program: self.program.clone(), args }
     }
 
     /// The same job, writing IR to standard output by this action. Of several outputs, the last counts.

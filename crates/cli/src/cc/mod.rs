@@ -6,6 +6,7 @@
 mod back_end;
 mod ccache;
 mod job;
+mod optimizer;
 mod warnings;
 
 use std::ffi::{OsStr, OsString};
@@ -17,6 +18,7 @@ use planish::{Compiler, Diagnostic};
 
 use self::back_end::BackEnd;
 use self::job::Job;
+use self::optimizer::Optimizer;
 use self::warnings::Severity;
 use crate::compile;
 use crate::files::{self, about};
@@ -50,6 +52,8 @@ pub fn arguments(line: &[OsString]) -> Option<Vec<OsString>> {
 }
 
 pub fn run(args: &[OsString]) -> Result<ExitCode, String> {
+    let args = &mut args.to_vec();
+    let switch = optimizer::take_switch(args);
     let scratch = tempfile::Builder::new().prefix("planish").tempdir().map_err(about(&std::env::temp_dir()))?;
     let (clang, plan) = ask_driver(args, scratch.path())?;
     let text = str::from_utf8(&plan.stderr).map_err(|_| "clang's arguments must be UTF-8")?;
@@ -64,7 +68,8 @@ pub fn run(args: &[OsString]) -> Result<ExitCode, String> {
         return leave_to_clang(&clang, args, &jobs);
     }
 
-    let back_end = |job: &Job| job.makes_code().then(|| BackEnd::new(job, |flag| args.iter().any(|arg| arg == flag)));
+    let is_users = |flag: &str| args.iter().any(|arg| arg == flag);
+    let back_end = |job: &Job| job.makes_code().then(|| BackEnd::new(job, switch, is_users));
     let back_ends = jobs.iter().map(|job| back_end(job).transpose()).collect::<Result<Vec<_>, _>>()?;
 
     // Build systems learn the search paths from what `-v` prints.
@@ -83,7 +88,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode, String> {
             std::fs::create_dir_all(folder).map_err(about(folder))?;
         }
         let status = match back_end {
-            Some(back_end) => make_code(job, back_end, &mut compiler)?,
+            Some(back_end) => make_code(job, back_end, &mut compiler, scratch.path())?,
             None => Command::new(&job.program).args(&job.args).status().map_err(about(Path::new(&job.program)))?,
         };
         if !status.success() {
@@ -122,37 +127,69 @@ fn ask_driver(args: &[OsString], scratch: &Path) -> Result<(OsString, Output), S
     Err("there is no clang on the path; install one from 15 to 24, or name it in PLANISH_CLANG".into())
 }
 
-fn run_front_end(job: &Job) -> Result<Output, String> {
+/// Gives the job's IR, and shows what clang says.
+fn run_front_end(job: &Job, optimizer: Optimizer) -> Result<Output, String> {
     let run = |action| {
-        let output = Command::new(&job.program).args(job.front_end_args(action)).stdin(Stdio::inherit()).output();
-        output.map_err(about(Path::new(&job.program)))
+        let mut clang = Command::new(&job.program);
+        clang
+            .args(job.front_end_args(action))
+            .args((optimizer == Optimizer::Planish).then_some("-disable-llvm-passes"));
+        clang.stdin(Stdio::inherit()).output().map_err(about(Path::new(&job.program)))
     };
-    let output = run("-emit-llvm-bc")?;
+    let mut output = run("-emit-llvm-bc")?;
     // To list the symbols in bitcode, clang assembles the module's assembly, without its -I. Text has no such list.
     let lacks_file = !output.status.success() && String::from_utf8_lossy(&output.stderr).contains("find incbin file");
-    let can_repeat = job.args.last().is_some_and(|input| Path::new(input).is_file());
-    if lacks_file && can_repeat { run("-emit-llvm") } else { Ok(output) }
+    if lacks_file && job.args.last().is_some_and(|input| Path::new(input).is_file()) {
+        output = run("-emit-llvm")?;
+    }
+    compile::note(&String::from_utf8_lossy(&output.stderr));
+    Ok(output)
 }
 
-fn make_code(job: &Job, back_end: &BackEnd, compiler: &mut Compiler) -> Result<ExitStatus, String> {
-    for warning in back_end.warnings.iter().filter(|_| !job.has("-w")) {
-        compile::note(&format!("warning: {warning}\n"));
-    }
-    let Output { status, stdout: bitcode, stderr } = run_front_end(job)?;
-    compile::note(&String::from_utf8_lossy(&stderr));
-    if status.success() {
-        let source = Path::new(job.value("-main-file-name").unwrap_or("-"));
-        let result = compiler.compile(&bitcode, &back_end.options);
-        compile::note(compiler.log());
-        let output = result.map_err(|error| compile::render(source, &error))?;
-        show_warnings(job, source, &output.warnings)?;
-        for remark in &output.remarks {
-            let source = source.display();
-            compile::note(&format!("{source}:1:1: remark: {remark} [-Rpass-analysis=kernel-resource-usage]\n"));
+fn make_code(job: &Job, back_end: &BackEnd, compiler: &mut Compiler, scratch: &Path) -> Result<ExitStatus, String> {
+    let warn = |warning: &str| {
+        if !job.has("-w") {
+            compile::note(&format!("warning: {warning}\n"));
         }
-        files::write(job.output().unwrap_or(Path::new("-")), &output.bytes)?;
+    };
+    back_end.warnings.iter().for_each(|warning| warn(warning));
+    let source = Path::new(job.value("-main-file-name").unwrap_or("-"));
+    let mut front_end = run_front_end(job, back_end.optimizer)?;
+    if front_end.status.success() && back_end.optimizer == Optimizer::Planish {
+        match compiler.compile(&front_end.stdout, &back_end.optimizing(job)) {
+            // clang leaves some things for LLVM's optimiser to lower, such as coroutines, or to prove dead.
+            Err(error) if !error.is_internal => {
+                if back_end.insists {
+                    warn(&format!("LLVM's optimiser runs in place of planish's: {}", compile::render(source, &error)));
+                }
+                let file = scratch.join("unoptimised");
+                std::fs::write(&file, &front_end.stdout).map_err(about(&file))?;
+                front_end = run_front_end(&job.with_ir(&file.to_string_lossy()), Optimizer::Llvm)?;
+            }
+            result => return deliver(job, source, result, compiler).map(|()| front_end.status),
+        }
     }
-    Ok(status)
+    if front_end.status.success() {
+        deliver(job, source, compiler.compile(&front_end.stdout, &back_end.options), compiler)?;
+    }
+    Ok(front_end.status)
+}
+
+/// Shows the messages of a compile, and writes its output.
+fn deliver(
+    job: &Job,
+    source: &Path,
+    result: Result<planish::Output, Diagnostic>,
+    compiler: &Compiler,
+) -> Result<(), String> {
+    compile::note(compiler.log());
+    let output = result.map_err(|error| compile::render(source, &error))?;
+    show_warnings(job, source, &output.warnings)?;
+    for remark in &output.remarks {
+        let source = source.display();
+        compile::note(&format!("{source}:1:1: remark: {remark} [-Rpass-analysis=kernel-resource-usage]\n"));
+    }
+    files::write(job.output().unwrap_or(Path::new("-")), &output.bytes)
 }
 
 /// Fails if the flags make an error of any.
