@@ -7,6 +7,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use planish_amdgpu_isa::{Accepts, Flags, Gpu, Opcode};
+use planish_ir::union_find::root;
 use planish_ir::{Block, Position, Result};
 use planish_machine::{Bank, Operand, OperandFlags, VReg, tuples};
 
@@ -14,7 +15,6 @@ use crate::budget::RegisterBudget;
 use crate::mir::{AGPR, AssemblyAgprs, Function, Inst, Op, Properties, SGPR, VGPR, WAVE};
 use crate::requests::{Accumulators, cannot_use_agprs};
 use crate::subtarget::Subtarget;
-use crate::union_find::root;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Choice {

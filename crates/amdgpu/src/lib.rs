@@ -26,7 +26,6 @@ mod schedule;
 mod select;
 mod subtarget;
 mod template;
-mod union_find;
 mod usage;
 mod whole_wave;
 

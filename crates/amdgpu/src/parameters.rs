@@ -147,7 +147,7 @@ impl Pointees {
     }
 
     fn root(&mut self, value: Value) -> usize {
-        crate::union_find::root(&mut self.parents, value.index())
+        planish_ir::union_find::root(&mut self.parents, value.index())
     }
 }
 

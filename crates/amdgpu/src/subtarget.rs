@@ -2,8 +2,8 @@
 
 use planish_amdgpu_isa::{Feature, Gpu};
 use planish_ir::{
-    Attributes, Convention, Denormal, DenormalMode, DenormalModes, Error, Function, Intrinsic, Module, Op, Position,
-    Prototype, Result,
+    Attributes, Convention, Denormal, DenormalMode, DenormalModes, Error, Flags, Function, Intrinsic, Module, Op,
+    Position, Prototype, Result,
 };
 use planish_ir::{Compound, SymbolId, SymbolKind, Type, Value};
 use planish_opt::{Facts, KnownBits};
@@ -185,6 +185,20 @@ fn denormal_field(mode: DenormalMode) -> u8 {
     u8::from(mode.output != Denormal::PreserveSign) << 1 | u8::from(mode.input != Denormal::PreserveSign)
 }
 
+/// Whether one instruction does this arithmetic on two elements.
+#[inline]
+pub fn has_packed_form(gpu: Gpu, op: Op, element: Type) -> bool {
+    use Intrinsic::*;
+    match (element, op) {
+        (Type::F32, Op::FAdd | Op::FSub | Op::FMul | Op::Intrinsic(Fma | Fmuladd)) => gpu.has(Feature::PackedF32),
+        (Type::F16, Op::FAdd | Op::FSub | Op::FMul | Op::FNeg) => true,
+        (Type::F16, Op::Intrinsic(Fabs | Fma | Fmuladd | Minnum | Maxnum)) => true,
+        (Type::I16, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::AShr) => true,
+        (Type::I16, Op::Intrinsic(Smin | Smax | Umin | Umax)) => true,
+        _ => false,
+    }
+}
+
 impl planish_opt::Target for Subtarget<'_> {
     fn known_bits(&self, func: &Function, value: Value, facts: &Facts) -> KnownBits {
         use Intrinsic::*;
@@ -244,6 +258,40 @@ impl planish_opt::Target for Subtarget<'_> {
 
     fn merges_to(&self, address_space: u32, bytes: u64) -> bool {
         bytes.is_power_of_two() || bytes == 12 && address_space != space::LOCAL
+    }
+
+    fn packs(&self, op: Op, ty: Type) -> bool {
+        // The user of a sign takes it for nothing.
+        has_packed_form(self.gpu, op, ty) && !matches!(op, Op::FNeg | Op::Intrinsic(Intrinsic::Fabs))
+            || matches!(op, Op::Phi | Op::Select | Op::And | Op::Or | Op::Xor)
+                && matches!(ty, Type::F16 | Type::BF16 | Type::I16)
+    }
+
+    fn absorbs(&self, func: &Function, user: Value, operand: Value) -> bool {
+        let (user, operand, mixes) = (&func[user], &func[operand], !self.gpu.has(Feature::AvoidMixedFma));
+        match (user.op, operand.op) {
+            (Op::FpTrunc, _) => mixes && user.ty == Type::F16 && operand.flags.contains(Flags::CONTRACT),
+            (Op::Phi | Op::Select, _) => false,
+            (_, Op::FpExt) => mixes && func[operand.arg(0)].ty == Type::F16,
+            (_, Op::Intrinsic(Intrinsic::Fabs | Intrinsic::AmdgcnMovDpp | Intrinsic::AmdgcnUpdateDpp)) => true,
+            _ => false,
+        }
+    }
+
+    #[inline]
+    fn needs_vector_register(&self, func: &Function, value: Value) -> Option<bool> {
+        use Intrinsic::*;
+        let node = &func[value];
+        match node.op {
+            Op::Param => Some(!self.is_kernel() || self.is_shader()),
+            Op::Load => matches!(func[node.arg(0)].ty.address_space(), space::FLAT | space::PRIVATE | space::LOCAL)
+                .then_some(true),
+            Op::Intrinsic(AmdgcnReadfirstlane | AmdgcnReadlane | AmdgcnBallot | AmdgcnIcmp | AmdgcnFcmp) => Some(false),
+            Op::Intrinsic(AmdgcnWorkitemIdX | AmdgcnWorkitemIdY | AmdgcnWorkitemIdZ) => Some(true),
+            Op::Intrinsic(AmdgcnMbcntLo | AmdgcnMbcntHi) | Op::AtomicRmw(_) | Op::CmpXchg | Op::Call => Some(true),
+            Op::Intrinsic(intrinsic) if !intrinsic.effects().is_empty() => Some(true),
+            _ => None,
+        }
     }
 
     fn largest_indexed_vector(&self) -> u64 {

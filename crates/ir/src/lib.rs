@@ -23,6 +23,7 @@ mod request;
 pub mod rules;
 mod symbol;
 mod types;
+pub mod union_find;
 mod verify;
 
 pub use access::{Access, ArrayKind, Ordering, Scope};

@@ -10,6 +10,7 @@ mod kind;
 mod loops;
 mod memory;
 mod motion;
+mod pack;
 mod pipeline;
 mod promote;
 mod replace;

@@ -7,7 +7,9 @@ use planish_driver::Passes;
 use planish_ir::{Function, Result};
 
 use crate::inline::{self, Callees};
-use crate::{Analyses, Builder, Job, Shape, cfg, cpu, loops, memory, motion, promote, rewrite, simt, spaces, stack};
+use crate::{
+    Analyses, Builder, Job, Shape, cfg, cpu, loops, memory, motion, pack, promote, rewrite, simt, spaces, stack,
+};
 
 /// How often one known branch may decide another.
 const MOST_ROUNDS: usize = 6;
@@ -21,6 +23,7 @@ pub struct Middle {
     progress: Progress,
     walk: rewrite::Tables,
     merger: memory::Merger,
+    packer: pack::Packer,
     sinker: motion::Sinker,
 }
 
@@ -65,6 +68,12 @@ impl Middle {
             })?;
         }
         stage.optional("memory", |middle| middle.merge_accesses(job))?;
+        if job.target.runs_in_lanes() {
+            stage.optional("pack", |Middle { func, analyses, packer, .. }| {
+                packer.run(job.target, func, analyses);
+                Ok(())
+            })?;
+        }
         stage.check_calls()
     }
 
@@ -120,7 +129,7 @@ impl Middle {
     /// After selection: a large function gives back what only passes on the IR use, for the machine passes to take.
     pub fn release_tables(&mut self) {
         if self.func.value_count() > MOST_VALUES_KEPT {
-            (self.walk, self.merger, self.sinker) = Default::default();
+            (self.walk, self.merger, self.packer, self.sinker) = Default::default();
             self.analyses.release_values();
         }
     }

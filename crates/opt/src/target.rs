@@ -1,6 +1,6 @@
 //! What the passes ask of a target.
 
-use planish_ir::{Attributes, Function, Value};
+use planish_ir::{Attributes, Function, Op, Type, Value};
 
 use crate::analysis::{Facts, KnownBits};
 
@@ -55,6 +55,21 @@ pub trait Target {
     /// Whether a register holds several lanes, and instructions permute them. A shuffle then stays a shuffle.
     fn has_shuffles(&self) -> bool {
         false
+    }
+
+    /// Whether one instruction does this operation on two values of this scalar type.
+    fn packs(&self, _op: Op, _ty: Type) -> bool {
+        false
+    }
+
+    /// Whether one instruction does the work of `user` and of its `operand`, so long as neither is packed.
+    fn absorbs(&self, _func: &Function, _user: Value, _operand: Value) -> bool {
+        false
+    }
+
+    /// Whether a value is likely to take a register in each lane. `None` if it does just where an argument does.
+    fn needs_vector_register(&self, _func: &Function, _value: Value) -> Option<bool> {
+        Some(true)
     }
 
     /// The size in bytes of the largest stack object that is better held as a vector, though its index varies.

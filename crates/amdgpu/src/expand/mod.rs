@@ -11,7 +11,7 @@ mod float;
 mod math;
 mod wave;
 
-use planish_amdgpu_isa::{Feature, Gpu, Opcode};
+use planish_amdgpu_isa::{Gpu, Opcode};
 use planish_ir::{Denormal, Intrinsic, IntrinsicClass, Kind, Node, Op, Result, Type, Value};
 use planish_opt::Builder;
 use planish_opt::expand::{self, Action, Inst, Legality, Step};
@@ -20,7 +20,7 @@ pub use self::buffer::BUFFER_ATOMICS;
 pub use self::call::receive_params;
 pub use self::divide::ESTIMATE;
 use crate::address_space as space;
-use crate::subtarget::Subtarget;
+use crate::subtarget::{Subtarget, has_packed_form};
 
 const FLAT: Type = Type::pointer(space::FLAT);
 const LOCAL: Type = Type::pointer(space::LOCAL);
@@ -155,17 +155,7 @@ impl Legality for Rules {
 impl Rules {
     #[inline]
     fn on_vectors(&self, op: Op, ty: Type) -> Action {
-        use Intrinsic::*;
-        let is_packed = match (ty.element(), op) {
-            (Type::F32, Op::FAdd | Op::FSub | Op::FMul | Op::Intrinsic(Fma | Fmuladd)) => {
-                self.gpu.has(Feature::PackedF32)
-            }
-            (Type::F16, Op::FAdd | Op::FSub | Op::FMul | Op::FNeg) => true,
-            (Type::F16, Op::Intrinsic(Fabs | Fma | Fmuladd | Minnum | Maxnum)) => true,
-            (Type::I16, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::AShr) => true,
-            (Type::I16, Op::Intrinsic(Smin | Smax | Umin | Umax)) => true,
-            _ => false,
-        };
+        let is_packed = has_packed_form(self.gpu, op, ty.element());
         match ty.lanes() {
             2 if is_packed => Action::Keep,
             _ => Action::Split(if is_packed { 2 } else { 1 }),

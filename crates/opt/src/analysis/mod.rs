@@ -4,6 +4,7 @@
 //! `&mut`, so no reference to a stale result can outlive that. A dropped analysis keeps its memory for the next time.
 
 mod alias;
+mod banks;
 mod frequency;
 pub(crate) mod induction;
 pub(crate) mod known;
@@ -18,6 +19,7 @@ use planish_ir::{Function, Module, SymbolId};
 
 pub(crate) use self::alias::Location;
 pub use self::alias::{Object, Objects};
+pub(crate) use self::banks::Banks;
 pub use self::frequency::Flow;
 pub use self::known::{Facts, KnownBits, low_mask};
 pub use self::shape::Shape;
