@@ -1,12 +1,15 @@
 """Where the corpus of real Triton kernels lies, and what a case of it holds."""
 
+import importlib
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from lib.gpu import Machine
 from lib.harness import CACHE, Parser
 from lib.process import Failure
 
@@ -32,6 +35,31 @@ class Case:
     @cached_property
     def about(self) -> dict[str, Any]:
         return dict(json.loads((self.folder / "case.json").read_text()))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {key: tuple(value) if isinstance(value, list) else value for key, value in self.about["options"].items()}
+
+    def target(self) -> Any:
+        backends = importlib.import_module("triton.backends.compiler")
+        return backends.GPUTarget("hip", self.cpu, Machine.parse(self.cpu).wave)
+
+    def parse(self, context: Any) -> Any:
+        """The module that Triton's front end made."""
+        compiler = importlib.import_module("triton.compiler.compiler")
+        return compiler.parse(str(self.folder / "source.mlir"), "ttir", context)
+
+    def compile(self, parse: Callable[[Any], Any] | None = None, **options: Any) -> Any:
+        """Has Triton compile that module."""
+        compiler = importlib.import_module("triton.compiler")
+
+        def kernel() -> None:
+            """Stands for the Python function."""
+
+        vars(kernel)["cache_key"] = self.about["hash"]
+        source = compiler.ASTSource(kernel, {})
+        source.make_ir = lambda *arguments: (parse or self.parse)(arguments[-1])
+        return compiler.compile(source, self.target(), self.options | options)
 
 
 def folder(part: str, cpu: str) -> Path:

@@ -18,6 +18,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "compare": {"action": "store_true", "help": "run each launch with Triton's own code too, and fail if they differ"},
     "autotune": {"choices": ["first", "all"], "help": "run an autotuner's first configuration that fits, or all"},
     "generator": {"choices": ["planish", "llvm"], "help": "whose code to run: planish's, or Triton's own"},
+    "optimizer": {"choices": ["planish", "llvm"], "help": "who optimises Triton's kernels for planish's generator"},
     "fallback": {"action": "store_true", "help": "give Triton's own generator the kernels that planish refuses"},
     "strict": {"action": "store_true", "help": "turn the simulator's strict checks on"},
     "rule": {"action": "append", "metavar": "NAME=LEVEL", "help": "make a rule 'error', 'warn' or 'off'"},

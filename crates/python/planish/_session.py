@@ -14,6 +14,15 @@ from ._progress import Progress
 
 #: Whose code generator: ours, or Triton's own.
 Generator: TypeAlias = Literal["planish", "llvm"]
+#: Whose optimiser prepares Triton's kernels for our code generator.
+Optimizer: TypeAlias = Literal["planish", "llvm"]
+
+_CHOICES = {"generator": ("planish", "llvm"), "optimizer": ("planish", "llvm"), "autotune": ("first", "all")}
+
+
+def check_choice(name: str, value: str) -> None:
+    if value not in _CHOICES[name]:
+        raise Error(f"{name} is {' or '.join(map(repr, _CHOICES[name]))}, not {value!r}")
 
 
 @dataclass(frozen=True)
@@ -31,12 +40,12 @@ class Settings:
     step_limit: int | None = None
     #: 0 is one for each core.
     threads: int = 0
+    optimizer: Optimizer = "planish"
 
     def __post_init__(self) -> None:
         processor(self.cpu)
-        for name, choices in ("generator", ("planish", "llvm")), ("autotune", ("first", "all")):
-            if getattr(self, name) not in choices:
-                raise Error(f"{name} is {' or '.join(map(repr, choices))}, not {getattr(self, name)!r}")
+        for name in _CHOICES:
+            check_choice(name, getattr(self, name))
         if self.generator == "llvm" and (self.compare or self.fallback):
             raise Error("comparing and falling back need planish as the code generator")
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from . import _workers
 from ._errors import Error
-from ._session import Generator, Session, Settings, current, session, start
+from ._session import Generator, Optimizer, Session, Settings, current, session, start
 
 
 def use(
@@ -14,6 +14,7 @@ def use(
     compare: bool = False,
     autotune: Literal["first", "all"] = "first",
     generator: Generator = "planish",
+    optimizer: Optimizer = "planish",
     fallback: bool = False,
     strict: bool = False,
     rules: Mapping[str, Literal["error", "warn", "off"]] | None = None,
@@ -24,7 +25,9 @@ def use(
 
     It lasts until the process ends. Call it before importing code that asks which GPU there is.
     """
-    settings = Settings(cpu, generator, compare, autotune, fallback, strict, dict(rules or {}), step_limit, threads)
+    settings = Settings(
+        cpu, generator, compare, autotune, fallback, strict, dict(rules or {}), step_limit, threads, optimizer
+    )
     first = current() is None
     if start(settings).settings != settings:
         raise Error(f"this process already simulates a GPU, with other settings: {session().settings}")

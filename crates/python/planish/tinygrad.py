@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from tinygrad import device
-from tinygrad.helpers import DEV
+from tinygrad.helpers import DEV, getenv
 from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.runtime.ops_python import PythonAllocator
 
@@ -37,12 +37,12 @@ _standing_in = threading.Lock()
 
 class _Compiler(device.Compiler):
     def __init__(self, arch: str) -> None:
-        self.arch = arch
-        super().__init__(re.sub(r"\W", "_", f"compile_{_BUILD}_{arch}"))
+        self.arch, self.optimizes = arch, bool(getenv("LLVMOPT", 1))
+        super().__init__(re.sub(r"\W", "_", f"compile_{_BUILD}_{arch}{'_opt' * self.optimizes}"))
 
     def compile(self, src: str) -> bytes:
         try:
-            return compile(src, self.arch, filetype="hsaco", flags=["-mattr=+cumode"])
+            return compile(src, self.arch, filetype="hsaco", flags=["-mattr=+cumode", f"-optimize-ir={self.optimizes}"])
         except CompileError as error:
             raise device.CompileError(str(error)) from error
 

@@ -1,4 +1,5 @@
 import ctypes
+import os
 import pickle
 import subprocess
 import sys
@@ -85,6 +86,19 @@ def test_enable_leaves_amd_devices_no_other_compiler():
     assert "planish" in in_a_worker.compiler.cachekey
     with pytest.raises(CompileError, match="1:1: "):
         in_a_worker.compiler.compile("nonsense")
+
+
+def test_llvmopt_turns_the_optimiser_off():
+    program = """
+import planish, planish.tinygrad, tinygrad
+flags = set()
+planish.tinygrad.compile = lambda *args, **rest: flags.update(rest["flags"]) or planish.compile(*args, **rest)
+planish.tinygrad.simulate("gfx1100")
+print(tinygrad.Tensor(list(range(99))).sum().item(), max(flags))
+"""
+    for value, optimizes in ("1", True), ("0", False):
+        output = subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"LLVMOPT": value})
+        assert output.decode() == f"4851 -optimize-ir={optimizes}\n"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

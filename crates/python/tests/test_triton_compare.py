@@ -74,7 +74,8 @@ def put(x):
 
 @pytest.mark.parametrize("generator", [_generators.Planish, _generators.Llvm])
 def test_a_store_that_only_one_makes(triton_session, miscompile, generator):
-    miscompile("4444", "8", generator)
+    # LLVM's optimiser turns the index into bytes.
+    miscompile(*(("1111", "2") if generator is _generators.Planish else ("4444", "8")), generator)
     session = triton_session(compare=True)
     with pytest.raises(Mismatch):
         put[(1,)](View(np.zeros(2000, np.int32)))
@@ -93,7 +94,7 @@ def test_a_fault_of_tritons_own_code_is_not_ours(triton_session, miscompile):
 
 
 def test_a_fault_says_whether_it_is_ours_alone(triton_session, miscompile):
-    miscompile("4444", "44444")
+    miscompile("1111", "11111")
     triton_session(compare=True)
     for size, note in (2000, "Triton's own code ran this launch to its end"), (8, "Triton's own code faults"):
         with pytest.raises(planish.KernelFault) as fault:

@@ -147,6 +147,11 @@ def test_a_worker_that_imports_triton_is_enabled(first):
     assert python("-c", first + HOOK) == "True\n"
 
 
+def test_a_worker_keeps_the_choice_of_optimiser():
+    enable(optimizer="llvm")
+    assert python("-c", HOOK.replace("fallback", "optimizer")) == "llvm\n"
+
+
 def test_a_worker_that_does_not_import_triton_loads_nothing():
     assert python("-c", "import sys; print({'planish', 'triton'} & {*sys.modules})") == "set()\n"
 

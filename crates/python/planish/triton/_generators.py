@@ -2,17 +2,20 @@
 
 import hashlib
 import re
+import tempfile
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
-from triton import knobs
-from triton._C.libtriton import get_cache_invalidating_env_vars, llvm
-from triton.backends.amd.compiler import HIPBackend
+from triton._C.libtriton import get_cache_invalidating_env_vars, ir, llvm
+from triton.backends.amd.compiler import HIPBackend, HIPOptions
+from triton.compiler.compiler import parse
 from triton.runtime.cache import get_cache_manager, triton_key
 
 from .._compile import compile
 
-FUSION = "-fp-contract=fast"
+FUSION, OPTIMIZE = "-fp-contract=fast", "-optimize-ir"
 #: Triton's own, which does not name planish.
 backend_hash = HIPBackend.hash
 
@@ -30,18 +33,34 @@ def kernel_name(source: str) -> str:
 class Planish:
     arch: str
     flags: tuple[str, ...]
+    libraries: tuple[str, ...]
 
     @classmethod
-    def of(cls, options: Any) -> "Planish":
-        flags = [FUSION] if options.enable_fp_fusion else []
-        flags += ["-O0"] if knobs.getenv_bool("DISABLE_LLVM_OPT", False) else []
-        return cls(options.arch, tuple(flags))
+    def of(cls, metadata: Mapping[str, Any]) -> "Planish":
+        # A cached kernel may come from a Triton whose own libraries lay elsewhere.
+        paths = dict(HIPOptions(arch=metadata["arch"], extern_libs=metadata["extern_libs"]).extern_libs)
+        libraries = tuple(paths[name] for name in metadata["planish_libraries"])
+        return cls(metadata["arch"], tuple(metadata["planish_flags"]), libraries)
 
     def listing(self, source: str) -> str:
-        return compile(source, self.arch, filetype="asm", flags=self.flags).decode()
+        return self._compile(source, "asm").decode()
 
     def code(self, source: str) -> bytes:
-        return compile(source, self.arch, filetype="hsaco", flags=self.flags)
+        return self._compile(source, "hsaco")
+
+    def _compile(self, source: str, filetype: Literal["asm", "hsaco"]) -> bytes:
+        return compile(source, self.arch, filetype=filetype, flags=[*self.flags, "-j0"], libraries=self.libraries)
+
+
+def own_llir(ttgir: str, metadata: dict[str, Any]) -> str:
+    """What Triton's own stage makes of the text, linked and optimised. It updates the metadata as that stage does."""
+    backend, context = HIPBackend(metadata["target"]), ir.context()
+    ir.load_dialects(context)
+    backend.load_dialects(context)
+    options = HIPOptions(**{name: metadata[name] for name in HIPOptions.__dataclass_fields__})
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "kernel.ttgir")).write_text(ttgir)
+        return str(backend.make_llir(parse(str(file), "ttgir", context), metadata, options))
 
 
 @dataclass(frozen=True)
@@ -66,8 +85,9 @@ class Llvm:
     def code(self, source: str) -> bytes:
         return self.assemble(self.listing(source))
 
-    def cached_code(self, source: str, target: Any) -> bytes:
+    def cached_code(self, name: str, source: Callable[[], str], target: Any) -> bytes:
+        """`name` must settle the source."""
         key = triton_key(), backend_hash(HIPBackend(target)), sorted(get_cache_invalidating_env_vars().items()), self
-        cache = get_cache_manager(digest(f"{key}{source}".encode()))
-        with open(cache.get_file("own.hsaco") or cache.put(self.code(source), "own.hsaco"), "rb") as file:
+        cache = get_cache_manager(digest(f"{key}{name}".encode()))
+        with open(cache.get_file("own.hsaco") or cache.put(self.code(source()), "own.hsaco"), "rb") as file:
             return file.read()

@@ -38,7 +38,7 @@ def install(session: Session) -> None:
     _undo.callback(_forget_device_zero)
     Driver.installed = drivers._default = drivers._active = Driver(session)
     if session.settings.generator == "planish":
-        enable(fallback=session.settings.fallback)
+        enable(fallback=session.settings.fallback, optimizer=session.settings.optimizer)
     else:
         disable()
 

@@ -50,7 +50,7 @@ def watch_kernels() -> None:
         metadata = kernel.metadata
         if not hasattr(metadata, "planish_flags"):
             return
-        generator: Planish | Llvm = Planish(metadata.arch, tuple(metadata.planish_flags))
+        generator: Planish | Llvm = Planish.of(metadata._asdict())
         if cause := getattr(metadata, "planish_refusal", None):
             generator = Llvm.of(metadata)
             message = f"{kernel.name} falls back to Triton's own code generator: {cause}"

@@ -1,6 +1,7 @@
-"""A kernel's LLVM IR through Triton's own generator, as a judge of planish's code."""
+"""A kernel through Triton's own optimiser and generator, as a judge of planish's code."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from .._launch import Argument, Change, Pointer
 from .._session import Difference, Session
 from ._arguments import live_tensors
 from ._compare import Comparison, undone
-from ._generators import FUSION, Llvm, Planish
+from ._generators import FUSION, Llvm, Planish, digest, own_llir
 from ._tolerance import narrowing
 
 
@@ -31,9 +32,9 @@ class Rival:
         self._cache, self._stem = get_cache_manager(metadata.hash), source.name[:150]
         self._kernel: Kernel | None = None
         self._obstacle = "Triton's cache does not hold its LLVM IR."
-        if ir := self._stage("llir"):
+        if self._stage("llir"):
             try:
-                self._kernel = self._load(Llvm.of(metadata).cached_code(ir, metadata.target))
+                self._kernel = self._load_own(Llvm.of(metadata))
             except (RuntimeError, LaunchError) as error:
                 self._obstacle = f"Triton's own generator gives no code that runs: {error}"
 
@@ -71,8 +72,21 @@ class Rival:
         metadata, ir = self._metadata, self._stage("llir")
         if not (metadata.enable_fp_fusion and ir):
             return ()
-        ours = Planish(metadata.arch, tuple(flag for flag in metadata.planish_flags if flag != FUSION))
-        return self._load(ours.code(ir)), self._load(Llvm(metadata.arch, False).cached_code(ir, metadata.target))
+        ours = Planish.of(metadata._asdict())
+        ours = replace(ours, flags=tuple(flag for flag in ours.flags if flag != FUSION))
+        return self._load(ours.code(ir)), self._load_own(Llvm(metadata.arch, False))
+
+    def _load_own(self, generator: Llvm) -> Kernel:
+        metadata, ir = self._metadata, self._stage("llir")
+
+        def source() -> str:
+            options = {**metadata._asdict(), "enable_fp_fusion": generator.enable_fp_fusion}
+            return own_llir(self._stage("ttgir"), options) if metadata.planish_lowered else ir
+
+        # The LLVM IR may lack its libraries, so it does not settle the code.
+        libraries = [Path(path).read_bytes() for path in Planish.of(metadata._asdict()).libraries]
+        name = self._stage("ttgir") + ir + digest(b"".join(libraries))
+        return self._load(generator.cached_code(name, source, metadata.target))
 
     @cached_property
     def _narrowed(self) -> float:
