@@ -25,4 +25,5 @@ pub use analysis::{Analyses, Facts, Flow, KnownBits, Object, Objects, Shape, Use
 pub use job::Job;
 pub use pipeline::Middle;
 pub use rewrite::{Builder, Lower, Operand, PhiPart, Tables as RewriteTables};
+pub use simplify::table::{rules::RULES, term};
 pub use target::Target;

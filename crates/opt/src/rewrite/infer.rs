@@ -69,6 +69,14 @@ impl Builder<'_> {
             }
             Op::UDiv => bits_only(KnownBits::at_most(of(0).bits.max() / of(1).bits.min().max(1))),
             Op::URem => bits_only(KnownBits::at_most(of(0).bits.max().min(of(1).bits.max().wrapping_sub(1)))),
+            Op::SDiv if of(1).bits.is_non_negative(width) => {
+                Fact { bits: KnownBits::NONE, sign_bits: of(0).sign_bits + of(1).bits.min().max(1).ilog2() }
+            }
+            Op::SDiv => Fact { bits: KnownBits::NONE, sign_bits: of(0).sign_bits - 1 },
+            Op::SRem => {
+                let bits = if of(0).bits.is_non_negative(width) { non_negative(width) } else { KnownBits::NONE };
+                Fact { bits, sign_bits: of(0).sign_bits.max(of(1).sign_bits) }
+            }
             Op::PtrAdd if self.width(self.ty(node.arg(1))) == Some(width) => bits_only(of(0).bits.sum(of(1).bits, 0)),
             Op::Select => either(of(1), of(2)),
             Op::Phi => self.infer_phi(inst, width),
@@ -98,6 +106,8 @@ impl Builder<'_> {
                 at_most(either(of(0), of(1)), of(0).bits.max().min(of(1).bits.max()))
             }
             Intrinsic::Umax | Intrinsic::Smax | Intrinsic::Smin => either(of(0), of(1)),
+            Intrinsic::Abs if of(0).sign_bits > 1 => at_most(Fact::NONE, 1 << (width - of(0).sign_bits)),
+            Intrinsic::UsubSat => at_most(Fact::NONE, of(0).bits.max()),
             Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop => at_most(Fact::NONE, width.into()),
             _ => Fact { bits: self.target.known_bits(self.func, inst, &self.analyses.facts), sign_bits: 1 },
         }

@@ -19,6 +19,7 @@ pub use phi::PhiPart;
 
 use crate::analysis::known::Fact;
 use crate::kind::is_pure;
+use crate::simplify::Rank;
 use crate::{Analyses, KnownBits, Target};
 
 /// Replaces the instructions that a target lacks.
@@ -68,6 +69,7 @@ struct Info {
     /// It is in its block's list.
     is_placed: bool,
     is_live: bool,
+    rank: Rank,
 }
 
 /// The walk's tables, kept between functions.
@@ -95,6 +97,10 @@ pub struct Builder<'a> {
     pub(crate) block: Block,
     pub(crate) position: Position,
     depth: u32,
+    is_lowering: bool,
+    pub(crate) is_regrouping: bool,
+    /// Lanes have been ended or started within a block.
+    pub(crate) has_changed_lanes: bool,
     error: Option<Error>,
 }
 
@@ -119,6 +125,9 @@ impl<'a> Builder<'a> {
             block,
             position,
             depth: 0,
+            is_lowering: false,
+            is_regrouping: false,
+            has_changed_lanes: false,
             error: None,
         }
     }
@@ -134,7 +143,7 @@ impl Builder<'_> {
         self.tables.numbers.clear();
         self.tables.numbers.reserve(self.func.value_count() / 2);
         let walker = Builder::new(self.module, self.target, self.func, self.analyses, self.tables);
-        let mut b = Builder { lower: Some(lower), ..walker };
+        let mut b = Builder { lower: Some(lower), is_lowering: lower.is_lowering(), ..walker };
         b.admit_new_values();
         b.apply_upper_bounds();
         for index in 0..b.func.blocks.len() {
@@ -196,7 +205,12 @@ impl Builder<'_> {
 
     #[inline]
     pub(crate) fn is_lowering(&self) -> bool {
-        self.lower.is_some_and(|lower| lower.is_lowering())
+        self.is_lowering
+    }
+
+    #[inline]
+    pub(crate) fn noted_rank(&self, value: Value) -> Rank {
+        self.tables.info[value.index()].rank
     }
 
     /// Emits any instruction but a phi or a terminator.
@@ -230,6 +244,7 @@ impl Builder<'_> {
             uses: uses.count(value),
             is_placed: false,
             is_live: false,
+            rank: Rank::default(),
         };
         self.tables.info.extend(new.clone().map(Value::new).map(fresh));
         self.analyses.facts.0.resize(new.end, Fact::NONE);
@@ -284,6 +299,9 @@ impl Builder<'_> {
             let list = if self.func[inst].op == Op::Phi { &mut self.tables.phis } else { &mut self.tables.body };
             list.push(inst);
             self.tables.info[inst.index()].is_placed = true;
+            if !self.is_lowering {
+                self.tables.info[inst.index()].rank = self.infer_rank(inst);
+            }
             return inst;
         };
         self.admit_new_values();
@@ -311,7 +329,7 @@ impl Builder<'_> {
             }
         }
         let node = &self.func[inst];
-        if (is_pure(node) || number::is_invariant_load(node))
+        if (is_pure(node) || number::is_invariant_load(node) || number::reads_lanes(node) && !self.has_changed_lanes)
             && let Some(value) = self.number(inst)
         {
             return Some(value);

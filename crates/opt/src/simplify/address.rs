@@ -22,6 +22,7 @@ impl Widening {
     fn allows(self, node: &Node) -> bool {
         match (node.op, self) {
             (Op::Or, _) => node.flags.contains(Flags::DISJOINT),
+            (Op::Xor, _) => false,
             (_, Widening::None) => true,
             (_, Widening::Unsigned) => node.flags.contains(Flags::NUW),
             (_, Widening::Signed) => node.flags.contains(Flags::NSW),
@@ -97,7 +98,7 @@ impl Builder<'_> {
         match node.op {
             Op::ZExt | Op::SExt => self.widening_through(node, widening).map_or(0, |inner| term(0, inner)),
             Op::Add | Op::Or if widening.allows(node) => term(0, widening).wrapping_add(term(1, widening)),
-            Op::Add => self.carryless_part(node),
+            Op::Add | Op::Xor => self.carryless_part(node),
             Op::Shl if widening.allows(node) => {
                 self.bits(node.arg(1)).map_or(0, |amount| term(0, widening).unbounded_shl(amount as u32))
             }
@@ -109,9 +110,11 @@ impl Builder<'_> {
     }
 
     /// The low bits of a sum's constant that fall on zeros. They can be added last, even if the sum may wrap.
+    /// An `xor` has no carries, so all its bits count.
     fn carryless_part(&self, sum: &Node) -> u64 {
-        let zeros = self.known_bits(sum.arg(0)).trailing_zeros().min(sum.ty.element_bits() - 1);
-        self.bits(sum.arg(1)).map_or(0, |constant| constant & low_mask(zeros))
+        let known = self.known_bits(sum.arg(0));
+        let zeros = if sum.op == Op::Xor { known.zeros } else { low_mask(known.trailing_zeros()) };
+        self.bits(sum.arg(1)).map_or(0, |constant| constant & zeros & low_mask(sum.ty.element_bits() - 1))
     }
 
     /// `value` without its constant term, or `None` if nothing is left. What is left of an unsigned sum is smaller and
@@ -129,7 +132,7 @@ impl Builder<'_> {
             return Some(self.zext(rest, wide));
         }
         if !widening.allows(&node) {
-            let rest = self.add(node.arg(0), self.bits(node.arg(1))? - self.carryless_part(&node));
+            let rest = self.binary(node.op, node.arg(0), self.bits(node.arg(1))? - self.carryless_part(&node));
             return Some(if widening == Widening::Signed { self.sext(rest, wide) } else { rest });
         }
         let x = self.variable_part(node.arg(0), widening, wide, depth - 1);

@@ -3,8 +3,9 @@
 use planish_ir::{Node, Op, Type, Value};
 use smallvec::SmallVec;
 
+use super::fold::fold_resize;
 use crate::Builder;
-use crate::analysis::known::{low_mask, sign_extend};
+use crate::analysis::known::low_mask;
 
 impl Builder<'_> {
     /// A cast that needs no instruction, or one that the target keeps.
@@ -29,8 +30,14 @@ impl Builder<'_> {
         }
         let (from, to) = (self.width(inner.ty)?, self.width(node.ty)?);
         match node.op {
-            Op::SExt if let Some(bits) = inner.bits() => Some(self.constant(node.ty, sign_extend(bits, from) as u64)),
-            _ if let Some(bits) = inner.bits() => Some(self.constant(node.ty, bits)),
+            op if let Some(bits) = inner.bits() => Some(self.constant(node.ty, fold_resize(op, bits, from, to))),
+            _ if let Some(value) = self.apply_table(inst) => Some(value),
+            // A choice that is wider than a register would be narrowed again.
+            _ if to <= self.register_bits
+                && let Some(choice) = self.fold_into_choice(&node, None) =>
+            {
+                Some(choice)
+            }
             Op::Trunc => self.simplify_trunc(x, node.ty, from, to),
             _ if inner.op == Op::Trunc
                 && let Some(value) = self.extend_truncation(node.op, inner.arg(0), from, node.ty) =>

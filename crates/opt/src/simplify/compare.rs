@@ -1,9 +1,9 @@
 //! Rules for integer comparisons and selects.
 
-use planish_ir::{IntPredicate, Node, Op, Type, Value};
+use planish_ir::{IntPredicate, Op, Type, Value};
 
 use crate::Builder;
-use crate::analysis::known::{Fact, low_mask};
+use crate::analysis::known::Fact;
 
 /// The outcome of a comparison, if the facts decide it.
 fn decide(predicate: IntPredicate, x: Fact, y: Fact, width: u32) -> Option<bool> {
@@ -53,39 +53,7 @@ impl Builder<'_> {
         if !self.ty(x).is_int() {
             return None;
         }
-        self.compare_choice(predicate, x, y, width).or_else(|| self.narrow_comparison(predicate, x, y, width))
-    }
-
-    /// A comparison of a value that a condition picks from two constants is that condition.
-    fn compare_choice(&mut self, predicate: IntPredicate, x: Value, y: Value, width: u32) -> Option<Value> {
-        self.bits(y)?;
-        let node = self.func[x];
-        let (condition, yes, no) = match node.op {
-            _ if width == 1 => (x, 1, 0),
-            Op::ZExt if self.ty(node.arg(0)) == Type::I1 => (node.arg(0), 1, 0),
-            Op::SExt if self.ty(node.arg(0)) == Type::I1 => (node.arg(0), low_mask(width), 0),
-            Op::Select => (node.arg(0), self.bits(node.arg(1))?, self.bits(node.arg(2))?),
-            _ => return None,
-        };
-        let outcome =
-            |bits| decide(predicate, Fact::new(crate::KnownBits::exactly(bits), 1, width), self.fact(y), width);
-        match (outcome(yes)?, outcome(no)?) {
-            (true, false) => Some(condition),
-            (false, true) => self.keeps(Op::Xor, Type::I1).then(|| self.not(condition)),
-            (both, _) => Some(self.constant(Type::I1, both.into())),
-        }
-    }
-
-    /// The opposite of a comparison, as a comparison.
-    pub(super) fn inverse_comparison(&mut self, value: Value) -> Option<Value> {
-        let node = self.func[value];
-        let op = match node.op {
-            Op::ICmp(predicate) => Op::ICmp(predicate.inverse()),
-            Op::FCmp(predicate) => Op::FCmp(predicate.inverse()),
-            _ => return None,
-        };
-        let inverse = Node::new(op, node.ty).with_flags(node.flags);
-        self.keeps(op, self.ty(node.arg(0))).then(|| self.emit(inverse, &[node.arg(0), node.arg(1)]))
+        self.apply_table(inst).or_else(|| self.narrow_comparison(predicate, x, y, width))
     }
 
     pub(super) fn simplify_select(&mut self, inst: Value) -> Option<Value> {
@@ -101,32 +69,13 @@ impl Builder<'_> {
                 self.func.args_mut(inst)[arm] = inner.arg(arm);
             }
         }
-        let (yes, no, ty) = (self.func[inst].arg(1), self.func[inst].arg(2), self.ty(inst));
+        let (yes, no) = (self.func[inst].arg(1), self.func[inst].arg(2));
         if yes == no || self.may_stand_for(yes, no) || self.bits(condition) == Some(1) {
             return Some(yes);
         }
         if self.may_stand_for(no, yes) || self.is_undefined(condition) || self.bits(condition) == Some(0) {
             return Some(no);
         }
-        if ty != Type::I1 || ![Op::And, Op::Or, Op::Xor].into_iter().all(|op| self.keeps(op, ty)) {
-            return self.as_extremum(condition, yes, no);
-        }
-        // The arm that is not chosen may be poison.
-        if !self.is_lowering() && !(self.is_well_defined(yes) && self.is_well_defined(no)) {
-            return None;
-        }
-        Some(match (self.bits(yes), self.bits(no)) {
-            (_, Some(0)) => self.and(condition, yes),
-            (Some(1), _) => self.or(condition, no),
-            (Some(_), _) => {
-                let opposite = self.not(condition);
-                self.and(opposite, no)
-            }
-            (_, Some(_)) => {
-                let opposite = self.not(condition);
-                self.or(opposite, yes)
-            }
-            _ => return None,
-        })
+        self.apply_table(inst)
     }
 }

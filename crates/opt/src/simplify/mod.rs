@@ -8,14 +8,19 @@ mod address;
 mod cast;
 mod compare;
 mod float;
+pub(crate) mod fold;
 mod idioms;
 mod integer;
+mod lanes;
 mod narrow;
 mod poison;
+mod reassociate;
+pub mod table;
 mod vector;
 
 use planish_ir::{Intrinsic, Node, Op, Type, Value};
 
+pub(crate) use self::reassociate::Rank;
 use crate::Builder;
 use crate::analysis::known::Fact;
 use crate::kind::is_pure;
@@ -165,8 +170,15 @@ impl Builder<'_> {
             Abs | Bswap | Bitreverse | Ctlz | Cttz | Ctpop | Fshl | Fshr => {
                 self.simplify_bit_intrinsic(inst, intrinsic)
             }
-            Fabs => self.simplify_fabs(inst),
-            _ => None,
+            UaddSat | UsubSat | SaddSat | SsubSat => self.simplify_saturation(inst),
+            Fabs | Copysign | Canonicalize | Floor | Ceil | Trunc | Round | Rint | Nearbyint | Roundeven | Sqrt
+            | Minnum | Minimum | Minimumnum | Maxnum | Maximum | Maximumnum | Fma | Fmuladd | Ldexp | Exp2 => {
+                self.simplify_float_intrinsic(inst, intrinsic)
+            }
+            IsFpclass | AmdgcnClass => self.simplify_class_test(inst),
+            // Only lowering can say no.
+            IsConstant => self.bits(self.func[inst].arg(0)).map(|_| self.constant(ty, 1)),
+            _ => self.simplify_lane_intrinsic(inst, intrinsic),
         }
     }
 }

@@ -48,10 +48,9 @@ define void @a_byval_argument_is_copied(ptr %p) {
 
 define i32 @nested_calls(i32 %v0) {
 b0:
-  %v1 = add i32 %v0, %v0
-  %v2 = add i32 %v1, %v1
-  %v3 = call i32 @apart(i32 %v2)
-  ret i32 %v3
+  %v1 = shl i32 %v0, 2
+  %v2 = call i32 @apart(i32 %v1)
+  ret i32 %v2
 }
 
 define void @recursion_ends() {

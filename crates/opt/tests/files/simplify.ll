@@ -41,12 +41,17 @@ define i32 @a_truncation_narrows_what_it_reads(i64 %x, i64 %y) {
   ret i32 %low
 }
 
-define i32 @equal_values_merge_unless_convergent(i32 %x) {
+define i32 @reads_of_lanes_merge_within_a_block(i32 %x, i1 %some) {
   %a = add nsw i32 %x, 1
   %b = add i32 %x, 1
   %c = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %a)
   %d = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %b)
   %e = mul i32 %c, %d
+  br i1 %some, label %fewer, label %all
+fewer:
+  %f = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %a)
+  ret i32 %f
+all:
   ret i32 %e
 }
 
@@ -162,12 +167,16 @@ b0:
   ret i32 %v5
 }
 
-define i32 @equal_values_merge_unless_convergent(i32 %v0) {
+define i32 @reads_of_lanes_merge_within_a_block(i32 %v0, i1 %v1) {
 b0:
-  %v1 = add i32 %v0, 1
-  %v2 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v1)
-  %v3 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v1)
-  %v4 = mul i32 %v2, %v3
+  %v2 = add i32 %v0, 1
+  %v3 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v2)
+  %v4 = mul i32 %v3, %v3
+  br i1 %v1, label %b1, label %b2
+b1:
+  %v5 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v2)
+  ret i32 %v5
+b2:
   ret i32 %v4
 }
 

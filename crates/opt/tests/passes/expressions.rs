@@ -3,10 +3,10 @@
 //! The seeds divide the expressions into 1,009 parts, of which a plain run takes one.
 //! `PLANISH_SEEDS=1009 cargo test --profile quick -p planish-opt sampled` takes them all.
 
-use planish_ir::{Block, Flags, Function, Op};
-use planish_opt::{Analyses, Builder, Facts, RewriteTables, Target};
+use planish_ir::{Block, Function, Op};
+use planish_opt::{Analyses, Builder, Facts, Lower, RewriteTables, Target};
 
-use crate::interpret::{binary, cast, facts_hold, signed, wrap};
+use crate::interpret::{Poison, facts_hold, scalar};
 
 /// A prime, so that each part has every kind of expression.
 const PARTS: u64 = 1009;
@@ -77,52 +77,44 @@ fn bodies(width: u32) -> impl Iterator<Item = String> {
     planish_testing::seeds(1).take(PARTS as usize).flat_map(part).map(body)
 }
 
-/// `None` if anything on the way is poison or undefined. The facts must be true of every value.
-fn evaluate(func: &Function, facts: Option<&Facts>, inputs: [u64; 2], values: &mut Vec<u64>) -> Option<u64> {
-    values.resize(func.value_count(), 0);
-    values[..2].copy_from_slice(&inputs);
+/// `None` if the result is poison or undefined. The facts must be true of every value.
+fn evaluate(func: &Function, facts: Option<&Facts>, inputs: [u64; 2], poison: Poison) -> Option<u64> {
+    let mut values = vec![None; func.value_count()];
+    values[..2].copy_from_slice(&inputs.map(Some));
     for &inst in &func.blocks[Block::ENTRY].insts {
-        let (node, args) = (&func[inst], func.args(inst));
-        let arg = |index: usize| match func[args[index]].op {
-            Op::Poison => None,
-            _ => Some(func[args[index]].bits().unwrap_or(values[args[index].as_u32() as usize])),
-        };
-        let (x, from) = (arg(0)?, func[args[0]].ty.element_bits());
-        let (number, broken) = match node.op {
-            Op::Return => return Some(x),
-            Op::Select => (arg(if x == 1 { 1 } else { 2 })?.into(), Flags::empty()),
-            op if let Some(result) = cast(op, x, from) => result,
-            Op::UDiv | Op::URem | Op::SDiv | Op::SRem if arg(1)? == 0 => return None,
-            Op::SDiv | Op::SRem if (x, signed(arg(1)?, from)) == (1 << (from - 1), -1) => return None,
-            op => binary(op, x, arg(1)?, from)?,
-        };
-        if node.flags.intersects(broken) {
-            return None;
+        let (node, mut args) = (&func[inst], [None; 3]);
+        for (slot, &arg) in args.iter_mut().zip(func.args(inst)) {
+            *slot = func[arg].bits().or(values[arg.as_u32() as usize]);
         }
-        let width = node.ty.element_bits();
-        let bits = wrap(number, width);
-        facts.is_none_or(|facts| facts_hold(facts, inst, bits, width)).then_some(())?;
-        values[inst.as_u32() as usize] = bits;
+        if node.op == Op::Return {
+            return args[0];
+        }
+        let widths = [func[node.arg(0)].ty, node.ty].map(|ty| ty.element_bits());
+        let result = scalar(node.op, node.flags, &args[..func.args(inst).len()], widths, poison).ok()?;
+        facts.zip(result).is_none_or(|(facts, bits)| facts_hold(facts, inst, bits, widths[1])).then_some(())?;
+        values[inst.as_u32() as usize] = result;
     }
     unreachable!("the block returns")
 }
 
 fn check(width: u32, register_bits: u32) {
-    let (mut analyses, mut tables, mut values) = (Analyses::default(), RewriteTables::default(), Vec::new());
+    let (mut analyses, mut tables) = (Analyses::default(), RewriteTables::default());
     for body in bodies(width) {
         let text = format!("define i{width} @f(i{width} %x, i{width} %y) {{\n{body}\nret i{width} %b\n}}");
         let (module, bodies) = planish_reader::read(text.as_bytes()).expect("the function is valid");
         let symbol = crate::symbol_named(&module, "f");
         let before = crate::read_body(&module, &bodies, symbol);
         let mut after = before.clone();
-        Builder::new(&module, &Tiny(register_bits), &mut after, &mut analyses, &mut tables)
-            .rewrite(&())
-            .expect("nothing is refused");
-        for inputs in (0..1 << width).flat_map(|x| (0..1 << width).map(move |y| [x, y])) {
-            let Some(expected) = evaluate(&before, None, inputs, &mut values) else { continue };
-            let actual = evaluate(&after, Some(analyses.facts()), inputs, &mut values);
-            let print = || planish_ir::print_function(&module, symbol, &after);
-            assert_eq!(actual, Some(expected), "for {inputs:?}:\n{text}\nbecame\n{}", print());
+        for (lower, poison) in [(&() as &dyn Lower, Poison::Spreads), (&crate::KeepsAll, Poison::StopsAtLogic)] {
+            Builder::new(&module, &Tiny(register_bits), &mut after, &mut analyses, &mut tables)
+                .rewrite(lower)
+                .expect("nothing is refused");
+            for inputs in (0..1 << width).flat_map(|x| (0..1 << width).map(move |y| [x, y])) {
+                let Some(expected) = evaluate(&before, None, inputs, Poison::Spreads) else { continue };
+                let actual = evaluate(&after, Some(analyses.facts()), inputs, poison);
+                let print = || planish_ir::print_function(&module, symbol, &after);
+                assert_eq!(actual, Some(expected), "for {inputs:?}:\n{text}\nbecame\n{}", print());
+            }
         }
     }
 }

@@ -351,6 +351,7 @@ impl Writer<'_> {
                 let address = self.name(format!("getelementptr i8, ptr %q, i64 {y}"));
                 format!("ptrtoint ptr {} to i64", self.name(format!("getelementptr i32, ptr {address}, i64 {x}")))
             }
+            17 if ty == BOOL => format!("select i1 {}, i1 {x}, i1 false", self.operand(BOOL)),
             15 | 16 => format!("select i1 {}, {ty} {}, {ty} {y}", self.operand(BOOL), self.operand_or_constant(ty, 40)),
             _ => format!(
                 "{} {ty} {x}, {y}",

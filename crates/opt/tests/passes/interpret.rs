@@ -1,4 +1,4 @@
-//! Runs integer programs. A flag that does not hold gives junk bits, so that one set in error shows in the result.
+//! Runs integer programs, with poison and undefined behaviour, so that a test can ask whether one refines another.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,18 +9,67 @@ use planish_testing::Rng;
 /// Stack objects lie from here up.
 const STACK: u64 = 1 << 40;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Poison {
+    /// LLVM's rule.
+    Spreads,
+    /// The rule of lowered code: each bit is poison or not, and logic with a bit that decides stops it.
+    StopsAtLogic,
+}
+
+/// The program may do anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Undefined;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Lane {
+    bits: u64,
+    poison: u64,
+}
+
+impl Lane {
+    fn of(bits: Option<u64>, width: u32) -> Lane {
+        Lane { bits: bits.unwrap_or(0), poison: if bits.is_none() { wrap(-1, width) } else { 0 } }
+    }
+
+    fn value(self) -> Option<u64> {
+        (self.poison == 0).then_some(self.bits)
+    }
+
+    fn refines(self, other: Lane) -> bool {
+        (self.poison | self.bits ^ other.bits) & !other.poison == 0
+    }
+}
+
 #[derive(Clone, Default)]
 struct Datum {
-    lanes: Vec<u64>,
-    /// It stems from poison, so facts need not hold of it.
+    lanes: Vec<Lane>,
+    /// It stems from undef, so facts need not hold of it.
     is_tainted: bool,
+}
+
+/// The result, and the bytes written outside the stack.
+#[derive(Debug)]
+pub struct Outcome(Vec<Lane>, BTreeMap<u64, Lane>);
+
+impl Outcome {
+    /// A store of poison may be left out.
+    pub fn refines(&self, other: &Outcome) -> bool {
+        self.0.iter().zip(&other.0).all(|(new, &old)| new.refines(old))
+            && self.1.keys().chain(other.1.keys()).all(|&at| byte_at(&self.1, at).refines(byte_at(&other.1, at)))
+    }
+}
+
+fn byte_at(memory: &BTreeMap<u64, Lane>, address: u64) -> Lane {
+    memory.get(&address).copied().unwrap_or(Lane { bits: Rng::with_seed(address).u8(..).into(), poison: 0 })
 }
 
 pub struct Machine<'a> {
     module: &'a Module,
     bodies: &'a dyn Bodies,
     facts: Option<&'a Facts>,
-    memory: BTreeMap<u64, u8>,
+    poison: Poison,
+    memory: BTreeMap<u64, Lane>,
     stack: u64,
     depth: u32,
     junk: Rng,
@@ -28,22 +77,12 @@ pub struct Machine<'a> {
     pub false_fact: Option<Value>,
 }
 
-pub fn signed(bits: u64, width: u32) -> i128 {
+fn signed(bits: u64, width: u32) -> i128 {
     i128::from(bits) << (128 - width) >> (128 - width)
 }
 
 pub fn wrap(number: i128, width: u32) -> u64 {
     (number & ((1 << width) - 1)) as u64
-}
-
-/// The result, and the flags that would be broken. `None` if the operation is no cast.
-pub fn cast(op: Op, x: u64, width: u32) -> Option<(i128, Flags)> {
-    match op {
-        Op::ZExt if signed(x, width) < 0 => Some((x.into(), Flags::NON_NEGATIVE)),
-        Op::ZExt | Op::Trunc | Op::PtrToInt | Op::IntToPtr => Some((x.into(), Flags::empty())),
-        Op::SExt => Some((signed(x, width), Flags::empty())),
-        _ => None,
-    }
 }
 
 /// Whether what is known of a value is true of these bits.
@@ -53,15 +92,25 @@ pub fn facts_hold(facts: &Facts, value: Value, bits: u64, width: u32) -> bool {
 }
 
 /// The result, and the promises that would be broken. `None` is poison.
-pub fn binary(op: Op, x: u64, y: u64, width: u32) -> Option<(i128, Flags)> {
+fn compute(op: Op, [x, y, z]: [u64; 3], [width, to]: [u32; 2]) -> Option<(i128, Flags)> {
     let (ux, uy, sx, sy) = (i128::from(x), i128::from(y), signed(x, width), signed(y, width));
     let unless = |holds: bool, flag| if holds { Flags::empty() } else { flag };
     let wrapping = |unsigned: i128, exact: i128| {
-        let result = wrap(exact, width);
-        (exact, unless(unsigned == result.into(), Flags::NUW) | unless(exact == signed(result, width), Flags::NSW))
+        let result = wrap(exact, to);
+        (exact, unless(unsigned == result.into(), Flags::NUW) | unless(exact == signed(result, to), Flags::NSW))
     };
     let plain = |result| (result, Flags::empty());
     Some(match op {
+        Op::ZExt => (ux, unless(sx >= 0, Flags::NON_NEGATIVE)),
+        Op::SExt => plain(sx),
+        Op::Trunc => wrapping(ux, sx),
+        Op::PtrToInt | Op::IntToPtr => plain(ux),
+        Op::UMulHigh => plain(((x as u128 * y as u128) >> width) as i128),
+        Op::Intrinsic(Intrinsic::Ctlz | Intrinsic::Cttz) if x == 0 && y == 1 => return None,
+        Op::Intrinsic(Intrinsic::Ctlz) => plain((x.leading_zeros() + width - 64).into()),
+        Op::Intrinsic(Intrinsic::Cttz) => plain(x.trailing_zeros().min(width).into()),
+        Op::Intrinsic(Intrinsic::Abs) => plain(sx.abs()),
+        Op::Intrinsic(Intrinsic::Fshr) => plain((ux << width | uy) >> (z % u64::from(width))),
         Op::Add | Op::PtrAdd => wrapping(ux + uy, sx + sy),
         Op::Sub => wrapping(ux - uy, sx - sy),
         Op::Mul => wrapping(ux.saturating_mul(uy), sx * sy),
@@ -95,18 +144,61 @@ pub fn binary(op: Op, x: u64, y: u64, width: u32) -> Option<(i128, Flags)> {
     })
 }
 
+/// An operation on scalars, with the widths of its first argument and its result. It also gives the broken promises.
+fn apply(op: Op, flags: Flags, args: &[Lane], widths: [u32; 2], poison: Poison) -> Result<(Lane, Flags), Undefined> {
+    let ([from, to], x, y) = (widths, args[0], args.get(1).copied().unwrap_or_default());
+    let may_overflow = y.bits == wrap(-1, from) && x.value().is_none_or(|bits| bits == 1 << (from - 1));
+    match op {
+        Op::UDiv | Op::URem | Op::SDiv | Op::SRem if y.value().is_none_or(|bits| bits == 0) => return Err(Undefined),
+        Op::SDiv | Op::SRem if may_overflow => return Err(Undefined),
+        Op::Select if x.poison == 0 => return Ok((args[if x.bits == 1 { 1 } else { 2 }], Flags::empty())),
+        Op::Select if poison == Poison::StopsAtLogic && y == args[2] => return Ok((y, Flags::empty())),
+        Op::Select => return Ok((Lane::of(None, to), Flags::empty())),
+        _ => {}
+    }
+    let result = compute(op, [x.bits, y.bits, args.get(2).map_or(0, |z| z.bits)], widths);
+    let Some((number, broken)) = result.filter(|(_, broken)| !flags.intersects(*broken)) else {
+        return Ok((Lane::of(None, to), result.map_or(Flags::empty(), |(_, broken)| broken)));
+    };
+    let (either, moved) = (x.poison | y.poison, || compute(op, [x.poison, y.bits, 0], widths).map_or(-1, |it| it.0));
+    let mask = match op {
+        _ if args.iter().all(|arg| arg.poison == 0) => 0,
+        _ if poison == Poison::Spreads => -1,
+        Op::Or if flags.contains(Flags::DISJOINT) && (x.bits | x.poison) & (y.bits | y.poison) != 0 => -1,
+        Op::And => (either & (x.bits | x.poison) & (y.bits | y.poison)).into(),
+        Op::Or => (either & (!x.bits | x.poison) & (!y.bits | y.poison)).into(),
+        Op::Xor => either.into(),
+        Op::Shl | Op::LShr | Op::AShr | Op::Trunc | Op::ZExt | Op::SExt if y.poison == 0 => moved(),
+        _ => -1,
+    };
+    Ok((Lane { bits: wrap(number & !mask, to), poison: wrap(mask, to) }, broken))
+}
+
+/// As a machine computes it, for values that are wholly poison (`None`) or not at all.
+pub fn scalar(
+    op: Op,
+    flags: Flags,
+    args: &[Option<u64>],
+    widths: [u32; 2],
+    poison: Poison,
+) -> Result<Option<u64>, Undefined> {
+    let width = |index| if op == Op::Select && index > 0 { widths[1] } else { widths[0] };
+    let lanes: [Lane; 3] = std::array::from_fn(|index| Lane::of(args.get(index).copied().flatten(), width(index)));
+    Ok(apply(op, flags, &lanes[..args.len()], widths, poison)?.0.value())
+}
+
 impl<'a> Machine<'a> {
-    pub fn new(module: &'a Module, bodies: &'a dyn Bodies, facts: Option<&'a Facts>) -> Self {
+    pub fn new(module: &'a Module, bodies: &'a dyn Bodies, facts: Option<&'a Facts>, poison: Poison) -> Self {
         let ((memory, broken), junk) = (Default::default(), Rng::with_seed(0));
-        Machine { module, bodies, facts, memory, stack: STACK, depth: 0, junk, broken, false_fact: None }
+        Machine { module, bodies, facts, poison, memory, stack: STACK, depth: 0, junk, broken, false_fact: None }
     }
 
-    /// The result, and the bytes written outside the stack.
-    pub fn outcome(&mut self, func: &Function, args: &[u64]) -> (Vec<u64>, BTreeMap<u64, u8>) {
-        let args: Vec<Datum> = args.iter().map(|&arg| Datum { lanes: vec![arg], is_tainted: false }).collect();
-        let result = self.call(func, &args);
+    pub fn outcome(&mut self, func: &Function, args: &[u64]) -> Result<Outcome, Undefined> {
+        let datum = |&bits| Datum { lanes: vec![Lane { bits, poison: 0 }], is_tainted: false };
+        (self.memory, self.depth) = Default::default();
+        let result = self.call(func, &args.iter().map(datum).collect::<Vec<_>>())?;
         self.memory.split_off(&STACK);
-        (result.lanes, std::mem::take(&mut self.memory))
+        Ok(Outcome(result.lanes, std::mem::take(&mut self.memory)))
     }
 
     /// The promises that some run of the outermost function would have broken.
@@ -118,12 +210,11 @@ impl<'a> Machine<'a> {
         self.module.layout.bits(ty.element())
     }
 
-    fn poison(&mut self, ty: Type) -> Datum {
-        let lanes = (0..ty.lanes()).map(|_| wrap(self.junk.u64(..).into(), self.width(ty))).collect();
-        Datum { lanes, is_tainted: true }
+    fn junk(&mut self, ty: Type) -> Lane {
+        Lane { bits: wrap(self.junk.u64(..).into(), self.width(ty)), poison: 0 }
     }
 
-    fn call(&mut self, func: &Function, params: &[Datum]) -> Datum {
+    fn call(&mut self, func: &Function, params: &[Datum]) -> Result<Datum, Undefined> {
         let mut values = params.to_vec();
         values.resize(func.value_count(), Datum::default());
         let (mut block, mut edge) = (Block::ENTRY, 0);
@@ -135,14 +226,15 @@ impl<'a> Machine<'a> {
                 let args: Vec<Datum> = args.iter().map(|&arg| self.read(func, &values, arg)).collect();
                 let datum = match func[inst].op {
                     Op::Phi => inputs[index].clone(),
-                    Op::Return => return args[0].clone(),
+                    Op::Return => return Ok(args[0].clone()),
+                    Op::Unreachable => return Err(Undefined),
                     Op::Jump | Op::Branch => {
-                        let next =
-                            func.blocks[block].succs[usize::from(args.first().is_some_and(|arg| arg.lanes[0] == 0))];
+                        let condition = args.first().map_or(Some(1), |arg| arg.lanes[0].value()).ok_or(Undefined)?;
+                        let next = func.blocks[block].succs[usize::from(condition == 0)];
                         (block, edge) = (next.block, next.index as usize);
                         break;
                     }
-                    _ => self.execute(func, inst, &args),
+                    _ => self.execute(func, inst, &args)?,
                 };
                 self.check_facts(inst, func[inst].ty, &datum);
                 values[inst.as_u32() as usize] = datum;
@@ -152,86 +244,101 @@ impl<'a> Machine<'a> {
 
     fn check_facts(&mut self, inst: Value, ty: Type, datum: &Datum) {
         let facts = self.facts.filter(|_| self.depth == 0 && !datum.is_tainted && datum.lanes.len() == 1);
-        if facts.is_some_and(|facts| !facts_hold(facts, inst, datum.lanes[0], self.width(ty))) {
+        let is_false =
+            |facts| datum.lanes[0].value().is_some_and(|bits| !facts_hold(facts, inst, bits, self.width(ty)));
+        if facts.is_some_and(is_false) {
             self.false_fact.get_or_insert(inst);
         }
     }
 
     fn read(&mut self, func: &Function, values: &[Datum], value: Value) -> Datum {
         let node = &func[value];
-        match node.op {
-            Op::Undef | Op::Poison => self.poison(node.ty),
-            Op::Const | Op::Global => Datum { lanes: node.bits().into_iter().collect(), is_tainted: false },
-            Op::Aggregate => {
-                let lanes: Vec<Datum> = func.args(value).iter().map(|&lane| self.read(func, values, lane)).collect();
-                self.execute(func, value, &lanes)
-            }
-            _ => values[value.as_u32() as usize].clone(),
-        }
+        let lanes = match node.op {
+            Op::Undef => (0..node.ty.lanes()).map(|_| self.junk(node.ty)).collect(),
+            Op::Poison => vec![Lane::of(None, self.width(node.ty)); node.ty.lanes() as usize],
+            Op::Const | Op::Global => vec![Lane::of(node.bits(), 64)],
+            Op::Aggregate => func.args(value).iter().flat_map(|&lane| self.read(func, values, lane).lanes).collect(),
+            _ => return values[value.as_u32() as usize].clone(),
+        };
+        Datum { lanes, is_tainted: node.op == Op::Undef }
     }
 
-    fn execute(&mut self, func: &Function, inst: Value, args: &[Datum]) -> Datum {
-        let node = &func[inst];
-        let (first, source) = (args[0].lanes.first().copied().unwrap_or(0), self.width(func[func.args(inst)[0]].ty));
-        let is_tainted = args.iter().any(|arg| arg.is_tainted);
-        let (number, broken) = match node.op {
-            op if let Some(result) = cast(op, first, source) => result,
-            _ if let Some(lanes) = self.move_data(func, inst, args) => return Datum { lanes, is_tainted },
-            op if let Some(result) = binary(op, first, args[1].lanes[0], source) => result,
-            _ => return self.poison(node.ty),
-        };
-        if self.depth == 0 {
-            *self.broken.entry(inst).or_default() |= broken;
+    fn execute(&mut self, func: &Function, inst: Value, args: &[Datum]) -> Result<Datum, Undefined> {
+        let (node, is_tainted) = (&func[inst], args.iter().any(|arg| arg.is_tainted));
+        if let Some(mut lanes) = self.move_data(func, inst, args)? {
+            for lane in lanes.iter_mut().filter(|_| self.poison == Poison::Spreads) {
+                *lane = Lane::of(lane.value(), self.width(node.ty));
+            }
+            return Ok(Datum { lanes, is_tainted });
         }
-        if node.flags.intersects(broken) {
-            return self.poison(node.ty);
+        let widths = [func[node.arg(0)].ty, node.ty].map(|ty| self.width(ty));
+        let mut lanes = Vec::new();
+        for lane in 0..node.ty.lanes() as usize {
+            let args: Vec<Lane> = args.iter().map(|arg| arg.lanes[lane % arg.lanes.len()]).collect();
+            let (result, broken) = apply(node.op, node.flags, &args, widths, self.poison)?;
+            if self.depth == 0 {
+                *self.broken.entry(inst).or_default() |= broken;
+            }
+            lanes.push(result);
         }
-        Datum { lanes: vec![wrap(number, self.width(node.ty))], is_tainted }
+        Ok(Datum { lanes, is_tainted })
     }
 
     /// The operations that compute nothing.
-    fn move_data(&mut self, func: &Function, inst: Value, args: &[Datum]) -> Option<Vec<u64>> {
+    fn move_data(&mut self, func: &Function, inst: Value, args: &[Datum]) -> Result<Option<Vec<Lane>>, Undefined> {
         let Node { op, ty, .. } = func[inst];
-        let scalar = |index: usize| args[index].lanes[0];
+        let (scalar, poison) = (|index: usize| args[index].lanes[0].value(), || Lane::of(None, self.width(ty)));
         let all = || args.iter().flat_map(|arg| arg.lanes.clone());
-        let bytes_of = |index: usize| -> Vec<u8> {
-            let size = self.width(func[func.args(inst)[index]].ty) as usize / 8;
-            args[index].lanes.iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(size)).collect()
+        let bytes_of = |index: usize| -> Vec<Lane> {
+            let shifts = (0..self.width(func[func.args(inst)[index]].ty)).step_by(8);
+            let byte =
+                |lane: Lane, shift| Lane { bits: lane.bits >> shift & 0xff, poison: lane.poison >> shift & 0xff };
+            args[index].lanes.iter().flat_map(|&lane| shifts.clone().map(move |shift| byte(lane, shift))).collect()
         };
-        let lanes_of = |bytes: Vec<u8>| {
-            let lane = |bytes: &[u8]| bytes.iter().rev().fold(0, |high, &low| high << 8 | u64::from(low));
-            bytes.chunks(self.width(ty) as usize / 8).map(lane).collect()
+        let lanes_of = |bytes: Vec<Lane>| {
+            let append = |high: Lane, low: &Lane| Lane {
+                bits: high.bits << 8 | low.bits,
+                poison: high.poison << 8 | low.poison,
+            };
+            let lane = |bytes: &[Lane]| bytes.iter().rev().fold(Lane::default(), append);
+            bytes.chunks(self.width(ty).div_ceil(8) as usize).map(lane).collect()
         };
-        Some(match op {
-            Op::Select => args[if scalar(0) == 1 { 1 } else { 2 }].lanes.clone(),
-            Op::Aggregate | Op::BuildVector => all().collect(),
-            Op::ExtractElement => vec![args[0].lanes[scalar(1) as usize]],
-            Op::InsertElement => {
-                (0..).zip(&args[0].lanes).map(|(lane, &old)| if lane == scalar(2) { scalar(1) } else { old }).collect()
+        let address = || scalar(0).filter(|address| address % func[inst].access().align() == 0).ok_or(Undefined);
+        Ok(Some(match op {
+            Op::BuildVector => all().collect(),
+            Op::ExtractElement => {
+                vec![scalar(1).and_then(|lane| args[0].lanes.get(lane as usize).copied()).unwrap_or(poison())]
             }
-            Op::Shuffle => func.shuffle_mask(inst).iter().map(|&lane| all().nth(lane as usize).unwrap_or(0)).collect(),
+            Op::InsertElement => {
+                let new =
+                    |(lane, &old)| scalar(2).map_or(poison(), |at| if lane == at { args[1].lanes[0] } else { old });
+                (0..).zip(&args[0].lanes).map(new).collect()
+            }
+            Op::Shuffle => {
+                func.shuffle_mask(inst).iter().map(|&lane| all().nth(lane as usize).unwrap_or(poison())).collect()
+            }
             Op::Bitcast => lanes_of(bytes_of(0)),
-            Op::Load | Op::Store if scalar(0) % func[inst].access().align() != 0 => panic!("{inst} is misaligned"),
+            Op::Freeze => all().map(|lane| if lane.poison == 0 { lane } else { self.junk(ty) }).collect(),
             Op::Load => {
-                let byte = |address| self.memory.get(&address).copied().unwrap_or(Rng::with_seed(address).u8(..));
-                lanes_of((scalar(0)..).take(self.module.layout.store_size(ty) as usize).map(byte).collect())
+                let size = self.module.layout.store_size(ty) as usize;
+                lanes_of((address()?..).take(size).map(|address| byte_at(&self.memory, address)).collect())
             }
             Op::Store => {
-                self.memory.extend((scalar(0)..).zip(bytes_of(1)));
+                self.memory.extend((address()?..).zip(bytes_of(1)));
                 Vec::new()
             }
             Op::Alloca => {
                 self.stack += 64;
-                vec![self.stack]
+                vec![Lane { bits: self.stack, poison: 0 }]
             }
             Op::Call => {
-                let callee = crate::read_body(self.module, self.bodies, func[func.args(inst)[0]].symbol()?);
+                let symbol = func[func.args(inst)[0]].symbol().expect("the call is direct");
                 self.depth += 1;
-                let result = self.call(&callee, &args[1..]);
+                let result = self.call(&crate::read_body(self.module, self.bodies, symbol), &args[1..])?;
                 self.depth -= 1;
                 result.lanes
             }
-            _ => return None,
-        })
+            _ => return Ok(None),
+        }))
     }
 }

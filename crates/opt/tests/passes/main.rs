@@ -5,6 +5,7 @@ mod files;
 mod generate;
 mod interpret;
 mod random;
+mod rules;
 mod shape;
 
 use planish_driver::Passes;

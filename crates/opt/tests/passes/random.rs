@@ -1,10 +1,11 @@
-//! A random program must leave the same memory before and after the passes, and the known bits must be true.
+//! A random program must be refined by the passes, under each stage's rule for poison, and the known bits must be true.
 
-use planish_ir::{Flags, Op};
+use planish_ir::{Flags, Function, Op};
+use planish_opt::{Analyses, Builder, RewriteTables};
 use planish_testing::{Rng, seeds};
 
 use crate::generate::{Draw, Style, chain, counted_loop, program, raw_loops};
-use crate::interpret::Machine;
+use crate::interpret::{Machine, Poison};
 
 fn check(generate: impl Fn(&mut Rng) -> String, usual_seeds: u64) {
     for seed in seeds(usual_seeds) {
@@ -17,9 +18,11 @@ fn check(generate: impl Fn(&mut Rng) -> String, usual_seeds: u64) {
             .map(|_| [0x1000, 0x1000 + 4 * random.u64(..8), random.number(), random.number()])
             .collect();
 
-        // Set whichever flags these inputs bear out, so that no value of the original is poison.
-        let mut before = Machine::new(&module, &bodies, None);
-        let expected: Vec<_> = inputs.iter().map(|input| before.outcome(&func, input)).collect();
+        // Set flags that these inputs bear out. In every other program a few do not, and make poison.
+        let mut before = Machine::new(&module, &bodies, None, Poison::Spreads);
+        for input in &inputs {
+            before.outcome(&func, input).expect("the program is defined");
+        }
         for inst in func.blocks.values().flat_map(|block| block.insts.clone()).collect::<Vec<_>>() {
             let possible = match func[inst].op {
                 Op::Add | Op::Sub | Op::Mul | Op::Shl => Flags::NUW | Flags::NSW,
@@ -29,19 +32,32 @@ fn check(generate: impl Fn(&mut Rng) -> String, usual_seeds: u64) {
                 _ => Flags::empty(),
             };
             let chosen = Flags::from_bits_truncate(random.u16(..) | random.u16(..));
-            func[inst].flags = (possible & chosen) - before.broken_flags(inst);
+            let is_true = seed % 2 == 0 || random.u64(..8) > 0;
+            func[inst].flags = (possible & chosen) - if is_true { before.broken_flags(inst) } else { Flags::empty() };
         }
-
+        let expected: Vec<_> =
+            inputs.iter().filter_map(|input| Some((input, before.outcome(&func, input).ok()?))).collect();
         let original = planish_ir::print_function(&module, main, &func);
+        let compare = |func: &Function, analyses: &Analyses, poison| {
+            let mut after = Machine::new(&module, &bodies, Some(analyses.facts()), poison);
+            let refines =
+                expected.iter().all(|(input, old)| after.outcome(func, *input).is_ok_and(|new| new.refines(old)));
+            assert!(
+                refines && after.false_fact.is_none(),
+                "inputs {inputs:x?}, false fact of {:?}:\n{original}\nbecame\n{}",
+                after.false_fact,
+                planish_ir::print_function(&module, main, func)
+            );
+        };
+
+        let (mut walked, mut analyses, mut tables) = (func.clone(), Analyses::default(), RewriteTables::default());
+        for _ in 0..2 {
+            let mut b = Builder::new(&module, &crate::Narrow, &mut walked, &mut analyses, &mut tables);
+            b.rewrite(&()).expect("nothing is refused");
+            compare(&walked, &analyses, Poison::Spreads);
+        }
         let middle = crate::optimize(&module, &bodies, main, &mut func, true);
-        let mut after = Machine::new(&module, &bodies, Some(middle.analyses().facts()));
-        let is_same = inputs.iter().zip(expected).all(|(input, expected)| after.outcome(&func, input) == expected);
-        assert!(
-            is_same && after.false_fact.is_none(),
-            "inputs {inputs:x?}, false fact of {:?}:\n{original}\nbecame\n{}",
-            after.false_fact,
-            planish_ir::print_function(&module, main, &func)
-        );
+        compare(&func, middle.analyses(), Poison::StopsAtLogic);
     }
 }
 
