@@ -86,7 +86,7 @@ WORKLOADS: Workloads = {
     "flash": lambda: gems.flash_attention_forward(
         *(bf16(1, 256, 2, 64) for _ in "qkv"), None, None, 256, 256, 0.0, True, False
     ),
-    "mm_f32": lambda: run(torch.mm, f32(128, 160), f32(128, 160).T),
+    "bmm_f32": lambda: run(torch.bmm, f32(1, 64, 160), f32(1, 160, 64)),
     "baddbmm": lambda: run(torch.baddbmm, f16(2, 128, 128), f16(2, 128, 192), f16(2, 192, 128)),
     "mv": lambda: run(torch.mv, f16(128, 1024), f16(1024)),
     "addmv": lambda: run(torch.addmv, f32(128), f32(128, 1000), f32(1000)),

@@ -65,7 +65,7 @@ WORKLOADS: Workloads = {
     "group_norm": lambda: train(liger.liger_group_norm, f32(4, 16, 512), f32(16), f32(16), 16, 4, 1e-6),
     "add_rms_norm": lambda: train(liger.liger_fused_add_rms_norm, hidden(), hidden(), bf16(HIDDEN), 1e-6),
     "modulated_norm": lambda: train(liger.liger_modulated_rms_norm, hidden(), bf16(HIDDEN), hidden(), hidden()),
-    "poly_norm": lambda: train(liger.liger_poly_norm, hidden(), bf16(3), bf16(1)),
+    "poly_norm": lambda: train(liger.liger_poly_norm, hidden(), bf16(3), bf16()),
     "dyt": lambda: train(liger.liger_dyt, hidden(), bf16(1), bf16(HIDDEN), bf16(HIDDEN)),
     "relu_squared": lambda: train(liger.liger_relu_squared, hidden()),
     "mrope": lambda: rotated(liger.liger_qwen2vl_mrope, bf16(3, 1, 16, 128), bf16(3, 1, 16, 128), [16, 24, 24]),
