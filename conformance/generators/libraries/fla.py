@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from fla import modules, ops
 from fla.modules import activations
+from fla.modules.token_shift import token_shift
 from fla.ops import utils
 
 from libraries.tensors import Workloads, below, bf16, f16, f32, fractions, train
@@ -87,7 +88,7 @@ WORKLOADS: Workloads = {
     "l2_norm": lambda: layer(modules.L2Norm(), bf16(32, 2048)),
     "convolution": lambda: layer(modules.ShortConvolution(256, 4), bf16(1, 128, 256)),
     "rotary": lambda: layer(modules.RotaryEmbedding(64), values(128, 4), values(128, 4)),
-    "token_shift": lambda: layer(modules.TokenShift(256), bf16(2, 32, 256)),
+    "token_shift": lambda: train(token_shift, bf16(2, 32, 256)),
     "bit_linear": lambda: layer(modules.FusedBitLinear(1024, 64), bf16(32, 1024)),
     "cross_entropy": lambda: train(modules.FusedCrossEntropyLoss(), bf16(4, 32000), below(32000, 4)),
     "linear_loss": lambda: train(

@@ -24,6 +24,7 @@ import torch
 from common import launch
 from lib import triton_corpus
 from lib.held_out import is_held_out
+from planish.triton._generators import kernel_name
 from planish.triton._kernel import LoadedKernel
 from planish.triton._tolerance import narrowing
 from triton._C.libtriton import llvm
@@ -36,6 +37,8 @@ from triton_harness import respell
 #: A launch of more wave instructions is cut to its first groups.
 INSTRUCTIONS = 300_000
 CONFIGURATIONS = 6
+#: With no matrix instruction for float, a product is unrolled into these. Past so many, LLVM can take minutes.
+MULTIPLY_ADDS = 3000
 
 
 def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
@@ -79,6 +82,17 @@ def keep_raw_ir() -> None:
         get_cache_manager(metadata["hash"]).put(seen.pop("raw"), "raw.ll")
         metadata.update(seen)
         return optimized
+
+
+def pass_over_huge_kernels() -> None:
+    """They make no case, and planish compiles them so that their workload goes on."""
+
+    @around(HIPBackend, "make_amdgcn")
+    def make_amdgcn(original: Any, source: str, metadata: dict[str, Any], options: Any) -> Any:
+        if source.count("@llvm.fmuladd") <= MULTIPLY_ADDS:
+            return original(source, metadata, options)
+        metadata.update(name=kernel_name(source), is_huge=True)
+        return planish.compile(source, options.arch, filetype="asm").decode()
 
 
 def prefer_usual_configurations() -> None:
@@ -140,7 +154,7 @@ class Recorder:
     def launch(self, original: Any, kernel: Any, source: Any, metadata: Any, groups: Any, args: Any, *rest: Any) -> Any:
         name = family(metadata.name)
         is_new = metadata.hash not in self.hashes and self.variants[name] < self.most_variants
-        arguments = Arguments(args) if is_new else None
+        arguments = Arguments(args) if is_new and not hasattr(metadata, "is_huge") else None
         statistics = original(kernel, source, metadata, groups, args, *rest)
         if arguments:
             self.hashes.add(metadata.hash)
@@ -199,6 +213,7 @@ def main() -> None:
     planish.use(args.cpu, generator="llvm", rules=dict.fromkeys(lenient, "off"), threads=1)
     torch.set_num_threads(1)
     keep_raw_ir()
+    pass_over_huge_kernels()
     prefer_usual_configurations()
     library = importlib.import_module(f"libraries.{args.library}")
     recorder = Recorder(args.cpu, args.library, library.VARIANTS)
