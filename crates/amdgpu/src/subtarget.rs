@@ -6,7 +6,7 @@ use planish_ir::{
     Position, Prototype, Result,
 };
 use planish_ir::{Compound, SymbolId, SymbolKind, Type, Value};
-use planish_opt::{Facts, KnownBits};
+use planish_opt::{Addressing, Facts, KnownBits, RegisterCounts};
 
 use crate::address_space as space;
 
@@ -190,7 +190,9 @@ fn denormal_field(mode: DenormalMode) -> u8 {
 pub fn has_packed_form(gpu: Gpu, op: Op, element: Type) -> bool {
     use Intrinsic::*;
     match (element, op) {
-        (Type::F32, Op::FAdd | Op::FSub | Op::FMul | Op::Intrinsic(Fma | Fmuladd)) => gpu.has(Feature::PackedF32),
+        (Type::F32, Op::FAdd | Op::FSub | Op::FMul | Op::FNeg | Op::Intrinsic(Fma | Fmuladd)) => {
+            gpu.has(Feature::PackedF32)
+        }
         (Type::F16, Op::FAdd | Op::FSub | Op::FMul | Op::FNeg) => true,
         (Type::F16, Op::Intrinsic(Fabs | Fma | Fmuladd | Minnum | Maxnum)) => true,
         (Type::I16, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::AShr) => true,
@@ -291,6 +293,20 @@ impl planish_opt::Target for Subtarget<'_> {
             Op::Intrinsic(AmdgcnMbcntLo | AmdgcnMbcntHi) | Op::AtomicRmw(_) | Op::CmpXchg | Op::Call => Some(true),
             Op::Intrinsic(intrinsic) if !intrinsic.effects().is_empty() => Some(true),
             _ => None,
+        }
+    }
+
+    fn registers(&self) -> RegisterCounts {
+        // An attribute that is wrong is reported when the real budget is made.
+        let vector = self.vgpr_budget().unwrap_or(0);
+        RegisterCounts { scalar: self.gpu.addressable_sgprs(), vector, for_condition: self.gpu.wave_size() / 32 }
+    }
+
+    fn addressing(&self, address_space: u32) -> Addressing {
+        match address_space {
+            space::GLOBAL | space::CONSTANT => Addressing::UniformBase,
+            space::LOCAL => Addressing::Offset,
+            _ => Addressing::Whole,
         }
     }
 

@@ -19,6 +19,7 @@ mod simplify;
 mod simt;
 mod spaces;
 mod stack;
+mod strength;
 mod target;
 
 pub use analysis::{Analyses, Facts, Flow, KnownBits, Object, Objects, Shape, Uses, low_mask};
@@ -26,4 +27,4 @@ pub use job::Job;
 pub use pipeline::Middle;
 pub use rewrite::{Builder, Lower, Operand, PhiPart, Tables as RewriteTables};
 pub use simplify::table::{rules::RULES, term};
-pub use target::Target;
+pub use target::{Addressing, RegisterCounts, Target};

@@ -9,6 +9,7 @@ use planish_ir::{Function, Result};
 use crate::inline::{self, Callees};
 use crate::{
     Analyses, Builder, Job, Shape, cfg, cpu, loops, memory, motion, pack, promote, rewrite, simt, spaces, stack,
+    strength,
 };
 
 /// How often one known branch may decide another.
@@ -80,18 +81,28 @@ impl Middle {
     /// For lanes that run in step: gives the graph its shape, moves instructions to their best blocks, and numbers the
     /// blocks in the order in which they run.
     pub fn canonicalize(&mut self, job: &Job, passes: &mut Passes) -> Result<()> {
-        Stage { middle: self, job, passes }.required("canonicalize", |Middle { func, analyses, sinker, .. }, job| {
-            if func.blocks.len() > 1 {
-                cfg::simplify(func, analyses, false);
-                simt::shape(func, analyses);
+        Stage { middle: self, job, passes }.required("canonicalize", |middle, job| {
+            if middle.func.blocks.len() > 1 {
+                cfg::simplify(&mut middle.func, &mut middle.analyses, false);
+                simt::shape(&mut middle.func, &mut middle.analyses);
                 if job.optimize {
-                    motion::hoist(func, &job.module.layout, analyses);
-                    sinker.shorten_lives(func, analyses);
+                    middle.lighten_loops(job)?;
+                    middle.sinker.shorten_lives(&mut middle.func, &middle.analyses);
                 }
-                simt::renumber(func, analyses);
+                simt::renumber(&mut middle.func, &mut middle.analyses);
             }
             Ok(())
         })
+    }
+
+    fn lighten_loops(&mut self, job: &Job) -> Result<()> {
+        let Middle { func, analyses, .. } = self;
+        if analyses.loops(func).all().len() == 0 {
+            return Ok(());
+        }
+        let mut room = motion::Room::measure(job, func, analyses);
+        motion::hoist(job, func, analyses, &mut room);
+        if strength::reduce(job, func, analyses, &mut room) { (job.legalize)(&mut self.builder(job)) } else { Ok(()) }
     }
 
     /// For one thread: splits conditions and edges, and moves instructions to colder blocks.

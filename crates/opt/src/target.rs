@@ -4,6 +4,25 @@ use planish_ir::{Attributes, Function, Op, Type, Value};
 
 use crate::analysis::{Facts, KnownBits};
 
+/// What an access adds up by itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Addressing {
+    /// Nothing that can be counted on.
+    Whole,
+    /// A pointer and a constant.
+    Offset,
+    /// The same, or else a uniform pointer, an unsigned word for each lane, and a constant.
+    UniformBase,
+}
+
+/// In 32-bit registers: what a function can have without spilling, and what an `i1` takes of the scalar ones.
+#[derive(Clone, Copy, Default)]
+pub struct RegisterCounts {
+    pub scalar: u32,
+    pub vector: u32,
+    pub for_condition: u32,
+}
+
 /// A target, set up for one function. Every default is safe.
 pub trait Target {
     /// What is known of a parameter, a symbol's address, a stack object's address or an intrinsic of the target's own.
@@ -70,6 +89,14 @@ pub trait Target {
     /// Whether a value is likely to take a register in each lane. `None` if it does just where an argument does.
     fn needs_vector_register(&self, _func: &Function, _value: Value) -> Option<bool> {
         Some(true)
+    }
+
+    fn registers(&self) -> RegisterCounts {
+        RegisterCounts::default()
+    }
+
+    fn addressing(&self, _space: u32) -> Addressing {
+        Addressing::Whole
     }
 
     /// The size in bytes of the largest stack object that is better held as a vector, though its index varies.

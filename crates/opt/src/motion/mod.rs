@@ -5,7 +5,9 @@
 mod cold;
 mod hoist;
 mod pressure;
+mod room;
 mod sink;
 
-pub(crate) use hoist::hoist;
+pub(crate) use hoist::{hoist, own_blocks, preheader};
+pub(crate) use room::{Registers, Room};
 pub(crate) use sink::Sinker;

@@ -93,7 +93,7 @@ pub(super) fn is_lane(ty: Type) -> bool {
 pub(super) fn owner(func: &Function, mut value: Value) -> Value {
     const LONGEST_CHAIN: usize = 4;
     for _ in 0..LONGEST_CHAIN {
-        let renames = matches!(func[value].op, Op::Bitcast | Op::ExtractElement | Op::BuildVector);
+        let renames = matches!(func[value].op, Op::Bitcast | Op::Freeze | Op::ExtractElement | Op::BuildVector);
         if !renames || func[value].ty.lanes() != 1 || func[func.args(value)[0]].ty.lanes() != 1 {
             break;
         }

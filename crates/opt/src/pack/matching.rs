@@ -125,7 +125,7 @@ impl Matching {
                 shift if shift.op == Op::LShr && func[shift.arg(1)].bits() == Some(16) => (shift.arg(0), 1),
                 _ => (node.arg(0), 0),
             },
-            Op::Trunc | Op::ExtractValue | Op::Bitcast | Op::Freeze => (value, 0),
+            Op::Trunc | Op::ExtractValue | Op::Bitcast => (value, 0),
             op if op.is_leaf() => (value, 0),
             _ => return None,
         };
