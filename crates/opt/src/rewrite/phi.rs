@@ -7,6 +7,11 @@ use smallvec::SmallVec;
 use super::Builder;
 use crate::analysis::induction::{Condition, Induction};
 use crate::analysis::known::Fact;
+use crate::simplify::fold::fold;
+
+/// How many operations deep a phi's next value is evaluated, to see that it is the first again. The index into a ring
+/// of one buffer is such a phi.
+const STEADY_DEPTH: u32 = 3;
 
 /// Computes part `index`, of the given type, of a phi's incoming value.
 pub type PhiPart = fn(&mut Builder, Value, Type, u32) -> Value;
@@ -62,6 +67,13 @@ impl Builder<'_> {
     /// The one value that a phi takes, undefined inputs aside.
     pub(crate) fn simplify_phi(&mut self, phi: Value) -> Option<Value> {
         let args = self.func.args(phi);
+        if let [first, second] = *args
+            && let (start, next) = if self.func[first].op == Op::Const { (first, second) } else { (second, first) }
+            && let Some(bits) = self.func[start].bits()
+            && self.bits_given(next, (phi, bits), STEADY_DEPTH) == Some(bits)
+        {
+            return Some(start);
+        }
         let mut inputs = args.iter().copied().filter(|&arg| arg != phi && !self.func[arg].op.is_undefined());
         let Some(only) = inputs.next() else {
             return args.iter().copied().filter(|&arg| arg != phi).max_by_key(|&arg| self.func[arg].op == Op::Undef);
@@ -75,6 +87,22 @@ impl Builder<'_> {
         let home = self.tables.info.get(only.index()).and_then(|info| info.home.expand());
         let op = self.func[only].op;
         (op.is_leaf() || home.is_some_and(is_above) && !op.is_terminator()).then_some(only)
+    }
+
+    /// The bits of a value that follows from a phi and constants alone, given those of the phi.
+    fn bits_given(&self, value: Value, given: (Value, u64), depth: u32) -> Option<u64> {
+        let node = &self.func[value];
+        let arg = |index| self.bits_given(node.arg(index), given, depth.checked_sub(1)?);
+        match node.op {
+            _ if value == given.0 => Some(given.1),
+            Op::Const => node.bits(),
+            Op::Select => arg(if arg(0)? == 1 { 1 } else { 2 }),
+            Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor | Op::URem | Op::SRem | Op::ICmp(_) => {
+                let ty = Some(self.ty(node.arg(0))).filter(|ty| ty.is_int())?;
+                fold(node.op, arg(0)?, arg(1)?, self.width(ty)?)
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn infer_phi(&self, phi: Value, width: u32) -> Fact {
