@@ -33,6 +33,7 @@ pub struct Middle {
 struct Progress {
     is_inlined: bool,
     is_folded: bool,
+    is_canonical: bool,
     lifetimes: Option<stack::Lifetimes>,
 }
 
@@ -81,12 +82,14 @@ impl Middle {
     /// For lanes that run in step: gives the graph its shape, moves instructions to their best blocks, and numbers the
     /// blocks in the order in which they run.
     pub fn canonicalize(&mut self, job: &Job, passes: &mut Passes) -> Result<()> {
+        // Strength reduction ends in a walk, and what a target adds later must not be simplified.
+        let is_first = !std::mem::replace(&mut self.progress.is_canonical, true);
         Stage { middle: self, job, passes }.required("canonicalize", |middle, job| {
             if middle.func.blocks.len() > 1 {
                 cfg::simplify(&mut middle.func, &mut middle.analyses, false);
                 simt::shape(&mut middle.func, &mut middle.analyses);
                 if job.optimize {
-                    middle.lighten_loops(job)?;
+                    middle.lighten_loops(job, is_first)?;
                     middle.sinker.shorten_lives(&mut middle.func, &middle.analyses);
                 }
                 simt::renumber(&mut middle.func, &mut middle.analyses);
@@ -95,14 +98,15 @@ impl Middle {
         })
     }
 
-    fn lighten_loops(&mut self, job: &Job) -> Result<()> {
+    fn lighten_loops(&mut self, job: &Job, may_reduce: bool) -> Result<()> {
         let Middle { func, analyses, .. } = self;
         if analyses.loops(func).all().len() == 0 {
             return Ok(());
         }
         let mut room = motion::Room::measure(job, func, analyses);
         motion::hoist(job, func, analyses, &mut room);
-        if strength::reduce(job, func, analyses, &mut room) { (job.legalize)(&mut self.builder(job)) } else { Ok(()) }
+        let has_reduced = may_reduce && strength::reduce(job, func, analyses, &mut room);
+        if has_reduced { (job.legalize)(&mut self.builder(job)) } else { Ok(()) }
     }
 
     /// For one thread: splits conditions and edges, and moves instructions to colder blocks.

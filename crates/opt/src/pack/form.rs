@@ -84,6 +84,11 @@ pub(super) fn is_half(ty: Type) -> bool {
     matches!(ty, Type::F16 | Type::BF16 | Type::I16)
 }
 
+/// A vector of one lane counts too.
+pub(super) fn is_word(ty: Type) -> bool {
+    ty.lanes() == 1 && matches!(ty.element(), Type::F32 | Type::I32)
+}
+
 /// Whether values of the type are ever packed.
 pub(super) fn is_lane(ty: Type) -> bool {
     ty == Type::F32 || is_half(ty)

@@ -8,7 +8,7 @@ use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use planish_ir::{Block, Digest, Function, IdTable, Op, Type, Value};
 
-use super::form::{Form, is_half, is_lane, owner};
+use super::form::{Form, is_half, is_lane, is_word, owner};
 use super::survey::Survey;
 
 /// How many instructions apart two may be that are paired for no better reason than being alike.
@@ -170,18 +170,30 @@ impl Matching {
         })
     }
 
+    /// Whether two values that need not be partners lose nothing by it.
+    fn is_promising(&self, survey: &Survey, lanes: [Value; 2]) -> bool {
+        let lanes = lanes.map(|lane| owner(survey.func, lane));
+        let forms = (self.fit(survey.func, lanes) == Fit::Open).then(|| self.align(survey, lanes)).flatten();
+        forms.is_some_and(|forms| !survey.is_packable(lanes[0], &forms[0]) || self.can_read(survey, &forms))
+    }
+
     fn spread_to_operands(&mut self, survey: &Survey) {
         while let Some(&lanes) = self.pairs.get(self.spread) {
             self.spread += 1;
             let Some(forms) = self.align(survey, lanes) else { continue };
-            if survey.is_packable(lanes[0], &forms[0]) && forms[0].op != Op::Phi && !self.can_read(survey, &forms) {
+            let is_packable = survey.is_packable(lanes[0], &forms[0]);
+            if is_packable && forms[0].op != Op::Phi && !self.can_read(survey, &forms) {
                 continue;
             }
-            let is_data = |lanes: &[Value; 2]| {
-                let ty = survey.func[lanes[0]].ty;
-                ty.lanes() == 1 && (is_lane(ty.element()) || ty == Type::I32) && ty == survey.func[lanes[1]].ty
-            };
-            operand_pairs(&forms[0], &forms[1]).filter(is_data).for_each(|lanes| self.link(survey, lanes));
+            let is_bound = is_packable || forms[0].op == Op::Phi;
+            for operands in operand_pairs(&forms[0], &forms[1]) {
+                let [ty, other] = operands.map(|operand| survey.func[operand].ty);
+                // How words are paired says nothing of where the halves are that they were made from.
+                let is_data = is_word(ty) || is_half(ty) && is_half(survey.func[lanes[0]].ty);
+                if is_data && ty == other && (is_bound || self.is_promising(survey, operands)) {
+                    self.link(survey, operands);
+                }
+            }
         }
     }
 
@@ -214,7 +226,7 @@ impl Matching {
         let mut has_partner = false;
         for (pair, &operand) in pairs.iter_mut().zip(&form.operands) {
             let operand = owner(func, operand);
-            let is_data = is_lane(func[operand].ty.element()) || func[operand].ty == Type::I32;
+            let is_data = is_word(func[operand].ty) || is_half(func[operand].ty.element());
             let slot = self.slot(func, operand).filter(|_| is_data);
             has_partner |= slot.is_some() && !func[operand].op.is_leaf();
             *pair = slot.map(|slot| slot.pair).or((is_strict && packs).then_some((operand, 0)));
@@ -235,7 +247,7 @@ pub(super) fn operand_pairs(low: &Form, high: &Form) -> impl Iterator<Item = [Va
 
 /// The neighbouring lanes of each vector of words or halves that is built.
 pub(super) fn built_pairs(func: &Function) -> impl Iterator<Item = [Value; 2]> {
-    let holds_lanes = |ty: Type| is_lane(ty.element()) || ty.element() == Type::I32;
+    let holds_lanes = |ty: Type| is_word(ty.element()) || is_half(ty.element());
     let vectors = func.insts().filter(move |&inst| func[inst].op == Op::BuildVector && holds_lanes(func[inst].ty));
     vectors.flat_map(|vector| func.args(vector).as_chunks().0).copied()
 }

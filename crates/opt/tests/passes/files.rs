@@ -26,5 +26,5 @@ macro_rules! files {
 
 files!(
     simplify false, floats false, vectors false, addresses false, branches false, memory false, inline false,
-    promote false, raw false, stack false, simt true, motion true
+    promote false, raw false, stack false, simt true, motion true, pack false, strength true
 );

@@ -4,13 +4,14 @@ mod expressions;
 mod files;
 mod generate;
 mod interpret;
+mod kernels;
 mod random;
 mod rules;
 mod shape;
 
 use planish_driver::Passes;
-use planish_ir::{Bodies, Function, Module, Op, Result, SymbolId, Type, Value};
-use planish_opt::{Builder, Job, Lower, Middle, Target};
+use planish_ir::{Bodies, Function, Intrinsic, Module, Op, Result, SymbolId, Type, Value};
+use planish_opt::{Addressing, Builder, Job, Lower, Middle, Target};
 
 /// A target with 32-bit registers, 16-byte accesses and every operation.
 struct Narrow;
@@ -30,6 +31,27 @@ impl Target for Narrow {
 
     fn widest_access(&self, _space: u32, align: u64, _is_store: bool) -> u64 {
         if align >= 4 { 16 } else { align }
+    }
+
+    fn packs(&self, op: Op, ty: Type) -> bool {
+        match ty {
+            Type::F32 => matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::Intrinsic(Intrinsic::Fma)),
+            _ => {
+                ty == Type::I16 && matches!(op, Op::Add | Op::Sub | Op::Mul | Op::And | Op::Xor | Op::Select | Op::Phi)
+            }
+        }
+    }
+
+    /// The third parameter differs between lanes.
+    fn needs_vector_register(&self, func: &Function, value: Value) -> Option<bool> {
+        match func[value].op {
+            Op::Param => Some(func[value].data == 2),
+            op => (op == Op::Load).then_some(true),
+        }
+    }
+
+    fn addressing(&self, _space: u32) -> Addressing {
+        Addressing::UniformBase
     }
 
     fn largest_indexed_vector(&self) -> u64 {

@@ -7,7 +7,7 @@ use planish_testing::{Rng, seeds};
 use crate::generate::{Draw, Style, chain, counted_loop, program, raw_loops};
 use crate::interpret::{Machine, Poison};
 
-fn check(generate: impl Fn(&mut Rng) -> String, usual_seeds: u64) {
+pub fn check(generate: impl Fn(&mut Rng) -> String, usual_seeds: u64) {
     for seed in seeds(usual_seeds) {
         let mut random = Rng::with_seed(seed);
         let text = generate(&mut random);
