@@ -1,7 +1,8 @@
 //! Reads a function, and has the middle end bring it into the form that the selector takes.
 
 use planish_driver::Passes;
-use planish_ir::{Attributes, Bodies, FunctionFlags, Result};
+use planish_ir::{Attributes, FunctionFlags, Result, SymbolId};
+use planish_opt::Definitions;
 use planish_opt::{Job, Target};
 
 use crate::expand::{self, Libcalls};
@@ -18,7 +19,7 @@ impl Middle {
     pub fn run<'a>(
         &'a mut self,
         subtarget: &'a Subtarget,
-        bodies: &dyn Bodies,
+        bodies: &Definitions,
         passes: &mut Passes,
     ) -> Result<Input<'a>> {
         let (Middle { stages, libcalls }, &Subtarget { module, symbol, options, optimize, .. }) = (self, subtarget);
@@ -34,7 +35,7 @@ impl Middle {
         };
         stages.read(job, passes)?;
         if options.optimize_ir && !subtarget.attributes.flags.contains(FunctionFlags::OPTIMIZE_NONE) {
-            stages.optimize(job, passes)?;
+            stages.optimize(job, passes, planish_opt::Input::Raw)?;
         }
         stages.lower(job, passes)?;
         stages.edit(|func, _| {
@@ -54,6 +55,14 @@ impl Middle {
 impl Target for Subtarget<'_> {
     fn has_shuffles(&self) -> bool {
         true
+    }
+
+    fn for_callee(&self, callee: SymbolId) -> Option<Box<dyn Target + '_>> {
+        Some(Box::new(Subtarget::new(self.module, callee, self.features, self.options).ok()?))
+    }
+
+    fn inline_threshold(&self) -> usize {
+        60
     }
 
     fn runs_in_lanes(&self) -> bool {

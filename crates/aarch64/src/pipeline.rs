@@ -1,8 +1,9 @@
 //! The order of the passes that take one function from its source to its final code.
 
 use planish_driver::Passes;
-use planish_ir::{Bodies, Result, SymbolId};
+use planish_ir::{Result, SymbolId};
 use planish_machine::Allocator;
+use planish_opt::Definitions;
 
 use crate::allocatable::Allocatable;
 use crate::assembly::Prelude;
@@ -30,7 +31,7 @@ pub struct Context {
 pub fn compile(
     Context { middle, selector, code, info, allocator, finisher }: &mut Context,
     subtarget: &Subtarget,
-    bodies: &dyn Bodies,
+    bodies: &Definitions,
     prelude: &Prelude,
     passes: &mut Passes,
     mentioned: Option<&mut Vec<SymbolId>>,

@@ -23,6 +23,7 @@ pub fn compile(
     options: &Options,
     passes: &mut Passes,
 ) -> Result<Vec<u8>> {
+    let bodies = &planish_opt::Definitions::new(bodies);
     let is_emitted = |&symbol: &SymbolId| {
         module.definition(symbol).is_some() && module.symbols[symbol].linkage != Linkage::AvailableExternally
     };

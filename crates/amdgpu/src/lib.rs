@@ -31,6 +31,7 @@ mod whole_wave;
 
 pub use emit::FileType;
 pub use pipeline::Context;
+pub use planish_opt::Input;
 pub use program::compile;
 pub use rules::{TABLES as RULES, changed_feature};
 
@@ -41,9 +42,7 @@ pub struct Options {
     pub is_for_graphics: bool,
     pub optimize: bool,
     /// Runs the stage *optimise* before the stage *lower*.
-    pub optimize_ir: bool,
-    /// Leaves out the `linkonce` functions that nothing uses, as an optimiser does and llc does not.
-    pub drops_linkonce: bool,
+    pub optimize_ir: Option<Input>,
     pub format: FileType,
     /// Runs every checker after every pass.
     pub verify: bool,

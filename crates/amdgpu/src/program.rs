@@ -34,6 +34,7 @@ pub fn compile(
     passes: &mut Passes,
 ) -> Result<Vec<u8>> {
     check_module(module)?;
+    let bodies = &planish_opt::Definitions::new(bodies);
     let assemble = |text: &str, start: &Prelude| planish_amdgpu_asm::assemble_module(options.gpu, text, start);
     let (assembly, ref prelude) = assemble_module(module, start, passes, assemble)?;
     // A function runs in the mode of its kernel, whatever it says itself.
@@ -41,7 +42,8 @@ pub fn compile(
     let is_defined = |&symbol: &SymbolId| module.definition(symbol).is_some();
     let roots = module.roots(|symbol| match symbol.linkage {
         Linkage::LinkOnce | Linkage::LinkOnceOdr => {
-            options.drops_linkonce && matches!(&symbol.kind, SymbolKind::Function(it) if it.convention.is_ordinary())
+            options.optimize_ir == Some(planish_opt::Input::Raw)
+                && matches!(&symbol.kind, SymbolKind::Function(it) if it.convention.is_ordinary())
         }
         linkage => linkage.is_local() || linkage == Linkage::AvailableExternally,
     });

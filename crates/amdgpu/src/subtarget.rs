@@ -226,6 +226,14 @@ impl planish_opt::Target for Subtarget<'_> {
         32
     }
 
+    fn for_callee(&self, callee: SymbolId) -> Option<Box<dyn planish_opt::Target + '_>> {
+        Some(Box::new(Subtarget::new(self.module, callee, self.gpu).ok().filter(|callee| !callee.is_kernel())?))
+    }
+
+    fn is_read_only(&self, address_space: u32) -> bool {
+        address_space == space::CONSTANT
+    }
+
     fn generic_space(&self) -> Option<u32> {
         Some(space::FLAT)
     }

@@ -18,6 +18,10 @@ impl Digest {
         Digest(FxBuildHasher.hash_one(key) as u32)
     }
 
+    pub fn byte(self) -> u8 {
+        (self.0 >> 24) as u8
+    }
+
     /// The table takes its tag from the top bits of a hash and its slot from the bottom ones.
     #[inline]
     fn spread(self) -> u64 {

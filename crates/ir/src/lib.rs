@@ -4,6 +4,7 @@
 //! 32-bit ids and owns its constants, so a body can be read, compiled and dropped on any thread.
 
 mod access;
+mod alias_tag;
 mod attributes;
 mod compound;
 pub mod debug;
@@ -27,10 +28,11 @@ pub mod union_find;
 mod verify;
 
 pub use access::{Access, ArrayKind, Ordering, Scope};
+pub use alias_tag::AliasTag;
 pub use attributes::*;
 pub use compound::{Compound, LargestArrays, Types};
 pub use error::{Error, Position, Result};
-pub use function::{Block, BlockData, CallInfo, Edge, Function, Inherited, InlineAsm, TailCall};
+pub use function::{Block, BlockData, CallInfo, Edge, Function, Inherited, InlineAsm, TailCall, Unroll};
 pub use id_table::{Digest, IdTable};
 pub use intrinsic::{Class as IntrinsicClass, Effects, Image, ImageArguments, Intrinsic};
 pub use keyword::Keyword;

@@ -29,6 +29,8 @@ pub struct Module {
     pub has_debug_info: bool,
     /// Something was linked into it.
     pub has_libraries: bool,
+    /// Bodies are to be read with their [`AliasTag`](crate::AliasTag)s.
+    pub keeps_alias_tags: bool,
     /// Some function [forbids calls](crate::rules::forbids_calls).
     pub forbids_calls: bool,
     pub inlined: debug::InlinedPositions,

@@ -2,7 +2,7 @@
 
 use cranelift_entity::entity_impl;
 
-use crate::{Access, Effects, Intrinsic, Position, SymbolId, Type};
+use crate::{Access, AliasTag, Effects, Intrinsic, Position, SymbolId, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -349,6 +349,18 @@ impl Node {
     #[inline]
     pub fn access(&self) -> Access {
         Access::from_bits_retain(self.data)
+    }
+
+    /// A load or a store keeps it in the slot that it has no argument for. Only the stage *optimise* may rely on it.
+    #[inline]
+    pub fn alias_tag(&self) -> AliasTag {
+        AliasTag::from_bits(if matches!(self.op, Op::Load | Op::Store) { self.slots[2].0 } else { 0 })
+    }
+
+    pub fn with_alias_tag(mut self, tag: AliasTag) -> Node {
+        debug_assert!(matches!(self.op, Op::Load | Op::Store));
+        self.slots[2] = Value(tag.to_bits());
+        self
     }
 
     #[inline]

@@ -1,13 +1,13 @@
 //! One function's way through the middle end: what it is, and what its target adds.
 
-use planish_ir::{Bodies, Module, Result, SymbolId};
+use planish_ir::{Module, Result, SymbolId};
 
-use crate::{Builder, Target};
+use crate::{Builder, Definitions, Target};
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub module: &'a Module,
-    pub bodies: &'a dyn Bodies,
+    pub bodies: &'a Definitions<'a>,
     pub symbol: SymbolId,
     pub target: &'a dyn Target,
     /// What the target does once, when all inlining is over and before anything is lowered.

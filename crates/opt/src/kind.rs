@@ -1,6 +1,6 @@
 //! What the passes may do with an instruction, and what it costs.
 
-use planish_ir::{Function, Node, Op, Type, Value};
+use planish_ir::{Function, IntrinsicClass, Layout, Node, Op, Type, Value};
 
 /// Whether the result depends on the arguments alone, so that the instruction may be merged with its like or delayed.
 #[inline]
@@ -22,6 +22,18 @@ pub(crate) fn is_free(func: &Function, inst: Value) -> bool {
         Intrinsic(intrinsic) => intrinsic == planish_ir::Intrinsic::Fabs || func.args(inst).is_empty(),
         ExtractElement | PtrAdd => func[node.arg(1)].op.is_constant(),
         _ => false,
+    }
+}
+
+/// About how many instructions it takes. A wide one counts as several.
+pub(crate) fn cost(func: &Function, layout: &Layout, inst: Value) -> usize {
+    match func[inst].op {
+        Op::Phi | Op::Jump | Op::Alloca | Op::InsertValue => 0,
+        Op::Intrinsic(intrinsic) if intrinsic.class() == IntrinsicClass::Hint => 0,
+        Op::BuildVector => func.args(inst).len() / 2,
+        Op::Call | Op::Invoke | Op::Switch => func.args(inst).len(),
+        _ if is_free(func, inst) => 0,
+        _ => layout.bits(func[inst].ty).div_ceil(64).max(1) as usize,
     }
 }
 

@@ -1,9 +1,13 @@
 //! The middle end of planish: its IR-to-IR passes and their analyses. A target answers questions through [`Target`].
 
+mod aggregates;
 mod analysis;
+mod callee;
 mod cfg;
 mod cpu;
+mod definitions;
 pub mod expand;
+mod fold;
 mod inline;
 mod job;
 mod kind;
@@ -13,6 +17,7 @@ mod motion;
 mod pack;
 mod pipeline;
 mod promote;
+mod redundancy;
 mod replace;
 mod rewrite;
 mod simplify;
@@ -21,10 +26,12 @@ mod spaces;
 mod stack;
 mod strength;
 mod target;
+mod writer;
 
 pub use analysis::{Analyses, Facts, Flow, KnownBits, Object, Objects, Shape, Uses, low_mask};
+pub use definitions::Definitions;
 pub use job::Job;
-pub use pipeline::Middle;
+pub use pipeline::{Input, Middle};
 pub use rewrite::{Builder, Lower, Operand, PhiPart, Tables as RewriteTables};
 pub use simplify::table::{rules::RULES, term};
 pub use target::{Addressing, RegisterCounts, Target};

@@ -3,12 +3,19 @@
 //! The caller chooses: [`Middle::optimize`] is optional and knows no target's instructions; [`Middle::lower`] always runs,
 //! and leaves only what the target's selector takes. A pass that has nothing to work on is skipped.
 
-use planish_driver::Passes;
-use planish_ir::{Function, Result};
+mod optimize;
 
-use crate::inline::{self, Callees};
+use std::collections::hash_map::Entry;
+
+use planish_driver::Passes;
+use planish_ir::{Bodies, Function, Result};
+
+pub use self::optimize::Input;
+use crate::callee::{self, Callee};
+use crate::cfg::Branches;
+use crate::definitions::Callees;
 use crate::{
-    Analyses, Builder, Job, Shape, cfg, cpu, loops, memory, motion, pack, promote, rewrite, simt, spaces, stack,
+    Analyses, Builder, Job, Shape, cfg, cpu, inline, memory, motion, pack, promote, rewrite, simt, spaces, stack,
     strength,
 };
 
@@ -23,47 +30,48 @@ pub struct Middle {
     analyses: Analyses,
     progress: Progress,
     walk: rewrite::Tables,
+    promoter: promote::Promoter,
     merger: memory::Merger,
     packer: pack::Packer,
     sinker: motion::Sinker,
+    /// Where callees are optimised.
+    inner: Option<Box<Middle>>,
 }
 
-/// What either stage does if the other has not.
+/// What *lower* does if *optimise* has not.
 #[derive(Default)]
 struct Progress {
     is_inlined: bool,
+    /// The rewriting walk has seen the function as it is.
     is_folded: bool,
     is_canonical: bool,
-    lifetimes: Option<stack::Lifetimes>,
+    has_spaces: bool,
 }
 
 impl Middle {
     /// The stage *optimise*. It comes first, because lowering hides induction variables and divisors.
-    pub fn optimize(&mut self, job: &Job, passes: &mut Passes) -> Result<()> {
-        let mut stage = Stage { middle: self, job: &Job { optimize: true, ..*job }, passes };
-        if stage.inline(Callees::Profitable)? {
-            stage.fold_constants()?;
-        }
-        stage.promote()?;
-        if stage.unroll_and_rotate()? {
-            stage.promote()?;
-        }
-        Ok(())
+    pub fn optimize(&mut self, job: &Job, passes: &mut Passes, input: Input) -> Result<()> {
+        Stage { middle: self, job: &Job { optimize: true, ..*job }, passes }.optimize(input)
     }
 
     /// The stage *lower*. The target ends it with [`Self::canonicalize`] or [`Self::arrange`].
     pub fn lower(&mut self, job: &Job, passes: &mut Passes) -> Result<()> {
         let mut stage = Stage { middle: self, job, passes };
-        stage.inline(Callees::Forced)?;
+        if !stage.middle.progress.is_inlined {
+            stage.inline_forced()?;
+        }
+        // The first lowering walk would destroy lifetime markers, and refuse stack objects in the generic address space.
+        let lifetimes = job.optimize.then(|| stack::Lifetimes::find(job.module, &stage.middle.func)).flatten();
+        stage.infer_spaces()?;
         // A library has code for other processors, behind tests of constants. That must go before it is lowered.
         if job.module.has_libraries {
-            stage.fold_constants()?;
+            stage.fold()?;
         }
         // What it leaves is for `simplify` alone, and is not valid IR.
         stage.passes.run("prepare", || (job.prepare)(&mut stage.middle.builder(job)))?;
         stage.required("simplify", Self::simplify)?;
         stage.optional("promote", |middle| middle.promote_lowered(job))?;
-        if let Some(lifetimes) = stage.middle.progress.lifetimes.take() {
+        if let Some(lifetimes) = lifetimes {
             stage.optional("colour-stack", |middle| {
                 stack::colour(&lifetimes, &mut middle.func);
                 Ok(())
@@ -86,7 +94,7 @@ impl Middle {
         let is_first = !std::mem::replace(&mut self.progress.is_canonical, true);
         Stage { middle: self, job, passes }.required("canonicalize", |middle, job| {
             if middle.func.blocks.len() > 1 {
-                cfg::simplify(&mut middle.func, &mut middle.analyses, false);
+                cfg::simplify(&mut middle.func, &mut middle.analyses, Branches::Keep);
                 simt::shape(&mut middle.func, &mut middle.analyses);
                 if job.optimize {
                     middle.lighten_loops(job, is_first)?;
@@ -126,11 +134,16 @@ impl Middle {
 
     /// Takes up the job's function.
     pub fn read(&mut self, job: &Job, passes: &mut Passes) -> Result<()> {
-        self.analyses.graph_changed();
-        self.progress = Progress::default();
+        self.forget();
         let job = &Job { verify: false, ..*job };
         Stage { middle: self, job, passes }
             .pass("read", |middle| job.bodies.read(job.module, job.symbol, &mut middle.func))
+    }
+
+    fn forget(&mut self) {
+        self.analyses.graph_changed();
+        self.analyses.facts.0.clear();
+        self.progress = Progress::default();
     }
 
     pub fn func(&self) -> &Function {
@@ -144,7 +157,7 @@ impl Middle {
     /// After selection: a large function gives back what only passes on the IR use, for the machine passes to take.
     pub fn release_tables(&mut self) {
         if self.func.value_count() > MOST_VALUES_KEPT {
-            (self.walk, self.merger, self.packer, self.sinker) = Default::default();
+            (self.walk, self.promoter, self.merger, self.packer, self.sinker, self.inner) = Default::default();
             self.analyses.release_values();
         }
     }
@@ -170,7 +183,8 @@ impl Middle {
     }
 
     fn simplify_graph(&mut self, job: &Job) {
-        cfg::simplify(&mut self.func, &mut self.analyses, job.optimize && job.target.runs_in_lanes());
+        let branches = if job.optimize && job.target.runs_in_lanes() { Branches::Flatten } else { Branches::Keep };
+        cfg::simplify(&mut self.func, &mut self.analyses, branches);
     }
 
     /// Simplifies and lowers nothing. One known branch may decide another, through a phi.
@@ -178,7 +192,7 @@ impl Middle {
         for _ in 0..MOST_ROUNDS {
             self.simplify_graph(job);
             self.builder(job).rewrite(&())?;
-            if !cfg::has_known_branch(&self.func) {
+            if !cfg::merge_phis(&mut self.func) && !cfg::has_known_branch(&self.func) {
                 break;
             }
         }
@@ -186,7 +200,7 @@ impl Middle {
     }
 
     fn promote_lowered(&mut self, job: &Job) -> Result<()> {
-        let has_promoted = promote::run(job, &mut self.func, &mut self.analyses);
+        let has_promoted = self.promoter.run(job, &mut self.func, &mut self.analyses, true);
         if has_promoted || cfg::has_known_branch(&self.func) { self.simplify(job) } else { Ok(()) }
     }
 
@@ -207,65 +221,54 @@ struct Stage<'a> {
 }
 
 impl Stage<'_> {
-    /// Inlines, and then reads what the first rewriting walk would destroy or refuse: lifetime markers, and stack objects
-    /// in the generic address space. Says whether anything was inlined.
-    fn inline(&mut self, callees: Callees) -> Result<bool> {
+    /// Says whether anything was inlined.
+    fn inline(&mut self, policy: inline::Policy, source: inline::Source) -> Result<bool> {
         let (job, mut outcome) = (self.job, inline::Outcome::default());
-        if std::mem::replace(&mut self.middle.progress.is_inlined, true) {
-            return Ok(false);
-        }
-        if !self.middle.func.calls.is_empty() {
+        self.middle.progress.is_inlined = true;
+        if callee::candidates(job.module, &self.middle.func).next().is_some() {
             self.pass("inline", |Middle { func, analyses, .. }| {
-                inline::run(job, callees, func, analyses).map(|result| outcome = result)
+                inline::run(job, policy, source, func, analyses).map(|result| outcome = result)
             })?;
         }
         self.passes.warnings.append(&mut outcome.warnings);
-        let Middle { func, progress, .. } = self.middle;
-        progress.lifetimes = job.optimize.then(|| stack::Lifetimes::find(job.module, func)).flatten();
-        if spaces::is_needed(job, func) {
-            self.required("spaces", |Middle { func, analyses, .. }, job| {
-                spaces::infer(job, func, analyses);
-                Ok(())
-            })?;
-        }
-        Ok(outcome.has_inlined)
+        Ok(self.note_change(outcome.has_inlined))
     }
 
-    /// Runs at most once, for the first pass that needs its addresses or its constants.
-    fn fold_constants(&mut self) -> Result<()> {
+    fn inline_forced(&mut self) -> Result<bool> {
+        let (Job { module, bodies, .. }, mut read) = (*self.job, Callees::default());
+        self.inline(inline::Policy::Forced, &mut |symbol| {
+            if let Entry::Vacant(entry) = read.entry(symbol) {
+                let mut body = Function::default();
+                bodies.read(module, symbol, &mut body)?;
+                entry.insert(Callee::new(module, symbol, body).into());
+            }
+            Ok(read.get(&symbol).cloned())
+        })
+    }
+
+    fn note_change(&mut self, has_changed: bool) -> bool {
+        if has_changed {
+            (self.middle.progress.is_folded, self.middle.progress.has_spaces) = (false, false);
+        }
+        has_changed
+    }
+
+    /// Makes the rewriting walk, if anything has changed since the last.
+    fn fold(&mut self) -> Result<()> {
         let (job, is_folded) = (self.job, std::mem::replace(&mut self.middle.progress.is_folded, true));
         if is_folded { Ok(()) } else { self.pass("fold-constants", |middle| middle.fold(job)) }
     }
 
-    fn promote(&mut self) -> Result<()> {
-        let job = self.job;
-        if !promote::has_object(&self.middle.func) {
-            return Ok(());
-        }
-        self.fold_constants()?;
-        self.optional("promote", |middle| {
-            if !promote::run(job, &mut middle.func, &mut middle.analyses) {
-                return Ok(());
-            }
-            // The objects may have held pointers.
-            if spaces::is_needed(job, &middle.func) {
-                spaces::infer(job, &mut middle.func, &mut middle.analyses);
-            }
-            middle.fold(job)
-        })
-    }
-
-    /// Says whether anything changed.
-    fn unroll_and_rotate(&mut self) -> Result<bool> {
-        let (job, mut has_changed) = (self.job, false);
-        if loops::has_top_test(&self.middle.func, &self.middle.analyses) {
-            self.fold_constants()?;
-            self.optional("loops", |middle| {
-                has_changed = loops::run(&mut middle.func, &job.module.layout, &mut middle.analyses);
-                if has_changed && promote::has_object(&middle.func) { middle.fold(job) } else { Ok(()) }
+    fn infer_spaces(&mut self) -> Result<()> {
+        if !self.middle.progress.has_spaces && spaces::is_needed(self.job, &self.middle.func) {
+            self.required("spaces", |Middle { func, analyses, .. }, job| {
+                spaces::infer(job, func, analyses);
+                Ok(())
             })?;
+            self.note_change(true);
         }
-        Ok(has_changed)
+        self.middle.progress.has_spaces = true;
+        Ok(())
     }
 
     /// A forbidden call behind a test of constants is no fault, even in the quickest compile.

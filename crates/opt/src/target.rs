@@ -1,6 +1,6 @@
 //! What the passes ask of a target.
 
-use planish_ir::{Attributes, Function, Op, Type, Value};
+use planish_ir::{Attributes, Function, Op, SymbolId, Type, Value};
 
 use crate::analysis::{Facts, KnownBits};
 
@@ -44,6 +44,21 @@ pub trait Target {
     /// Whether the body of a function with these attributes can be compiled as part of this one.
     fn can_inline(&self, _callee: &Attributes) -> bool {
         true
+    }
+
+    /// The same target for a function that this one calls. `None` if it cannot be compiled.
+    fn for_callee(&self, _callee: SymbolId) -> Option<Box<dyn Target + '_>> {
+        None
+    }
+
+    /// The size, in instructions, up to which a callee is inlined at an ordinary call.
+    fn inline_threshold(&self) -> usize {
+        1000
+    }
+
+    /// Whether nothing writes an address space while the program runs.
+    fn is_read_only(&self, _space: u32) -> bool {
+        false
     }
 
     /// The address space whose pointers reach all the others, if an access through one of those is cheaper.

@@ -170,6 +170,7 @@ impl Compiler {
             Ok((module, bodies))
         })?;
         overrides::set_attributes(&mut module, options);
+        module.keeps_alias_tags = options.optimize_ir == Some(true);
         let is_aarch64 = aarch64::is_chosen(options, &module.triple);
         if !is_aarch64 {
             target::check_triple(options, &module.triple)?;
@@ -253,8 +254,10 @@ impl Targets {
             gpu,
             is_for_graphics,
             optimize: options.optimize,
-            optimize_ir: options.optimize_ir.unwrap_or(options.optimize),
-            drops_linkonce: options.optimize_ir == Some(true),
+            optimize_ir: match options.optimize_ir {
+                Some(is_asked) => is_asked.then_some(planish_amdgpu::Input::Raw),
+                None => options.optimize.then_some(planish_amdgpu::Input::Unknown),
+            },
             format,
             verify,
             remarks: options.collects_remarks,

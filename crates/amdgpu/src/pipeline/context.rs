@@ -1,8 +1,9 @@
 //! What the passes work on, and the wrapper that times and prints each one.
 
 use planish_driver::Passes;
-use planish_ir::{Bodies, Result};
+use planish_ir::Result;
 use planish_machine::{Allocator, DeadCode, Scheduler};
+use planish_opt::Definitions;
 use planish_opt::Middle;
 
 use crate::budget::RegisterBudget;
@@ -37,7 +38,7 @@ pub struct Context {
 pub struct Pipeline<'a> {
     pub context: &'a mut Context,
     pub subtarget: &'a Subtarget<'a>,
-    pub bodies: &'a dyn Bodies,
+    pub bodies: &'a Definitions<'a>,
     pub options: &'a Options,
     pub passes: &'a mut Passes,
 }

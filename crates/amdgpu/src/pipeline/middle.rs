@@ -1,6 +1,7 @@
 //! The passes on IR, up to selection. Every call into the middle end is here.
 
-use planish_ir::{Bodies, Function, Result};
+use planish_ir::{Function, Result};
+use planish_opt::Definitions;
 use planish_opt::Job;
 
 use super::context::{Context, Pipeline};
@@ -23,8 +24,8 @@ impl Pipeline<'_> {
             if subtarget.is_kernel() {
                 passes.run("pointees", || pointees.compute(subtarget.module, bodies, middle.func()));
             }
-            if options.optimize_ir {
-                middle.optimize(job, passes)?;
+            if let Some(input) = options.optimize_ir {
+                middle.optimize(job, passes, input)?;
             }
             middle.lower(job, passes)?;
             middle.canonicalize(job, passes)
@@ -77,7 +78,7 @@ impl Context {
 
 fn with_job(
     subtarget: &Subtarget,
-    bodies: &dyn Bodies,
+    bodies: &Definitions,
     options: &Options,
     run: impl FnOnce(&Job) -> Result<()>,
 ) -> Result<()> {

@@ -73,7 +73,7 @@ impl Function {
         for edge in &succs {
             self.blocks[edge.block].preds[edge.index as usize].block = rest;
         }
-        self.blocks[rest] = BlockData { insts, preds: SmallVec::new(), succs, weights };
+        self.blocks[rest] = BlockData { insts, succs, weights, ..BlockData::default() };
         rest
     }
 
@@ -134,18 +134,36 @@ impl Function {
 
     /// Drops an edge, and the phi arguments that came along it. In both lists the last edge takes its place.
     pub fn remove_edge(&mut self, from: Block, successor: usize) {
-        let Edge { block: to, index } = self.blocks[from].succs[successor];
-        for phi in 0..self.phis(to).len() {
-            self.swap_remove_arg(self.blocks[to].insts[phi], index as usize);
-        }
-        self.blocks[to].preds.swap_remove(index as usize);
-        if let Some(&moved) = self.blocks[to].preds.get(index as usize) {
-            self.blocks[moved.block].succs[moved.index as usize].index = index;
-        }
+        self.remove_predecessor(self.blocks[from].succs[successor]);
         self.blocks[from].succs.swap_remove(successor);
         self.blocks[from].weights.clear();
         if let Some(&moved) = self.blocks[from].succs.get(successor) {
             self.blocks[moved.block].preds[moved.index as usize].index = successor as u32;
+        }
+    }
+
+    /// Makes an edge the last one into `to`. The caller extends the phis of `to`.
+    pub fn redirect_edge(&mut self, from: Block, successor: usize, to: Block) {
+        self.remove_predecessor(self.blocks[from].succs[successor]);
+        self.blocks[from].succs[successor] = Edge { block: to, index: self.blocks[to].preds.len() as u32 };
+        self.blocks[to].preds.push(Edge { block: from, index: successor as u32 });
+    }
+
+    /// Makes a branch or a switch a jump to one of its successors.
+    pub fn keep_successor(&mut self, block: Block, taken: usize) {
+        for successor in (0..self.blocks[block].succs.len()).rev().filter(|&successor| successor != taken) {
+            self.remove_edge(block, successor);
+        }
+        self.redefine(self.terminator(block), Op::Jump, &[]);
+    }
+
+    fn remove_predecessor(&mut self, Edge { block, index }: Edge) {
+        for phi in 0..self.phis(block).len() {
+            self.swap_remove_arg(self.blocks[block].insts[phi], index as usize);
+        }
+        self.blocks[block].preds.swap_remove(index as usize);
+        if let Some(&moved) = self.blocks[block].preds.get(index as usize) {
+            self.blocks[moved.block].succs[moved.index as usize].index = index;
         }
     }
 

@@ -44,6 +44,21 @@ pub struct BlockData {
     pub succs: SmallVec<[Edge; 2]>,
     /// The `!prof` weight of each successor, or nothing.
     pub weights: SmallVec<[u32; 4]>,
+    /// Of the loop that it heads.
+    pub unroll: Unroll,
+}
+
+/// What `!llvm.loop` asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unroll {
+    #[default]
+    Unspecified,
+    Disable,
+    /// In full if the trip count is known, and else in part.
+    Enable,
+    /// In full, or not at all.
+    Full,
+    Count(u16),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -99,6 +114,8 @@ pub struct Function {
     pub address_taken: Vec<Block>,
     /// Integers that `range` or `!range` bounds, with their largest unsigned value.
     pub upper_bounds: Vec<(Value, u64)>,
+    /// The name of the TBAA root below which the types in its [`AliasTag`](crate::AliasTag)s lie.
+    pub type_root: Option<SmallVec<[u8; 24]>>,
     pub inherited: Inherited,
 }
 
@@ -126,6 +143,7 @@ impl Function {
         self.strings.clear();
         self.address_taken.clear();
         self.upper_bounds.clear();
+        self.type_root = None;
         self.inherited = Inherited::default();
     }
 

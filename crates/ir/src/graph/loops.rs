@@ -122,6 +122,11 @@ impl Loops {
         self.loops[id].header
     }
 
+    /// Whether it holds no other loop.
+    pub fn is_innermost(&self, id: Loop) -> bool {
+        self.loops[id].size == 1
+    }
+
     pub fn parent(&self, id: Loop) -> Option<Loop> {
         self.loops[id].parent.expand()
     }

@@ -3,9 +3,12 @@
 use cranelift_entity::EntityRef;
 use planish_ir::graph::Dominators;
 use planish_ir::{Access, Effects, Function, Initializer, Intrinsic, Module, Op, ParamFlags};
-use planish_ir::{SymbolId, SymbolKind, Value};
+use planish_ir::{AliasTag, SymbolId, SymbolKind, Value};
 
 use crate::kind::{moved_type, split_address};
+
+/// After so many rounds, no phi is trusted.
+const MOST_ROUNDS: u32 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Object {
@@ -27,7 +30,7 @@ impl Object {
     }
 }
 
-/// The underlying object of each pointer, through offsets, casts and selects.
+/// The underlying object of each pointer, through offsets, casts, selects and phis.
 #[derive(Default)]
 pub struct Objects(Vec<Object>);
 
@@ -41,14 +44,37 @@ impl Objects {
             let own = param.attributes.flags.contains(ParamFlags::NO_ALIAS).then(|| exclusive.next()).flatten();
             self.0[value.index()] = own.unwrap_or(Object::Parameter);
         }
-        for &inst in dominators.preorder().iter().flat_map(|&block| &func.blocks[block].insts) {
-            let of = |index: usize| self.of(module, func, func.args(inst)[index]);
-            self.0[inst.index()] = match func[inst].op {
-                Op::PtrAdd | Op::AddrSpaceCast | Op::Intrinsic(Intrinsic::AmdgcnMakeBufferRsrc) => of(0),
-                Op::Select if func[inst].ty.is_pointer() && of(1) == of(2) => of(1),
-                Op::Alloca if let Some(own) = exclusive.next() => own,
-                _ => continue,
-            };
+        let mut derived = Vec::new();
+        for &inst in dominators.reverse_postorder().iter().flat_map(|&block| &func.blocks[block].insts) {
+            match func[inst].op {
+                Op::Alloca => self.0[inst.index()] = exclusive.next().unwrap_or(Object::Unknown),
+                Op::PtrAdd | Op::AddrSpaceCast | Op::Intrinsic(Intrinsic::AmdgcnMakeBufferRsrc) => derived.push(inst),
+                Op::Select | Op::Phi if func[inst].ty.is_pointer() => derived.push(inst),
+                _ => {}
+            }
+        }
+        // A phi is first taken to stay in the object in which it enters its loop. Each round may prove some wrong.
+        let mut is_met = vec![true; func.value_count()];
+        derived.iter().for_each(|inst| is_met[inst.index()] = false);
+        for round in 0.. {
+            let mut is_settled = true;
+            for &inst in &derived {
+                let (op, args) = (func[inst].op, func.args(inst));
+                let sources = match op {
+                    Op::Phi if round == MOST_ROUNDS => &[],
+                    Op::Phi => args,
+                    Op::Select => &args[1..],
+                    _ => &args[..1],
+                };
+                let met = sources.iter().filter(|source| is_met[source.index()]);
+                let objects = met.clone().map(|&source| self.of(module, func, source));
+                let object = objects.reduce(|x, y| if x == y { x } else { Object::Unknown }).unwrap_or(Object::Unknown);
+                is_settled &= if round == 0 { met.count() == sources.len() } else { self.0[inst.index()] == object };
+                (self.0[inst.index()], is_met[inst.index()]) = (object, true);
+            }
+            if is_settled || round == MOST_ROUNDS {
+                break;
+            }
         }
     }
 
@@ -72,9 +98,13 @@ pub(crate) struct Location {
     pub offset: i64,
     /// 0 if the extent is not known.
     pub size: u32,
+    /// What the base is some offsets from.
+    root: Value,
     space: u32,
     object: Object,
-    is_invariant: bool,
+    pub is_invariant: bool,
+    /// Empty, unless the stage *optimise* fills it in.
+    pub tag: AliasTag,
 }
 
 impl Location {
@@ -91,7 +121,14 @@ impl Location {
         let (base, offset) = split_address(func, pointer);
         let is_invariant = node.op == Op::Load && node.access().contains(Access::INVARIANT);
         let space = func[pointer].ty.address_space();
-        Some(Location { base, offset, size: size as u32, space, object: objects.of(module, func, base), is_invariant })
+        let steps = |&it: &Value| (func[it].op == Op::PtrAdd).then(|| func[it].arg(0));
+        let root = std::iter::successors(Some(base), steps).take(4).last().unwrap_or(base);
+        let object = objects.of(module, func, base);
+        Some(Location { base, root, offset, size: size as u32, space, object, is_invariant, tag: AliasTag::default() })
+    }
+
+    pub fn with_tag(self, tag: AliasTag) -> Location {
+        Location { tag, ..self }
     }
 
     pub fn end(&self) -> i64 {
@@ -107,6 +144,11 @@ impl Location {
             let distance = other.offset.wrapping_sub(self.offset) as u32;
             return self.size == 0 || other.size == 0 || distance < self.size || distance.wrapping_neg() < other.size;
         }
-        self.object.may_overlap(other.object) && (self.space == other.space || spaces_overlap(self.space, other.space))
+        // Programs often pun types within one object that they can see, and LLVM lets them.
+        let is_same_object = self.object == other.object && !matches!(self.object, Object::Unknown | Object::Parameter);
+        self.object.may_overlap(other.object)
+            && !self.tag.scopes_differ(other.tag)
+            && (is_same_object || self.root == other.root || !self.tag.types_differ(other.tag))
+            && (self.space == other.space || spaces_overlap(self.space, other.space))
     }
 }

@@ -15,8 +15,8 @@ pub(crate) struct Induction {
 /// What holds while a loop goes on: `tested predicate bound`.
 pub(crate) struct Condition {
     pub tested: Value,
-    predicate: IntPredicate,
-    bound: Value,
+    pub predicate: IntPredicate,
+    pub bound: Value,
 }
 
 impl Condition {

@@ -4,6 +4,7 @@
 //! `&mut`, so no reference to a stale result can outlive that. A dropped analysis keeps its memory for the next time.
 
 mod alias;
+pub(crate) mod assumed;
 mod banks;
 mod frequency;
 pub(crate) mod induction;

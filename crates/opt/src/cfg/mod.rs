@@ -1,23 +1,43 @@
 //! Tidies the graph of blocks: branches whose way is known, unreachable blocks, chains, and small diamonds.
 //!
-//! No instruction is copied and no jump is threaded, so the lanes that meet at a convergent operation stay the same.
+//! No convergent operation is copied or moved, so the lanes that meet at one stay the same.
 //! Cost: one walk over the blocks, and one over the instructions if a phi goes.
 
+mod copy;
+mod demote;
 mod diamond;
+mod fuse;
+mod join;
+mod phis;
+mod thread;
 
 use planish_ir::{Block, Function, Op};
 
+pub(crate) use self::copy::{Copier, can_copy};
+pub(crate) use self::demote::{demote, new_slot};
+pub(crate) use self::fuse::fuse_ifs;
+pub(crate) use self::join::{attach, join_loop_edges, join_values};
+pub(crate) use self::phis::merge_phis;
+pub(crate) use self::thread::thread_jumps;
 use crate::Analyses;
 use crate::replace::Replacements;
 
-/// `flattens` turns small diamonds into selects, which then need lowering.
-pub(crate) fn simplify(func: &mut Function, analyses: &mut Analyses, flattens: bool) {
+/// What becomes of the branches that guard little. The selects then need lowering.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Branches {
+    Keep,
+    Flatten,
+    /// Those that share a target also become one. That would hide a loop's test from the unroller.
+    Merge,
+}
+
+pub(crate) fn simplify(func: &mut Function, analyses: &mut Analyses, branches: Branches) {
     if func.blocks.len() == 1 {
         return;
     }
     for block in func.blocks.keys() {
         if let Some(taken) = known_successor(func, block) {
-            keep_successor(func, block, taken);
+            func.keep_successor(block, taken);
             analyses.graph_changed();
         }
     }
@@ -27,23 +47,34 @@ pub(crate) fn simplify(func: &mut Function, analyses: &mut Analyses, flattens: b
     func.address_taken.iter().for_each(|block| is_addressed[block.as_u32() as usize] = true);
     let may_go = |block: Block| !is_addressed[block.as_u32() as usize];
     let mut has_changed = false;
-    for &block in analyses.dominators(func).reverse_postorder() {
-        while !func.blocks[block].insts.is_empty()
-            && (absorb_successor(func, block, &may_go, &mut replacements)
-                || flattens && diamond::flatten(func, block, &may_go))
-        {
-            has_changed = true;
+    for &start in analyses.dominators(func).reverse_postorder() {
+        let mut block = Some(start).filter(|&block| !func.blocks[block].insts.is_empty());
+        while let Some(head) = block {
+            let mut is_reduced = false;
+            while absorb_successor(func, head, &may_go, &mut replacements)
+                || branches >= Branches::Flatten && diamond::flatten(func, head, &may_go)
+                || branches >= Branches::Merge && diamond::merge_branches(func, head, &may_go)
+            {
+                is_reduced = true;
+            }
+            has_changed |= is_reduced;
+            // It may now be an arm of the branch above it.
+            let preds = &func.blocks[head].preds;
+            block = (is_reduced && branches > Branches::Keep && preds.len() == 1).then(|| preds[0].block);
         }
     }
-    if !has_changed {
-        return;
+    if has_changed {
+        analyses.graph_changed();
+        drop_emptied_blocks(func);
+        replacements.apply(func);
     }
-    analyses.graph_changed();
+}
+
+fn drop_emptied_blocks(func: &mut Function) {
     if func.blocks.values().any(|data| data.insts.is_empty()) {
         let kept: Vec<Block> = func.blocks.keys().filter(|&block| !func.blocks[block].insts.is_empty()).collect();
         func.reorder_blocks(&kept);
     }
-    replacements.apply(func);
 }
 
 pub(crate) fn remove_unreachable(func: &mut Function, analyses: &mut Analyses) {
@@ -75,20 +106,18 @@ pub(crate) fn known_successor(func: &Function, block: Block) -> Option<usize> {
     let is_dead_end = |index: usize| func[func.blocks[succs[index].block].insts[0]].op == Op::Unreachable;
     match func[terminator].op {
         Op::Branch | Op::Switch if func[args[0]].op.is_undefined() => Some(0),
-        Op::Branch if let Some(condition) = func[args[0]].bits() => Some(usize::from(condition == 0)),
+        Op::Branch | Op::Switch if let Some(bits) = func[args[0]].bits() => Some(successor_for(func, block, bits)),
         Op::Branch => [0, 1].into_iter().find(|&taken| is_dead_end(1 - taken)),
-        Op::Switch if func[args[0]].op == Op::Const => {
-            Some(args[1..].iter().position(|&case| case == args[0]).map_or(0, |case| case + 1))
-        }
         _ => None,
     }
 }
 
-fn keep_successor(func: &mut Function, block: Block, taken: usize) {
-    for successor in (0..func.blocks[block].succs.len()).rev().filter(|&successor| successor != taken) {
-        func.remove_edge(block, successor);
+/// The successor that a branch or a switch takes when its condition has these bits.
+fn successor_for(func: &Function, block: Block, bits: u64) -> usize {
+    match func.args(func.terminator(block)) {
+        _ if func[func.terminator(block)].op == Op::Branch => usize::from(bits == 0),
+        args => args[1..].iter().position(|&case| func[case].bits() == Some(bits)).map_or(0, |case| case + 1),
     }
-    func.redefine(func.terminator(block), Op::Jump, &[]);
 }
 
 /// Appends the block that only this one jumps to, and leaves that empty.

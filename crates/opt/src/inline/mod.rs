@@ -1,22 +1,29 @@
-//! Inlines direct calls, and the calls that this brings in, while the function stays of a reasonable size.
+//! Inlines direct calls, and the calls that this brings in.
 //!
-//! A callee is read when it is first needed. An `alwaysinline` one that has to stay a call draws a warning.
+//! Callees are optimised first, bottom-up, and take in only the small functions that they call. The function that is being
+//! compiled takes in the rest, top-down. So sizes are those of optimised code, and a large body is not copied and optimised
+//! again at each level above it. An `alwaysinline` function that has to stay a call draws a warning.
 
 mod splice;
 mod unwind;
 
+use std::sync::Arc;
+
 use cranelift_entity::EntityRef;
-use planish_ir::{
-    Block, Convention, Error, Function, FunctionFlags, Intrinsic, Linkage, Module, Op, Prototype, Result,
-};
-use planish_ir::{Symbol, SymbolId, TailCall, Value, rules};
+use planish_ir::{Block, Convention, Error, Function, FunctionFlags, Linkage, Op, Prototype, Result};
+use planish_ir::{Symbol, SymbolId, Value, rules};
 use rustc_hash::FxHashMap;
 
+use crate::callee::{Callee, Obstacle, candidates, direct_callee, is_barred};
 use crate::{Analyses, Job, cfg};
 
-/// Sizes are in nodes.
-const LARGEST_CALLEE: usize = 2_000;
-const LARGEST_GROWTH: usize = 20_000;
+/// A callee of this size takes no more code than a call of it.
+const SMALL: usize = 20;
+/// The largest callee that another takes in before it is inlined itself, in nodes.
+const LARGEST_EARLY: usize = 400;
+/// Multiples of the target's threshold: for a call that gains much, and for all calls of a function together.
+const BONUS: usize = 8;
+const GROWTH: usize = 100;
 /// Even `alwaysinline` gives way here, since a few lines can ask for exponential growth.
 const LARGEST_FORCED_GROWTH: usize = 1 << 20;
 /// Each function that is then still called would grow as much again.
@@ -28,12 +35,16 @@ const PROTECTORS: FunctionFlags =
 const DEEPEST: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Callees {
-    /// Those that say `alwaysinline`.
+pub(crate) enum Policy {
+    /// Only `alwaysinline`.
     Forced,
-    /// Those, and the small ones.
+    /// Into a callee: the small ones among those that are worth it.
+    Early,
     Profitable,
 }
+
+/// Gives a function's body for copying, or `None` if that is not to be had yet.
+pub(crate) type Source<'a> = &'a mut dyn FnMut(SymbolId) -> Result<Option<Arc<Callee>>>;
 
 #[derive(Default)]
 pub(crate) struct Outcome {
@@ -47,34 +58,43 @@ struct Frame {
     caller: Option<usize>,
 }
 
-/// Why a call stays one.
-type Obstacle = &'static str;
-
 struct Inliner<'a> {
     job: &'a Job<'a>,
-    callees: Callees,
+    policy: Policy,
+    source: Source<'a>,
     own: &'a Prototype,
-    bodies: FxHashMap<SymbolId, std::result::Result<Function, Obstacle>>,
+    /// How many calls of each function have been seen.
+    counts: FxHashMap<SymbolId, u32>,
     frames: Vec<Frame>,
     first_size: usize,
     warnings: Vec<Error>,
 }
 
-pub(crate) fn run(job: &Job, callees: Callees, func: &mut Function, analyses: &mut Analyses) -> Result<Outcome> {
+pub(crate) fn run(
+    job: &Job,
+    policy: Policy,
+    source: Source,
+    func: &mut Function,
+    analyses: &mut Analyses,
+) -> Result<Outcome> {
     let own = job.module.prototype(job.symbol).expect("only functions are compiled");
-    if callees == Callees::Forced && !job.module.attributes.any_has(FunctionFlags::ALWAYS_INLINE) {
+    if policy == Policy::Forced && !job.module.attributes.any_has(FunctionFlags::ALWAYS_INLINE) {
         return Ok(Outcome::default());
     }
-    let (bodies, frames, warnings) = Default::default();
-    let mut inliner = Inliner { job, callees, own, bodies, frames, first_size: func.value_count(), warnings };
+    let (counts, frames, warnings) = Default::default();
+    let source = &mut |symbol| source(symbol);
+    let mut inliner = Inliner { job, policy, source, own, counts, frames, first_size: func.value_count(), warnings };
+    inliner.count_calls(func);
     let (mut first_blocks, mut work, mut objects) = (func.blocks.keys(), Vec::new(), Vec::new());
     while let Some((block, frame)) = work.pop().or_else(|| Some((first_blocks.next_back()?, None))) {
+        // A kernel that ends by `llvm.amdgcn.endpgm` has no return, so its entry is not cold for that.
+        let is_cold = block != Block::ENTRY && func[func.terminator(block)].op == Op::Unreachable;
         // From the end, so that a split moves only what lies between two calls.
         for index in (0..func.blocks[block].insts.len()).rev() {
             let inst = func.blocks[block].insts[index];
-            if matches!(func[inst].op, Op::Call | Op::Invoke)
-                && let Some(symbol) = inliner.choose(func, inst, frame)?
-                && let Some(Ok(callee)) = inliner.bodies.get(&symbol)
+            if let Some(symbol) = direct_callee(job.module, func, inst)
+                && let Some(callee) = inliner.choose(func, inst, symbol, frame, is_cold)?
+                && let Ok(callee) = &callee.body
             {
                 let copied = splice::splice(job, func, block, index, callee, &mut objects);
                 let theirs = job.module.prototype(symbol).expect("it has a body");
@@ -83,7 +103,10 @@ pub(crate) fn run(job: &Job, callees: Callees, func: &mut Function, analyses: &m
                 if job.module.attributes[own.attributes].flags.intersects(PROTECTORS) {
                     func.inherited.flags |= job.module.attributes[theirs.attributes].flags & PROTECTORS;
                 }
-                work.extend(copied.map(|block| (Block::new(block), Some(inliner.frames.len()))));
+                if policy != Policy::Early && !callee.calls.is_empty() {
+                    inliner.count_calls(callee);
+                    work.extend(copied.map(|block| (Block::new(block), Some(inliner.frames.len()))));
+                }
                 inliner.frames.push(Frame { symbol, caller: frame });
             }
         }
@@ -98,26 +121,35 @@ pub(crate) fn run(job: &Job, callees: Callees, func: &mut Function, analyses: &m
 }
 
 impl Inliner<'_> {
-    /// The callee, with its body read, if this call is to be inlined.
-    fn choose(&mut self, func: &Function, call: Value, frame: Option<usize>) -> Result<Option<SymbolId>> {
-        let (module, flags) = (self.job.module, self.job.module.call_flags(func, call));
-        let is_forced = flags.contains(FunctionFlags::ALWAYS_INLINE);
-        // The call's own attribute overrules the callee's.
-        let at_call = module.attributes[func.calls[func[call].data as usize].attributes].flags;
-        let is_barred = flags.contains(FunctionFlags::NO_INLINE) && !at_call.contains(FunctionFlags::ALWAYS_INLINE);
-        let is_wanted = (is_forced || self.callees == Callees::Profitable) && !is_barred;
-        let Some(symbol) = func[func.args(call)[0]].symbol().filter(|_| is_wanted) else { return Ok(None) };
-        let Some(callee) = module.definition(symbol) else { return Ok(None) };
-        let mut obstacle = self.obstacle(func, call, frame, symbol, callee);
+    fn count_calls(&mut self, func: &Function) {
+        candidates(self.job.module, func).for_each(|symbol| *self.counts.entry(symbol).or_default() += 1);
+    }
+
+    /// The callee, if this call is to be inlined.
+    fn choose(
+        &mut self,
+        func: &Function,
+        call: Value,
+        symbol: SymbolId,
+        frame: Option<usize>,
+        is_cold: bool,
+    ) -> Result<Option<Arc<Callee>>> {
+        let module = self.job.module;
+        let is_forced = module.call_flags(func, call).contains(FunctionFlags::ALWAYS_INLINE);
+        if !is_forced && self.policy == Policy::Forced || is_barred(module, func, call) {
+            return Ok(None);
+        }
+        let mut obstacle = self.obstacle(func, call, frame, symbol);
         if obstacle.is_none() {
-            if !self.bodies.contains_key(&symbol) {
-                let mut body = Function::default();
-                self.job.bodies.read(module, symbol, &mut body)?;
-                self.bodies.insert(symbol, obstacle_within(module, &body, symbol).map_or(Ok(body), Err));
-            }
-            obstacle = match &self.bodies[&symbol] {
-                Ok(body) => (!self.fits(func, body, is_forced)).then_some("the caller would grow too large"),
+            let Some(callee) = (self.source)(symbol)? else { return Ok(None) };
+            obstacle = match &callee.body {
                 Err(obstacle) => Some(obstacle),
+                Ok(body) if self.policy == Policy::Early && body.value_count() > LARGEST_EARLY => None,
+                Ok(_) if !is_forced && callee.size > self.threshold(func, call, symbol, is_cold) => None,
+                Ok(body) if self.has_room(func.value_count() + body.value_count() - self.first_size, is_forced) => {
+                    return Ok(Some(callee));
+                }
+                Ok(_) => Some("the caller would grow too large"),
             };
         }
         if let Some(obstacle) = obstacle.filter(|_| is_forced) {
@@ -125,18 +157,12 @@ impl Inliner<'_> {
             let message = format!("'{name}' is alwaysinline, and stays a call: {obstacle}");
             self.warnings.push(Error::new(module.symbols[symbol].position, message));
         }
-        Ok(obstacle.is_none().then_some(symbol))
+        Ok(None)
     }
 
     /// What speaks against inlining a callee, from outside its body.
-    fn obstacle(
-        &self,
-        func: &Function,
-        call: Value,
-        frame: Option<usize>,
-        symbol: SymbolId,
-        callee: &Prototype,
-    ) -> Option<Obstacle> {
+    fn obstacle(&self, func: &Function, call: Value, frame: Option<usize>, symbol: SymbolId) -> Option<Obstacle> {
+        let callee = self.job.module.prototype(symbol).expect("it has a body");
         let (module, flags) = (self.job.module, self.job.module.call_flags(func, call));
         let (own, theirs) = (&module.attributes[self.own.attributes], &module.attributes[callee.attributes]);
         let frames = std::iter::successors(frame, |&frame| self.frames[frame].caller);
@@ -164,33 +190,29 @@ impl Inliner<'_> {
         })
     }
 
-    fn fits(&self, func: &Function, body: &Function, is_forced: bool) -> bool {
-        let growth = func.value_count() + body.value_count() - self.first_size;
+    /// The size of the largest callee that is worth its code at this call.
+    fn threshold(&self, func: &Function, call: Value, symbol: SymbolId, is_cold: bool) -> usize {
+        let (module, usual) = (self.job.module, self.job.target.inline_threshold());
+        let is_cold =
+            is_cold || module.call_flags(func, call).intersects(FunctionFlags::COLD | FunctionFlags::NO_RETURN);
+        let own = module.attributes[self.own.attributes].flags;
+        if is_cold || own.intersects(FunctionFlags::OPTIMIZE_SIZE | FunctionFlags::MINIMIZE_SIZE) {
+            return SMALL + func.args(call).len();
+        }
+        // A stack object stays in memory for as long as a call takes its address.
+        let is_object = |&arg: &Value| {
+            let steps = |&it: &Value| matches!(func[it].op, Op::PtrAdd | Op::AddrSpaceCast).then(|| func[it].arg(0));
+            std::iter::successors(Some(arg), steps).take(8).any(|it| func[it].op == Op::Alloca)
+        };
+        let is_only_call = self.counts.get(&symbol) == Some(&1);
+        usual * if func.args(call).iter().any(is_object) || is_only_call { BONUS } else { 1 }
+    }
+
+    fn has_room(&self, growth: usize, is_forced: bool) -> bool {
         match self.own.convention {
-            _ if !is_forced => body.value_count() <= LARGEST_CALLEE && growth <= LARGEST_GROWTH,
+            _ if !is_forced => growth <= GROWTH * self.job.target.inline_threshold(),
             Convention::C | Convention::FAST => growth <= LARGEST_FORCED_GROWTH_OF_CALLEE,
             _ => growth <= LARGEST_FORCED_GROWTH,
         }
     }
-}
-
-/// What would not mean the same within another function.
-fn obstacle_within(module: &Module, body: &Function, symbol: SymbolId) -> Option<Obstacle> {
-    use Intrinsic::*;
-    const FRAME: Option<Obstacle> = Some("it needs a frame of its own");
-    let obstacle = |block: Block, inst: Value| match body[inst].op {
-        Op::Alloca if block != Block::ENTRY || body[body[inst].arg(0)].op != Op::Const => FRAME,
-        Op::Call | Op::Invoke if body[body.args(inst)[0]].symbol() == Some(symbol) => Some("it recurses"),
-        Op::Call | Op::Invoke if module.call_flags(body, inst).contains(FunctionFlags::RETURNS_TWICE) => FRAME,
-        Op::Call | Op::Invoke if module.call_flags(body, inst).contains(FunctionFlags::NO_DUPLICATE) => {
-            Some("it has a noduplicate call")
-        }
-        Op::Call if body.calls[body[inst].data as usize].tail == TailCall::Required => FRAME,
-        Op::Intrinsic(Frameaddress | Returnaddress | Addressofreturnaddress | Sponentry) => FRAME,
-        Op::Intrinsic(ExperimentalConvergenceEntry) => FRAME,
-        _ => None,
-    };
-    let mut insts = body.blocks.iter().flat_map(|(block, data)| data.insts.iter().map(move |&inst| (block, inst)));
-    let has_labels = (!body.address_taken.is_empty()).then_some("it takes the address of a label");
-    has_labels.or_else(|| insts.find_map(|(block, inst)| obstacle(block, inst)))
 }

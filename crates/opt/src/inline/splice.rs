@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use planish_ir::debug::Inlined;
 use planish_ir::{Access, Block, BlockData, CallInfo, Edge, Function, Intrinsic, Module, Node, Op, ParamFlags};
-use planish_ir::{Position, TailCall, Type, Value};
+use planish_ir::{AliasTag, Position, TailCall, Type, Value};
 
 use super::unwind::Handler;
 use crate::Job;
@@ -37,7 +37,8 @@ pub(super) fn splice(
             .partition::<Vec<_>, _>(|&inst| func[inst].op == Op::Alloca);
         objects.extend(stack);
         let (preds, succs) = (data.preds.iter().map(moved).collect(), data.succs.iter().map(moved).collect());
-        let copy = func.blocks.push(BlockData { insts, preds, succs, weights: data.weights.clone() });
+        let copy =
+            func.blocks.push(BlockData { insts, preds, succs, weights: data.weights.clone(), unroll: data.unroll });
         let end = func.terminator(copy);
         if func[end].op == Op::Return {
             results.extend(func.args(end));
@@ -97,6 +98,13 @@ fn copy_values(
         _ if module.has_debug_info => module.inlined.push(Inlined { original, call }),
         _ => original,
     };
+    if func.type_root.is_none() {
+        func.type_root.clone_from(&callee.type_root);
+    }
+    // Scopes hold within one call, and the callee has had the good of them.
+    let keeps_types = func.type_root == callee.type_root;
+    let tag =
+        |AliasTag { types, .. }| AliasTag { types: if keeps_types { types } else { [0; 2] }, ..AliasTag::default() };
     let mut values = Vec::with_capacity(callee.value_count());
     for value in (0..callee.value_count()).map(Value::new) {
         let (node, data) = (callee[value], callee[value].data as usize);
@@ -117,6 +125,9 @@ fn copy_values(
             op if op.is_constant() => {
                 let members: Vec<Value> = callee.args(value).iter().map(|member| values[member.index()]).collect();
                 func.intern(node, &members)
+            }
+            Op::Load | Op::Store => {
+                func.add(node.with_alias_tag(tag(node.alias_tag())).at(place(node.position)), callee.args(value))
             }
             _ => func.add(node.with_data(data).at(place(node.position)), callee.args(value)),
         });

@@ -1,111 +1,129 @@
 //! A run of bytes of a stack object, held as one value, and the loads and stores of it as operations on that value.
 
-use planish_ir::{Function, Layout, Node, Op, Position, Type, Value};
+use planish_ir::{Function, Layout, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::Use;
+use super::uses::{Object, Use};
 use crate::kind::moved_type;
+use crate::writer::{Writer, can_recast};
+
+/// A larger cell would be a vector too long for registers.
+const LARGEST_VECTOR: u64 = 128;
 
 pub(super) struct Cell<'a> {
     pub uses: &'a [Use],
     pub ty: Type,
     start: u64,
-    /// The bytes of a lane, if some access is of part of the cell or of another type.
+    /// The bytes of a lane, if some access is of part of the cell.
     lane_size: Option<u64>,
+}
+
+/// The accesses of an object in runs that overlap each other, and no other run.
+pub(super) fn overlapping(mut uses: &[Use]) -> impl Iterator<Item = (&[Use], std::ops::Range<u64>)> {
+    std::iter::from_fn(move || {
+        let (start, mut end, mut count) = (uses.first()?.start(), uses[0].end(), 1);
+        while let Some(next) = uses.get(count).filter(|next| next.start() < end) {
+            (end, count) = (end.max(next.end()), count + 1);
+        }
+        Some((uses.split_off(..count)?, start..end))
+    })
+}
+
+/// The cells of an object that only loads and stores reach. `None` if it must stay in memory.
+pub(super) fn cut<'a>(func: &Function, layout: &Layout, object: Object<'a>) -> Option<Vec<Cell<'a>>> {
+    if object.is_indexed() {
+        return Some(vec![Cell::new(func, layout, object.accesses, 0, object.size)?]);
+    }
+    overlapping(object.accesses).map(|(uses, at)| Cell::new(func, layout, uses, at.start, at.end - at.start)).collect()
 }
 
 impl<'a> Cell<'a> {
     /// `None` if no type can hold what the uses move.
-    pub fn new(func: &Function, layout: &Layout, uses: &'a [Use], start: u64, size: u64) -> Option<Cell<'a>> {
+    fn new(func: &Function, layout: &Layout, uses: &'a [Use], start: u64, size: u64) -> Option<Cell<'a>> {
         let types = || uses.iter().map(|access| moved_type(func, access.inst));
         let first = types().next()?;
-        let is_whole = |access: &Use| access.size == size && access.pointer.variable.is_none();
-        if uses.iter().all(is_whole) && types().all(|ty| ty == first) {
+        let is_whole = uses.iter().all(|access| access.size == size && access.pointer.variable.is_none());
+        if is_whole && types().all(|ty| ty == first) {
             return Some(Cell { uses, ty: first, start, lane_size: None });
+        }
+        (size <= LARGEST_VECTOR && types().all(|ty| can_recast(layout, ty))).then_some(())?;
+        if is_whole {
+            // Integers are how programs move the bytes of anything else.
+            let ty = types().max_by_key(|ty| (ty.is_pointer(), ty.is_vector(), ty.is_float()))?;
+            return Some(Cell { uses, ty, start, lane_size: None });
         }
         let mut multiples = size | 8;
         for (access, ty) in uses.iter().zip(types()) {
-            let element_bits = Some(layout.bits(ty.element())).filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
-            let stride = access.pointer.variable.map_or(0, |zeros| 1u64.unbounded_shl(zeros));
-            multiples |= u64::from(element_bits / 8) | (access.pointer.offset as u64).wrapping_sub(start) | stride;
+            let stride = access.pointer.variable.map_or(0, |zeros| 1u64.unbounded_shl(zeros.into()));
+            multiples |= layout.store_size(ty.element()) | access.start().wrapping_sub(start) | stride;
         }
         let lane_size = 1 << multiples.trailing_zeros();
-        let is_alike =
-            layout.store_size(first.element()) == lane_size && types().all(|ty| ty.element() == first.element());
-        let lane = if is_alike { first.element() } else { Type::int(8 * lane_size as u32) };
+        let lanes = || types().map(Type::element).filter(|&ty| layout.store_size(ty) == lane_size);
+        let alike = lanes().next().filter(|&first| lanes().all(|ty| ty == first));
+        let lane = alike.unwrap_or(Type::int(8 * lane_size as u32));
         Some(Cell { uses, ty: lane.vector((size / lane_size) as u32), start, lane_size: Some(lane_size) })
     }
-}
 
-/// Appends instructions to a block's new list.
-pub(super) struct Writer<'a> {
-    pub func: &'a mut Function,
-    pub layout: &'a Layout,
-    pub insts: &'a mut Vec<Value>,
-    pub position: Position,
-}
+    /// Whether each store replaces all of it.
+    pub fn is_whole(&self) -> bool {
+        self.lane_size.is_none()
+    }
 
-impl Writer<'_> {
-    /// What the load `access` reads when its cell holds `content`.
-    pub fn read(&mut self, cell: &Cell, access: &Use, content: Value) -> Value {
-        let Some(lane_size) = cell.lane_size else { return content };
-        let indices = self.lane_indices(cell, access, lane_size);
-        let lanes: SmallVec<[Value; 16]> =
-            indices.iter().map(|&index| self.add(Op::ExtractElement, cell.ty.element(), &[content, index])).collect();
-        let vector = self.add(Op::BuildVector, cell.ty.vector(lanes.len() as u32), &lanes);
-        self.recast(vector, self.func[access.inst].ty)
+    /// What the load `access` reads when the cell holds `content`.
+    pub fn read(&self, w: &mut Writer, access: &Use, mut content: Value) -> Value {
+        if let Some(lane_size) = self.lane_size {
+            let indices = self.lane_indices(w, access, lane_size);
+            let lanes: SmallVec<[Value; 16]> =
+                indices.iter().map(|&index| w.add(Op::ExtractElement, self.ty.element(), &[content, index])).collect();
+            content = match lanes[..] {
+                [lane] => lane,
+                _ => w.add(Op::BuildVector, self.ty.vector(lanes.len() as u32), &lanes),
+            };
+        }
+        w.recast(content, w.func[access.inst].ty)
     }
 
     /// What the cell holds after the store `access`.
-    pub fn write(&mut self, cell: &Cell, access: &Use, mut content: Value) -> Value {
-        let value = self.func[access.inst].arg(1);
-        let Some(lane_size) = cell.lane_size else { return value };
-        let indices = self.lane_indices(cell, access, lane_size);
-        let vector = self.recast(value, cell.ty.vector(indices.len() as u32));
-        for (lane, index) in indices.into_iter().enumerate() {
-            let lane = self.func.constant(Type::I32, lane as u64);
-            let element = self.add(Op::ExtractElement, cell.ty.element(), &[vector, lane]);
-            content = self.add(Op::InsertElement, cell.ty, &[content, element, index]);
+    pub fn write(&self, w: &mut Writer, access: &Use, mut content: Value) -> Value {
+        let value = w.func[access.inst].arg(1);
+        let Some(lane_size) = self.lane_size else { return w.recast(value, self.ty) };
+        let indices = self.lane_indices(w, access, lane_size);
+        if let [index] = indices[..] {
+            let element = w.recast(value, self.ty.element());
+            return w.add(Op::InsertElement, self.ty, &[content, element, index]);
+        }
+        let vector = w.recast(value, self.ty.vector(indices.len() as u32));
+        for (index, lane) in indices.into_iter().zip(0..) {
+            let element = w.extract(vector, lane);
+            content = w.add(Op::InsertElement, self.ty, &[content, element, index]);
         }
         content
     }
 
-    fn add(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        *self.insts.push_mut(self.func.add(Node::new(op, ty).at(self.position), args))
-    }
-
-    fn with_constant(&mut self, op: Op, x: Value, bits: u64) -> Value {
-        let constant = self.func.constant(self.func[x].ty, bits);
-        self.add(op, self.func[x].ty, &[x, constant])
-    }
-
     /// The index in the cell of each lane that an access moves.
-    fn lane_indices(&mut self, cell: &Cell, access: &Use, lane_size: u64) -> SmallVec<[Value; 16]> {
-        let mut pointer = self.func[access.inst].arg(0);
-        let mut offset = self.func.constant(self.layout.index_type(self.func[pointer].ty), cell.start.wrapping_neg());
-        while let node = self.func[pointer]
-            && node.op == Op::PtrAdd
-        {
-            offset = self.add(Op::Add, self.func[offset].ty, &[offset, node.arg(1)]);
-            pointer = node.arg(0);
+    fn lane_indices(&self, w: &mut Writer, access: &Use, lane_size: u64) -> SmallVec<[Value; 16]> {
+        let lanes = 0..access.size / lane_size;
+        if access.pointer.variable.is_none() {
+            let first = (access.start() - self.start) / lane_size;
+            return lanes.map(|lane| w.func.constant(Type::I32, first + lane)).collect();
         }
-        if self.func[offset].ty.element_bits() > 32 {
-            offset = self.add(Op::Trunc, Type::I32, &[offset]);
-        }
-        let first = self.with_constant(Op::LShr, offset, lane_size.ilog2().into());
-        (0..access.size / lane_size).map(|lane| self.with_constant(Op::Add, first, lane)).collect()
+        let offset = offset_in_object(w, w.func[access.inst].arg(0), Type::I32);
+        let first = w.with_constant(Op::LShr, offset, lane_size.ilog2().into());
+        lanes.map(|lane| w.with_constant(Op::Add, first, lane)).collect()
     }
+}
 
-    /// The same bits as another type. Pointers change type only by way of integers.
-    fn recast(&mut self, value: Value, to: Type) -> Value {
-        let from = self.func[value].ty;
-        if from.element() == to.element() {
-            return self.add(Op::Bitcast, to, &[value]);
+/// The sum of the offsets that lead from an object to a pointer into it.
+pub(super) fn offset_in_object(w: &mut Writer, mut pointer: Value, ty: Type) -> Value {
+    let mut offset = w.func.constant(ty, 0);
+    while let node = w.func[pointer]
+        && node.op != Op::Alloca
+    {
+        if node.op == Op::PtrAdd {
+            let step = w.resize(node.arg(1), ty);
+            offset = w.add(Op::Add, ty, &[offset, step]);
         }
-        let as_int = |ty: Type| ty.with_element(Type::int(self.layout.bits(ty.element())));
-        let (from_int, to_int) = (as_int(from), as_int(to));
-        let bits = if from.is_pointer() { self.add(Op::PtrToInt, from_int, &[value]) } else { value };
-        let recast = self.add(Op::Bitcast, if to.is_pointer() { to_int } else { to }, &[bits]);
-        if to.is_pointer() { self.add(Op::IntToPtr, to, &[recast]) } else { recast }
+        pointer = node.arg(0);
     }
+    offset
 }

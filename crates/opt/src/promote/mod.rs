@@ -1,130 +1,91 @@
-//! Turns stack objects whose address goes nowhere into values.
+//! Turns stack objects whose address goes nowhere into values: scalar replacement of aggregates.
 //!
-//! An object is cut into cells wherever no access spans the cut. A cell whose accesses all look alike is one value;
-//! any other is a vector, as is a whole small object whose index varies.
+//! Copies and wide accesses are first cut at the object's fields. The object is then cut into cells wherever no access spans
+//! the cut. A cell whose accesses all cover it is one value; any other is a vector, as is a whole small object whose index
+//! varies.
 //!
-//! Needs: addresses and known bits from the rewriting walk. That walk must follow, to fold and lower what this writes.
-//! Cost: three walks over the instructions, if there is a stack object, and the placing of phis.
+//! Needs: nothing, though the rewriting walk makes more offsets constant. That walk must follow, to fold what this writes.
+//! Cost: a walk for each step that has something to do, and the placing of phis.
 
 mod cell;
+mod choices;
+mod constant;
+mod split;
 mod ssa;
+mod uses;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
-use planish_ir::graph::Dominators;
-use planish_ir::{Block, Function, Op, Value};
+use planish_ir::{Block, Function};
 
-use self::cell::Cell;
-use crate::{Analyses, Facts, Job};
+use self::ssa::Renamer;
+use self::uses::{Usage, Use, is_object};
+use crate::{Analyses, Job, cfg};
 
-/// A larger cell would be a vector too long for registers.
-const LARGEST_CELL: u64 = 128;
-
-/// A pointer into a stack object.
-#[derive(Clone, Copy)]
-struct Pointer {
-    object: Value,
-    /// The constant part of its offset.
-    offset: i64,
-    /// If the offset varies, the number of its variable part's low bits that are zero.
-    variable: Option<u32>,
-}
-
-#[derive(Clone, Copy)]
-struct Use {
-    inst: Value,
-    block: Block,
-    pointer: Pointer,
-    size: u64,
+/// The tables of the pass, kept between functions.
+#[derive(Default)]
+pub(crate) struct Promoter {
+    usage: Usage,
 }
 
 /// Whether there is a stack object that might become values.
 pub(crate) fn has_object(func: &Function) -> bool {
-    let is_object = |&inst: &Value| func[inst].op == Op::Alloca && func[func[inst].arg(0)].op == Op::Const;
-    func.blocks[Block::ENTRY].insts.iter().any(is_object)
+    func.blocks[Block::ENTRY].insts.iter().any(|&inst| is_object(func, inst))
 }
 
-/// Says whether anything changed.
-pub(crate) fn run(job: &Job, func: &mut Function, analyses: &mut Analyses) -> bool {
-    if !has_object(func) {
-        return false;
-    }
-    let dominators = analyses.dominators(func);
-    let mut uses = find_uses(job, analyses.facts(), dominators, func);
-    uses.sort_by_key(|access| (access.pointer.object, access.pointer.offset));
-    let mut cells = Vec::new();
-    for object in uses.chunk_by(|x, y| x.pointer.object == y.pointer.object) {
-        cells.extend(cut(job, func, object).into_iter().flatten());
-    }
-    if !cells.is_empty() {
-        ssa::rename(func, &job.module.layout, dominators, &cells);
+impl Promoter {
+    /// Unless `is_final`, it leaves the objects that inlining or unrolling may yet make simpler. Says whether anything changed.
+    pub fn run(&mut self, job: &Job, func: &mut Function, analyses: &mut Analyses, is_final: bool) -> bool {
+        if !has_object(func) {
+            return false;
+        }
+        cfg::remove_unreachable(func, analyses);
+        let (layout, usage) = (&job.module.layout, &mut self.usage);
+        let has_transfers = |usage: &Usage| usage.uses.iter().any(Use::is_transfer);
+        let steps: [&dyn Fn(&mut Function, &Usage) -> bool; 4] = [
+            &|func, usage| usage.has_choices && choices::speculate(func, layout, usage),
+            &|func, usage| has_transfers(usage) && constant::read_from_source(job, func, usage),
+            &|func, usage| has_transfers(usage) && split::transfers(func, layout, usage, is_final),
+            &|func, usage| split::wide_accesses(func, layout, usage),
+        ];
+        let mut has_changed = false;
+        usage.compute(job.module, func, analyses);
+        for step in steps {
+            if step(func, usage) {
+                usage.compute(job.module, func, analyses);
+                has_changed = true;
+            }
+        }
+        let largest_indexed = if is_final { job.target.largest_indexed_vector() } else { 0 };
+        has_changed |= rename(job, func, analyses, usage, largest_indexed);
         analyses.values_changed();
+        has_changed
     }
-    !cells.is_empty()
 }
 
-/// The loads and stores of the objects that have no other use.
-fn find_uses(job: &Job, facts: &Facts, dominators: &Dominators, func: &Function) -> Vec<Use> {
-    let mut pointers = SecondaryMap::<Value, Option<Pointer>>::new();
-    let mut escapes = vec![false; func.value_count()];
-    let mut uses = Vec::new();
-    let insts = || {
-        dominators.preorder().iter().flat_map(|&block| func.blocks[block].insts.iter().map(move |&inst| (block, inst)))
-    };
-    for (block, inst) in insts() {
-        let node = &func[inst];
-        match node.op {
-            Op::Alloca if block == Block::ENTRY && func[node.arg(0)].op == Op::Const => {
-                pointers[inst] = Some(Pointer { object: inst, offset: 0, variable: None });
-            }
-            Op::PtrAdd if let Some(base) = pointers[node.arg(0)] => {
-                let zeros = facts.known_bits(node.arg(1)).trailing_zeros();
-                pointers[inst] = Some(match func[node.arg(1)].signed() {
-                    Some(offset) => Pointer { offset: base.offset.wrapping_add(offset), ..base },
-                    None => Pointer { variable: Some(base.variable.map_or(zeros, |known| known.min(zeros))), ..base },
-                });
-            }
-            _ => {}
-        }
-    }
-    for (block, inst) in insts() {
-        let node = &func[inst];
-        for (index, pointer) in
-            func.args(inst).iter().enumerate().filter_map(|(index, &arg)| Some((index, pointers[arg]?)))
+fn rename(job: &Job, func: &mut Function, analyses: &Analyses, usage: &Usage, largest_indexed: u64) -> bool {
+    let (layout, dominators) = (&job.module.layout, analyses.dominators(func));
+    let (mut renamer, mut has_changed) = (Renamer::new(func), false);
+    for object in usage.objects(func) {
+        let is_plain = || object.holds_accesses() && !object.accesses.iter().any(Use::is_transfer);
+        if !object.accesses.iter().any(Use::reads) {
+            object.markers.iter().chain(object.accesses).for_each(|unseen| renamer.remove(unseen.inst));
+        } else if (!object.is_indexed() || (1..=largest_indexed).contains(&object.size))
+            && is_plain()
+            && let Some(cells) = cell::cut(func, layout, object)
         {
-            match node.op {
-                Op::PtrAdd => {}
-                Op::Load | Op::Store if index == 0 && node.access().is_simple() => {
-                    let size = job.module.layout.store_size(crate::kind::moved_type(func, inst));
-                    uses.push(Use { inst, block, pointer, size });
-                }
-                _ => escapes[pointer.object.index()] = true,
+            renamer.add(dominators, object, cells);
+        } else {
+            continue;
+        }
+        renamer.remove(object.value);
+        has_changed = true;
+    }
+    if has_changed {
+        for inst in func.insts() {
+            if usage.pointer(inst).is_some_and(|pointer| renamer.is_removed(pointer.object)) {
+                renamer.remove(inst);
             }
         }
+        renamer.run(func, layout, dominators);
     }
-    uses.retain(|access| !escapes[access.pointer.object.index()]);
-    uses
-}
-
-/// The cells of one object, from its uses in the order of their offsets. `None` if it must stay in memory.
-fn cut<'a>(job: &Job, func: &Function, mut uses: &'a [Use]) -> Option<Vec<Cell<'a>>> {
-    let size = func[func[uses[0].pointer.object].arg(0)].bits()?;
-    let is_inside =
-        |access: &Use| u64::try_from(access.pointer.offset).is_ok_and(|offset| offset + access.size <= size);
-    if !uses.iter().all(|access| access.size > 0 && (access.pointer.variable.is_some() || is_inside(access))) {
-        return None;
-    }
-    if uses.iter().any(|access| access.pointer.variable.is_some()) {
-        let is_small = (1..=job.target.largest_indexed_vector()).contains(&size);
-        return Some(vec![Cell::new(func, &job.module.layout, is_small.then_some(uses)?, 0, size)?]);
-    }
-    let mut cells = Vec::new();
-    while let Some(first) = uses.first() {
-        let (start, mut end, mut count) = (first.pointer.offset as u64, first.pointer.offset as u64 + first.size, 1);
-        while let Some(next) = uses.get(count).filter(|next| (next.pointer.offset as u64) < end) {
-            (end, count) = (end.max(next.pointer.offset as u64 + next.size), count + 1);
-        }
-        let overlapping = uses.split_off(..count).filter(|_| end - start <= LARGEST_CELL)?;
-        cells.push(Cell::new(func, &job.module.layout, overlapping, start, end - start)?);
-    }
-    Some(cells)
+    has_changed
 }

@@ -1,54 +1,138 @@
 //! Builds SSA form for cells: phis at the iterated dominance frontiers of their stores (Cytron and others, 1991).
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use cranelift_entity::EntityRef;
 use planish_ir::graph::{Dominators, Graph};
 use planish_ir::{Block, Function, Layout, Node, Op, Value};
 
-use super::Use;
-use super::cell::{Cell, Writer};
+use super::cell::Cell;
+use super::uses::{Kind, Object, Use};
 use crate::replace::Replacements;
+use crate::writer::Writer;
 
-pub(super) fn rename(func: &mut Function, layout: &Layout, dominators: &Dominators, cells: &[Cell]) {
-    let phis = place_phis(func, dominators, cells);
-    let mut accesses = SecondaryMap::<Value, Option<(usize, &Use)>>::new();
-    for (index, cell) in cells.iter().enumerate() {
-        cell.uses.iter().for_each(|access| accesses[access.inst] = Some((index, access)));
+/// Each start of a lifetime costs a step for each cell. Past this many for each access, the starts are not heeded.
+const STEPS_PER_ACCESS: usize = 16;
+
+/// What becomes of an instruction. The numbers are of cells.
+#[derive(Clone)]
+enum Fate<'a> {
+    Stays,
+    Access(u32, &'a Use),
+    /// It goes, and these cells become undefined.
+    Clears(Range<u32>),
+}
+
+pub(super) struct Renamer<'a> {
+    cells: Vec<Cell<'a>>,
+    /// For each cell, a block above which no load can see what it holds.
+    scopes: Vec<Option<Block>>,
+    fates: Vec<Fate<'a>>,
+}
+
+impl<'a> Renamer<'a> {
+    pub fn new(func: &Function) -> Self {
+        Renamer { cells: Vec::new(), scopes: Vec::new(), fates: vec![Fate::Stays; func.value_count()] }
     }
-    let mut contents: Vec<Value> = cells.iter().map(|cell| func.poison(cell.ty)).collect();
-    // What each cell held before a block changed it.
-    let mut overwritten: Vec<(Block, usize, Value)> = Vec::new();
-    let mut replacements = Replacements::default();
-    for &block in dominators.preorder() {
-        while let Some((_, cell, old)) = overwritten.pop_if(|(changer, ..)| !dominators.dominates(*changer, block)) {
-            contents[cell] = old;
+
+    pub fn remove(&mut self, inst: Value) {
+        self.fates[inst.index()] = Fate::Clears(0..0);
+    }
+
+    pub fn is_removed(&self, inst: Value) -> bool {
+        matches!(self.fates[inst.index()], Fate::Clears(_))
+    }
+
+    pub fn add(&mut self, dominators: &Dominators, object: Object<'a>, cells: Vec<Cell<'a>>) {
+        let own = self.cells.len() as u32..(self.cells.len() + cells.len()) as u32;
+        let heeds_starts = object.markers.len() * cells.len() <= STEPS_PER_ACCESS * object.accesses.len();
+        let is_start = |marker: &&Use| marker.kind == Kind::Start && marker.pointer.offset == 0 && heeds_starts;
+        object.markers.iter().for_each(|marker| self.remove(marker.inst));
+        for start in object.markers.iter().filter(is_start) {
+            self.fates[start.inst.index()] = Fate::Clears(own.clone());
         }
-        let mut insts = Vec::new();
-        for &(cell, phi) in &phis[block.index()] {
-            overwritten.push((block, cell, std::mem::replace(&mut contents[cell], phi)));
-            insts.push(phi);
-        }
-        for inst in std::mem::take(&mut func.blocks[block].insts) {
-            let Some((cell, access)) = accesses[inst] else {
-                insts.push(inst);
-                continue;
+        for (cell, index) in cells.into_iter().zip(own) {
+            cell.uses.iter().for_each(|access| self.fates[access.inst.index()] = Fate::Access(index, access));
+            let leads = |first: &&Use| {
+                cell.uses.iter().all(|other| first.rank <= other.rank && dominators.dominates(first.block, other.block))
             };
-            let (Node { op, position, .. }, content) = (func[inst], contents[cell]);
-            let mut writer = Writer { func, layout, insts: &mut insts, position };
-            if op == Op::Load {
-                replacements.insert(inst, writer.read(&cells[cell], access, content));
-            } else {
-                overwritten.push((block, cell, content));
-                contents[cell] = writer.write(&cells[cell], access, content);
-            }
-        }
-        func.blocks[block].insts = insts;
-        for edge in func.blocks[block].succs.clone() {
-            for &(cell, phi) in &phis[edge.block.index()] {
-                func.args_mut(phi)[edge.index as usize] = contents[cell];
-            }
+            let first = cell.uses.iter().min_by_key(|access| access.rank);
+            let first = first.filter(|first| first.kind == Kind::Store && cell.is_whole());
+            let first = first.filter(leads).or_else(|| object.markers.first().filter(is_start).filter(leads));
+            self.scopes.push(first.map(|first| first.block));
+            self.cells.push(cell);
         }
     }
-    replacements.apply(func);
+
+    pub fn run(self, func: &mut Function, layout: &Layout, dominators: &Dominators) {
+        let phis = self.place_phis(func, dominators);
+        let undefined = Vec::from_iter(self.cells.iter().map(|cell| func.intern(Node::new(Op::Undef, cell.ty), &[])));
+        let mut contents = undefined.clone();
+        // What each cell held before a block changed it.
+        let mut overwritten: Vec<(Block, usize, Value)> = Vec::new();
+        let (mut replacements, mut insts) = (Replacements::default(), Vec::new());
+        for &block in dominators.preorder() {
+            while let Some((_, cell, old)) = overwritten.pop_if(|(changer, ..)| !dominators.dominates(*changer, block))
+            {
+                contents[cell] = old;
+            }
+            let mut set = |contents: &mut [Value], cell: usize, value: Value| {
+                overwritten.push((block, cell, std::mem::replace(&mut contents[cell], value)));
+            };
+            for &(cell, phi) in &phis[block.index()] {
+                set(&mut contents, cell, *insts.push_mut(phi));
+            }
+            let old = std::mem::take(&mut func.blocks[block].insts);
+            for &inst in &old {
+                match self.fates[inst.index()].clone() {
+                    Fate::Stays => insts.push(inst),
+                    Fate::Clears(cells) => cells.for_each(|it| set(&mut contents, it as usize, undefined[it as usize])),
+                    Fate::Access(index, access) => {
+                        let (cell, content) = (&self.cells[index as usize], contents[index as usize]);
+                        let w = &mut Writer { position: func[inst].position, func, layout, insts: &mut insts };
+                        match access.kind {
+                            Kind::Load => replacements.insert(inst, cell.read(w, access, content)),
+                            _ => set(&mut contents, index as usize, cell.write(w, access, content)),
+                        }
+                    }
+                }
+            }
+            func.blocks[block].insts = std::mem::replace(&mut insts, old);
+            insts.clear();
+            for edge in func.blocks[block].succs.clone() {
+                for &(cell, phi) in &phis[edge.block.index()] {
+                    func.args_mut(phi)[edge.index as usize] = contents[cell];
+                }
+            }
+        }
+        replacements.apply(func);
+    }
+
+    /// For each block, its new phis with the index of their cell. Their arguments are yet to be filled in.
+    fn place_phis(&self, func: &mut Function, dominators: &Dominators) -> Vec<Vec<(usize, Value)>> {
+        let frontiers = LazyCell::new(|| frontiers(func, dominators));
+        let (mut phis, mut work) = (vec![Vec::<(usize, Value)>::new(); func.blocks.len()], Vec::new());
+        for (index, (cell, &scope)) in self.cells.iter().zip(&self.scopes).enumerate() {
+            let stores = cell.uses.iter().filter(|access| access.kind == Kind::Store).map(|access| access.block);
+            work.extend(stores.filter(|&block| Some(block) != scope && block != Block::ENTRY));
+            work.dedup();
+            while let Some(block) = work.pop() {
+                for &join in &frontiers[block.index()] {
+                    let is_seen = scope.is_none_or(|scope| scope != join && dominators.dominates(scope, join));
+                    if is_seen && phis[join.index()].last().is_none_or(|&(last, _)| last != index) {
+                        phis[join.index()].push((index, Value::new(0)));
+                        work.push(join);
+                    }
+                }
+            }
+        }
+        for (join, phis) in func.blocks.keys().zip(&mut phis).filter(|(_, phis)| !phis.is_empty()) {
+            let args = vec![Value::new(0); func.blocks[join].preds.len()];
+            phis.iter_mut().for_each(|(cell, phi)| *phi = func.add(Node::new(Op::Phi, self.cells[*cell].ty), &args));
+        }
+        phis
+    }
 }
 
 fn frontiers(func: &Function, dominators: &Dominators) -> Vec<Vec<Block>> {
@@ -64,25 +148,4 @@ fn frontiers(func: &Function, dominators: &Dominators) -> Vec<Vec<Block>> {
         }
     }
     frontiers
-}
-
-/// For each block, its new phis with the index of their cell. Their arguments are still poison.
-fn place_phis(func: &mut Function, dominators: &Dominators, cells: &[Cell]) -> Vec<Vec<(usize, Value)>> {
-    let frontiers = frontiers(func, dominators);
-    let mut phis: Vec<Vec<(usize, Value)>> = vec![Vec::new(); func.blocks.len()];
-    for (index, cell) in cells.iter().enumerate() {
-        let stores = cell.uses.iter().filter(|access| func[access.inst].op == Op::Store);
-        let mut work: Vec<Block> = stores.map(|access| access.block).collect();
-        work.dedup();
-        while let Some(block) = work.pop() {
-            for &join in &frontiers[block.index()] {
-                if phis[join.index()].last().is_none_or(|&(last, _)| last != index) {
-                    let args = vec![func.poison(cell.ty); func.blocks[join].preds.len()];
-                    phis[join.index()].push((index, func.add(Node::new(Op::Phi, cell.ty), &args)));
-                    work.push(join);
-                }
-            }
-        }
-    }
-    phis
 }

@@ -4,6 +4,7 @@
 //! blocks are gone; the other blocks and edges are unchanged.
 //! Cost: one walk over the instructions in dominator order, and one search for the live ones.
 
+mod conditions;
 mod dead;
 mod emit;
 mod infer;
@@ -81,6 +82,7 @@ pub struct Tables {
     derived: Vec<phi::Derived>,
     phis: Vec<Value>,
     body: Vec<Value>,
+    conditions: conditions::Conditions,
     has_swapped_edges: bool,
 }
 
@@ -149,6 +151,7 @@ impl Builder<'_> {
         for index in 0..b.func.blocks.len() {
             b.rewrite_block(b.analyses.dominators(b.func).preorder()[index]);
         }
+        b.leave_conditions(None);
         b.finish_phis();
         b.admit_new_values();
         b.tables.remove_dead(b.func);
@@ -271,6 +274,9 @@ impl Builder<'_> {
 
     fn rewrite_block(&mut self, block: Block) {
         self.block = block;
+        if !self.is_lowering() {
+            self.enter_conditions();
+        }
         for index in 0..self.func.blocks[block].insts.len() {
             let inst = self.func.blocks[block].insts[index];
             self.position = self.func[inst].position;
@@ -289,6 +295,12 @@ impl Builder<'_> {
     fn forward_args(&mut self, inst: Value) {
         for arg in self.func.args_mut(inst) {
             *arg = self.tables.info.get(arg.index()).map_or(*arg, |info| info.forward);
+        }
+        // A condition may have made a constant of what stands for an argument.
+        if self.tables.conditions.any_holds() {
+            for arg in self.func.args_mut(inst) {
+                *arg = self.tables.info.get(arg.index()).map_or(*arg, |info| info.forward);
+            }
         }
     }
 
@@ -319,6 +331,9 @@ impl Builder<'_> {
     fn replacement(&mut self, inst: Value) -> Option<Value> {
         let applies_rules = self.depth < DEEPEST_RULE;
         if applies_rules && let Some(value) = self.simplify(inst) {
+            return Some(value);
+        }
+        if let Some(value) = self.decide_by_conditions(inst) {
             return Some(value);
         }
         if let Some(width) = self.width(self.ty(inst)) {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Builder;
 use crate::analysis::induction::{Condition, Induction};
 use crate::analysis::known::Fact;
-use crate::simplify::fold::fold;
+use crate::fold::fold;
 
 /// How many operations deep a phi's next value is evaluated, to see that it is the first again. The index into a ring
 /// of one buffer is such a phi.

@@ -1,6 +1,6 @@
 //! Rules for one load, store or atomic operation.
 
-use planish_ir::{Initializer, Linkage, Node, Op, SymbolKind, Type, Value};
+use planish_ir::{Flags, Initializer, Linkage, Node, Op, SymbolKind, Type, Value};
 
 use crate::Builder;
 use crate::kind::split_address;
@@ -52,7 +52,9 @@ impl Builder<'_> {
             Op::PtrAdd => {
                 let base = self.without_cast(node.arg(0), ty);
                 let offset = self.resize(Op::SExt, node.arg(1), self.module.layout.index_type(ty));
-                self.emit(Node::new(Op::PtrAdd, ty), &[base, offset])
+                // An offset that stays within an object also fits the narrower pointer.
+                let flags = if node.flags.contains(Flags::INBOUNDS) { node.flags } else { Flags::empty() };
+                self.emit(Node::new(Op::PtrAdd, ty).with_flags(flags), &[base, offset])
             }
             Op::Select => {
                 let (yes, no) = (self.without_cast(node.arg(1), ty), self.without_cast(node.arg(2), ty));

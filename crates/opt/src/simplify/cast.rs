@@ -3,9 +3,9 @@
 use planish_ir::{Node, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::fold::fold_resize;
 use crate::Builder;
 use crate::analysis::known::low_mask;
+use crate::fold::fold_resize;
 
 impl Builder<'_> {
     /// A cast that needs no instruction, or one that the target keeps.

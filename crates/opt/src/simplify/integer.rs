@@ -2,9 +2,9 @@
 
 use planish_ir::{Flags, Intrinsic, Node, Op, Value};
 
-use super::fold::fold;
 use crate::Builder;
 use crate::analysis::known::{low_mask, sign_extend};
+use crate::fold::fold;
 
 impl Builder<'_> {
     pub(super) fn simplify_integer(&mut self, inst: Value) -> Option<Value> {

@@ -8,7 +8,6 @@ mod address;
 mod cast;
 mod compare;
 mod float;
-pub(crate) mod fold;
 mod idioms;
 mod integer;
 mod lanes;
@@ -156,6 +155,12 @@ impl Builder<'_> {
         use Intrinsic::*;
         let ty = self.ty(inst);
         match intrinsic {
+            // Promotion and the colouring of the stack read them.
+            LifetimeStart | LifetimeEnd if !self.is_lowering() => None,
+            Assume if !self.is_lowering() => {
+                self.assume(self.func[inst].arg(0), true);
+                Some(self.poison(ty))
+            }
             Assume | LifetimeStart | LifetimeEnd | InvariantStart | InvariantEnd | VarAnnotation | Sideeffect => {
                 Some(self.poison(ty))
             }

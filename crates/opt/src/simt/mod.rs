@@ -12,13 +12,12 @@ mod irreducible;
 mod lock;
 mod order;
 
-use planish_ir::graph::Loops;
-use planish_ir::{Block, Edge, Function, IntPredicate, Node, Op, Type, Value};
-use smallvec::SmallVec;
+use planish_ir::{Block, Function, IntPredicate, Node, Op, Type, Value};
 
 pub(crate) use order::renumber;
 
 use crate::Analyses;
+use crate::cfg::{attach, join_loop_edges, join_values};
 use crate::replace::Replacements;
 
 pub(crate) fn shape(func: &mut Function, analyses: &mut Analyses) {
@@ -30,7 +29,7 @@ pub(crate) fn shape(func: &mut Function, analyses: &mut Analyses) {
     }
     let loops = analyses.loops(func);
     for header in loops.all().map(|id| loops.header(id)) {
-        shape_loop(func, loops, header);
+        join_loop_edges(func, loops, header);
     }
     split_critical_edges(func);
     analyses.graph_changed();
@@ -61,16 +60,6 @@ fn branch_by_number(func: &mut Function, block: Block, number: Value, targets: &
     }
 }
 
-/// The value that has these inputs in `block`: a new phi, unless they are all the same.
-fn join_values(func: &mut Function, block: Block, inputs: &[Value]) -> Value {
-    if inputs.iter().all(|&input| input == inputs[0]) {
-        return inputs[0];
-    }
-    let phi = func.add(Node::new(Op::Phi, func[inputs[0]].ty), inputs);
-    func.blocks[block].insts.push(phi);
-    phi
-}
-
 fn merge_exits(func: &mut Function) {
     let exits: Vec<Block> = func.blocks.keys().filter(|&block| func.blocks[block].succs.is_empty()).collect();
     if exits.len() < 2 {
@@ -90,40 +79,6 @@ fn merge_exits(func: &mut Function) {
         func.redefine(end, Op::Jump, &[]);
         func.add_edge(block, exit);
     }
-}
-
-/// Leaves a header with one edge from outside its loop and, after that, one from inside.
-fn shape_loop(func: &mut Function, loops: &Loops, header: Block) {
-    let Some(id) = loops.headed_by(header) else { return };
-    let preds = func.blocks[header].preds.clone();
-    // A block made for another header has only that as its successor, so each of these was there when loops were found.
-    let (back, entering): (SmallVec<[usize; 2]>, _) =
-        (0..preds.len()).partition(|&index| loops.contains(id, preds[index].block));
-    if (&entering[..], &back[..]) == (&[0], &[1]) {
-        return;
-    }
-    let phis = func.phis(header).to_vec();
-    let mut args = vec![SmallVec::<[Value; 2]>::new(); phis.len()];
-    func.blocks[header].preds.clear();
-    for group in [entering, back] {
-        let funnel = (group.len() > 1).then(|| func.add_block());
-        for (&phi, args) in phis.iter().zip(&mut args) {
-            let inputs: SmallVec<[Value; 4]> = group.iter().map(|&index| func.args(phi)[index]).collect();
-            args.push(funnel.map_or(inputs[0], |funnel| join_values(func, funnel, &inputs)));
-        }
-        let edges = group.iter().map(|&index| preds[index]);
-        attach(func, funnel.unwrap_or(header), edges);
-        funnel.inspect(|&funnel| func.add_jump(funnel, header));
-    }
-    for (&phi, args) in phis.iter().zip(&args) {
-        func.set_args(phi, args);
-    }
-}
-
-/// Makes edges, given by their near ends, the last ones into `block`.
-fn attach(func: &mut Function, block: Block, edges: impl Iterator<Item = Edge>) {
-    func.blocks[block].preds.extend(edges);
-    func.link_predecessors(block);
 }
 
 fn split_critical_edges(func: &mut Function) {

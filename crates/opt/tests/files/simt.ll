@@ -29,7 +29,7 @@ entry:
   br label %spin
 spin:
   %old = atomicrmw xchg ptr %lock, i32 1 acquire
-  %taken = icmp eq i32 %old, 0
+  %taken = icmp slt i32 %old, 1
   br i1 %taken, label %locked, label %spin
 locked:
   %count = load i32, ptr %counter
@@ -96,7 +96,7 @@ b0:
   br label %b1
 b1:
   %v2 = atomicrmw xchg ptr %v0, i32 1 acquire, align 4
-  %v3 = icmp eq i32 %v2, 0
+  %v3 = icmp slt i32 %v2, 1
   br i1 %v3, label %b2, label %b3
 b2:
   %v4 = load i32, ptr %v1, align 4

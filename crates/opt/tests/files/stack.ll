@@ -2,7 +2,7 @@ declare void @use(ptr)
 declare i32 @setjmp(ptr) returns_twice
 declare void @abort() noreturn
 
-define void @one_after_another(i1 %fails) {
+define void @one_after_another(i1 %fails, i1 %fails_later) {
 entry:
   %small = alloca [16 x i8], align 32
   %large = alloca [64 x i8], align 4
@@ -15,7 +15,7 @@ next:
   call void @llvm.lifetime.end.p0(ptr %small)
   call void @llvm.lifetime.start.p0(ptr %large)
   call void @use(ptr %large)
-  br i1 %fails, label %stop, label %done
+  br i1 %fails_later, label %stop, label %done
 done:
   call void @llvm.lifetime.end.p0(ptr %large)
   ret void
@@ -94,16 +94,16 @@ define void @a_protector_keeps_arrays_from_the_rest() sspstrong {
 
 ; ---- becomes ----
 
-define void @one_after_another(i1 %v0) {
+define void @one_after_another(i1 %v0, i1 %v1) {
 b0:
-  %v1 = alloca i8, i64 64, align 32
-  %v2 = alloca i8, i64 8, align 1
+  %v2 = alloca i8, i64 64, align 32
+  %v3 = alloca i8, i64 8, align 1
+  call void @use(ptr %v3)
   call void @use(ptr %v2)
-  call void @use(ptr %v1)
   br i1 %v0, label %b3, label %b1
 b1:
-  call void @use(ptr %v1)
-  br i1 %v0, label %b3, label %b2
+  call void @use(ptr %v2)
+  br i1 %v1, label %b3, label %b2
 b2:
   ret void
 b3:

@@ -11,7 +11,7 @@ mod shape;
 
 use planish_driver::Passes;
 use planish_ir::{Bodies, Function, Intrinsic, Module, Op, Result, SymbolId, Type, Value};
-use planish_opt::{Addressing, Builder, Job, Lower, Middle, Target};
+use planish_opt::{Addressing, Builder, Definitions, Input, Job, Lower, Middle, Target};
 
 /// A target with 32-bit registers, 16-byte accesses and every operation.
 struct Narrow;
@@ -19,6 +19,14 @@ struct Narrow;
 impl Target for Narrow {
     fn register_bits(&self) -> u32 {
         32
+    }
+
+    fn for_callee(&self, _callee: SymbolId) -> Option<Box<dyn Target + '_>> {
+        Some(Box::new(Narrow))
+    }
+
+    fn is_read_only(&self, space: u32) -> bool {
+        space == 4
     }
 
     fn generic_space(&self) -> Option<u32> {
@@ -85,13 +93,14 @@ fn read_body(module: &Module, bodies: &dyn Bodies, symbol: SymbolId) -> Function
 /// Runs every pass, with the verifier after each.
 fn optimize(module: &Module, bodies: &dyn Bodies, symbol: SymbolId, func: &mut Function, is_simt: bool) -> Middle {
     let (prepare, legalize) = (&|_: &mut Builder| Ok(()), &|b: &mut Builder| b.rewrite(&KeepsAll));
+    let bodies = &Definitions::new(bodies);
     let job = &Job { module, bodies, symbol, target: &Narrow, prepare, legalize, optimize: true, verify: true };
     let (mut middle, passes) = (Middle::default(), &mut Passes::default());
     middle.edit(|own, _| {
         own.clone_from(func);
         true
     });
-    let result = middle.optimize(job, passes).and_then(|()| middle.lower(job, passes));
+    let result = middle.optimize(job, passes, Input::Raw).and_then(|()| middle.lower(job, passes));
     if let Err(error) = result.and_then(|()| if is_simt { middle.canonicalize(job, passes) } else { Ok(()) }) {
         let text = planish_ir::print_function(module, symbol, middle.func());
         panic!("{error:?} after {}:\n{text}", passes.current().pass);

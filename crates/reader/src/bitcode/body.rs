@@ -10,6 +10,7 @@ use super::stream::{BITS_PER_POSITION, Entry, Extent, Record, damaged, string};
 use super::{Decoder, Definition, Fields};
 use crate::build::Label;
 use crate::build::attributes::check_bundle;
+use crate::build::hints::Hint;
 use crate::build::module::check_attachment;
 use crate::build::properties::Properties;
 
@@ -180,6 +181,15 @@ impl<'a> Decoder<'a, '_> {
                         let (view, record) = self.view(if limit == 0 { 0 } else { node })?;
                         let items = view.items(node, limit, record);
                         self.build.attach(block, inst, attachment, &items);
+                    }
+                    (Some(&Meaning::Hint(hint)), Some((block, Some(inst)))) if self.build.wants_hint(inst, hint) => {
+                        let shared = (hint == Hint::Type && node < tables.metadata.len()).then_some(node as u32);
+                        if !shared.is_some_and(|node| self.build.recall_type(inst, node)) {
+                            let (view, record) = self.view(node)?;
+                            let reading =
+                                hint.read(node as u32, &mut |it, limit| Some(view.items(it.into(), limit, record)));
+                            self.build.apply_hint(block, inst, reading, shared);
+                        }
                     }
                     (Some(&Meaning::OfSymbol(property)), _) if number.is_empty() && property.applies(is_kernel) => {
                         let (view, inner) = self.view(node)?;

@@ -43,7 +43,7 @@ impl Decoder<'_, '_> {
                 return self.build.unsupported(format_args!("'{}' of an intrinsic", op.mnemonic()));
             }
             Some(&Global::Builtin(builtin)) => {
-                if !matches!(builtin, Builtin::Dropped) {
+                if !matches!(builtin, Builtin::Dropped { .. }) {
                     self.arguments(params, fields)?;
                 }
                 let pointers = params.iter().enumerate().filter(|(_, ty)| ty.is_pointer());

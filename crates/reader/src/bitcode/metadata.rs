@@ -10,6 +10,7 @@ use super::outline::{Outline, block};
 use super::stream::{Abbreviation, Bits, Extent, Record, Stream, bytes, damaged};
 use super::{Global, Tables};
 use crate::build::attachment::{Attachment, Item, Items};
+use crate::build::hints::Hint;
 use crate::build::module::{add_flag, check_attachment, check_named_metadata};
 use crate::build::properties::{Property, associated, words};
 
@@ -102,6 +103,7 @@ impl<'a> Table<'a> {
 
 pub enum Meaning {
     OfInstruction(Attachment),
+    Hint(Hint),
     OfSymbol(Property),
     /// It draws a message, under this name.
     Warnings(Vec<u8>),
@@ -119,6 +121,7 @@ impl Kinds {
             name.clear();
             name.extend(record.fields.iter().skip(1).map(|&field| field as u8));
             let meaning = Attachment::named(&name).map(Meaning::OfInstruction);
+            let meaning = meaning.or_else(|| Hint::named(&name).map(Meaning::Hint));
             let meaning = meaning.or_else(|| Property::named(&name).map(Meaning::OfSymbol));
             let warnings = || (!common::attachment(&name).is_silent()).then(|| Meaning::Warnings(name.clone()));
             kinds.extend(meaning.or_else(warnings).map(|meaning| (record.get(0), meaning)));

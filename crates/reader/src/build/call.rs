@@ -1,6 +1,8 @@
 //! Calls of intrinsics: those that mean nothing to a back end, and the names and forms of older releases.
 
-use planish_ir::{Access, AtomicOp, CallInfo, Effects, Error, Flags, FloatPredicate, Image, InlineAsm, Intrinsic};
+use planish_ir::{
+    Access, AtomicOp, Block, CallInfo, Effects, Error, Flags, FloatPredicate, Image, InlineAsm, Intrinsic,
+};
 use planish_ir::{Keyword, Node, Op, Ordering, Position, Result, Scope, Type, Value};
 use smallvec::SmallVec;
 
@@ -23,14 +25,18 @@ pub enum Builtin {
     /// [`SIGNALLING`] or [`QUIET`].
     Constrained(Op),
     /// Calls of it are left out, with their arguments unread.
-    Dropped,
+    Dropped {
+        declares_scope: bool,
+    },
 }
+
+const DROPPED: Builtin = Builtin::Dropped { declares_scope: false };
 
 /// The names that LLVM has given up since release 15, without their type suffixes.
 const RETIRED: [(&str, Builtin); 19] = {
     use {AtomicOp::*, Builtin::Atomic};
     [
-        ("llvm.dbg.addr", Builtin::Dropped),
+        ("llvm.dbg.addr", DROPPED),
         ("llvm.flt.rounds", Builtin::Intrinsic(Intrinsic::GetRounding)),
         ("llvm.experimental.stepvector", Builtin::Intrinsic(Intrinsic::Stepvector)),
         ("llvm.experimental.vector.reverse", Builtin::Intrinsic(Intrinsic::VectorReverse)),
@@ -57,13 +63,14 @@ impl Builtin {
         use Intrinsic::*;
         let is_named = |name: &str| matches!(symbol.strip_prefix(name.as_bytes()), Some([] | [b'.', ..]));
         match Intrinsic::from_symbol(symbol) {
-            Some(DbgAssign | DbgDeclare | DbgLabel | DbgValue | Donothing | ExperimentalNoaliasScopeDecl)
+            Some(DbgAssign | DbgDeclare | DbgLabel | DbgValue | Donothing)
             | Some(ExperimentalConvergenceAnchor | ExperimentalConvergenceEntry | ExperimentalConvergenceLoop) => {
-                Some(Builtin::Dropped)
+                Some(DROPPED)
             }
+            Some(ExperimentalNoaliasScopeDecl) => Some(Builtin::Dropped { declares_scope: true }),
             Some(intrinsic) => Some(Builtin::Intrinsic(intrinsic)),
             // It keeps a value alive for a debugger, which is told of no variables.
-            None if symbol == b"llvm.fake.use" => Some(Builtin::Dropped),
+            None if symbol == b"llvm.fake.use" => Some(DROPPED),
             None if let Some(name) = symbol.strip_prefix(b"llvm.experimental.constrained.") => {
                 plain_operation(name.split(|&byte| byte == b'.').next()?).map(Builtin::Constrained)
             }
@@ -102,8 +109,11 @@ impl Builder<'_> {
                 Ok(self.emit(Node::new(Op::Intrinsic(image.intrinsic()), ty), &[args, &[name]].concat()))
             }
             Builtin::Constrained(op) => self.constrained(op, ty, flags, args),
-            Builtin::Dropped if matches!(ty, Type::VOID | Type::TOKEN) => Ok(self.zero(ty)),
-            Builtin::Dropped => self.error("this intrinsic gives no such value"),
+            Builtin::Dropped { declares_scope } if matches!(ty, Type::VOID | Type::TOKEN) => {
+                self.buffers.hints.has_local_scopes |= declares_scope && self.block != Block::ENTRY;
+                Ok(self.zero(ty))
+            }
+            Builtin::Dropped { .. } => self.error("this intrinsic gives no such value"),
         }
     }
 

@@ -8,6 +8,7 @@ pub mod attributes;
 mod call;
 mod constant;
 mod data;
+pub mod hints;
 mod memory;
 pub mod module;
 pub mod properties;
@@ -57,6 +58,7 @@ pub struct Buffers {
     lanes: Vec<Value>,
     types: types::Cache,
     verifier: Verifier,
+    hints: hints::Hints,
 }
 
 /// The memory for reading one body: the builder's, and a syntax's own.
@@ -110,6 +112,7 @@ impl<'a> Builder<'a> {
         buffers.forward_users.clear();
         buffers.insts.clear();
         buffers.hoisted.clear();
+        buffers.hints.clear();
     }
 
     #[cold]
@@ -278,6 +281,7 @@ impl Builder<'_> {
         if !hoisted.is_empty() {
             self.func.blocks[Block::ENTRY].insts.splice(..0, hoisted.iter().copied());
         }
+        self.buffers.hints.finish(self.func);
         // The syntaxes find them in different orders.
         self.func.upper_bounds.sort_unstable();
         self.buffers.from_block.resize(self.func.blocks.len(), None);

@@ -81,7 +81,7 @@ impl Parser<'_, '_> {
 
     fn builtin_call(&mut self, builtin: Builtin, ty: Type, flags: Flags) -> Result<Value> {
         let align = match builtin {
-            Builtin::Dropped if self.text.peek() == b'(' => self.text.skip().map(|()| None)?,
+            Builtin::Dropped { .. } if self.text.peek() == b'(' => self.text.skip().map(|()| None)?,
             _ => self.arguments()?.align,
         };
         let inst = self.build.builtin(builtin, ty, flags, &self.scratch.values, align.unwrap_or(1))?;

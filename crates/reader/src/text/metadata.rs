@@ -5,6 +5,7 @@ use planish_ir::{Position, Result, Symbol, Value};
 use super::Parser;
 use super::cursor::{Cursor, Name, unescape};
 use crate::build::attachment::{Attachment, Item, Items};
+use crate::build::hints::Hint;
 use crate::build::module::check_attachment;
 use crate::build::properties::{Properties, Property, associated};
 
@@ -79,7 +80,7 @@ impl<'a> Parser<'a, '_> {
                 self.scratch.attached.push((self.build.position, super::debug::reference(&self.text)));
                 self.skip_node()?;
             } else if self.text.eat_word("!tbaa") {
-                self.skip_node()?;
+                self.hint(inst, Hint::Type)?;
             } else {
                 self.attachment(inst)?;
             }
@@ -89,7 +90,11 @@ impl<'a> Parser<'a, '_> {
 
     #[inline(never)]
     fn attachment(&mut self, inst: Value) -> Result<()> {
-        let attachment = Attachment::named(self.attachment_name()?).filter(|_| self.build.is_current(inst));
+        let name = self.attachment_name()?;
+        if let Some(hint) = Hint::named(name) {
+            return self.hint(inst, hint);
+        }
+        let attachment = Attachment::named(name).filter(|_| self.build.is_current(inst));
         match attachment.and_then(|known| Some((known, self.build.operands_needed(inst, known)?))) {
             Some((attachment, limit)) => {
                 let items = if limit == 0 { self.skip_node().map(|()| Items::new()) } else { self.node_items(limit) }?;
@@ -97,6 +102,25 @@ impl<'a> Parser<'a, '_> {
                 Ok(())
             }
             None => self.skip_node(),
+        }
+    }
+
+    #[inline]
+    fn hint(&mut self, inst: Value, hint: Hint) -> Result<()> {
+        let mut start = self.text;
+        self.skip_node()?;
+        if self.build.wants_hint(inst, hint) && self.build.is_current(inst) {
+            std::mem::swap(&mut self.text, &mut start);
+            self.node().into_iter().for_each(|node| self.read_hint(inst, hint, node.0));
+            self.text = start;
+        }
+        Ok(())
+    }
+
+    fn read_hint(&mut self, inst: Value, hint: Hint, node: u32) {
+        if hint != Hint::Type || !self.build.recall_type(inst, node) {
+            let reading = hint.read(node, &mut |node, limit| self.items(Position(node), limit).ok());
+            self.build.apply_hint(self.build.block, inst, reading, (hint == Hint::Type).then_some(node));
         }
     }
 

@@ -11,9 +11,9 @@ use planish_ir::{Flags, Node, Op, Type, Value};
 
 use self::index::{Candidates, INDEX, Places, commutes};
 use self::term::{Sort, Step, Term, VARIABLES, argument, predicate_bit};
-use super::fold::{fold, fold_resize};
 use crate::Builder;
 use crate::analysis::known::low_mask;
+use crate::fold::{fold, fold_resize};
 
 const LONGEST_PATTERN: usize = 16;
 

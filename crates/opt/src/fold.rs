@@ -1,6 +1,6 @@
 //! Integer operations on constants.
 
-use planish_ir::{IntPredicate, Intrinsic, Op};
+use planish_ir::{Function, IntPredicate, Intrinsic, Op, Value};
 
 use crate::analysis::known::{low_mask, sign_extend};
 
@@ -53,4 +53,18 @@ pub(crate) fn fold(op: Op, x: u64, y: u64, width: u32) -> Option<u64> {
 /// A truncation or an extension of a number.
 pub(crate) fn fold_resize(op: Op, x: u64, from: u32, to: u32) -> u64 {
     (if op == Op::SExt { sign_extend(x, from) as u64 } else { x }) & low_mask(to)
+}
+
+/// An instruction on integers, from the bits of its arguments. Its flags are not heeded.
+pub(crate) fn evaluate(func: &Function, inst: Value, bits: impl Fn(Value) -> Option<u64>) -> Option<u64> {
+    let width = |value: Value| {
+        let ty = Some(func[value].ty).filter(|ty| ty.is_int() && !ty.is_vector())?;
+        Some(ty.element_bits()).filter(|&width| width <= 64)
+    };
+    match (func[inst].op, func.args(inst)) {
+        (op @ (Op::Trunc | Op::ZExt | Op::SExt), &[x]) => Some(fold_resize(op, bits(x)?, width(x)?, width(inst)?)),
+        (Op::Select, &[condition, yes, no]) => bits(if bits(condition)? != 0 { yes } else { no }),
+        (op, &[x, y]) => fold(op, bits(x)?, bits(y)?, width(x)?),
+        _ => None,
+    }
 }
