@@ -1,6 +1,6 @@
 //! The processor as one function sees it: how its calling convention and its attributes say that it runs.
 
-use planish_amdgpu_isa::{Feature, Gpu};
+use planish_amdgpu_isa::{Family, Feature, Gpu};
 use planish_ir::{
     Attributes, Convention, Denormal, DenormalMode, DenormalModes, Error, Flags, Function, Intrinsic, Module, Op,
     Position, Prototype, Result,
@@ -213,6 +213,17 @@ impl planish_opt::Target for Subtarget<'_> {
             Op::Intrinsic(AmdgcnWorkitemIdZ) => KnownBits::at_most(self.max_item_id(2).into()),
             Op::Intrinsic(AmdgcnWavefrontsize) => KnownBits::exactly(self.gpu.wave_size().into()),
             Op::Intrinsic(AmdgcnWaveId) => KnownBits::at_most((MAX_GROUP_SIZE / self.gpu.wave_size() - 1).into()),
+            // The two halves count the lanes below this one.
+            Op::Intrinsic(AmdgcnMbcntHi)
+                if let low = &func[node.arg(1)]
+                    && low.op == Op::Intrinsic(AmdgcnMbcntLo)
+                    && func[low.arg(1)].bits() == Some(0) =>
+            {
+                KnownBits::at_most((self.gpu.wave_size() - 1).into())
+            }
+            Op::Intrinsic(AmdgcnMbcntLo) if self.gpu.wave_size() == 32 && func[node.arg(1)].bits() == Some(0) => {
+                KnownBits::at_most(31)
+            }
             Op::Intrinsic(AmdgcnMbcntLo | AmdgcnMbcntHi) => match facts.known_bits(node.arg(1)).max() + 32 {
                 most if most <= u32::MAX.into() => KnownBits::at_most(most),
                 _ => KnownBits::NONE,
@@ -220,6 +231,17 @@ impl planish_opt::Target for Subtarget<'_> {
             Op::Intrinsic(AmdgcnReadfirstlane) => facts.known_bits(node.arg(0)),
             _ => KnownBits::NONE,
         }
+    }
+
+    fn buffer_end(&self, func: &Function, resource: Value) -> Option<u32> {
+        // In a descriptor's last word: ADD_TID_ENABLE, and RDNA's OOB_SELECT, which at 3 checks the offset alone.
+        const ADDS_LANE: u64 = 1 << 23;
+        const CHECKS_OFFSET: u64 = 3 << 28;
+        let args =
+            (func[resource].op == Op::Intrinsic(Intrinsic::AmdgcnMakeBufferRsrc)).then(|| func.args(resource))?;
+        let (stride, size, flags) = (func[args[1]].bits()?, func[args[2]].bits()?, func[args[3]].bits()?);
+        let checks_offset = self.gpu.family() == Family::Gfx9 || flags & CHECKS_OFFSET == CHECKS_OFFSET;
+        u32::try_from(size).ok().filter(|_| stride == 0 && flags & ADDS_LANE == 0 && checks_offset)
     }
 
     fn register_bits(&self) -> u32 {

@@ -31,6 +31,11 @@ pub trait Target {
         KnownBits::NONE
     }
 
+    /// The offset from which on a buffer resource drops every access, if that is known.
+    fn buffer_end(&self, _func: &Function, _resource: Value) -> Option<u32> {
+        None
+    }
+
     /// The widest integer whose arithmetic takes one instruction. Wider arithmetic is narrowed to it where it fits.
     fn register_bits(&self) -> u32 {
         64

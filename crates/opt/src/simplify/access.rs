@@ -7,6 +7,8 @@ use crate::kind::split_address;
 
 /// How many offsets and selects are looked through for the cast that made a generic pointer.
 const SEARCH_DEPTH: u32 = 6;
+/// What the offset field of a buffer access holds.
+const LARGEST_STEP: u64 = 4096;
 
 impl Builder<'_> {
     pub(super) fn simplify_access(&mut self, inst: Value) -> Option<Value> {
@@ -21,6 +23,24 @@ impl Builder<'_> {
             Op::Load if node.access().is_simple() => self.read_constant(self.func[inst].arg(0), node.ty),
             _ => None,
         }
+    }
+
+    /// A masked access of a buffer sends its idle lanes out of bounds. They stay there if a constant is added to all the
+    /// lanes, so that can wait for the offset field, and neighbouring accesses share one select.
+    pub(super) fn simplify_buffer_offset(&mut self, inst: Value, resource_index: usize) -> Option<Value> {
+        let [resource, offset] = [resource_index, resource_index + 1].map(|index| self.func.args(inst)[index]);
+        let choice = Some(self.func[offset]).filter(|choice| choice.op == Op::Select)?;
+        let (sum, outside) = (self.func[choice.arg(1)], u32::try_from(self.bits(choice.arg(2))?).ok()?);
+        let is_sum = sum.op == Op::Add || sum.op == Op::Or && sum.flags.contains(Flags::DISJOINT);
+        let step = self.bits(is_sum.then(|| sum.arg(1))?).filter(|&step| step < LARGEST_STEP)?;
+        if u64::from(outside) + 2 * LARGEST_STEP > u32::MAX.into()
+            || self.target.buffer_end(self.func, resource)? > outside
+        {
+            return None;
+        }
+        let shared = self.select(choice.arg(0), sum.arg(0), choice.arg(2));
+        self.func.args_mut(inst)[resource_index + 1] = self.add(shared, step);
+        None
     }
 
     /// A pointer that was made generic, and is cast back.

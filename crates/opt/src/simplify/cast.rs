@@ -79,8 +79,10 @@ impl Builder<'_> {
         if let Some(bits) = inner.bits() {
             return Some(self.constant(node.ty, bits & low_mask(self.width(node.ty)?)));
         }
-        // The reverse would lend an integer's address the rights of one pointer.
-        let source = self.as_unary(node.arg(0), Op::IntToPtr).filter(|_| node.op == Op::PtrToInt)?;
+        if node.op == Op::IntToPtr {
+            return self.restore_pointer(&node);
+        }
+        let source = self.as_unary(node.arg(0), Op::IntToPtr)?;
         (self.ty(source) == node.ty && self.width(inner.ty) >= self.width(node.ty)).then_some(source)
     }
 

@@ -1,9 +1,16 @@
 //! Rules for integer comparisons and selects.
 
-use planish_ir::{IntPredicate, Op, Type, Value};
+use planish_ir::{FloatPredicate, IntPredicate, Node, Op, Type, Value};
 
+use super::table::mirrored;
 use crate::Builder;
 use crate::analysis::known::Fact;
+
+/// Each predicate in order, and the outcomes that it accepts, numbered as a [`FloatPredicate`]'s are.
+const OUTCOMES: [(IntPredicate, u8); 10] = {
+    use IntPredicate::*;
+    [(Eq, 1), (Ne, 6), (Ult, 4), (Ule, 5), (Ugt, 2), (Uge, 3), (Slt, 4), (Sle, 5), (Sgt, 2), (Sge, 3)]
+};
 
 /// The outcome of a comparison, if the facts decide it.
 fn decide(predicate: IntPredicate, x: Fact, y: Fact, width: u32) -> Option<bool> {
@@ -51,9 +58,38 @@ impl Builder<'_> {
             return Some(self.constant(Type::I1, outcome.into()));
         }
         if !self.ty(x).is_int() {
-            return None;
+            return self.compare_pointers(predicate, x, y);
         }
         self.apply_table(inst).or_else(|| self.narrow_comparison(predicate, x, y, width))
+    }
+
+    /// The `and` or the `or` of two comparisons of one pair.
+    pub(super) fn join_comparisons(&mut self, logic: &Node) -> Option<Value> {
+        let (first, second) = (self.func[logic.arg(0)], self.func[logic.arg(1)]);
+        let (Op::ICmp(_) | Op::FCmp(_), Op::ICmp(_) | Op::FCmp(_)) = (first.op, second.op) else { return None };
+        let pair = [first.arg(0), first.arg(1)];
+        let second_op = match [second.arg(0), second.arg(1)] {
+            same if same == pair => second.op,
+            [y, x] => ([x, y] == pair).then(|| mirrored(second.op))?,
+        };
+        let join = |x: u8, y: u8| if logic.op == Op::And { x & y } else { x | y };
+        let op = match (first.op, second_op) {
+            (Op::FCmp(p), Op::FCmp(q)) => Op::FCmp(FloatPredicate::from_outcomes(join(p as u8, q as u8))),
+            (Op::ICmp(p), Op::ICmp(q)) if p.is_signed() == q.is_signed() || p.is_equality() || q.is_equality() => {
+                let outcomes = join(OUTCOMES[p as usize].1, OUTCOMES[q as usize].1);
+                let is_signed = p.is_signed() || q.is_signed();
+                let fits = |row: &&(IntPredicate, u8)| {
+                    row.1 == outcomes && (row.0.is_equality() || row.0.is_signed() == is_signed)
+                };
+                let Some(row) = OUTCOMES.iter().find(fits) else {
+                    return Some(self.constant(Type::I1, (outcomes != 0).into()));
+                };
+                Op::ICmp(row.0)
+            }
+            _ => return None,
+        };
+        let joined = Node::new(op, Type::I1).with_flags(first.flags & second.flags);
+        self.keeps(op, self.ty(pair[0])).then(|| self.emit(joined, &pair))
     }
 
     pub(super) fn simplify_select(&mut self, inst: Value) -> Option<Value> {

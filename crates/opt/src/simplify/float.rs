@@ -99,7 +99,9 @@ impl Builder<'_> {
 
     pub(super) fn simplify_float_intrinsic(&mut self, inst: Value, intrinsic: Intrinsic) -> Option<Value> {
         use Intrinsic::*;
-        if matches!(intrinsic, Fma | Fmuladd) {
+        if matches!(intrinsic, Fma | Fmuladd)
+            || matches!(intrinsic, Minnum | Maxnum | Minimum | Maximum) && !self.is_lowering()
+        {
             self.move_constant_right(inst);
         }
         let node = self.func[inst];
@@ -247,6 +249,9 @@ impl Builder<'_> {
         if width == 1 && !self.is_lowering() {
             let one = self.float_constant(node.ty, if is_signed { -1.0 } else { 1.0 })?;
             return Some(self.select(x, one, 0));
+        }
+        if is_signed && self.known_bits(x).is_non_negative(width) && !self.is_lowering() {
+            return Some(self.cast(Op::UiToFp, x, node.ty));
         }
         let narrow_bits = self.register_bits;
         if width <= narrow_bits {

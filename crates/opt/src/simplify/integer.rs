@@ -1,6 +1,6 @@
 //! Scalar integer arithmetic: the order in which its rules apply, and those that rest on known bits.
 
-use planish_ir::{Flags, Intrinsic, Node, Op, Value};
+use planish_ir::{Flags, Intrinsic, Node, Op, Type, Value};
 
 use crate::Builder;
 use crate::analysis::known::{low_mask, sign_extend};
@@ -33,6 +33,25 @@ impl Builder<'_> {
             .or_else(|| self.with_constant(&node, constant?, width))
             .or_else(|| self.by_known_bits(&node, width))
             .or_else(|| self.reassociate(&node, width))
+            .or_else(|| self.by_operands(&node))
+    }
+
+    fn by_operands(&mut self, node: &Node) -> Option<Value> {
+        let (x, y) = (node.arg(0), node.arg(1));
+        match node.op {
+            Op::And | Op::Or if node.ty == Type::I1 => self.join_comparisons(node),
+            _ if self.is_lowering() => None,
+            // It has no carries, so each bit and each register of it can be read alone.
+            Op::Add if self.are_disjoint(x, y) => Some(self.binary_with(Op::Or, Flags::DISJOINT, x, y)),
+            Op::Sub => self.subtract_pointers(node),
+            // A product costs less than to give the remainder its sign.
+            Op::SRem if node.ty.element_bits() <= self.register_bits && self.exists(Op::SDiv, node.ty, &[x, y]) => {
+                let quotient = self.binary(Op::SDiv, x, y);
+                let multiple = self.binary_with(Op::Mul, Flags::NSW, quotient, y);
+                Some(self.binary_with(Op::Sub, Flags::NSW, x, multiple))
+            }
+            _ => None,
+        }
     }
 
     /// `x op constant`, if the target keeps that.
@@ -85,7 +104,7 @@ impl Builder<'_> {
                 Some(self.binary_with(Op::UDiv, node.flags, x, y))
             }
             Op::SRem if is_natural && known_y.is_non_negative(width) => Some(self.binary(Op::URem, x, y)),
-            Op::Xor if known_x.max() & known_y.max() == 0 => self.try_binary(Op::Or, Flags::DISJOINT, x, y),
+            Op::Xor if self.are_disjoint(x, y) => self.try_binary(Op::Or, Flags::DISJOINT, x, y),
             _ => None,
         }
     }

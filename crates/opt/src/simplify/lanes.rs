@@ -1,6 +1,6 @@
 //! Rules for the intrinsics by which the lanes of an AMD GPU's wave see each other.
 
-use planish_ir::{Effects, Intrinsic, Node, Op, Value};
+use planish_ir::{Effects, Intrinsic, Node, Op, Type, Value};
 
 use crate::Builder;
 
@@ -25,6 +25,15 @@ impl Builder<'_> {
             AmdgcnKill | AmdgcnWqmDemote | AmdgcnInitExec | AmdgcnInitWholeWave => {
                 self.has_changed_lanes = true;
                 None
+            }
+            // The scalar unit can do the operation afterwards.
+            AmdgcnReadfirstlane
+                if let inner @ Node { op: Op::LShr | Op::And | Op::Shl, ty: Type::I32, .. } = self.func[args[0]]
+                    && let Some(constant) = self.bits(inner.arg(1))
+                    && !self.is_lowering() =>
+            {
+                let read = self.call(intrinsic, &[inner.arg(0)]);
+                Some(self.binary(inner.op, read, constant))
             }
             AmdgcnReadfirstlane | AmdgcnReadlane => {
                 // A read in a loop that lanes leave apart is not the same for all of them afterwards.

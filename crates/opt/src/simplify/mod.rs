@@ -12,6 +12,7 @@ mod idioms;
 mod integer;
 mod lanes;
 mod narrow;
+mod pointer;
 mod poison;
 mod reassociate;
 pub mod table;
@@ -85,6 +86,11 @@ impl Builder<'_> {
     #[inline]
     fn is_undefined(&self, value: Value) -> bool {
         self.func[value].op.is_undefined()
+    }
+
+    #[inline]
+    fn are_disjoint(&self, x: Value, y: Value) -> bool {
+        self.known_bits(x).max() & self.known_bits(y).max() == 0
     }
 
     /// The variable and the constant of `x op constant`.
@@ -181,6 +187,8 @@ impl Builder<'_> {
                 self.simplify_float_intrinsic(inst, intrinsic)
             }
             IsFpclass | AmdgcnClass => self.simplify_class_test(inst),
+            AmdgcnRawPtrBufferLoad => self.simplify_buffer_offset(inst, 0),
+            AmdgcnRawPtrBufferStore => self.simplify_buffer_offset(inst, 1),
             // Only lowering can say no.
             IsConstant => self.bits(self.func[inst].arg(0)).map(|_| self.constant(ty, 1)),
             _ => self.simplify_lane_intrinsic(inst, intrinsic),

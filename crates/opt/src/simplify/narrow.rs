@@ -113,7 +113,12 @@ impl Builder<'_> {
             Op::Intrinsic(Smin | Smax) => (false, arguments().1),
             // The least number of a register, divided by -1, overflows it.
             Op::SDiv | Op::SRem => {
-                (false, arguments().1 && self.sign_bits(node.arg(0)) > width - self.register_bits + 1)
+                let dividend = &self.func[node.arg(0)];
+                let is_remainder = dividend.op == Op::SRem && self.extensions(self.fact(dividend.arg(1)), width).1;
+                let is_safe = is_remainder
+                    || self.sign_bits(node.arg(0)) > width - self.register_bits + 1
+                    || self.known_bits(node.arg(1)).max() != low_mask(width);
+                (false, arguments().1 && is_safe)
             }
             _ => return None,
         };

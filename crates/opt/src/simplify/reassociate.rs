@@ -121,8 +121,7 @@ impl Builder<'_> {
             if is_single && cheap_rank != Rank::CONSTANT && cheap_rank.join(other_rank) < inner_rank {
                 (cheap, other, dear)
             } else if cheap_rank < other_rank
-                && (is_single && dear_rank.join(other_rank) <= inner_rank
-                    || self.exists(node.op, node.ty, &[dear, other]))
+                && (is_single && dear_rank.join(other_rank) <= inner_rank || self.is_computed(node, dear, other))
             {
                 (dear, other, cheap)
             } else {
@@ -131,6 +130,12 @@ impl Builder<'_> {
         let flags = self.regrouped_flags(node, group, other, width)?;
         let joined = self.binary_with(node.op, flags, first, second);
         Some(self.emit_regrouped(node.op, flags, joined, last))
+    }
+
+    /// A sum with no carries has become an `or`.
+    fn is_computed(&self, node: &Node, x: Value, y: Value) -> bool {
+        let op = if node.op == Op::Add && self.are_disjoint(x, y) { Op::Or } else { node.op };
+        self.exists(op, node.ty, &[x, y])
     }
 
     /// The flags that hold in any order of the terms. `None` if an address or a counter may miss the ones that do not.
@@ -167,11 +172,7 @@ impl Builder<'_> {
             flags -= Flags::NSW;
         }
         let [base, offset] = [dear, cheap].map(|term| self.binary_with(node.op, flags, term, factor));
-        let is_disjoint = self.known_bits(base).max() & self.known_bits(offset).max() == 0;
-        Some(match is_disjoint {
-            true => self.emit_regrouped(Op::Or, Flags::DISJOINT, base, offset),
-            false => self.emit_regrouped(Op::Add, flags, base, offset),
-        })
+        Some(self.emit_regrouped(Op::Add, flags, base, offset))
     }
 
     /// The old grouping still exists, so a second look would return to it.

@@ -54,7 +54,7 @@ const fn kind(op: Op) -> usize {
         Op::FMul | Op::FDiv => 20,
         Op::Intrinsic(Fabs | Copysign) => 21,
         Op::Intrinsic(Fma | Fmuladd) => 22,
-        Op::Intrinsic(Minnum | Maxnum) => 23,
+        Op::Intrinsic(Minnum | Maxnum | Minimum | Maximum) => 23,
         Op::Intrinsic(Smin | Smax | Umin | Umax) => 24,
         Op::Intrinsic(Ctlz) => 25,
         Op::Intrinsic(Cttz) => 26,

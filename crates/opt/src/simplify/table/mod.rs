@@ -45,7 +45,7 @@ impl Match {
 }
 
 #[inline]
-fn mirrored(op: Op) -> Op {
+pub(super) fn mirrored(op: Op) -> Op {
     match op {
         Op::ICmp(predicate) => Op::ICmp(predicate.swapped()),
         Op::FCmp(predicate) => Op::FCmp(predicate.swapped()),
@@ -127,6 +127,7 @@ impl Builder<'_> {
     fn matches_leaf(&self, term: &Term, value: Value, found: &mut Match) -> bool {
         let node = &self.func[value];
         match term.step {
+            _ if term.sort == Sort::Bool && node.ty != Type::I1 => false,
             Step::Constant(_) if node.op != Op::Const => false,
             Step::Variable(name) | Step::Constant(name) => {
                 if term.binds {

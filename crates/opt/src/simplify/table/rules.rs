@@ -3,7 +3,7 @@
 //! | Variables | Are |
 //! |---|---|
 //! | `X Y Z`, `A B C` | integers, and integer constants |
-//! | `U` | a narrower integer |
+//! | `U V` | narrower integers |
 //! | `P Q` | booleans |
 //! | `F G H`, `K L` | floats, and float constants |
 //! | `S T` | anything |
@@ -99,6 +99,8 @@ rules! {
         sdiv(mul(X, Y).with(NSW), Y) => X;
         sdiv(mul(X, A).with(NSW), B) => mul(X, sdiv(A, B)).with(NSW), if sgt(B, ZERO), eq(srem(A, B), ZERO);
         sdiv(X, ONES) => neg(X);
+        udiv(sum(X, A).with(NUW), B) => add(udiv(X, B), udiv(A, B)).with(NUW), if eq(urem(A, B), ZERO);
+        urem(sum(X, A).with(NUW), B) => urem(X, B), if eq(urem(A, B), ZERO);
         urem(X, shl(ONE, Y)) => and(X, add(shl(ONE, Y), ONES));
         urem(mul(X, A).with(NUW), B) => ZERO, if eq(urem(A, B), ZERO);
         urem(urem(X, A), B) => urem(X, B), if eq(urem(A, B), ZERO);
@@ -128,6 +130,7 @@ rules! {
         lshr(shl(X, A).with(NUW), B) => lshr(X, sub(B, A)).keep(EXACT), if ult(A, B);
         lshr(and(shl(X, A), B).once(), C) => and(shl(X, sub(A, C)), lshr(B, C)), if uge(A, C);
         lshr(ashr(X, A), B) => lshr(X, B), if eq(B, TOP);
+        lshr(sum(X, A).with(NUW), B) => add(lshr(X, B), lshr(A, B)).with(NUW), if eq(shl(and(most(X), A), sub(WIDTH, B)), ZERO);
         ashr(shl(X, A).with(NSW), B) => shl(X, sub(A, B)).with(NSW), if ugt(A, B);
         ashr(shl(X, A).with(NSW), B) => ashr(X, sub(B, A)), if ult(A, B);
     }
@@ -186,8 +189,16 @@ rules! {
         compare(P, FALSE) => select(P, same(TRUE, FALSE), same(FALSE, FALSE));
     }
     Early {
+        ne(P, Q) => xor(P, Q);
+        eq(P, Q) => not(xor(P, Q));
+        ugt(P, Q) => and(P, not(Q));
+        uge(P, Q) => or(P, not(Q));
+        sgt(P, Q) => and(not(P), Q);
+        sge(P, Q) => or(not(P), Q);
         ne(zext(P), zext(Q)) => xor(P, Q);
         eq(zext(P), zext(Q)) => not(xor(P, Q));
+        eq(zext(P).once(), X) => xor(P, eq(X, ZERO)), if ule(most(X), ONE);
+        ne(zext(P).once(), X) => xor(P, ne(X, ZERO)), if ule(most(X), ONE);
         zext(ne(X, ZERO)) => X, if ule(most(X), ONE);
         zext(eq(X, ZERO).once()) => xor(X, ONE), if ule(most(X), ONE);
         zext(slt(X, ZERO).once()) => lshr(X, TOP);
@@ -232,6 +243,11 @@ rules! {
         unsigned(or(X, A).with(DISJOINT), B) => same(X, sub(B, A)), if uge(B, A);
         signed(sub(X, Y).with(NSW).once(), ZERO) => same(X, Y);
         sgt(sub(X, Y).with(NSW).once(), ONES) => sge(X, Y);
+        compare(sext(U), sext(V)) => same(U, V);
+        unsigned(zext(U), zext(V)) => same(U, V);
+        slt(zext(U), zext(V)) => ult(U, V);
+        sle(zext(U), zext(V)) => ule(U, V);
+        compare(sext(U).once(), A) => same(U, trunc(A)), if eq(sext(trunc(A)), A);
         ult(lshr(X, A).once(), B) => ult(X, shl(B, A)), if eq(lshr(shl(B, A), A), B);
         ult(udiv(X, A).once(), B) => ult(X, mul(A, B)), if product_fits(A, B);
         sgt(sdiv(X, A), ZERO) => sge(X, A), if sgt(A, ZERO);
@@ -266,6 +282,8 @@ rules! {
         select(P, FALSE, TRUE) => not(P);
         select(P, P, Q) => select(P, TRUE, Q);
         select(P, Q, P) => select(P, Q, FALSE);
+        select(P, not(Q), Q) => xor(P, Q);
+        select(P, Q, not(Q)) => xor(not(P), Q);
     }
     Late {
         select(P, Q, FALSE) => and(P, Q);
@@ -354,9 +372,17 @@ rules! {
         fmuladd(F, G, real(0.0)).with(NSZ) => fmul(F, G).keep(LOOSE);
         minnum(F, F) => F;
         maxnum(F, F) => F;
+        minnum(F, real(f32::INFINITY)).with(NNAN) => F;
+        maxnum(F, real(f32::NEG_INFINITY)).with(NNAN) => F;
+        minimum(F, F) => F;
+        maximum(F, F) => F;
+        minimum(F, real(f32::INFINITY)) => F;
+        maximum(F, real(f32::NEG_INFINITY)) => F;
         select(olt(F, G).with(NNAN).once(), F, G).with(NSZ) => minnum(F, G).with(NNAN.union(NSZ));
         select(olt(F, G).with(NNAN).once(), G, F).with(NSZ) => maxnum(F, G).with(NNAN.union(NSZ));
         fcompare(fneg(F), K) => mirrored(F, fneg(K));
+        une(F, F) => uno(F, F);
+        oeq(F, F) => ord(F, F);
         or(uno(F, F).once(), uno(G, G).once()) => uno(F, G);
         and(ord(F, F).once(), ord(G, G).once()) => ord(F, G);
     }

@@ -58,7 +58,7 @@ pub struct Term {
     pub kept: Flags,
 }
 
-pub const VARIABLES: usize = 16;
+pub const VARIABLES: usize = 17;
 pub const MOST_TERMS: usize = 40;
 
 #[derive(Clone, Copy)]
@@ -211,7 +211,7 @@ macro_rules! leaves {
 leaves! {
     X Int Step::Variable(0), Y Int Step::Variable(1), Z Int Step::Variable(2),
     A Int Step::Constant(3), B Int Step::Constant(4), C Int Step::Constant(5),
-    P Bool Step::Variable(6), Q Bool Step::Variable(7), U Narrow Step::Variable(8),
+    P Bool Step::Variable(6), Q Bool Step::Variable(7), U Narrow Step::Variable(8), V Narrow Step::Variable(16),
     F Float Step::Variable(9), G Float Step::Variable(10), H Float Step::Variable(11),
     K Float Step::Constant(12), L Float Step::Constant(13),
     S Any Step::Variable(14), T Any Step::Variable(15),
@@ -282,6 +282,7 @@ binary! {
     and Step::Apply(Op::And), or Step::Apply(Op::Or), xor Step::Apply(Op::Xor),
     smin call(Intrinsic::Smin), smax call(Intrinsic::Smax), umin call(Intrinsic::Umin), umax call(Intrinsic::Umax),
     fadd Step::Apply(Op::FAdd), fsub Step::Apply(Op::FSub), fmul Step::Apply(Op::FMul), fdiv Step::Apply(Op::FDiv),
+    minimum call(Intrinsic::Minimum), maximum call(Intrinsic::Maximum),
     minnum call(Intrinsic::Minnum), maxnum call(Intrinsic::Maxnum), copysign call(Intrinsic::Copysign),
 }
 
@@ -289,6 +290,7 @@ comparisons! {
     eq icmp(IntPredicate::Eq), ne icmp(IntPredicate::Ne),
     ult icmp(IntPredicate::Ult), ule icmp(IntPredicate::Ule), ugt icmp(IntPredicate::Ugt), uge icmp(IntPredicate::Uge),
     slt icmp(IntPredicate::Slt), sle icmp(IntPredicate::Sle), sgt icmp(IntPredicate::Sgt), sge icmp(IntPredicate::Sge),
+    oeq fcmp(FloatPredicate::Oeq), une fcmp(FloatPredicate::Une),
     olt fcmp(FloatPredicate::Olt), ord fcmp(FloatPredicate::Ord), uno fcmp(FloatPredicate::Uno),
     equality Step::Compare(EQUALITY), unsigned Step::Compare(EQUALITY | UNSIGNED),
     signed Step::Compare(EQUALITY | SIGNED), compare Step::Compare(EQUALITY | UNSIGNED | SIGNED),
