@@ -94,6 +94,10 @@ impl Builder<'_> {
             Op::Undef | Op::Poison => Some(self.open_like(x, ty)),
             Op::Bitcast => Some(self.bitcast(inner.arg(0), ty)),
             Op::BuildVector if inner.ty.lanes() == 1 && !ty.is_vector() => Some(self.bitcast(inner.arg(0), ty)),
+            // The low bits of a number, padded with nothing in particular.
+            Op::BuildVector if self.func.args(x)[1..].iter().all(|&lane| self.is_undefined(lane)) => {
+                self.as_unary(self.func.args(x)[0], Op::Trunc).filter(|&whole| self.ty(whole) == ty)
+            }
             Op::Const | Op::Aggregate | Op::WideConst => self.bitcast_constant(x, ty),
             _ => None,
         }

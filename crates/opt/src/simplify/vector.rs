@@ -88,6 +88,18 @@ impl Builder<'_> {
             Op::Shuffle => {
                 Some(self.picked_lane(source.arg(0), source.arg(1), self.func.shuffle_mask(vector)[lane as usize]))
             }
+            Op::Bitcast
+                if lane == 0
+                    && !self.is_lowering()
+                    && self.has_one_use(vector)
+                    && source.ty.is_int()
+                    && source.ty.lanes() > 1
+                    && let whole = self.ty(source.arg(0))
+                    && whole.is_int()
+                    && !whole.is_vector() =>
+            {
+                Some(self.trunc(source.arg(0), source.ty.element()))
+            }
             Op::Bitcast if let Some(value) = self.extract_recast(source.arg(0), source.ty, lane) => Some(value),
             _ => {
                 // One type of index, so that equal extracts get one number.

@@ -76,8 +76,8 @@ b0:
   %v4 = extractelement <2 x i32> %v2, i32 1
   %v5 = load volatile i32, ptr %v0, align 4
   %v6 = add i32 %v1, %v4
-  %v7 = add i32 %v3, %v5
-  %v8 = add i32 %v6, %v7
+  %v7 = add i32 %v3, %v6
+  %v8 = add i32 %v7, %v5
   ret i32 %v8
 }
 

@@ -76,7 +76,7 @@ define void @rotated(i32 %v0) {
 b0:
   %v1 = shl i32 %v0, 2
   %v2 = getelementptr i8, ptr addrspace(3) @shared, i32 %v1
-  %v3 = icmp ne ptr addrspace(3) %v2, @shared
+  %v3 = icmp ne i32 %v1, 0
   br i1 %v3, label %b1, label %b2
 b1:
   %v4 = phi ptr addrspace(3) [ @shared, %b0 ], [ %v5, %b1 ]

@@ -25,6 +25,6 @@ macro_rules! files {
 }
 
 files!(
-    simplify false, floats false, vectors false, addresses false, branches false, memory false, inline false,
+    simplify false, algebra false, floats false, vectors false, addresses false, branches false, memory false, inline false,
     promote false, raw false, stack false, simt true, motion true, pack false, strength true
 );
