@@ -2,7 +2,7 @@
 //!
 //! A kernel compiles in a millisecond, in a process that has no memory to reuse yet. `malloc` and the faults of fresh
 //! pages took a tenth of that; here a huge page takes the place of some hundreds of faults. A larger job goes on with
-//! the system's allocator. If that fails, the command ends with an error, where Rust would abort.
+//! the system's allocator, whose heap gets huge pages too. If that fails, the command ends with an error, where Rust would abort.
 
 #![allow(unsafe_code)]
 
@@ -46,21 +46,55 @@ impl Arena {
         let end = |used| Some(aligned(used) + layout.size()).filter(|&end| fits && end <= CAPACITY);
         let used = self.used.fetch_update(Relaxed, Relaxed, end).ok()?;
         if used == 0 {
-            ask_for_huge_pages(self.start());
+            ask_for_huge_pages(self.start(), CAPACITY);
         }
         Some(self.start().wrapping_add(aligned(used)))
     }
 }
 
 #[cold]
-fn ask_for_huge_pages(start: *mut u8) {
+fn ask_for_huge_pages(start: *mut u8, length: usize) {
     const MADV_HUGEPAGE: i32 = 14;
     unsafe extern "C" {
         fn madvise(start: *mut u8, length: usize, advice: i32) -> i32;
     }
-    // SAFETY: the range is the arena's, and this advice changes no content. If it is refused, pages are merely small.
-    unsafe { madvise(start, CAPACITY, MADV_HUGEPAGE) };
+    // SAFETY: this advice changes no content. If it is refused, pages are merely small.
+    unsafe { madvise(start, length, MADV_HUGEPAGE) };
 }
+
+/// Faults took a third of a large compile, since glibc maps each large block anew and gives memory back early. This makes
+/// it keep all in its heap, which grows in large steps, and asks for huge pages for each step.
+#[cfg(target_env = "gnu")]
+#[inline]
+fn follow_heap() {
+    use std::sync::atomic::AtomicPtr;
+    const M_TRIM_THRESHOLD: i32 = -1;
+    const M_TOP_PAD: i32 = -2;
+    const M_MMAP_THRESHOLD: i32 = -3;
+    unsafe extern "C" {
+        fn sbrk(increment: isize) -> *mut u8;
+        safe fn mallopt(parameter: i32, value: i32) -> i32;
+    }
+    static END: AtomicPtr<u8> = AtomicPtr::new(std::ptr::null_mut());
+
+    // SAFETY: with no increment it only gives the end of the heap.
+    let (known, end) = (END.load(Relaxed), unsafe { sbrk(0) });
+    if known == end {
+        return;
+    }
+    END.store(end, Relaxed);
+    if known.is_null() {
+        mallopt(M_TRIM_THRESHOLD, 256 << 20);
+        mallopt(M_TOP_PAD, 16 << 20);
+        mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    } else if known < end {
+        let start = known.map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+        ask_for_huge_pages(start, end.addr().saturating_sub(start.addr()));
+    }
+}
+
+#[cfg(not(target_env = "gnu"))]
+fn follow_heap() {}
 
 // SAFETY: a block is either a part of the arena that nothing else has, or the system's; its address tells which.
 unsafe impl GlobalAlloc for Arena {
@@ -96,6 +130,7 @@ unsafe impl GlobalAlloc for Arena {
 /// The system's block. If there is none, no file has its name yet, so the command can simply end.
 #[inline]
 fn given(block: *mut u8) -> *mut u8 {
+    follow_heap();
     if block.is_null() { out_of_memory() } else { block }
 }
 
