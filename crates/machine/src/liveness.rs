@@ -134,8 +134,10 @@ impl Liveness {
         }
         self.blocks.push(BlockInfo { start, first_live_in: 0, first_clobber: self.clobbers.len() as u32 });
         self.find_live_ins(func, FREE_STEPS + per_block * func.blocks.len())?;
-        self.sort_live_ins();
-        self.count_pressure();
+        if self.left_over.is_empty() {
+            self.sort_live_ins();
+            self.count_pressure();
+        }
         Ok(())
     }
 
@@ -225,9 +227,13 @@ impl Liveness {
             let length = |value: Value| self.far_uses[value.far_use as usize].end.wrapping_sub(value.start);
             self.globals.sort_by_cached_key(|&value| length(self.values[value as usize]));
         }
+        // Past the limit, those that took half of it are kept. They still fill the bank, and each later walk is quicker.
+        let mut kept = 0;
         for global in 0..self.globals.len() {
-            if self.found.len() > limit {
-                self.left_over.extend(self.globals.drain(global..));
+            if self.found.len() <= limit / 2 {
+                kept = global;
+            } else if self.found.len() > limit {
+                self.left_over.extend(self.globals.drain(kept..));
                 break;
             }
             let (value, first) = (self.globals[global], self.found.len());
