@@ -84,7 +84,8 @@ impl Input<'_> {
         let opened =
             libraries.iter().map(|&library| Opened::new(module, library).map_err(|error| library.blame(&error)));
         let libraries = opened.collect::<Result<Vec<_>>>()?;
-        let mut exports = FxHashMap::default();
+        let count = libraries.iter().map(|library| library.symbols.len()).sum();
+        let mut exports = FxHashMap::with_capacity_and_hasher(count, Default::default());
         for (index, library) in libraries.iter().enumerate().rev() {
             let exported =
                 library.symbols.iter().filter(|(_, symbol)| symbol.is_defined() && !symbol.linkage.is_local());

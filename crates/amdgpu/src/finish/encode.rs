@@ -23,6 +23,8 @@ pub struct Encoded {
     pub bytes: Vec<u8>,
     pub fixups: Vec<Fixup>,
     pub has_far_jumps: bool,
+    /// The source of the code from each offset on, if that was asked for.
+    pub positions: Vec<(u32, Position)>,
 }
 
 /// The code with what goes between its items. The lists of those are empty until their passes have run.
@@ -48,6 +50,7 @@ struct Draft {
     labels: Vec<u32>,
     jumps: Vec<Jump>,
     fixups: Vec<Fixup>,
+    positions: Vec<(u32, Position)>,
 }
 
 impl Stream<'_> {
@@ -89,11 +92,14 @@ impl Stream<'_> {
         let (code, gpu) = (&*self.code, self.code.gpu);
         let mut bytes = Vec::with_capacity(8 * code.items.len() + 16);
         let (mut labels, mut jumps, mut fixups) = (Vec::with_capacity(code.starts.len()), Vec::new(), Vec::new());
-        let mut program_counter = 0;
+        let (mut program_counter, mut positions) = (0, Vec::<(u32, Position)>::new());
+        let wants_positions = self.input.options.remarks || self.input.subtarget.module.has_debug_info;
+        positions.reserve(if wants_positions { code.items.len() } else { 0 });
         preload::encode(self.input, &mut bytes);
         for block in 0..code.starts.len() {
             labels.push(bytes.len() as u32);
             for index in code.block(block) {
+                let (start, position) = (bytes.len(), code.items[index].position);
                 self.expand(index, |inst, note| {
                     let offset = bytes.len() as u32;
                     inst.encode(gpu, &mut bytes);
@@ -116,9 +122,13 @@ impl Stream<'_> {
                         _ => {}
                     }
                 });
+                // A wait or a no-op belongs to the instruction that needs it.
+                if wants_positions && bytes.len() > start && positions.last().is_none_or(|last| last.1 != position) {
+                    positions.push((start as u32, position));
+                }
             }
         }
-        Draft { bytes, labels, jumps, fixups }
+        Draft { bytes, labels, jumps, fixups, positions }
     }
 
     /// A draft in which every jump can reach, and the items whose jumps are far.
@@ -174,23 +184,7 @@ impl Stream<'_> {
             }
             draft.bytes[jump.offset as usize..][..patch.len()].copy_from_slice(&patch);
         }
-        Encoded { bytes: draft.bytes, fixups: draft.fixups, has_far_jumps: !far.is_empty() }
-    }
-
-    /// A wait or a no-op belongs to the instruction that needs it.
-    pub fn positions(&self) -> Vec<(u32, Position)> {
-        let (draft, far) = self.relax();
-        let (mut offset, mut positions) = (draft.labels[0], Vec::new());
-        for (index, item) in self.code.items.iter().enumerate() {
-            let start = offset;
-            self.expand(index, |inst, note| {
-                let is_far = matches!(note, Note::Jump(_)) && far.binary_search(&index).is_ok();
-                offset += if is_far { self.far_size(item) } else { inst.size(self.code.gpu) };
-            });
-            positions.extend((offset > start).then_some((start, item.position)));
-        }
-        positions.dedup_by_key(|&mut (_, position)| position);
-        positions
+        Encoded { bytes: draft.bytes, fixups: draft.fixups, has_far_jumps: !far.is_empty(), positions: draft.positions }
     }
 
     pub fn listing(&self) -> String {

@@ -59,7 +59,7 @@ impl Stream<'_> {
             bytes: encoded.bytes,
             fixups: encoded.fixups,
             listing: listing.unwrap_or_default(),
-            positions: if options.remarks || subtarget.module.has_debug_info { self.positions() } else { Vec::new() },
+            positions: encoded.positions,
         })
     }
 }

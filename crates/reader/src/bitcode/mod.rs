@@ -180,7 +180,7 @@ fn read_top_level<'a>(
     let stack = module.data_layout.split('-').find_map(|item| item.strip_prefix('A')?.parse().ok());
     set_layout(module, Position::NONE)?;
 
-    let (mut workspace, mut func, mut definitions): (Workspace<Scratch>, _, _) = Default::default();
+    let (mut workspace, mut func): (Workspace<Scratch>, _) = Default::default();
     let mut build = Builder::new(module, &mut func, &mut workspace.buffers);
     let types = types::TypeTable::read(&stream, outline.find(block::TYPES), &mut build)?;
     let mut constants = constants::Constants::default();
@@ -188,6 +188,7 @@ fn read_top_level<'a>(
         constants.read(&stream, extent, &types, &mut workspace.scratch.record)?;
     }
     let (globals, order) = symbols::number_globals(&outline, &build)?;
+    let mut definitions = Definitions::with_capacity(order.len());
     let tables = Tables {
         lists: attributes::read(&stream, &outline, &types, &build)?,
         metadata: metadata::Table::read(&stream, outline.find(block::METADATA))?,

@@ -3,6 +3,7 @@
 use gimli::DwLang;
 use planish_ir::debug::{File, Metadata, Node, NodeId, Point, Unit};
 use planish_ir::{Position, SymbolId};
+use rustc_hash::FxHashMap;
 
 use super::TextBodies;
 use super::cursor::Cursor;
@@ -14,6 +15,8 @@ pub struct TextMetadata<'a, 'b> {
     bodies: &'b TextBodies<'a>,
     /// Those of the function that was asked about last.
     attached: &'b [Attached],
+    /// Many instructions share a node.
+    points: FxHashMap<u32, Option<Point>>,
 }
 
 /// The fields of all the kinds of node that are read.
@@ -43,7 +46,7 @@ pub fn reference(text: &Cursor) -> u32 {
 
 impl<'a, 'b> TextMetadata<'a, 'b> {
     pub fn new(bodies: &'b TextBodies<'a>) -> Self {
-        TextMetadata { bodies, attached: &[] }
+        TextMetadata { bodies, attached: &[], points: FxHashMap::default() }
     }
 
     fn fields(&self, NodeId(id): NodeId) -> Option<Fields<'a>> {
@@ -96,8 +99,11 @@ impl Metadata for TextMetadata<'_, '_> {
             self.attached = self.bodies.definitions.bodies[function].attached.get()?;
             find(self.attached)
         })?;
-        let Node::Point(point) = self.node(NodeId(self.attached[index].1.into()))? else { return None };
-        Some(point)
+        let node = self.attached[index].1;
+        self.points.get(&node).copied().unwrap_or_else(|| {
+            let point = if let Some(Node::Point(point)) = self.node(NodeId(node.into())) { Some(point) } else { None };
+            *self.points.entry(node).or_insert(point)
+        })
     }
 
     fn subprogram(&mut self, function: SymbolId) -> Option<NodeId> {

@@ -44,6 +44,8 @@ struct Scratch<'a> {
     values: Vec<Value>,
     types: Vec<Type>,
     attached: Vec<debug::Attached>,
+    /// The structs and vectors that were read last, with their spellings, the latest first.
+    spelled: [Option<(&'a [u8], Type)>; 4],
 }
 
 struct Parser<'a, 'm> {

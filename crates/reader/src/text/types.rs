@@ -37,9 +37,27 @@ impl Parser<'_, '_> {
             b'i' if self.text.ahead(1).is_ascii_digit() => self.integer_type()?,
             b'p' if self.text.eat_word("ptr") => Type::pointer(self.address_space()?),
             b'f' if self.text.eat_word("float") => Type::F32,
+            b'{' | b'<' if self.depth == 0 => self.repeated_type()?,
             _ => self.other_type()?,
         };
         if self.is_at_pointer_suffix() || self.text.peek() == b'(' { self.type_suffixes(ty) } else { Ok(ty) }
+    }
+
+    /// A tile is a struct of some hundred members, which each `insertvalue` spells out again.
+    fn repeated_type(&mut self) -> Result<Type> {
+        let rest = self.text.rest();
+        if let Some(&(spelling, ty)) = self.scratch.spelled.iter().flatten().find(|known| rest.starts_with(known.0)) {
+            self.text.advance(spelling.len());
+            return Ok(ty);
+        }
+        let ty = self.other_type()?;
+        let spelling = rest[..rest.len() - self.text.rest().len()].trim_ascii_end();
+        // The cursor has also stepped over any comment.
+        if !spelling.contains(&b';') {
+            self.scratch.spelled.rotate_right(1);
+            self.scratch.spelled[0] = Some((spelling, ty));
+        }
+        Ok(ty)
     }
 
     #[inline]
