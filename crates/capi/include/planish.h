@@ -41,7 +41,7 @@ planish_compiler *planish_new(void);
 void planish_free(planish_compiler *compiler);
 
 /* Replaces the flags, unless one is wrong. They are the command's, such as "-mcpu=gfx942" and "-filetype=hsaco",
- * without -o and --link. The default is -filetype=obj. */
+ * without -o and --link. The default is -filetype=obj. "-optimize-ir" optimises raw IR, and "-j0" uses all cores. */
 planish_status planish_set_flags(planish_compiler *compiler, const char *const *flags, size_t count);
 
 /* Copies a library of IR, such as ocml.bc, for all later compiles to link. Messages call it by this name. */

@@ -86,6 +86,7 @@ pub unsafe extern "C" fn triton_amdgpu_compile(
         }
         let mut options = unsafe { target(request.processor, request.features) }?;
         (options.format, options.optimize) = (Format::Assembly, request.disable_optimization == 0);
+        options.threads = 0;
         Ok(session.compiler.compile(unsafe { slice(source, source_size) }?, &options)?)
     };
     unsafe { answer((assembly, size, error), compile) }

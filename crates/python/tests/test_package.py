@@ -126,6 +126,18 @@ def test_threads_compile_to_the_same_bytes(code):
         assert set(pool.map(lambda _: planish.compile(AXPY, "gfx942", filetype="hsaco"), range(32))) == {code}
 
 
+def test_flags_ask_for_all_cores_and_for_the_optimiser():
+    source = "define internal i32 @square(i32 %x) {\n  %y = mul i32 %x, %x\n  ret i32 %y\n}\n"
+    for n in range(8):
+        source += f"define i32 @f{n}() {{\n  %y = call i32 @square(i32 {n})\n  ret i32 %y\n}}\n"
+
+    def listing(*flags):
+        return planish.compile(source, "gfx942", filetype="asm", flags=flags)
+
+    assert listing("-optimize-ir", "-j0") == listing("-optimize-ir") and b"square" not in listing("-optimize-ir")
+    assert b"square" in listing("-optimize-ir=false")
+
+
 def test_a_typedef_hides_no_type():
     source = """
     define amdgpu_kernel void @k(ptr addrspace(1) %out, float %x) !kernel_arg_type !0 !kernel_arg_base_type !1 {

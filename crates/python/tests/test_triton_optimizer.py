@@ -8,12 +8,14 @@ import planish
 import pytest
 import triton
 import triton.language as tl
-from planish.triton import View, _generators, disable, enable, simulate
+from planish.triton import View, _generators, _passes, disable, enable, simulate
 from planish.triton._release import RELEASE
 from triton import knobs
+from triton._C.libtriton import ir, llvm
 from triton.backends.amd.compiler import HIPBackend
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
+from triton.compiler.compiler import parse
 from triton.language import core
 from triton.language.extra import libdevice
 
@@ -160,6 +162,16 @@ def test_a_fallback_gets_linked_ir(monkeypatch):
         assert added_to_tangent() == {4660}
     with pytest.warns(planish.PlanishWarning, match="not today"):
         assert not is_unlinked(compiled())
+
+
+def test_what_lowering_leaves_of_another_dialect_is_converted(tmp_path):
+    (file := tmp_path / "left.mlir").write_text(
+        "llvm.func @f(%a: i32) -> i32 {\n  %b = arith.muli %a, %a : i32\n  llvm.return %b : i32\n}"
+    )
+    context, llvm_context = ir.context(), llvm.context()
+    ir.load_dialects(context)
+    pipeline = _passes._Pipeline(parse(str(file), "ttgir", context), "test")
+    assert "mul i32 %0, %0" in str(_passes._translate(pipeline, llvm_context))
 
 
 def keeps_tritons_steps(**options):

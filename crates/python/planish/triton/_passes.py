@@ -159,7 +159,7 @@ def make_llir(module: Any, metadata: dict[str, Any], options: Any) -> str | None
         return None
     _lower(pipeline, options.arch)
     context = llvm.context()
-    translated = llvm.to_module(pipeline.run(), context)
+    translated = _translate(pipeline, context)
     _describe(translated, options)
 
     metadata.update(
@@ -189,11 +189,10 @@ def _lower(pipeline: _Pipeline, arch: str) -> None:
         pipeline.add(ours.add_optimize_lds_usage, arch, 0)
     elif operations["scf.execute_region"]:
         pipeline.add(ours.add_warp_pipeline_conversion, arch)
-    has_regions = any(name.startswith("scf.") for name in operations)
-    if has_regions:
+    if any(name.startswith("scf.") for name in operations):
         pipeline.add(passes.convert.add_scf_to_cf)
     # The inliner also tidies the blocks, which decides where barriers go.
-    if has_regions or operations["tt.call"]:
+    if any(name.startswith(("scf.", "cf.", "tt.call")) for name in operations):
         pipeline.add(passes.gluon.add_inliner)
     if any(name.startswith("index.") for name in operations):
         pipeline.add(passes.convert.add_index_to_llvmir)
@@ -209,6 +208,20 @@ def _lower(pipeline: _Pipeline, arch: str) -> None:
     pipeline.add(ours.add_builtin_func_to_llvmir, *arch_since(3, 7), flushes_exp2)
     if not knobs.compilation.disable_line_info:
         pipeline.add(passes.llvmir.add_di_scope)
+
+
+def _translate(pipeline: _Pipeline, context: Any) -> Any:
+    module = pipeline.run()
+    try:
+        return llvm.to_module(module, context)
+    except RuntimeError:
+        # Triton has passes for what lowering may leave of other dialects. To look for that would cost as much as they do.
+        pipeline.add(passes.convert.add_cf_to_llvmir)
+        pipeline.add(passes.convert.add_arith_to_llvmir)
+        pipeline.canonicalize()
+        if RELEASE >= (3, 8):
+            pipeline.add(passes.convert.add_reconcile_unrealized_casts)
+        return llvm.to_module(pipeline.run(), context)
 
 
 def _describe(module: Any, options: Any) -> None:
