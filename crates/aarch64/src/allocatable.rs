@@ -44,7 +44,16 @@ impl Allocatable {
         // A leaf function that uses the link register must save it.
         let (bank, last_resort) = (self.bank, units((self.bank == GPR && !info.has_calls).then_some(LINK)));
         let (units, target) = (self.units - last_resort, all_units(bank).end());
-        let file = RegisterFile { bank, units, last_resort, reload_cost: 1, target, granule: 1, alignment: |_| 1 };
+        let file = RegisterFile {
+            bank,
+            units,
+            last_resort,
+            reload_cost: 1,
+            near_slots: 0,
+            target,
+            granule: 1,
+            alignment: |_| 1,
+        };
         info.allocations[usize::from(bank.0)] = allocator.allocate(code, &file, subtarget.options.verify)?;
         Ok(())
     }

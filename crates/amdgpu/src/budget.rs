@@ -44,6 +44,7 @@ pub struct RegisterBudget {
     pub requests: Requests,
     pub is_kernel: bool,
     pub has_calls: bool,
+    pub max_group_size: u32,
     /// The most waves on a SIMD that it could have, or has any use for, whatever its registers.
     waves: u32,
     pub sgprs: u32,
@@ -53,6 +54,8 @@ pub struct RegisterBudget {
     reserved_vgprs: u32,
     /// Those of accumulators and inline assembly.
     pub agprs: u32,
+    /// Whether AGPRs hold what VGPRs have no room for. The scheduler then watches those, and not the SGPRs.
+    pub shares_with_agprs: bool,
     /// Kept back from the scheduler, for the gaps that tuples leave and the copies that constraints need.
     pub spare_vgprs: u32,
     /// What the code needs in its present order. `None` if it is not to be scheduled.
@@ -74,12 +77,14 @@ impl RegisterBudget {
             requests,
             is_kernel: subtarget.is_kernel(),
             has_calls: usage.has_calls(),
+            max_group_size: subtarget.max_group_size,
             waves: subtarget.max_waves()?.min(gpu.waves_by_lds(lds, subtarget.max_group_size)),
             sgprs: sgprs.saturating_sub(TEMPORARY_SGPRS).min(options.max_sgprs.unwrap_or(u32::MAX)),
             total_vgprs: subtarget.vgpr_budget()?.min(requests.vgprs.unwrap_or(u32::MAX)),
             max_vgprs: options.max_vgprs.unwrap_or(u32::MAX),
             reserved_vgprs: 0,
             agprs: 0,
+            shares_with_agprs: false,
             spare_vgprs: 0,
             pressure: None,
             scheduled_vgprs: 0,
@@ -89,6 +94,7 @@ impl RegisterBudget {
     /// Starts again, with at least this many VGPRs kept from the ordinary values, and more than the last time.
     pub fn reserve(&mut self, vgprs: u32, subtarget: &Subtarget) -> Result<()> {
         (self.reserved_vgprs, self.agprs, self.scheduled_vgprs) = (vgprs.max(self.reserved_vgprs + 1), 0, 0);
+        self.shares_with_agprs = false;
         let is_any_left = self.reserved_vgprs < self.addressable_vgprs();
         is_any_left.then_some(()).ok_or_else(|| subtarget.error("this function has too many live scalar values"))
     }
@@ -111,9 +117,9 @@ impl RegisterBudget {
         self.gpu.has(Feature::Agprs) && self.is_kernel && !self.has_calls
     }
 
-    /// Whether spilled VGPRs would go to scratch, for want of AGPRs.
-    pub fn spills_to_memory(&self) -> bool {
-        !self.owns_agprs() || self.total_vgprs <= FILE_UNITS
+    /// How many spilled VGPRs the free AGPRs hold, before the rest go to scratch.
+    pub fn slots_in_agprs(&self) -> u32 {
+        if self.owns_agprs() { self.without_agprs(self.total_vgprs).saturating_sub(FILE_UNITS) } else { 0 }
     }
 
     pub fn most_agprs(&self) -> u32 {
@@ -163,6 +169,7 @@ impl RegisterBudget {
             units: UnitSet::range(0..self.vgprs() as u16),
             last_resort: UnitSet::EMPTY,
             reload_cost: VGPR_RELOAD_COST,
+            near_slots: self.slots_in_agprs(),
             target: self.vgpr_target(self.scheduled_vgprs) as u16,
             granule: self.gpu.vgpr_granule() as u16,
             alignment: if self.gpu.has(Feature::AlignedVgprs) { |units| units.min(2) } else { |_| 1 },
@@ -171,7 +178,7 @@ impl RegisterBudget {
 
     pub fn agpr_file(&self) -> RegisterFile {
         let units = UnitSet::range(0..(self.total_vgprs - self.addressable_vgprs()) as u16);
-        RegisterFile { bank: AGPR, units, target: 0, ..self.vgpr_file() }
+        RegisterFile { bank: AGPR, units, near_slots: 0, target: 0, ..self.vgpr_file() }
     }
 
     pub fn whole_wave_file(&self, vgprs: Allocation) -> RegisterFile {
@@ -185,6 +192,7 @@ impl RegisterBudget {
             units: UnitSet::range(0..self.sgprs as u16) - abi::reserved_sgprs(self.gpu, has_stack_pointer),
             last_resort: UnitSet::range(Registers::VCC..Registers::VCC + mir::mask_units(self.gpu) as u16),
             reload_cost: SGPR_RELOAD_COST,
+            near_slots: 0,
             target: if self.gpu.has(Feature::Agprs) { FULL_OCCUPANCY_SGPRS } else { self.sgprs as u16 },
             granule: SGPR_GRANULE,
             alignment: |units| units.next_power_of_two().min(4),

@@ -12,6 +12,7 @@ use crate::compiled::Compiled;
 use crate::flow::linearize;
 use crate::mir::{self, Properties};
 use crate::module_info::ModuleInfo;
+use crate::select;
 use crate::whole_wave::{self, idle, parked, quads, strict};
 
 impl Pipeline<'_> {
@@ -32,7 +33,10 @@ impl Pipeline<'_> {
         self.try_pass("select", |cx| cx.select(subtarget, module_info, budget))?;
         let Properties { has_whole_wave_mode, has_whole_quad_mode, stack, .. } = self.context.code.properties;
         self.pass_if(has_whole_wave_mode, "whole-wave", |cx| strict::expand(&mut cx.code, &cx.uniformity))?;
-        self.pass("dead-code", |cx| cx.dead_code.remove(&mut cx.code, mir::effects))?;
+        self.pass("dead-code", |cx| {
+            cx.dead_code.remove(&mut cx.code, mir::effects);
+            select::trim_loads(&mut cx.code, gpu, &cx.dead_code);
+        })?;
         let folds = self.options.optimize && self.passes.permits("fold");
         self.pass_if(folds, "fold", |cx| cx.folder.run(&mut cx.code, gpu))?;
 

@@ -4,14 +4,16 @@
 //! and waves are given up for more only where each wave would gain more than that.
 
 use planish_amdgpu_isa::{Family, Feature, Flags, Format, Gpu, Opcode, Unit};
-use planish_machine::{Bank, Behavior, Hint, Policy, Pressure};
+use planish_machine::{Bank, Behavior, Hint, Operand, Policy, Pressure};
 
 use crate::budget::RegisterBudget;
-use crate::mir::{self, Amdgpu, Function, Inst, Op, SGPR, VGPR};
+use crate::mir::{self, AGPR, Amdgpu, Function, Inst, Op, SGPR, VGPR};
 
 /// Kept back from a budget, for the gaps that tuples leave, the copies that constraints need, and the lane masks that
 /// linearisation adds.
 const SPARE_SGPRS: u32 = 20;
+/// What the scheduler gets beyond the need in any case. To spill so many SGPRs costs less than one wait for memory.
+const LEAST_FREE_SGPRS: u32 = 8;
 
 /// Times are in the issue slots of one wave, which are four cycles on CDNA. Those of memory allow for a few other
 /// waves on the same port.
@@ -37,13 +39,14 @@ fn timing(gpu: Gpu, opcode: Opcode, inst: &Inst) -> Behavior {
         Unit::Valu => plain(1, either(2, 8)),
         Unit::Salu | Unit::Export => plain(1, either(1, 2)),
         Unit::Smem => access(0, either(16, 100), 0),
-        Unit::Lds => access(LDS_PIPE, either(24, 48), 2 * inst.defs),
+        Unit::Lds => access(LDS_PIPE, either(40, 48), 2 * inst.defs),
         Unit::Vmem | Unit::Flat => access(MEMORY_PIPE, either(160, 400), 1),
     }
 }
 
-fn is_reload(func: &Function, copy: &Inst) -> bool {
-    func.uses(copy)[0].is_slot_of(VGPR) && func.defs(copy)[0].vreg().is_some()
+fn is_reload(func: &Function, copy: &Inst, budget: &RegisterBudget) -> bool {
+    let is_far = |slot: &Operand| slot.is_slot_of(VGPR) && u32::from(slot.unit) >= budget.slots_in_agprs();
+    func.uses(copy).iter().any(is_far) && func.defs(copy)[0].vreg().is_some()
 }
 
 /// Whether it is a load for which only the load of the register's other half waits, and that not at all.
@@ -71,7 +74,9 @@ const LDS_PIPE: u8 = 3;
 const MEMORY_PIPE: u8 = 4;
 
 impl Policy<Amdgpu> for RegisterBudget {
-    const BANKS: [Bank; 2] = [VGPR, SGPR];
+    fn banks(&self) -> [Bank; 2] {
+        [VGPR, if self.shares_with_agprs { AGPR } else { SGPR }]
+    }
 
     #[inline]
     fn behavior(&self, func: &Function, inst: &Inst) -> Behavior {
@@ -84,9 +89,7 @@ impl Policy<Amdgpu> for RegisterBudget {
                 let is_boundary = opcode.is(Flags::WRITES_MODE | Flags::WRITES_EXEC);
                 Behavior { effects, is_boundary, ..timing(self.gpu, opcode, inst) }
             }
-            Op::Copy if is_reload(func, inst) && self.spills_to_memory() => {
-                timing(self.gpu, Opcode::SCRATCH_LOAD_B32, inst)
-            }
+            Op::Copy if is_reload(func, inst, self) => timing(self.gpu, Opcode::SCRATCH_LOAD_B32, inst),
             Op::Copy | Op::Hint | Op::Address | Op::Drain(_) | Op::ReadIndexed | Op::WriteIndexed => {
                 Behavior { effects, cycles: 1, ..Behavior::default() }
             }
@@ -114,16 +117,23 @@ impl Policy<Amdgpu> for RegisterBudget {
         KINDS.iter().rposition(|&(unit, flags, _)| unit == own && opcode.flags().contains(flags)).map(|kind| kind as u8)
     }
 
-    fn budget(&self, [vgprs, _]: Pressure) -> Pressure {
-        [self.vgpr_target(vgprs).saturating_sub(self.spare_vgprs), self.sgprs.saturating_sub(SPARE_SGPRS)]
+    fn budget(&self, [vgprs, sgprs]: Pressure) -> Pressure {
+        let others = match self.sgprs.saturating_sub(SPARE_SGPRS) {
+            _ if self.shares_with_agprs => self.agprs.saturating_sub(self.spare_vgprs),
+            free => free.max(sgprs + LEAST_FREE_SGPRS),
+        };
+        [self.vgpr_target(vgprs).saturating_sub(self.spare_vgprs), others]
     }
 
     fn larger_budget(&self, budget: Pressure) -> Option<Pressure> {
-        Some(self.budget([budget[0] * 5 / 4 + self.spare_vgprs, 0])).filter(|&larger| larger > budget)
+        let [vgprs, _] = self.budget([budget[0] * 5 / 4 + self.spare_vgprs, 0]);
+        (vgprs > budget[0]).then_some([vgprs, budget[1]])
     }
 
     /// Not quite in proportion to the waves, since they share units and a launch may not have enough of them.
-    fn worth(&self, [vgprs, _]: Pressure) -> f32 {
-        (self.occupancy(vgprs) + 1) as f32
+    fn overlap(&self, [vgprs, _]: Pressure) -> f32 {
+        // Groups are resident whole, but may be smaller than their limit.
+        let waves = self.occupancy(vgprs);
+        (waves + self.gpu.waves_in_whole_groups(waves, self.max_group_size)) as f32 / 2.0 + 1.0
     }
 }

@@ -10,6 +10,11 @@ use planish_opt::{Addressing, Facts, KnownBits, RegisterCounts};
 
 use crate::address_space as space;
 
+/// Whether 16 bytes of LDS with no more than this alignment are best moved at once. The pieces would be less than words.
+pub fn is_wide_unaligned(gpu: Gpu, align: u64) -> bool {
+    align < 4 && gpu.family() != Family::Gfx10
+}
+
 /// Also the size that is assumed where none is given.
 pub const MAX_GROUP_SIZE: u32 = 1024;
 const PIXEL_SHADER: Convention = Convention(89);
@@ -282,6 +287,7 @@ impl planish_opt::Target for Subtarget<'_> {
         match address_space {
             space::CONSTANT if !is_store && align >= 4 => 64,
             space::GLOBAL | space::CONSTANT => 16,
+            space::LOCAL if is_wide_unaligned(self.gpu, align) => 16,
             space::LOCAL => align.min(16),
             _ if align >= 4 => 16,
             _ => align,

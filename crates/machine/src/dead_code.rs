@@ -96,8 +96,9 @@ impl DeadCode {
         self.doubtful[block.index()] |= self.passed.len() > passed_before;
     }
 
+    /// Whether nothing reads a result. It holds from `remove` until the function changes.
     #[inline]
-    fn is_dead(&self, def: Operand) -> bool {
+    pub fn is_dead(&self, def: Operand) -> bool {
         def.vreg().is_some() && self.registers[def.index()] != State::Needed
     }
 

@@ -107,6 +107,11 @@ pub struct Memory {
     pub object: u16,
 }
 
+impl Memory {
+    /// Among `reads`: no write can come before the load, so it may rise past whatever orders its kinds of memory.
+    pub const UNWRITTEN: u8 = 1 << 7;
+}
+
 #[derive(Default)]
 pub struct BlockData<I: Isa> {
     /// The registers that take the arguments of the predecessors.
@@ -130,7 +135,7 @@ impl<I: Isa> BlockData<I> {
 
     /// Its frequency, or for want of one, a guess from its depth.
     #[inline]
-    pub(crate) fn weight(&self) -> f32 {
+    pub fn weight(&self) -> f32 {
         if self.frequency > 0.0 { self.frequency } else { (1u64 << (3 * self.loop_depth.min(16))) as f32 }
     }
 }

@@ -4,7 +4,7 @@ use planish_ir::IntPredicate::*;
 use planish_ir::Intrinsic::{AmdgcnRcp, Copysign, Umin};
 use planish_ir::{Node, Op, Type, Value};
 use planish_opt::Builder;
-use planish_opt::expand::{Inst, divide_magnitudes};
+use planish_opt::expand::{Inst, divide_magnitudes, remainder};
 
 /// The `data` of a 64-bit division whose operands have already failed to fit in 32 bits.
 pub(super) const LONG: u32 = 1;
@@ -34,6 +34,7 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
         },
         (Op::UDiv, Type::I64) if b.significant_bits(x, false) <= 32 => of_short_dividend(b, x, y),
         (Op::UDiv, Type::I64) => long_quotient(b, x, y),
+        (Op::SRem, Type::I64) => remainder(b, inst),
         _ => return None,
     })
 }
@@ -112,18 +113,21 @@ fn of_short_dividend(b: &mut Builder, x: Value, y: Value) -> Value {
     b.zext(quotient, Type::I64)
 }
 
-/// Most 64-bit divisions are of small numbers, and 32 bits take a third of the time.
+/// Most 64-bit divisions are of small numbers that are not negative, and 32 bits take a third of the time. That quotient
+/// comes ahead of the test, so that divisions by one number share its reciprocal.
 pub(super) fn try_short(b: &mut Builder, inst: &Inst) -> Option<Value> {
     (inst.ty == Type::I64).then_some(())?;
     let (x, y) = (inst.args[0], inst.args[1]);
     let ((x_low, x_high), (y_low, y_high)) = (b.halves(x), b.halves(y));
-    let high = b.or(x_high, y_high);
-    let is_short = b.icmp(Eq, high, 0);
-    let short = |b: &mut Builder| {
-        let quotient = b.binary(Op::UDiv, x_low, y_low);
-        Some(b.zext(quotient, Type::I64))
+    let quotient = b.binary(Op::UDiv, x_low, y_low);
+    let (short, high) = (b.zext(quotient, Type::I64), b.or(x_high, y_high));
+    let is_long = b.icmp(Ne, high, 0);
+    let unsigned = |b: &mut Builder, op, x, y| b.emit(Node::new(op, Type::I64).with_data(LONG), &[x, y]);
+    let long = |b: &mut Builder| match inst.op {
+        Op::SDiv => Some(divide_magnitudes(b, inst.op, [x, y], unsigned)),
+        _ => Some(unsigned(b, inst.op, x, y)),
     };
-    b.branch(is_short, short, |b| Some(b.emit(Node::new(Op::UDiv, Type::I64).with_data(LONG), &[x, y])))
+    b.branch(is_long, long, |_| Some(short))
 }
 
 /// Long division, with each digit estimated in `float`.

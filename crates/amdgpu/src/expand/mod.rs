@@ -126,6 +126,9 @@ impl Legality for Rules {
             Op::ExtractElement | Op::InsertElement if keeps_variable_lane(b, inst) => return Ok(Some(Step::Keep)),
             Op::UDiv if inst.ty == Type::I64 && b.significant_bits(inst.args[0], false) <= 32 => {}
             Op::UDiv if inst.ty == Type::I64 && inst.data != divide::LONG => return Ok(Some(Step::Defer)),
+            Op::SDiv if inst.ty == Type::I64 && b.significant_bits(inst.args[0], true) > 32 => {
+                return Ok(Some(Step::Defer));
+            }
             Op::FRem if matches!(inst.ty, Type::F32 | Type::F64) && !float::is_approximate(inst) => {
                 return Ok(Some(Step::Defer));
             }
@@ -144,7 +147,7 @@ impl Legality for Rules {
 
     fn grow(&self, b: &mut Builder, inst: &Inst) -> Option<Value> {
         match inst.op {
-            Op::UDiv => divide::try_short(b, inst),
+            Op::UDiv | Op::SDiv => divide::try_short(b, inst),
             Op::FRem => Some(float::remainder(b, inst)),
             Op::AtomicRmw(_) | Op::CmpXchg => atomic::check_for_stack(b, inst),
             _ => None,

@@ -1,9 +1,10 @@
 //! Joins independent vector instructions of a block into dual-issue pairs.
 //!
 //! Each instruction looks for a partner among the last few that found none. The pair stands where the later one did, if
-//! the earlier can sink that far, or else where the earlier did.
+//! the earlier can sink that far, or else where the earlier did. The later never rises past a load from memory, since
+//! it may have to wait for another.
 
-use planish_amdgpu_isa::{Erratum, Feature, Flags, Gpu, Inst, Modifiers, Opcode, Operand, Registers, commuted};
+use planish_amdgpu_isa::{Erratum, Feature, Flags, Gpu, Inst, Modifiers, Opcode, Operand, Registers, Unit, commuted};
 
 use super::code::{Code, Note, overlap};
 
@@ -15,6 +16,7 @@ const REACH: u32 = 32;
 struct Pairer {
     last_write: [u32; Registers::UNITS],
     last_read: [u32; Registers::UNITS],
+    last_load: u32,
     waiting: Vec<Candidate>,
 }
 
@@ -31,7 +33,8 @@ pub fn pair(code: &mut Code) {
         return;
     }
     let never = [0; Registers::UNITS];
-    let mut pairer = Pairer { last_write: never, last_read: never, waiting: Vec::with_capacity(CANDIDATES) };
+    let mut pairer =
+        Pairer { last_write: never, last_read: never, last_load: 0, waiting: Vec::with_capacity(CANDIDATES) };
     for block in 0..code.starts.len() {
         pairer.waiting.clear();
         code.block(block).for_each(|index| pairer.visit(code, index));
@@ -44,6 +47,9 @@ impl Pairer {
         let inst = &item.inst;
         if item.note != Note::None || item.is_call() || inst.opcode.is(Flags::SIDE_EFFECTS | Flags::WRITES_MODE) {
             return self.waiting.clear();
+        }
+        if inst.opcode.is(Flags::LOAD) && matches!(inst.opcode.unit(), Unit::Vmem | Unit::Flat) {
+            self.last_load = at;
         }
         if inst.opcode.is(Flags::DUAL_Y) && inst.is_short(code.gpu) && inst.modifiers == Modifiers::NONE {
             let can_commute = matches!(inst.operands[1], Operand::Vgpr(_)) && inst.opcode.commuted().is_some();
@@ -106,7 +112,7 @@ impl Pairer {
                 && untouched(writes, &self.last_write)
                 && untouched(reads, &self.last_write)
         };
-        if can_move(first) { Some(late) } else { can_move(second).then_some(early) }
+        if can_move(first) { Some(late) } else { (self.last_load < early && can_move(second)).then_some(early) }
     }
 }
 

@@ -188,6 +188,18 @@ impl Linearizer<'_> {
         param
     }
 
+    /// A store, or a load that is read at once, would hold up even a wave with no lanes.
+    fn waits_for_memory(&self, insts: &[mir::Inst]) -> bool {
+        insts.iter().enumerate().any(|(index, inst)| {
+            let is_read = |def: &Operand| {
+                let mut uses = insts[index + 1..].iter().flat_map(|later| self.func.uses(later));
+                uses.any(|used| used.vreg() == def.vreg())
+            };
+            inst.opcode.machine().is_some_and(|opcode| matches!(opcode.unit(), Unit::Vmem | Unit::Flat))
+                && (inst.defs == 0 || self.func.defs(inst).iter().any(is_read))
+        })
+    }
+
     fn may_run_empty(&self) -> bool {
         let data = &self.old[self.at];
         let &[next] = &data.succs[..] else { return false };
@@ -202,7 +214,10 @@ impl Linearizer<'_> {
         // A scalar argument would replace that of lanes that did come, by another edge.
         let only_masks = || self.old[next].params.chunks(mir::mask_units(self.gpu)).all(|at| self.is_mask(at[0]));
         let goes_on = next <= self.at || self.shape.loops.headed_by(next).is_none() && only_masks();
-        goes_on && data.insts.len() <= UNSKIPPED_INSTRUCTIONS && data.insts.iter().all(is_harmless)
+        goes_on
+            && data.insts.len() <= UNSKIPPED_INSTRUCTIONS
+            && data.insts.iter().all(is_harmless)
+            && !self.waits_for_memory(&data.insts)
     }
 }
 

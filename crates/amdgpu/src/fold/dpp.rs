@@ -7,6 +7,7 @@ use planish_amdgpu_isa::{Extension, Feature, Flags, Format, Modifiers, Opcode};
 use planish_machine::{Operand, OperandKind};
 
 use super::{Draft, Earlier};
+use crate::mir;
 
 /// The first source with which an instruction gives its second.
 fn identity(opcode: Opcode) -> Option<u32> {
@@ -38,17 +39,31 @@ pub fn fold(earlier: &Earlier, user: Draft) -> Option<Draft> {
     fold_first_source(earlier, user.clone()).or_else(|| fold_first_source(earlier, user.commuted()?))
 }
 
-fn fold_first_source(earlier: &Earlier, mut user: Draft) -> Option<Draft> {
-    let moved = user.sources[0];
+/// The move that makes the first source, if the user could do its work.
+fn mover_of(earlier: &Earlier, user: &Draft) -> Option<Draft> {
+    let moved = *user.sources.first()?;
     let mover = earlier.producer(moved, |opcode| opcode == Opcode::V_MOV_B32)?;
+    let is_private = earlier.counts.of(moved) == 1 && moved.bank() == user.result.bank();
+    (mover.modifiers.is_dpp() && is_private && takes_dpp(earlier, user, mover.modifiers.extension())).then_some(mover)
+}
+
+/// Where the old value is the user's other source, the move needs a copy of that to write over. The user's result for
+/// the lanes that are left out takes the place of both. Returns the place of the move, what it becomes, and the user.
+pub fn fold_over_result(earlier: &Earlier, inst: &mir::Inst) -> Option<(usize, [Draft; 2])> {
+    let user = Draft::of(earlier.func, inst).filter(|user| !user.is_tied() && user.sources.len() == 2)?;
+    [Some(user.clone()), user.commuted()].into_iter().flatten().find_map(|mut user| {
+        let (moved, other) = (user.sources[0], user.sources[1]);
+        let mover = mover_of(earlier, &user).filter(|mover| mover.sources[1].plain() == other.plain())?;
+        let for_the_rest = Draft { result: moved.plain(), sources: [other, other].into_iter().collect(), ..user };
+        user.sources[0] = mover.sources[0];
+        user.modifiers = Modifiers::from_bits(user.modifiers.to_bits() | mover.modifiers.to_bits());
+        Some((earlier.place_of(moved)?, [for_the_rest, user.over(moved)]))
+    })
+}
+
+fn fold_first_source(earlier: &Earlier, mut user: Draft) -> Option<Draft> {
+    let mover = mover_of(earlier, &user)?;
     let (dpp, bank) = (mover.modifiers, user.result.bank());
-    if !dpp.is_dpp()
-        || earlier.counts.of(moved) != 1
-        || moved.bank() != bank
-        || !takes_dpp(earlier, &user, dpp.extension())
-    {
-        return None;
-    }
     let old = earlier.constant(mover.sources[1]);
     let writes_all = dpp.extension() == Extension::Dpp8 || dpp.row_mask() & dpp.bank_mask() == 15;
     let may_be_zero = old.bits() == Some(0) || old.kind() == OperandKind::Undefined;

@@ -142,6 +142,12 @@ impl Folder {
                 if let Some(draft) = earlier.fold(&insts[index]).filter(|new| !gpu.avoids(new.opcode, new.modifiers)) {
                     self.replace(func, &mut insts, index, start, draft);
                     has_folded = true;
+                } else if insts[index].opcode == Op::Machine(Opcode::V_ADD_F32)
+                    && let Some((place, [first, second])) = dpp::fold_over_result(&earlier, &insts[index])
+                    && !gpu.avoids(second.opcode, second.modifiers)
+                {
+                    self.replace(func, &mut insts, index, start, second);
+                    self.replace(func, &mut insts, place, start, first);
                 } else if let Some(halves) = loads::find(&earlier, &insts[index]) {
                     let result = func.defs(&insts[index])[0];
                     loads::join(func, &mut insts, halves, result);

@@ -4,6 +4,7 @@ use planish_ir::Result;
 use planish_machine::{Allocation, RegisterFile, UnitSet};
 
 use super::context::{Context, Pipeline};
+use crate::accumulators::Choice;
 use crate::budget::{Fit, RegisterBudget};
 use crate::{accumulators, mir, whole_wave};
 
@@ -25,10 +26,11 @@ impl Pipeline<'_> {
         if let Some(choice) = accumulators::choose(&self.context.code.properties, budget, subtarget)? {
             budget.agprs = self.try_pass(name, |Context { code, middle, uniformity, dead_code, .. }| {
                 let forks = whole_wave::last_forks(code, &middle.shape(), uniformity);
-                let agprs = accumulators::move_to_agprs(code, subtarget, choice, budget.most_agprs(), &forks)?;
+                let agprs = accumulators::move_to_agprs(code, subtarget, choice, budget, &forks)?;
                 dead_code.remove(code, mir::effects);
                 Ok(agprs)
             })?;
+            budget.shares_with_agprs = choice == Choice::Relieving && budget.agprs > 0;
         }
         budget.allow_for_assembly(self.context.code.properties.assembly_agprs);
         Ok(budget.agprs > 0)

@@ -152,8 +152,8 @@ impl Selector<'_> {
     fn pending_in(&self, scope: Scope) -> Pending {
         match scope {
             Scope::Wavefront | Scope::SingleThread => Pending::empty(),
-            _ if self.gpu.family() == Family::Gfx9 && !self.spans_caches(scope) => Pending::LDS,
-            _ => Pending::LOADS | Pending::STORES | Pending::LDS,
+            _ if self.gpu.family() == Family::Gfx9 && !self.spans_caches(scope) => Pending::LDS | self.scalar_reads,
+            _ => Pending::LOADS | Pending::STORES | Pending::LDS | self.scalar_reads,
         }
     }
 

@@ -6,7 +6,7 @@ use planish_machine::Memory;
 
 use super::Selector;
 use super::address::Path;
-use super::emit::{Alu, is_inline};
+use super::emit::{Alu, MemoKey, is_inline};
 use super::memory::Transfer;
 use super::source::Src;
 use super::transfer::Destination;
@@ -128,7 +128,17 @@ impl Selector<'_> {
         let mut units: Units = [low, high, self.src(size), self.src(flags)].iter().map(|word| word.low).collect();
         if self.is_uniform(value) {
             // Registers of its own, since one that is in two tuples would be copied at each use.
-            units.iter_mut().for_each(|unit| *unit = self.copy_unit(SGPR, *unit));
+            let limits = Src::from_units(&units[2..]);
+            let own = if limits.bits().is_some() { 2 } else { 4 };
+            units[..own].iter_mut().for_each(|unit| *unit = self.copy_unit(SGPR, *unit));
+            if limits.bits().is_some() {
+                // Two literals take two moves, and a copy of another descriptor's takes one.
+                let copy = self.fresh(SGPR, 2);
+                let source = Some(self.memoized(MemoKey::Limits(limits), |_| copy)).filter(|&first| first != copy);
+                let source = source.unwrap_or(limits);
+                self.emit(mir::Op::Copy, &[&[copy.low], &[copy.high]], &[&[source.low], &[source.high]]);
+                (units[2], units[3]) = (copy.low, copy.high);
+            }
         }
         units
     }
@@ -144,7 +154,7 @@ impl Selector<'_> {
         let object = self.analyses.clobbers.object(args[descriptor]);
         let memory = match kind.action {
             _ if policy & VOLATILE != 0 || node.effects().contains(Effects::OTHER) => mir::ORDERS_ALL_MEMORY,
-            Action::Load => Memory { reads: space::GLOBAL, writes: 0, object },
+            Action::Load => Memory { reads: self.analyses.clobbers.reads(value, args[descriptor]), writes: 0, object },
             _ => Memory { reads: 0, writes: space::GLOBAL, object },
         };
         let index = if kind.is_indexed { self.src(args[soffset - 2]) } else { Src::ABSENT };

@@ -1,14 +1,17 @@
 //! Which loads nothing can have written before.
 //!
-//! The scalar cache does not see vector stores, so only such loads may be scalar.
+//! The scalar cache does not see vector stores, so only such loads may be scalar. They may also be issued ahead of
+//! barriers. A fence that is only for LDS, and the barrier that it stands before, pass on no write to global memory.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Access, Effects, Function, Intrinsic, Op, Scope, Value};
+use planish_ir::{Access, Effects, Function, Intrinsic, Node, Op, Scope, Value};
+use planish_machine::Memory;
 use planish_opt::{Analyses, Object};
 
 use super::assembly;
 use super::buffer::BufferAccess;
 use crate::address_space as space;
+use crate::mir;
 use crate::subtarget::Subtarget;
 
 /// A pointer that may be based on anything.
@@ -32,6 +35,10 @@ pub struct Clobbers {
     first_write: u32,
     /// The same for a barrier or an acquire, after which the later writes of other waves count too.
     first_barrier: u32,
+    /// The latest place of a barrier or a release. Other waves cannot be waiting to see a write that comes after it.
+    last_release: u32,
+    /// Whether the source counts its loads, or says where they go.
+    is_ordered_by_hand: bool,
 }
 
 /// Whether an intrinsic that must keep its place among accesses nonetheless writes no global memory.
@@ -46,6 +53,21 @@ fn leaves_global_memory(intrinsic: Intrinsic) -> bool {
     }
 }
 
+fn is_barrier(intrinsic: Intrinsic) -> bool {
+    matches!(intrinsic, Intrinsic::AmdgcnSBarrier | Intrinsic::AmdgcnSBarrierSignal | Intrinsic::AmdgcnSBarrierWait)
+}
+
+/// Whether it may tell other waves that the writes before it are done.
+#[inline]
+fn may_release(node: &Node) -> bool {
+    match node.op {
+        Op::Fence | Op::Call | Op::AtomicRmw(_) | Op::CmpXchg => true,
+        Op::Store => !node.access().is_simple(),
+        Op::Intrinsic(intrinsic) => is_barrier(intrinsic) || intrinsic == Intrinsic::AmdgcnSBarrierSignalIsfirst,
+        _ => false,
+    }
+}
+
 impl Clobbers {
     pub fn compute(&mut self, subtarget: &Subtarget, func: &Function, analyses: &Analyses) {
         let (loops, objects) = (analyses.loops(func), analyses.objects(subtarget.module, subtarget.symbol, func));
@@ -53,7 +75,8 @@ impl Clobbers {
         self.values.resize(func.value_count(), Info::default());
         self.first_writes.clear();
         self.first_writes.resize(usize::from(SHARED) + 1, NEVER);
-        (self.first_write, self.first_barrier) = (NEVER, NEVER);
+        (self.first_write, self.first_barrier, self.last_release) = (NEVER, NEVER, 0);
+        self.is_ordered_by_hand = false;
         for param in func.params() {
             self.values[param.index()].object = self.number(objects.of(subtarget.module, func, param));
         }
@@ -66,6 +89,7 @@ impl Clobbers {
             if depth == 1 && loops.headed_by(block).is_some() {
                 loop_start = time;
             }
+            let mut follows_local_fence = false;
             for &value in &data.insts {
                 time += 1;
                 let object = if func[value].ty.is_pointer() {
@@ -74,7 +98,17 @@ impl Clobbers {
                     Object::Unknown
                 };
                 self.values[value.index()] = Info { object: self.number(object), time };
+                let is_local_fence = func[value].op == Op::Fence && func[value].access().contains(Access::LOCAL_ONLY);
+                let is_local_barrier =
+                    follows_local_fence && func[value].op == Op::Intrinsic(Intrinsic::AmdgcnSBarrier);
+                follows_local_fence = is_local_fence;
+                if is_local_fence || is_local_barrier {
+                    continue;
+                }
                 self.note_effects(func, value, if depth > 0 { loop_start } else { time });
+                if may_release(&func[value]) {
+                    self.last_release = time;
+                }
             }
         }
     }
@@ -118,12 +152,10 @@ impl Clobbers {
                     }
                 }
             }
-            Op::Intrinsic(
-                Intrinsic::AmdgcnSBarrier | Intrinsic::AmdgcnSBarrierSignal | Intrinsic::AmdgcnSBarrierWait,
-            ) => {
-                self.first_barrier = self.first_barrier.min(time);
+            Op::Intrinsic(intrinsic) if is_barrier(intrinsic) => self.first_barrier = self.first_barrier.min(time),
+            Op::Intrinsic(intrinsic) if leaves_global_memory(intrinsic) => {
+                self.is_ordered_by_hand |= !matches!(intrinsic, Intrinsic::AmdgcnWaveBarrier | Intrinsic::Trap);
             }
-            Op::Intrinsic(intrinsic) if leaves_global_memory(intrinsic) => {}
             Op::Call if assembly::statement_of(func, value).is_some_and(assembly::is_pure) => {}
             Op::Intrinsic(_) => self.write(target.unwrap_or(UNKNOWN), time),
             _ => self.write(UNKNOWN, time),
@@ -136,17 +168,34 @@ impl Clobbers {
         self.first_write = self.first_write.min(time);
     }
 
-    /// Whether a load could be scalar if its address is uniform.
-    pub fn allows_scalar_load(&self, func: &Function, load: Value) -> bool {
-        let (node, time) = (&func[load], self.values[load.index()].time);
-        let first_write = match self.object(node.arg(0)) {
+    fn first_write_to(&self, pointer: Value) -> u32 {
+        match self.object(pointer) {
             UNKNOWN => self.first_write,
             object => self.first_writes[usize::from(object)].min(self.first_writes[usize::from(UNKNOWN)]),
-        };
+        }
+    }
+
+    pub fn is_ever_written(&self, pointer: Value) -> bool {
+        self.first_write_to(pointer) != NEVER
+    }
+
+    fn is_unwritten(&self, load: Value, pointer: Value) -> bool {
+        let (first_write, time) = (self.first_write_to(pointer), self.values[load.index()].time);
+        time < first_write && (time < self.first_barrier || first_write > self.last_release)
+    }
+
+    /// What a plain load of global memory reads, for its memory operand.
+    pub fn reads(&self, load: Value, pointer: Value) -> u8 {
+        let may_rise = !self.is_ordered_by_hand && self.is_unwritten(load, pointer);
+        mir::space::GLOBAL | if may_rise { Memory::UNWRITTEN } else { 0 }
+    }
+
+    /// Whether a load could be scalar if its address is uniform.
+    pub fn allows_scalar_load(&self, func: &Function, load: Value) -> bool {
+        let node = &func[load];
         let is_unwritten = match func[node.arg(0)].ty.address_space() {
             space::CONSTANT | space::CONSTANT_32 => true,
-            space::GLOBAL if node.access().contains(Access::INVARIANT) => true,
-            space::GLOBAL => first_write == NEVER || time < first_write.min(self.first_barrier),
+            space::GLOBAL => node.access().contains(Access::INVARIANT) || self.is_unwritten(load, node.arg(0)),
             _ => false,
         };
         is_unwritten && node.access().is_simple() && node.access().align() >= 4

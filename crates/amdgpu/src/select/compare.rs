@@ -2,7 +2,7 @@
 
 use planish_amdgpu_isa::{Feature, Opcode};
 use planish_ir::{FloatPredicate, IntPredicate, Intrinsic, Node, Op, Result, Type, Value};
-use planish_machine::OperandKind;
+use planish_machine::{Operand, OperandKind};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -123,18 +123,28 @@ impl Selector<'_> {
         mask
     }
 
-    /// Only the low words, where they decide.
+    /// Only the low words or the high ones, where they decide.
     fn integer_operands(&mut self, predicate: IntPredicate, node: &Node) -> (IntPredicate, [Src; 2]) {
         let args = [node.arg(0), node.arg(1)];
         if self.func[args[0]].ty == Type::I16 {
             return (predicate, args.map(|arg| self.extend(arg, predicate.is_signed())));
         }
         let sources = args.map(|arg| self.src(arg));
+        let idle_low_word = match predicate {
+            IntPredicate::Slt | IntPredicate::Sge | IntPredicate::Ult | IntPredicate::Uge => Some(0),
+            IntPredicate::Sgt | IntPredicate::Sle | IntPredicate::Ugt | IntPredicate::Ule => Some(u32::MAX),
+            _ => None,
+        };
         let is_narrow = sources[0].is_pair()
             && self.func[args[0]].ty.is_int()
             && (args.iter().all(|&arg| self.fits_signed_word(arg))
                 || !predicate.is_signed() && args.iter().all(|&arg| self.fits_word(arg)));
-        (predicate, if is_narrow { sources.map(Src::lower) } else { sources })
+        let is_high = sources[1].is_pair() && idle_low_word.is_some() && sources[1].low.bits() == idle_low_word;
+        match () {
+            _ if is_narrow => (predicate, sources.map(Src::lower)),
+            _ if is_high => (predicate, sources.map(|src| src.halves().1)),
+            _ => (predicate, sources),
+        }
     }
 
     fn scalar_compare(&mut self, node: &Node) -> Option<(Opcode, [Src; 2])> {
@@ -207,6 +217,19 @@ impl Selector<'_> {
             arg => self.units(arg).into_iter().map(Src::word).collect(),
         });
         Ok(self.choose_between(value, node.arg(0), &yes, &no).into_iter().map(|word| word.low).collect())
+    }
+
+    /// Halves that are high in their registers stay there, as those of a `float` that is rounded to `bfloat` are.
+    pub fn choose_high_half(&mut self, value: Value, node: &Node) -> Option<Operand> {
+        if node.ty.is_vector() || node.ty.is_compound() || self.byte_size(node.ty) != 2 || self.is_scalar(value) {
+            return None;
+        }
+        let [yes, no] = [1, 2].map(|index| match self.byte_of(node.arg(index), 0) {
+            (unit, 0) => unit.bits().map(|bits| Src::imm(bits << 16)),
+            (unit, byte) => (byte == 2 && unit.vreg().is_some()).then(|| Src::word(unit)),
+        });
+        let (yes, no) = yes.zip(no).filter(|(yes, no)| yes.bits().and(no.bits()).is_none())?;
+        Some(self.choose_between(value, node.arg(0), &[yes], &[no])[0].low).filter(|unit| unit.vreg().is_some())
     }
 
     /// Picks each word from one of two lists.

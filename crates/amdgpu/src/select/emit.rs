@@ -3,9 +3,11 @@
 use std::hash::{BuildHasher, Hash};
 
 use arrayvec::ArrayVec;
+use cranelift_entity::EntityRef;
 use planish_amdgpu_isa::{
     self as isa, Accepts, Erratum, Feature, Flags, Format, Modifiers, Opcode, OperandInfo, OperandType,
 };
+use planish_ir::graph::Loop;
 use planish_ir::{Block, SymbolId, Value};
 use planish_machine::{Bank, Memory, Operand, OperandFlags, OperandKind};
 use rustc_hash::FxBuildHasher;
@@ -25,6 +27,8 @@ pub enum MemoKey {
     Permute(Src, u32),
     Offset(Src, i64),
     Symbol(SymbolId),
+    /// The upper half of a buffer descriptor.
+    Limits(Src),
 }
 
 const MEMO_SIZE: usize = 256;
@@ -47,14 +51,16 @@ impl Memo {
     }
 }
 
-/// The most SGPRs and VGPRs that constants may hold all through a loop.
-const HOISTED_CONSTANTS: [u32; 2] = [16, 4];
+/// The most SGPRs and VGPRs that copies of constants and of SGPRs may hold all through a loop.
+const HOISTED_COPIES: [u32; 2] = [16, 8];
 
-/// The constants that have been put in front of the loop at hand.
+/// The copies that have been put in front of the loop at hand.
 #[derive(Default)]
 pub struct Hoisted {
     preheader: Option<Block>,
     registers: [u32; 2],
+    /// By block so far: how many registers there were before it.
+    pub first_registers: Vec<u32>,
 }
 
 /// The scalar values that one vector instruction reads.
@@ -185,22 +191,28 @@ impl Selector<'_> {
         self.analyses.shape.loops.depth(self.block) > 0
     }
 
-    /// Where a constant is put in registers: before the two innermost loops, while they have room for it.
-    fn home_of_constant(&mut self, bank: Bank, constant: Src) -> Block {
+    /// Where a constant or an SGPR is copied: before the two innermost loops that leave it alone, while they have room.
+    fn home_of_copy(&mut self, bank: Bank, src: Src) -> Block {
         let loops = self.analyses.shape.loops;
-        let Some(inner) = loops.innermost(self.block).filter(|_| bank == SGPR || bank == VGPR) else {
+        let is_outside = |&id: &Loop| {
+            let first = self.hoisted.first_registers[loops.header(id).index()];
+            src.bits().is_some() || src.units().all(|unit| unit.is_register_of(SGPR) && unit.payload < first)
+        };
+        let Some(inner) = loops.innermost(self.block).filter(|id| (bank == SGPR || bank == VGPR) && is_outside(id))
+        else {
             return self.block;
         };
-        let preheader = self.func.blocks[loops.header(loops.parent(inner).unwrap_or(inner))].preds[0].block;
-        if self.recall(preheader, MemoKey::Move(bank.0, constant)).is_some() {
+        let header = loops.header(loops.parent(inner).filter(is_outside).unwrap_or(inner));
+        let preheader = self.func.blocks[header].preds[0].block;
+        if self.recall(preheader, MemoKey::Move(bank.0, src)).is_some() {
             return preheader;
         }
         if self.hoisted.preheader.replace(preheader) != Some(preheader) {
             self.hoisted.registers = [0; 2];
         }
         let bank = bank.index();
-        self.hoisted.registers[bank] += 1 + u32::from(constant.is_pair());
-        if self.hoisted.registers[bank] <= HOISTED_CONSTANTS[bank] { preheader } else { self.block }
+        self.hoisted.registers[bank] += 1 + u32::from(src.is_pair());
+        if self.hoisted.registers[bank] <= HOISTED_COPIES[bank] { preheader } else { self.block }
     }
 }
 
@@ -232,7 +244,7 @@ impl Selector<'_> {
     }
 
     fn move_to(&mut self, bank: Bank, src: Src) -> Src {
-        let home = if src.bits().is_some() { self.home_of_constant(bank, src.as_stored()) } else { self.block };
+        let home = self.home_of_copy(bank, src.as_stored());
         let block = std::mem::replace(&mut self.block, home);
         let moved = self.memoized(MemoKey::Move(bank.0, src.as_stored()), |s| {
             if src.is_pair() && (src.bits().is_some() || bank == VGPR && src.high.vreg().is_some() && src.is_in(SGPR)) {

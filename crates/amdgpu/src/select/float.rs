@@ -195,6 +195,9 @@ impl Selector<'_> {
             Op::Intrinsic(Intrinsic::Canonicalize) => sources.push(sources[0]),
             _ => {}
         }
+        if opcode == Opcode::V_PK_ADD_F32 && args.iter().any(|&arg| self.is_moved_between_lanes(arg)) {
+            return Some(self.lane_by_lane(Opcode::V_ADD_F32, &sources));
+        }
         Some(self.float_op(opcode, &sources))
     }
 

@@ -81,7 +81,10 @@ impl Selector<'_> {
             let (product, mods) = self.strip_signs(sum.arg(side), sign);
             let factors = self.defined_by(product, Op::FMul)?;
             let may_fuse = (sum.flags & factors.flags).contains(Flags::CONTRACT);
-            let is_suitable = (may_fuse || has_unfused) && self.is_local(product) && !mods.contains(SrcMods::ABSOLUTE);
+            // A product that stays saves nothing, and a plain sum can take in a move between lanes.
+            let is_idle = self.uses(product) > 1 && self.is_moved_between_lanes(sum.arg(1 - side));
+            let is_suitable =
+                (may_fuse || has_unfused) && self.is_local(product) && !mods.contains(SrcMods::ABSOLUTE) && !is_idle;
             is_suitable.then_some((self.uses(product), (side, factors, mods, may_fuse)))
         });
         candidates.min_by_key(|&(uses, _)| uses).map(|(_, product)| product)

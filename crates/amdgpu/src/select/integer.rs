@@ -6,6 +6,7 @@ use planish_machine::Operand;
 
 use super::Selector;
 use super::emit::Alu;
+use super::packing::Byte;
 use super::source::Src;
 use super::values::Units;
 use crate::mir::{MaskOp, VGPR};
@@ -111,12 +112,14 @@ impl Selector<'_> {
     pub fn word(&mut self, value: Value, node: &Node, alu: Alu) -> Src {
         let (a, b) = (node.arg(0), node.arg(1));
         let op = if node.op == Op::PtrAdd { Op::Add } else { node.op };
-        let special = self.bit_field(value, node).or_else(|| match self.is_scalar(value) {
-            true => self.fused_scalar(value, node),
-            false => self
-                .extremes(node)
-                .or_else(|| self.fused_vector(op, a, b))
-                .or_else(|| node.flags.contains(Flags::DISJOINT).then(|| self.fused_vector(Op::Add, a, b))?),
+        let special = self.bit_field(value, node).or_else(|| self.raised_half(value, node)).or_else(|| {
+            match self.is_scalar(value) {
+                true => self.fused_scalar(value, node),
+                false => self
+                    .extremes(node)
+                    .or_else(|| self.fused_vector(op, a, b))
+                    .or_else(|| node.flags.contains(Flags::DISJOINT).then(|| self.fused_vector(Op::Add, a, b))?),
+            }
         });
         special.unwrap_or_else(|| {
             let (a, b) = (self.word_for(value, a), self.word_for(value, b));
@@ -154,6 +157,16 @@ impl Selector<'_> {
         };
         let source = (offset < 32 && (1..32).contains(&width)).then(|| self.word_for(value, source))?;
         Some(self.extract_bits(source, offset, width.min(32 - offset), node.op == Op::AShr))
+    }
+
+    /// A half that is shifted to the top needs no extension, and is there already if it is high in its register.
+    fn raised_half(&mut self, value: Value, node: &Node) -> Option<Src> {
+        let is_shift = node.op == Op::Shl && node.ty == Type::I32 && self.constant(node.arg(1)) == Some(16);
+        let half = self.defined_by(node.arg(0), Op::ZExt).filter(|_| is_shift && !self.is_scalar(value))?.arg(0);
+        let (unit, byte) = (self.func[half].ty == Type::I16).then(|| self.byte_of(half, 0))?;
+        let zero = Byte::Constant(0);
+        unit.is_register_of(VGPR)
+            .then(|| Src::word(self.pack([zero, zero, Byte::Of(unit, byte), Byte::Of(unit, byte + 1)])))
     }
 
     /// `width` bits from `offset` on, extended to a word.

@@ -140,6 +140,34 @@ impl Selector<'_> {
         self.emit_over(Opcode::V_WRITELANE_B32, &[word, lane], VGPR, old, Modifiers::NONE)
     }
 
+    /// Whether it is a move by DPP that its only user may take in, or a pair of those.
+    pub fn is_moved_between_lanes(&self, value: Value) -> bool {
+        let is_move = |lane: Value| {
+            self.func[lane].op == Op::Intrinsic(Intrinsic::AmdgcnUpdateDpp)
+                && self.uses(lane) == 1
+                && self.is_local(lane)
+        };
+        match self.func[value].op {
+            Op::BuildVector | Op::InsertElement if self.uses(value) == 1 => {
+                let node = &self.func[value];
+                (0..node.ty.lanes()).all(|lane| self.scalar_in_lane(value, lane).is_some_and(is_move))
+            }
+            _ => is_move(value),
+        }
+    }
+
+    /// The scalar that a pair has in a lane, if it was built from one.
+    fn scalar_in_lane(&self, mut vector: Value, mut lane: u32) -> Option<Value> {
+        for _ in 0..2 {
+            let is_built = |node: &&Node| {
+                node.op == Op::BuildVector || node.op == Op::InsertElement && !self.has_variable_lane(vector)
+            };
+            let Some(node) = self.definition(vector).filter(is_built) else { break };
+            (vector, lane) = self.lane_source(vector, node, lane)?;
+        }
+        (!self.func[vector].ty.is_vector()).then_some(vector)
+    }
+
     fn move_by_dpp(&mut self, value: Value, node: &Node, intrinsic: Intrinsic) -> Result<Units> {
         let args = self.func.args(value);
         let source = usize::from(intrinsic == Intrinsic::AmdgcnUpdateDpp);

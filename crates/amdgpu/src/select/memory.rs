@@ -1,6 +1,6 @@
 //! Loads and stores of any size, cut into the pieces that their alignment allows.
 
-use planish_amdgpu_isa::{Modifiers, Opcode};
+use planish_amdgpu_isa::{Flags, Gpu, Modifiers, Opcode};
 use planish_ir::{Access, Node, Op, Result, Value};
 use planish_machine::{Memory, Operand};
 use smallvec::SmallVec;
@@ -12,10 +12,11 @@ use super::source::Src;
 use super::values::{Padding, Units};
 use crate::address_space;
 use crate::mir::{self, SGPR, VGPR, space};
+use crate::subtarget::is_wide_unaligned;
 
 /// For each path: unsigned byte and half; the same signed; then one to four words.
 #[rustfmt::skip]
-const LOADS: [[Opcode; 8]; 5] = {
+pub const LOADS: [[Opcode; 8]; 5] = {
     use Opcode::*;
     [
         [GLOBAL_LOAD_U8, GLOBAL_LOAD_U16, GLOBAL_LOAD_I8, GLOBAL_LOAD_I16, GLOBAL_LOAD_B32, GLOBAL_LOAD_B64, GLOBAL_LOAD_B96, GLOBAL_LOAD_B128],
@@ -40,12 +41,12 @@ const STORES: [[Opcode; 8]; 5] = {
 };
 
 /// Scalar loads by their number of words, widest first.
-const SCALAR_LOADS: [(usize, Opcode); 6] = {
+pub const SCALAR_LOADS: [(usize, Opcode); 6] = {
     use Opcode::*;
     [(16, S_LOAD_B512), (8, S_LOAD_B256), (4, S_LOAD_B128), (3, S_LOAD_B96), (2, S_LOAD_B64), (1, S_LOAD_B32)]
 };
 
-fn column(bytes: u32, is_variant: bool) -> usize {
+pub fn column(bytes: u32, is_variant: bool) -> usize {
     if bytes < 4 { bytes as usize - 1 + 2 * usize::from(is_variant) } else { 3 + bytes as usize / 4 }
 }
 
@@ -63,14 +64,16 @@ pub struct Transfer {
 
 impl Transfer {
     /// The offset and size of each piece.
-    fn pieces(&self, size: u32) -> SmallVec<[(u32, u32); 4]> {
+    fn pieces(&self, gpu: Gpu, size: u32) -> SmallVec<[(u32, u32); 4]> {
         let (mut pieces, mut at) = (SmallVec::new(), 0);
         while at < size {
             let align = self.access.at_offset(at.into()).align();
             let is_allowed = |&bytes: &u32| match self.path {
                 Path::Global | Path::Buffer => true,
                 Path::Flat | Path::Scratch => u64::from(bytes.min(4)) <= align,
-                Path::Lds => u64::from(bytes.next_power_of_two()) <= align,
+                Path::Lds => {
+                    u64::from(bytes.next_power_of_two()) <= align || bytes == 16 && is_wide_unaligned(gpu, align)
+                }
             };
             let bytes = [16, 12, 8, 4, 2].into_iter().filter(|&bytes| bytes <= size - at).find(is_allowed).unwrap_or(1);
             pieces.push((at, bytes));
@@ -124,9 +127,22 @@ impl Selector<'_> {
     }
 
     pub fn load(&mut self, value: Value, node: &Node) -> Result<()> {
-        let transfer = self.transfer(node)?;
+        let mut transfer = self.transfer(node)?;
+        if transfer.memory.reads == space::GLOBAL {
+            transfer.memory.reads = self.analyses.clobbers.reads(value, node.arg(0));
+        }
         if self.is_uniform(node.arg(0)) && self.analyses.clobbers.allows_scalar_load(self.func, value) {
+            let first = self.out.blocks[self.block].insts.len();
             let units = self.load_scalar(self.unit_count(node.ty), |s, at| s.scalar_address(node.arg(0), at));
+            if transfer.memory.reads != 0 && self.analyses.clobbers.is_ever_written(node.arg(0)) {
+                // It must stay above the later stores, and be complete before other waves are told to make theirs.
+                let insts = self.out.blocks[self.block].insts[first..].iter_mut();
+                let loads = insts.filter(|inst| inst.opcode.is(Flags::LOAD));
+                loads.for_each(|load| {
+                    load.memory = Memory { reads: space::GLOBAL | Memory::UNWRITTEN, ..transfer.memory }
+                });
+                self.scalar_reads = mir::Pending::SCALAR;
+            }
             self.define_units(value, &units);
         } else {
             self.before_access(node.op, &transfer);
@@ -136,7 +152,7 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// Words that nothing writes, so that the loads may move freely.
+    /// The loads have no memory operand, and so may move freely.
     pub fn load_scalar(&mut self, words: usize, mut address: impl FnMut(&mut Self, u32) -> Address) -> Units {
         let units = self.fresh_units(SGPR, words);
         let mut rest = &units[..];
@@ -155,7 +171,7 @@ impl Selector<'_> {
         let size = self.byte_size(self.func[value].ty);
         let signed = self.only_user(value).is_some_and(|user| self.func[user].op == Op::SExt);
         let (mut units, mut bytes) = (Units::new(), [Byte::Any; 4]);
-        for (at, piece) in transfer.pieces(size) {
+        for (at, piece) in transfer.pieces(self.gpu, size) {
             let result = self.fresh_units(VGPR, piece.div_ceil(4) as usize);
             self.access(transfer, LOADS[transfer.path as usize][column(piece, signed)], at, &result, &[]);
             if piece >= 4 {
@@ -188,7 +204,7 @@ impl Selector<'_> {
     pub fn store_pieces(&mut self, value: Value, transfer: &Transfer) {
         let size = self.byte_size(self.func[value].ty);
         let units = if size >= 4 { self.units(value) } else { Units::new() };
-        for (at, piece) in transfer.pieces(size) {
+        for (at, piece) in transfer.pieces(self.gpu, size) {
             let (data, is_high) = if piece >= 4 {
                 (self.tuple_in(VGPR, &units[at as usize / 4..][..piece as usize / 4]), false)
             } else {

@@ -40,6 +40,7 @@ mod shader;
 mod source;
 mod stack;
 mod transfer;
+mod trim;
 mod values;
 pub mod waterfall;
 mod wide;
@@ -58,6 +59,7 @@ use crate::subtarget::Subtarget;
 
 pub use clobbers::Clobbers;
 pub use levels::rule;
+pub use trim::trim_loads;
 
 /// What the analyses found out about the function.
 #[derive(Clone, Copy)]
@@ -94,6 +96,8 @@ struct Selector<'a> {
     out: &'a mut mir::Function,
     /// For a VGPR that is a copy of an AGPR, that AGPR.
     agpr_sources: FxHashMap<Operand, Operand>,
+    /// What a fence must wait for, once there is a scalar load of memory that is written later.
+    scalar_reads: mir::Pending,
     entry: entry::Entry,
     block: Block,
     /// The instruction that was selected last.
@@ -131,6 +135,7 @@ pub fn run(
         hoisted: emit::Hoisted::default(),
         out,
         agpr_sources: FxHashMap::default(),
+        scalar_reads: mir::Pending::empty(),
         entry: entry::Entry::default(),
         block: Block::ENTRY,
         previous: None,
@@ -146,6 +151,7 @@ pub fn run(
     }
     for (block, data) in func.blocks.iter() {
         selector.block = block;
+        selector.hoisted.first_registers.push(selector.out.registers.len() as u32);
         selector.out.blocks[block].insts.reserve(data.insts.len());
         for &value in &data.insts {
             selector.position = func[value].position;
@@ -168,6 +174,10 @@ impl Selector<'_> {
             FNeg | FAdd | FSub | FMul => self.float(value, node)?.into(),
             FDiv => self.divide_with_denormals(node).into(),
             ICmp(_) | FCmp(_) => self.compare(value, node)?.into(),
+            Select if let Some(unit) = self.choose_high_half(value, node) => {
+                self.define_narrow(value, unit, 2, values::Padding::Undefined);
+                return Ok(());
+            }
             Select => self.choose(value, node)?,
             Trunc | ZExt | SExt => return self.resize(value, node),
             FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp => self.convert(value, node)?.into(),
@@ -175,6 +185,13 @@ impl Selector<'_> {
             Bitcast | PtrToInt | IntToPtr | ExtractElement => return self.rename(value, node),
             ExtractValue => self.member(node),
             Freeze => self.units(node.arg(0)).into_iter().map(values::frozen).collect(),
+            BuildVector | InsertElement | Shuffle
+                if node.ty.lanes() == 1
+                    && let Some((source, lane)) = self.lane_source(value, node, 0) =>
+            {
+                self.define_part(value, source, lane * self.byte_size(node.ty));
+                return Ok(());
+            }
             BuildVector | InsertElement | Shuffle => self.gather(value, node),
             AddrSpaceCast => self.cast_pointer(node, true)?,
             Alloca => self.stack_object(node)?.into(),

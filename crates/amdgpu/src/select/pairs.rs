@@ -73,6 +73,10 @@ impl Selector<'_> {
             packed[..factors].iter_mut().for_each(|factor| *factor = self.in_even_register(*factor));
             return self.valu(opcode, &packed);
         }
+        self.lane_by_lane(plain, sources)
+    }
+
+    pub fn lane_by_lane(&mut self, plain: Opcode, sources: &[Src]) -> Src {
         let [low, high] = [false, true].map(|is_high| {
             let lane = |src: &Src| Src::word(if is_high { src.high } else { src.low }).with(src.mods);
             self.valu(plain, &sources.iter().map(lane).collect::<ArrayVec<Src, 3>>())

@@ -236,6 +236,12 @@ impl Selector<'_> {
         match (node.op, count.bits().map(|count| count as u32 % 64)) {
             (Op::Shl, Some(count @ 32..)) => Src::pair(Src::ZERO, self.word_op(word, low, Src::imm(count - 32))),
             (Op::LShr, Some(count @ 32..)) => Src::pair(self.word_op(word, high, Src::imm(count - 32)), Src::ZERO),
+            (Op::AShr, Some(63)) => {
+                // The high word of an extended value is its sign already.
+                let is_sign = self.fits_signed_word(node.arg(0));
+                let sign = if is_sign { high } else { self.word_op(word, high, Src::imm(31)) };
+                Src::pair(sign, sign)
+            }
             (Op::AShr, Some(count @ 32..)) => {
                 Src::pair(self.word_op(word, high, Src::imm(count - 32)), self.word_op(word, high, Src::imm(31)))
             }

@@ -3,6 +3,7 @@
 //! A value that cannot join a tuple's set is left out, and the set keeps its unit free for the copy of it.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -14,6 +15,12 @@ use crate::{Block, Function, Isa, Operand, OperandFlags};
 
 /// Sets at least this wide are worth keeping in place while their values are updated one by one.
 const ACCUMULATOR_WIDTH: usize = 4;
+
+/// After so many points, a load is taken to have arrived.
+const LONGEST_FLIGHT: Point = 128;
+
+/// The most slots that one access moves.
+pub(super) const WIDEST_ACCESS: usize = 4;
 
 /// An operand that is fixed to a unit.
 pub(super) struct Pin {
@@ -39,6 +46,8 @@ pub(super) struct Coalescer {
     affinities: Vec<(Reverse<u32>, Affinity)>,
     operands: Operands,
     has_accumulators: bool,
+    /// The columns of results that nothing reads, and until when they may be in flight.
+    unread: Vec<(ColumnId, Range<Point>)>,
 }
 
 impl Coalescer {
@@ -62,6 +71,9 @@ impl Coalescer {
             pass.update_in_place();
         }
         func.blocks.keys().for_each(|block| pass.make_room_to_hoist(block));
+        while let Some((column, points)) = self.unread.pop() {
+            self.sets.reserve_all(column, points);
+        }
         self.affinities = affinities;
     }
 }
@@ -117,6 +129,9 @@ impl<'a, I: Isa> Pass<'a, I> {
         operands.read(&self.func.operands, inst, bank);
         for &def in operands.defs.iter().filter(|def| def.len > 1 || !def.flags.is_empty() || def.partner.is_some()) {
             let first = self.define(def);
+            if def.len > 1 && inst.memory.reads != 0 {
+                self.note_unread(def, first, site.at.point);
+            }
             let partner = def.partner.map(|partner| &mut operands.uses[usize::from(partner)]);
             match partner {
                 Some(partner) if partner.is_tied() || self.dies(*partner, site.at) => {
@@ -153,6 +168,17 @@ impl<'a, I: Isa> Pass<'a, I> {
         first
     }
 
+    /// To write the unit of a result that nothing reads is to wait for its load, so the plan leaves that unit alone
+    /// until another result of the load has been read.
+    fn note_unread(&mut self, def: Tuple, first: ColumnId, point: Point) {
+        let (members, live) = (self.members(def), self.live);
+        let read = members.iter().filter(|member| !live.is_dead(member.payload));
+        let Some(end) = read.map(|member| live.first_segment(member.payload).end).min() else { return };
+        let end = end.min(point + LONGEST_FLIGHT);
+        let unread = (first..).zip(members).filter(|(_, member)| live.is_dead(member.payload) && point + 1 < end);
+        self.out.unread.extend(unread.map(|(column, _)| (column, point + 1..end)));
+    }
+
     fn dies(&mut self, tuple: Tuple, at: Cursor) -> bool {
         let members = self.members(tuple);
         !members.iter().any(|&member| self.column(member).is_some_and(|id| self.out.sets.is_live_at(id, at.point)))
@@ -176,6 +202,9 @@ impl<'a, I: Isa> Pass<'a, I> {
             Affinity::Copy(site) => {
                 let inst = &func.blocks[site.block].insts[site.index as usize];
                 self.merge_pairs(func.defs(inst), func.uses(inst));
+                if self.live.has_tuples {
+                    self.line_up(func.defs(inst), func.uses(inst));
+                }
             }
             Affinity::Tuple(tuple, _) if self.is_in_row(tuple) => {}
             Affinity::Tuple(tuple, at) => {
@@ -192,6 +221,29 @@ impl<'a, I: Isa> Pass<'a, I> {
             {
                 self.out.sets.merge(def, source);
             }
+        }
+    }
+
+    /// Puts side by side the short-lived values that go to neighbouring slots, so that one access moves several.
+    fn line_up(&mut self, slots: &[Operand], sources: &[Operand]) {
+        let (bank, sets) = (self.file.bank, &mut self.out.sets);
+        let mut start = 0;
+        while start < slots.len() {
+            let continues = |&index: &usize| {
+                slots[index].is_slot_of(bank)
+                    && usize::from(slots[index].unit) + start == usize::from(slots[start].unit) + index
+                    && sources[index].is_register_of(bank)
+                    && !sources[start..index].contains(&sources[index])
+                    && sets.existing_column(sources[index].payload).is_none()
+            };
+            let len = (start..slots.len()).take(WIDEST_ACCESS).take_while(continues).count();
+            if len > 1 {
+                let columns = sets.new_set(len, (self.file.alignment)(len))..;
+                columns
+                    .zip(&sources[start..][..len])
+                    .for_each(|(id, source)| sets.adopt(self.live, id, source.payload));
+            }
+            start += len.max(1);
         }
     }
 

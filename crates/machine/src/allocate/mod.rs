@@ -52,6 +52,8 @@ pub struct RegisterFile {
     pub last_resort: UnitSet,
     /// How many plain instructions a reload is worth.
     pub reload_cost: u32,
+    /// So many of the first slots are much cheaper than that.
+    pub near_slots: u32,
     /// Staying below this unit is worth a few copies, but no spill.
     pub target: u16,
     /// If the pressure is too high for that, the target rises to the next multiple of this that is enough.

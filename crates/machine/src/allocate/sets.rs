@@ -171,9 +171,15 @@ impl Sets {
 
     /// Keeps the column's unit from others at a point where none of its values is live.
     pub fn reserve(&mut self, column: ColumnId, point: Point) {
+        self.reserve_all(column, point..point + 1);
+    }
+
+    /// The same for a run of points, unless any of them is taken.
+    pub fn reserve_all(&mut self, column: ColumnId, points: Range<Point>) {
         let column = self.find(column);
-        if !self.is_live_at(column, point) && !self.columns[column as usize].is_far_from_end(point) {
-            self.columns[column as usize].insert(point..point + 1);
+        let column = &mut self.columns[column as usize];
+        if !column.overlaps(&points) && !column.is_far_from_end(points.start) {
+            column.insert(points);
         }
     }
 

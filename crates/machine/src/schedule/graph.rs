@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Behavior, Hint, Policy, Pressure};
 use crate::liveness::Liveness;
-use crate::{Block, Function, Inst, Isa, Memory, refill};
+use crate::{Bank, Block, Function, Inst, Isa, Memory, refill};
 
 pub(super) const NONE: u32 = u32::MAX;
 
@@ -114,6 +114,7 @@ impl Graph {
         policy: &P,
         live: &mut [Liveness; 2],
     ) {
+        let banks = policy.banks();
         self.uses.drain(..).chain(self.defined.drain(..)).for_each(|value| self.values[value as usize] = Value::UNSEEN);
         self.nodes.clear();
         self.edges.clear();
@@ -122,10 +123,10 @@ impl Graph {
             self.fences = Default::default();
         }
         self.accesses.iter_mut().for_each(forget);
-        refill(&mut self.slot_users, func.slots[P::BANKS[0].index()] as usize, None);
+        refill(&mut self.slot_users, func.slots[banks[0].index()] as usize, None);
         self.find_behaviors(func, block, policy);
         let data = &func.blocks[block];
-        for (live, bank) in live.iter_mut().zip(P::BANKS) {
+        for (live, bank) in live.iter_mut().zip(banks) {
             live.enter(block);
             data.params.iter().filter(|param| param.is_register_of(bank)).for_each(|param| live.define(param.payload));
         }
@@ -137,7 +138,7 @@ impl Graph {
                 self.start_node(index, time);
             }
             let id = self.nodes.len() as u32 - 1;
-            self.note_operands::<I, P>(func, inst, live, end);
+            self.note_operands(func, inst, banks, live, end);
             if behavior.effects.pinned {
                 self.edges.extend(last_pinned.replace(id));
             }
@@ -148,7 +149,7 @@ impl Graph {
                 self.note_hint(id, policy.kind(inst), policy.hint(func, inst));
             }
             if inst.opcode == I::COPY && !self.slot_users.is_empty() {
-                let slots = func.operands[inst.operand_range()].iter().filter(|slot| slot.is_slot_of(P::BANKS[0]));
+                let slots = func.operands[inst.operand_range()].iter().filter(|slot| slot.is_slot_of(banks[0]));
                 self.edges.extend(slots.filter_map(|slot| self.slot_users[usize::from(slot.unit)].replace(id)));
             }
             let node = &mut self.nodes[id as usize];
@@ -185,15 +186,16 @@ impl Graph {
     }
 
     #[inline]
-    fn note_operands<I: Isa, P: Policy<I>>(
+    fn note_operands<I: Isa>(
         &mut self,
         func: &Function<I>,
         inst: &Inst<I>,
+        banks: [Bank; 2],
         live: &mut [Liveness; 2],
         end: u32,
     ) {
         let id = self.nodes.len() - 1;
-        let watched = |bank| (0..2).find(|&index| P::BANKS[usize::from(index)] == bank);
+        let watched = |bank| (0..2).find(|&index| banks[usize::from(index)] == bank);
         for operand in func.uses(inst).iter().filter(|operand| operand.vreg().is_some()) {
             let value = &mut self.values[operand.index()];
             if value.last_user == NONE {
@@ -237,13 +239,15 @@ impl Graph {
     }
 
     fn note_access(&mut self, id: u32, Memory { reads, writes, object }: Memory) {
+        let (is_unwritten, reads) = (reads & Memory::UNWRITTEN != 0, reads & !Memory::UNWRITTEN);
         let class = if object == 0 { 0 } else { 1 + usize::from(object) % (CLASSES - 1) };
-        let kinds = (reads | writes).ilog2() as usize + 1;
+        let kinds = (u8::BITS - (reads | writes).leading_zeros()) as usize;
         self.accesses.resize_with(self.accesses.len().max(kinds), Default::default);
         for (kind, classes) in
             self.accesses.iter_mut().enumerate().filter(|(kind, _)| (reads | writes) >> kind & 1 != 0)
         {
             match class {
+                _ if is_unwritten => {}
                 0 => self.edges.extend(classes.iter().filter_map(|accesses| accesses.write)),
                 _ => self.edges.extend(classes[0].write.into_iter().chain(classes[class].write)),
             }

@@ -58,7 +58,7 @@ pub enum Hint {
 /// What a target decides.
 pub trait Policy<I: Isa> {
     /// The primary one, whose units cost more, and the secondary.
-    const BANKS: [Bank; 2];
+    fn banks(&self) -> [Bank; 2];
 
     fn behavior(&self, func: &Function<I>, inst: &Inst<I>) -> Behavior;
 
@@ -79,8 +79,8 @@ pub trait Policy<I: Isa> {
         None
     }
 
-    /// How fast the machine would be with this budget, if each thread took the same time with any.
-    fn worth(&self, _budget: Pressure) -> f32 {
+    /// How many threads' stalls overlap with this budget.
+    fn overlap(&self, _budget: Pressure) -> f32 {
         1.0
     }
 }
@@ -115,7 +115,7 @@ impl Scheduler {
 
     /// The same, but it leaves the order alone.
     pub fn measure<I: Isa, P: Policy<I>>(&mut self, func: &Function<I>, policy: &P) -> Result<Option<Pressure>> {
-        for (live, bank) in self.live.iter_mut().zip(P::BANKS) {
+        for (live, bank) in self.live.iter_mut().zip(policy.banks()) {
             live.compute(func, bank, UnitSet::CAPACITY)?;
         }
         self.graph.reset(func.registers.len());
@@ -133,12 +133,13 @@ impl Scheduler {
         let mut budget = policy.budget(need);
         self.limited.clear();
         self.best.clear();
-        let (mut fixed, mut limited) = (0.0, 0.0);
+        let (mut work, mut fixed, mut limited) = (0.0, 0.0, 0.0);
         for block in func.blocks.keys() {
             if func.blocks[block].insts.len() <= 2 {
                 continue;
             }
             let (time, is_limited) = self.order_block(func, block, policy, budget);
+            work += self.graph.work() as f32 * func.blocks[block].weight();
             if is_limited {
                 self.limited.push(block);
                 self.graph.list_insts(&self.order, &mut self.best);
@@ -149,7 +150,9 @@ impl Scheduler {
             }
         }
         let (mut offer, mut is_limited) = (budget, !self.limited.is_empty());
-        let mut speed = policy.worth(budget) / (fixed + limited);
+        // Other threads fill the stalls, but the work takes as long with any number of them.
+        let cost = |budget, time: f32| (time - work).max(0.0) / policy.overlap(budget);
+        let mut least = cost(budget, fixed + limited);
         while let Some(larger) = policy.larger_budget(offer).filter(|_| is_limited) {
             (offer, limited, is_limited) = (larger, 0.0, false);
             self.trial.clear();
@@ -159,10 +162,10 @@ impl Scheduler {
                 self.graph.list_insts(&self.order, &mut self.trial);
                 (limited, is_limited) = (limited + time, is_limited || is_still_limited);
             }
-            if policy.worth(offer) / (fixed + limited) <= speed {
+            if cost(offer, fixed + limited) >= least {
                 break;
             }
-            (budget, speed) = (offer, policy.worth(offer) / (fixed + limited));
+            (budget, least) = (offer, cost(offer, fixed + limited));
             std::mem::swap(&mut self.best, &mut self.trial);
         }
         let mut best = &mut self.best[..];
@@ -191,7 +194,7 @@ impl Scheduler {
         }
         let is_held_back = self.hoister.run(&mut self.graph, budget, &mut self.order);
         let time = self.filler.run(&mut self.graph, budget, &mut self.order);
-        (time as f32 * func.blocks[block].weight(), is_held_back && time > self.graph.work() * 3 / 2)
+        (time as f32 * func.blocks[block].weight(), is_held_back && time > self.graph.work() * 6 / 5)
     }
 
     fn reorder<I: Isa>(&mut self, func: &mut Function<I>, block: Block) {

@@ -4,6 +4,7 @@
 //! demands it. A node that frees as many as it takes is issued as soon as it can be. A block with groups
 //! is ordered as they say instead.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -13,9 +14,11 @@ use super::graph::{Graph, NONE, weigh};
 use crate::refill;
 
 /// The most users of a load that are demanded together.
-const MAX_USERS: usize = 16;
+const MAX_USERS: usize = 64;
+/// The most of its successors that are looked through for them.
+const MAX_SUCCESSORS: usize = 128;
 /// The most nodes that they may wait for, themselves included.
-const MAX_NEAR: usize = 64;
+const MAX_NEAR: usize = 192;
 
 #[derive(Clone, Copy, Default)]
 struct State {
@@ -25,6 +28,8 @@ struct State {
     successors: u32,
     /// If it was deferred: what it would free, together with the others that only it needs.
     credit: u32,
+    /// And the length of the longest chain of deferred nodes that ends with it.
+    depth: u32,
     /// Whether it was deferred with a load in it or behind it.
     holds_load: bool,
     is_issued: bool,
@@ -133,7 +138,7 @@ impl PressureReducer {
             return;
         }
         let node = graph.nodes[id as usize];
-        let (mut credit, mut holds_load) = (0, node.is_load);
+        let (mut credit, mut depth, mut holds_load) = (0, 0, node.is_load);
         for value in graph.used_values(id).filter(|value| value.node != id) {
             let is_last = value.last_user == id && !value.is_live_out;
             if self.is_issued(value.node) {
@@ -141,11 +146,12 @@ impl PressureReducer {
             } else {
                 let producer = &mut self.states[value.node as usize];
                 credit += if is_last { std::mem::take(&mut producer.credit) } else { 0 };
-                holds_load |= producer.holds_load;
+                (depth, holds_load) = (depth.max(producer.depth), holds_load || producer.holds_load);
             }
         }
         if !node.has_effect && (credit == 0 || credit < weigh(node.defs)) {
-            (self.states[id as usize].credit, self.states[id as usize].holds_load) = (credit, holds_load);
+            let state = &mut self.states[id as usize];
+            (state.credit, state.depth, state.holds_load) = (credit, depth + 1, holds_load);
             return self.deferred_loads.extend(holds_load.then_some(id));
         }
         // Loads that a store or a barrier forces out would all be live at once, if their users did not come with them.
@@ -181,9 +187,12 @@ impl PressureReducer {
                 self.issue_candidates(graph, order);
             } else if !is_issued {
                 self.stack.push((id, true));
-                let (first, needed) = (self.stack.len(), graph.edges(id).chain(graph.producers(id)));
-                self.stack
-                    .extend(needed.filter(|&other| !self.states[other as usize].is_issued).map(|other| (other, false)));
+                let (first, is_needed) = (self.stack.len(), |other: &u32| !self.states[*other as usize].is_issued);
+                self.stack.extend(graph.edges(id).filter(is_needed).map(|other| (other, false)));
+                let operands = self.stack.len();
+                self.stack.extend(graph.producers(id).filter(is_needed).map(|other| (other, false)));
+                // The deepest first, so that the others' results do not wait for it (Sethi and Ullman, 1970).
+                self.stack[operands..].sort_by_key(|&(other, _)| Reverse(self.states[other as usize].depth));
                 self.stack[first..].reverse();
             }
         }
@@ -214,7 +223,7 @@ impl PressureReducer {
     fn cheap_users(&self, graph: &Graph, load: u32) -> Option<SmallVec<[u32; MAX_USERS]>> {
         let successors = &self.successors[self.successors(load)];
         let (mut users, mut growth) = (SmallVec::<[u32; MAX_USERS]>::new(), 0);
-        if successors.len() > MAX_USERS * 8 {
+        if successors.len() > MAX_SUCCESSORS {
             return None;
         }
         for &user in successors {
@@ -225,9 +234,12 @@ impl PressureReducer {
                 return None;
             }
             growth += weigh(graph.nodes[user as usize].defs).saturating_sub(freed(graph, user));
+            if growth >= weigh(graph.nodes[load as usize].defs) {
+                return None;
+            }
             users.push(user);
         }
-        (!users.is_empty() && growth < weigh(graph.nodes[load as usize].defs)).then_some(users)
+        (!users.is_empty()).then_some(users)
     }
 
     /// Whether the nodes wait for only a few others, none with an effect.

@@ -128,6 +128,36 @@ fn what_a_loop_does_not_use_is_spilled_outside_it() {
 }
 
 #[test]
+fn spilled_stages_of_a_pipeline_move_once_and_side_by_side() {
+    let mut b = Builder::new();
+    let result = b.repeat(&[Operand::immediate(0); 24], |b, stages| {
+        let work = [(); 2].map(|()| b.pure(8, PLAIN, &tuple(&stages[20..], PLAIN)));
+        b.output(&work.concat());
+        [&b.pure(4, PLAIN, &[]), &stages[..20]].concat()
+    });
+    result.chunks(4).for_each(|stage| b.output(&tuple(stage, PLAIN)));
+    b.allocate(24);
+    let in_loop = b.func.blocks.values().filter(|data| data.loop_depth > 0).flat_map(|data| &data.insts);
+    let mut written = Vec::new();
+    for store in in_loop.filter(|inst| inst.opcode == Op::Copy && b.func.defs(inst)[0].is_slot_of(A)) {
+        let is_whole = |part: &[Operand]| part.len() == 4 && part[0].unit + 3 == part[3].unit;
+        assert!(b.func.uses(store).chunks(4).all(is_whole), "{}", b.func);
+        written.extend(b.func.defs(store).iter().map(|slot| slot.unit));
+    }
+    assert!((1..=20).contains(&written.len()), "{}", b.func);
+}
+
+#[test]
+fn the_unit_of_an_unread_result_waits_for_its_load() {
+    let mut b = Builder::new();
+    let (base, loaded) = (b.pure(1, PLAIN, &[]), b.registers(4));
+    push(&mut b.func, b.block, Op::Load, &tuple(&loaded, PLAIN), &base).memory.reads = 1;
+    let other = b.pure(1, PLAIN, &base);
+    b.output(&[loaded[0], loaded[2], loaded[3], other[0], base[0]]);
+    assert_eq!(b.allocate(16).used.len(), 6, "{}", b.func);
+}
+
+#[test]
 fn constants_are_built_again_and_never_spilled() {
     let mut b = Builder::new();
     let constants = b.registers(20);

@@ -49,7 +49,9 @@ pub fn effects(_: &Function<Toy>, inst: &Inst<Toy>) -> Effects {
 pub struct Budget(pub u32);
 
 impl Policy<Toy> for Budget {
-    const BANKS: [Bank; 2] = [A, B];
+    fn banks(&self) -> [Bank; 2] {
+        [A, B]
+    }
 
     fn behavior(&self, func: &Function<Toy>, inst: &Inst<Toy>) -> Behavior {
         let is_load = inst.opcode == Op::Load;
@@ -84,7 +86,16 @@ impl Clobbers for Op {
 pub fn file(bank: Bank, units: u16) -> RegisterFile {
     let alignment = |len: usize| len.next_power_of_two().min(4);
     let units = UnitSet::range(0..units);
-    RegisterFile { bank, units, last_resort: UnitSet::EMPTY, reload_cost: 1024, target: 0, granule: 4, alignment }
+    RegisterFile {
+        bank,
+        units,
+        last_resort: UnitSet::EMPTY,
+        reload_cost: 1024,
+        near_slots: 4,
+        target: 0,
+        granule: 4,
+        alignment,
+    }
 }
 
 pub fn tuple(members: &[Operand], flags: OperandFlags) -> Vec<Operand> {

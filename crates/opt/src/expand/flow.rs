@@ -81,7 +81,7 @@ fn may_be_deferred(op: Op) -> bool {
         Op::Intrinsic(intrinsic) => {
             matches!(intrinsic, Memcpy | MemcpyInline | Memmove | Memset | MemsetInline) || memory::is_masked(intrinsic)
         }
-        _ => matches!(op, Op::UDiv | Op::FRem | Op::AtomicRmw(_) | Op::CmpXchg),
+        _ => matches!(op, Op::UDiv | Op::SDiv | Op::FRem | Op::AtomicRmw(_) | Op::CmpXchg),
     }
 }
 

@@ -1,10 +1,10 @@
-; Seventeen sums of 16 registers do not fit the VGPRs. Each element gains 2 * 2 * 3 in each of five turns.
+; Seventeen sums of 16 registers do not fit the VGPRs, so some move. Each element gains 2 * 2 * 3 in each of five turns.
 ; only gfx9
 ; lanes 64
 ; vgprs 80
 ; buffer f32 2*64 -> 18496*64
 ; value i32 5
-; shows a[240:255]
+; shows a[64:79]
 ; hides scratch_store
 
 target triple = "amdgcn-amd-amdhsa"

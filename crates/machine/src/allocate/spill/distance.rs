@@ -85,7 +85,11 @@ impl Distances {
             self.next[live_in.value as usize] = distance.saturating_add(length);
         }
         for (arg, param) in args() {
-            self.next[arg.index()] = self.next[arg.index()].min(self.param[param.index()].saturating_add(length));
+            // What a loop passes on from one parameter to another must be in a register to move.
+            let moves =
+                arg.payload != param.payload && live.first_segment(arg.payload).start == live.points(succ).start;
+            let distance = if moves { 0 } else { self.param[param.index()] };
+            self.next[arg.index()] = self.next[arg.index()].min(distance.saturating_add(length));
         }
     }
 

@@ -6,7 +6,9 @@ use std::ops::Range;
 use cranelift_entity::EntityRef;
 
 use super::distance::{LOOP_EXIT, Region};
+use super::transfers::Transfer;
 use super::{Edit, Resident, STORE, Step, Walk};
+use crate::allocate::coalesce::WIDEST_ACCESS;
 use crate::liveness::Cursor;
 use crate::{Block, Isa, Operand, OperandKind};
 
@@ -35,16 +37,16 @@ pub(super) struct Arrival {
 const HALF_LIFE: f32 = 32.0;
 const FAR: u32 = 1024;
 
-/// The steps of an edge, after the stores of evicted values. Each move through a register takes two more.
+/// The steps of an edge, after the stores of evicted values. Each batch of moves through registers takes two more.
 const STORE_ARGUMENTS: Step = STORE + 1;
-const RELOAD_ALL: Step = Step::MAX / 2;
+const RELOAD_ALL: Step = STORE_ARGUMENTS + 1;
 const RENAME_SLOTS: Step = Step::MAX;
 
 /// The end of a block with one successor.
 struct Edge {
     block: Block,
     index: u32,
-    /// The last step that a move through a register took.
+    /// The last step so far.
     step: Step,
     /// The parameters whose new values wait in slots of their own, since the edge has yet to read the old ones.
     staged: Vec<u32>,
@@ -212,16 +214,15 @@ impl<I: Isa> Walk<'_, I> {
         if self.func.blocks[succ].preds.len() == 1 && data.args.is_empty() && self.func.blocks[succ].params.is_empty() {
             return;
         }
-        let mut edge = Edge { block, index: data.insts.len() as u32, step: STORE_ARGUMENTS, staged: Vec::new() };
+        let mut edge = Edge { block, index: data.insts.len() as u32, step: RELOAD_ALL, staged: Vec::new() };
         self.exits(block).for_each(|exit| self.state.admit(self.state.exits[exit]));
-        self.note_slots_read(block);
         for index in 0..self.func.blocks[block].args.len() {
             let (param, arg) = (self.func.blocks[succ].params[index], self.func.blocks[block].args[index]);
             if !param.is_register_of(self.file.bank) || self.live.is_dead(param.payload) {
                 continue;
             }
             if self.state.values[param.index()].is_dropped {
-                self.pass_in_slot(&mut edge, param.payload, arg);
+                self.pass_in_slot(&edge, param.payload, arg);
             } else if arg.is_register_of(self.file.bank) {
                 self.func.blocks[block].args[index] = self.pass_in_register(&edge, arg.payload);
             }
@@ -236,10 +237,7 @@ impl<I: Isa> Walk<'_, I> {
                 self.func.blocks[block].args.push(arg);
             }
         }
-        edge.step = RELOAD_ALL;
-        for (stage, param) in (0..).zip(std::mem::take(&mut edge.staged)) {
-            self.move_through_register(&mut edge, self.slot(param), self.slot(param).at(stage));
-        }
+        self.transfer(&mut edge, self.capacity.saturating_sub(self.state.entry_counts[succ.index()]).max(1));
         self.state.release_all();
     }
 
@@ -252,30 +250,21 @@ impl<I: Isa> Walk<'_, I> {
         self.state.resident(value).map_or_else(|| self.backing(value), |resident| self.file.register(resident.name))
     }
 
-    fn note_slots_read(&mut self, block: Block) {
-        for &arg in self.func.blocks[block].args.iter().filter(|arg| arg.is_register_of(self.file.bank)) {
-            if self.source(arg.payload).kind() == OperandKind::Slot {
-                let column = self.sets.column(self.live, arg.payload) as usize;
-                self.state.read_by.resize(self.state.read_by.len().max(column + 1), None);
-                self.state.read_by[column] = Some(block);
-            }
-        }
-    }
-
     fn pass_in_register(&mut self, edge: &Edge, value: u32) -> Operand {
         let source = self.source(value);
         if source.kind() != OperandKind::Slot {
             return source;
         }
         let name = self.new_name(value);
+        self.state.transfers.add_reload(self.sets.column(self.live, value));
         self.edit(edge, RELOAD_ALL, self.file.register(name), source);
         self.file.register(name)
     }
 
-    fn pass_in_slot(&mut self, edge: &mut Edge, param: u32, arg: Operand) {
+    fn pass_in_slot(&mut self, edge: &Edge, param: u32, arg: Operand) {
         let (column, is_ours) = (self.sets.column(self.live, param), arg.is_register_of(self.file.bank));
         self.sets.reserve(column, self.live.points(edge.block).end - 1);
-        let mut slot = self.slot(param);
+        let slot = self.slot(param);
         if arg.kind() == OperandKind::Undefined {
             // It has no bank, so that it takes no unit.
             return self.edit(edge, RENAME_SLOTS, slot, Operand::ABSENT);
@@ -287,20 +276,56 @@ impl<I: Isa> Walk<'_, I> {
             self.store(arg.payload, edge.block, edge.index);
             return self.edit(edge, RENAME_SLOTS, slot, self.slot(arg.payload));
         }
-        if self.state.read_by.get(column as usize) == Some(&Some(edge.block)) {
-            slot = slot.at(edge.staged.len() as u16);
-            edge.staged.push(param);
-        }
-        match if is_ours { self.source(arg.payload) } else { arg } {
-            source if source.is_register_of(self.file.bank) => self.edit(edge, STORE_ARGUMENTS, slot, source),
-            source => self.move_through_register(edge, slot, source),
+        let source = if is_ours { self.source(arg.payload) } else { arg };
+        let source_column = (source.kind() == OperandKind::Slot).then(|| self.sets.column(self.live, arg.payload));
+        let transfer = Transfer { param, column, source, source_column };
+        if source.is_register_of(self.file.bank) {
+            self.state.transfers.stores.push(transfer);
+        } else {
+            self.state.transfers.add_move(transfer);
         }
     }
 
-    fn move_through_register(&mut self, edge: &mut Edge, slot: Operand, source: Operand) {
-        let register = self.func.new_register_like(slot);
-        self.edit(edge, edge.step + 1, register, source);
-        self.edit(edge, edge.step + 2, slot, register);
-        edge.step += 2;
+    /// A slot of its own for a parameter's new value.
+    fn stage(&self, edge: &mut Edge, param: u32) -> Operand {
+        edge.staged.push(param);
+        self.slot(param).at(edge.staged.len() as u16 - 1)
+    }
+
+    /// Fills the slots of the parameters, with so many units beside those that the successor starts with.
+    fn transfer(&mut self, edge: &mut Edge, mut free: usize) {
+        let mut held = Vec::new();
+        for Transfer { param, column, source, .. } in std::mem::take(&mut self.state.transfers.stores) {
+            if !self.state.transfers.is_read(column) {
+                self.edit(edge, STORE_ARGUMENTS, self.slot(param), source);
+            } else if free > WIDEST_ACCESS {
+                held.push((self.slot(param), source));
+                free -= 1;
+            } else {
+                let slot = self.stage(edge, param);
+                self.edit(edge, STORE_ARGUMENTS, slot, source);
+            }
+        }
+        let mut moves = Vec::new();
+        for (Transfer { param, source, .. }, is_staged) in self.state.transfers.take_moves() {
+            moves.push((if is_staged { self.stage(edge, param) } else { self.slot(param) }, source));
+        }
+        self.move_through_registers(edge, &moves, free);
+        edge.step += 1;
+        held.iter().for_each(|&(slot, source)| self.edit(edge, edge.step, slot, source));
+        moves.clear();
+        moves.extend((0..).zip(&edge.staged).map(|(stage, &param)| (self.slot(param), self.slot(param).at(stage))));
+        self.move_through_registers(edge, &moves, free + held.len());
+    }
+
+    fn move_through_registers(&mut self, edge: &mut Edge, moves: &[(Operand, Operand)], free: usize) {
+        for batch in moves.chunks(if free > WIDEST_ACCESS { free - free % WIDEST_ACCESS } else { free }) {
+            for &(slot, source) in batch {
+                let register = self.func.new_register_like(slot);
+                self.edit(edge, edge.step + 1, register, source);
+                self.edit(edge, edge.step + 2, slot, register);
+            }
+            edge.step += 2;
+        }
     }
 }

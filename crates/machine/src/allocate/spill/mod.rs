@@ -12,6 +12,7 @@ mod distance;
 mod edges;
 mod everywhere;
 mod slots;
+mod transfers;
 
 use std::cmp::Reverse;
 
@@ -21,6 +22,7 @@ use self::distance::Distances;
 use self::edges::{Arrival, Entry};
 pub(super) use self::everywhere::everywhere;
 use self::slots::Slots;
+use self::transfers::Transfers;
 use super::copies::{self, Copies};
 use super::placement::Placement;
 use super::sets::Sets;
@@ -147,8 +149,9 @@ pub(super) struct Spiller {
     /// How many times over a constant is rather evicted than another value, as a power of two.
     constant_bias: u32,
     has_tuples: bool,
-    /// By column: the last block whose edge reads its slot.
-    read_by: Vec<Option<Block>>,
+    /// By block: how many residents it starts with.
+    entry_counts: Vec<usize>,
+    transfers: Transfers,
 }
 
 struct Walk<'a, I: Isa> {
@@ -190,7 +193,7 @@ impl Spiller {
         refill(&mut self.values, func.registers.len(), Value::default());
         refill(&mut self.entries, live.live_ins.len(), Entry::default());
         refill(&mut self.first_exit, 1, 0);
-        self.read_by.clear();
+        self.entry_counts.clear();
         self.residents.clear();
         self.dying.clear();
         self.exits.clear();
@@ -245,6 +248,7 @@ impl Spiller {
 impl<I: Isa> Walk<'_, I> {
     fn block(&mut self, block: Block, placement: &mut Placement) -> Result<()> {
         let mut at = self.enter(block);
+        self.state.entry_counts.push(self.state.residents.len());
         for index in 0..self.func.blocks[block].insts.len() as u32 {
             let inst = self.func.blocks[block].insts[index as usize];
             let clobbers = self.live.advance(&mut at);
@@ -399,8 +403,7 @@ impl<I: Isa> Walk<'_, I> {
     /// Numbers the slots, and inserts the copies that the walk decided on.
     fn apply(self, copies: &mut Copies) -> Result<()> {
         let Walk { func, file, live, sets, state, .. } = self;
-        let slots = &mut func.slots[file.bank.index()];
-        *slots = state.slots.assign(&mut state.edits, live, sets, *slots as usize, !func.returns_twice)?;
+        func.slots[file.bank.index()] = state.slots.assign(&mut state.edits, func, file, live, sets)?;
         // By slot too, so that the target finds the neighbours that it can merge.
         let slot = |edit: &Edit| if edit.def.kind() == OperandKind::Slot { edit.def.unit } else { edit.source.unit };
         state.edits.sort_by_key(|edit| (edit.block, edit.index, edit.step, slot(edit)));
