@@ -255,6 +255,8 @@ impl Stage<'_> {
 
     /// Makes the rewriting walk, if anything has changed since the last.
     fn fold(&mut self) -> Result<()> {
+        // The walk would take each access through its cast alone, and so compute a shared address many times.
+        self.infer_spaces()?;
         let (job, is_folded) = (self.job, std::mem::replace(&mut self.middle.progress.is_folded, true));
         if is_folded { Ok(()) } else { self.pass("fold-constants", |middle| middle.fold(job)) }
     }

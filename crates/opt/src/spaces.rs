@@ -53,7 +53,7 @@ fn origin(job: &Job, func: &Function, value: Value) -> Option<Type> {
 
 pub(crate) fn is_needed(job: &Job, func: &Function) -> bool {
     let Some(generic) = job.target.generic_space().map(Type::pointer) else { return false };
-    (0..func.value_count()).map(Value::new).any(|value| func[value].ty == generic && origin(job, func, value).is_some())
+    func.params().chain(func.insts()).any(|value| func[value].ty == generic && origin(job, func, value).is_some())
 }
 
 pub(crate) fn infer(job: &Job, func: &mut Function, analyses: &mut Analyses) {

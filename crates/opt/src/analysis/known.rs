@@ -113,6 +113,11 @@ impl Fact {
         Fact { bits, sign_bits: sign_bits.max(shown).clamp(1, width) }
     }
 
+    /// What is known when one of the two holds.
+    pub fn or(self, other: Fact) -> Fact {
+        Fact { bits: self.bits.or(other.bits), sign_bits: self.sign_bits.min(other.sign_bits) }
+    }
+
     pub fn implies(self, other: Fact) -> bool {
         self.bits.or(other.bits) == other.bits && self.sign_bits >= other.sign_bits
     }

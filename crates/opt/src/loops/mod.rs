@@ -1,5 +1,6 @@
 //! The passes that change the shape of loops.
 
+mod counters;
 pub(crate) mod nest;
 mod rotate;
 mod trips;
@@ -7,6 +8,7 @@ mod unroll;
 
 use planish_ir::{Function, Unroll};
 
+pub(crate) use self::counters::merge_counters;
 pub(crate) use self::rotate::rotate;
 pub(crate) use self::unroll::{BUDGET, Policy, unroll};
 use crate::Analyses;

@@ -39,9 +39,9 @@ impl Stage<'_> {
                 break;
             }
         }
+        self.change("counters", |middle, _| loops::merge_counters(&mut middle.func, &mut middle.analyses))?;
         self.change("rotate", |middle, job| loops::rotate(job.module, &mut middle.func, &mut middle.analyses))?;
         self.promote(true)?;
-        self.infer_spaces()?;
         self.fold()?;
         self.remove_redundant_accesses()?;
         self.change("hoist-accesses", |middle, job| {
@@ -56,7 +56,7 @@ impl Stage<'_> {
             }
             func.blocks.len() < count
         })?;
-        Ok(())
+        self.fold()
     }
 
     /// A callee is left with its loops as they were written, since a caller may know their trip counts.

@@ -9,6 +9,9 @@ use crate::Job;
 use crate::kind::split_address;
 use crate::writer::rewrite_blocks;
 
+/// In bytes.
+const LARGEST_IN_REGISTERS: u64 = 256;
+
 /// A parameter or a symbol, an offset from it, and the alignment there.
 type Source = (Value, i64, u64);
 
@@ -32,7 +35,9 @@ fn source(job: &Job, func: &Function, object: &Object) -> Option<Source> {
 pub(super) fn read_from_source(job: &Job, func: &mut Function, usage: &Usage) -> bool {
     let mut reads = FxHashMap::default();
     for object in usage.objects(func) {
-        if let Some(source) = source(job, func, &object) {
+        // One that can become values does, so that its loads are made together.
+        let stays = object.is_indexed() || object.size > LARGEST_IN_REGISTERS;
+        if let Some(source) = source(job, func, &object).filter(|_| stays) {
             let own = object.accesses.iter().filter(|access| access.reads());
             reads.extend(own.map(|access| (access.inst, (usize::from(access.kind == Kind::CopyOut), source))));
         }

@@ -83,17 +83,19 @@ impl Hoister<'_> {
             let is_sure = self.is_sure(func, &body, block);
             for &inst in &func.blocks[block].insts {
                 let node = &func[inst];
-                let is_access = matches!(node.op, Op::Load | Op::Store);
-                let args = if is_access { &func.args(inst)[..1] } else { func.args(inst) };
+                let args = if node.op == Op::Store { &func.args(inst)[..1] } else { func.args(inst) };
                 if self.homes[inst.index()] != block || !args.iter().all(|&arg| self.is_invariant(arg, id)) {
                     continue;
                 }
-                let Some(location) = is_access.then(|| self.memory.access(func, inst, node.op)).flatten() else {
+                let Some(location) = self.memory.plain_access(func, inst) else {
                     self.invariant_in[inst.index()] = is_speculatable(node).then_some(id);
                     continue;
                 };
-                let Some(left) = budget.checked_sub(location.size) else { continue };
-                if node.op == Op::Load
+                let Some(left) = budget.checked_sub(location.size.max(self.memory.job.module.layout.bits(node.ty) / 8))
+                else {
+                    continue;
+                };
+                if node.op != Op::Store
                     && (is_sure || self.is_readable(func, &location))
                     && self.is_unchanged(&body, &location)
                 {

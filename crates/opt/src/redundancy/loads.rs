@@ -9,8 +9,9 @@
 
 use cranelift_entity::EntityRef;
 use planish_ir::graph::{Dominators, Graph};
-use planish_ir::{Block, Function, Op, Value};
+use planish_ir::{Block, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Memory, Reach};
 use crate::analysis::Location;
@@ -21,6 +22,14 @@ use crate::{Analyses, Job};
 /// How many writes a value is followed past, and how many blocks are searched above a join.
 const MOST_WRITES: usize = 128;
 const MOST_BLOCKS: usize = 64;
+
+/// What a content is filed under.
+#[derive(PartialEq, Eq, Hash)]
+enum Place {
+    Address(Value),
+    /// The result of an intrinsic that only reads, as a buffer load does.
+    Call(Op, Type, SmallVec<[Value; 4]>),
+}
 
 #[derive(Clone, Copy)]
 struct Content {
@@ -40,7 +49,7 @@ struct Forwarder<'a> {
     /// The height of the stack at the end of each block.
     heights: Vec<usize>,
     searched_for: Vec<Block>,
-    contents: FxHashMap<Value, Content>,
+    contents: FxHashMap<Place, Content>,
     replacements: Replacements,
     has_changed: bool,
 }
@@ -113,29 +122,31 @@ impl Forwarder<'_> {
 
     fn visit(&mut self, w: &mut Writer, block: Block, inst: Value, write: Option<u32>) {
         let node = w.func[inst];
-        let location =
-            matches!(node.op, Op::Load | Op::Store).then(|| self.memory.access(w.func, inst, node.op)).flatten();
-        let Some(location) = location else {
+        let Some(location) = self.memory.plain_access(w.func, inst) else {
             self.stack.extend(write);
             return w.insts.push(inst);
         };
+        let place = match node.op {
+            Op::Intrinsic(_) => Place::Call(node.op, node.ty, w.func.args(inst).into()),
+            _ => Place::Address(node.arg(0)),
+        };
         // A store may give the bytes another type, so its tag says nothing of what was written before it.
-        let tag = if node.op == Op::Load { location.tag } else { Default::default() };
-        let known = self.content(block, node.arg(0), &location.with_tag(tag));
-        let value = if node.op == Op::Load { inst } else { node.arg(1) };
+        let tag = if node.op != Op::Store { location.tag } else { Default::default() };
+        let known = self.content(block, &place, &location.with_tag(tag));
+        let value = if node.op != Op::Store { inst } else { node.arg(1) };
         let fits = |known: &Value| {
             let (from, to) = (w.func[*known].ty, node.ty);
-            let is_number = |ty: planish_ir::Type| can_recast(w.layout, ty) && !ty.is_pointer();
+            let is_number = |ty: Type| can_recast(w.layout, ty) && !ty.is_pointer();
             from == to || is_number(from) && is_number(to) && w.layout.bits(from) == w.layout.bits(to)
         };
         match known {
-            Some(known) if node.op == Op::Load && fits(&known) => {
+            Some(known) if node.op != Op::Store && fits(&known) => {
                 self.replacements.insert(inst, w.recast(known, node.ty))
             }
             Some(known) if known == value => {}
             _ => {
                 self.stack.extend(write);
-                self.contents.insert(node.arg(0), Content { value, block, version: self.stack.len() as u32 });
+                self.contents.insert(place, Content { value, block, version: self.stack.len() as u32 });
                 return w.insts.push(inst);
             }
         }
@@ -143,9 +154,8 @@ impl Forwarder<'_> {
     }
 
     /// The value at an address, if that is known. It may be of another size.
-    fn content(&mut self, block: Block, address: Value, location: &Location) -> Option<Value> {
-        let content =
-            self.contents.get_mut(&address).filter(|content| self.dominators.dominates(content.block, block))?;
+    fn content(&self, block: Block, place: &Place, location: &Location) -> Option<Value> {
+        let content = self.contents.get(place).filter(|content| self.dominators.dominates(content.block, block))?;
         let since = &self.stack[content.version as usize..];
         let is_intact = location.is_invariant
             || since.len() <= MOST_WRITES

@@ -30,9 +30,13 @@ impl<'a> Memory<'a> {
         Some(location.with_tag(func[inst].alias_tag()))
     }
 
-    /// The location of a simple load or store.
-    fn access(&self, func: &Function, inst: Value, op: Op) -> Option<Location> {
-        (func[inst].op == op).then(|| self.reach(func, inst))?.filter(|location| location.size > 0)
+    /// The location of a simple load or store, or of an intrinsic that does nothing but read.
+    fn plain_access(&self, func: &Function, inst: Value) -> Option<Location> {
+        match func[inst].op {
+            Op::Load | Op::Store => self.reach(func, inst).filter(|location| location.size > 0),
+            Op::Intrinsic(_) if func[inst].effects() == Effects::READS => self.reach(func, inst),
+            _ => None,
+        }
     }
 
     /// Whether memory may be different after it. What a barrier or a fence lets this thread see counts as written.

@@ -21,7 +21,9 @@ pub(crate) fn remove_dead_stores(job: &Job, func: &mut Function, analyses: &mut 
         let mut first_kept = insts.len();
         for index in (0..insts.len()).rev() {
             let inst = insts[index];
-            if let Some(own) = memory.access(func, inst, Op::Store) {
+            if func[inst].op == Op::Store
+                && let Some(own) = memory.plain_access(func, inst)
+            {
                 if later.iter().any(|it| it.base == own.base && it.offset <= own.offset && own.end() <= it.end()) {
                     has_changed = true;
                     continue;

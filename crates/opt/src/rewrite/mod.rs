@@ -21,7 +21,7 @@ pub use phi::PhiPart;
 use crate::analysis::known::Fact;
 use crate::kind::is_pure;
 use crate::simplify::Rank;
-use crate::{Analyses, KnownBits, Target};
+use crate::{Analyses, Facts, KnownBits, Target};
 
 /// Replaces the instructions that a target lacks.
 pub trait Lower {
@@ -83,6 +83,8 @@ pub struct Tables {
     phis: Vec<Value>,
     body: Vec<Value>,
     conditions: conditions::Conditions,
+    /// What the walk before found, for the values that come along back edges.
+    earlier_facts: Facts,
     has_swapped_edges: bool,
 }
 
@@ -140,6 +142,7 @@ impl Builder<'_> {
     pub fn rewrite(&mut self, lower: &dyn Lower) -> Result<()> {
         self.analyses.values_changed();
         crate::cfg::remove_unreachable(self.func, self.analyses);
+        std::mem::swap(&mut self.analyses.facts, &mut self.tables.earlier_facts);
         self.analyses.facts.0.clear();
         self.tables.info.clear();
         self.tables.numbers.clear();

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use crate::analysis::induction::{Condition, Induction};
-use crate::analysis::known::Fact;
+use crate::analysis::known::{Fact, KnownBits};
 use crate::fold::fold;
 
 /// How many operations deep a phi's next value is evaluated, to see that it is the first again. The index into a ring
@@ -115,17 +115,19 @@ impl Builder<'_> {
                 return Fact::NONE;
             } else if !is_back {
                 let new = self.fact(arg);
-                let merge =
-                    |old: Fact| Fact { bits: old.bits.or(new.bits), sign_bits: old.sign_bits.min(new.sign_bits) };
-                entering = Some(entering.map_or(new, merge));
+                entering = Some(entering.map_or(new, |old| old.or(new)));
             }
         }
-        match (entering, back) {
-            (Some(start), Some((next, edge))) => Induction::of(self.func, phi, next).map_or(Fact::NONE, |induction| {
-                let condition = Condition::of(self.func, edge.block, edge.index as usize);
-                Fact { bits: induction.known_bits(self.func, start.bits, condition, width), sign_bits: 1 }
-            }),
-            _ => entering.unwrap_or(Fact::NONE),
-        }
+        let (Some(start), Some((next, edge))) = (entering, back) else { return entering.unwrap_or(Fact::NONE) };
+        let counted = Induction::of(self.func, phi, next).map_or(KnownBits::NONE, |induction| {
+            induction.known_bits(
+                self.func,
+                start.bits,
+                Condition::of(self.func, edge.block, edge.index as usize),
+                width,
+            )
+        });
+        let carried = if self.is_lowering { Fact::NONE } else { start.or(self.tables.earlier_facts.get(next)) };
+        Fact { bits: counted.and(carried.bits), ..carried }
     }
 }

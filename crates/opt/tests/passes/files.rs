@@ -2,7 +2,8 @@
 //! `BLESS=1 cargo test -p planish-opt` rewrites the expected part.
 
 fn optimized(input: &str, is_simt: bool) -> String {
-    let (module, bodies) = planish_reader::read(input.as_bytes()).expect("the module is valid");
+    let (mut module, bodies) = planish_reader::read(input.as_bytes()).expect("the module is valid");
+    module.keeps_alias_tags = true;
     let mut actual = String::new();
     for (id, symbol) in module.symbols.iter() {
         if module.prototype(id).is_some_and(|prototype| prototype.is_defined) && !symbol.linkage.is_local() {
@@ -26,5 +27,6 @@ macro_rules! files {
 
 files!(
     simplify false, algebra false, floats false, vectors false, addresses false, branches false, memory false, inline false,
-    promote false, raw false, stack false, simt true, motion true, pack false, strength true
+    promote false, raw false, stack false, simt true, motion true, pack false, strength true,
+    callees false, conditions false, redundancy false, unroll false
 );

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use planish_ir::{Block, Bodies, Flags, Function, IntPredicate, Intrinsic, Module, Node, Op, Type, Value};
+use planish_ir::{Initializer, SymbolKind, Variable};
 use planish_opt::Facts;
 use planish_testing::Rng;
 
@@ -240,6 +241,20 @@ impl<'a> Machine<'a> {
                         (block, edge) = (next.block, next.index as usize);
                         break;
                     }
+                    Op::Switch => {
+                        let value = Some(args[0].lanes[0].value().ok_or(Undefined)?);
+                        let case = (1..args.len()).find(|&case| args[case].lanes[0].value() == value);
+                        let next = func.blocks[block].succs[case.unwrap_or(0)];
+                        (block, edge) = (next.block, next.index as usize);
+                        break;
+                    }
+                    Op::InsertValue => {
+                        let (mut whole, index) = (args[0].clone(), func[inst].data as usize);
+                        whole.lanes.resize(whole.lanes.len().max(index + 1), Lane::default());
+                        whole.lanes[index] = args[1].lanes[0];
+                        whole
+                    }
+                    Op::ExtractValue => Datum { lanes: vec![args[0].lanes[func[inst].data as usize]], ..args[0] },
                     _ => self.execute(func, inst, &args)?,
                 };
                 self.check_facts(inst, func[inst].ty, &datum);
@@ -249,7 +264,8 @@ impl<'a> Machine<'a> {
     }
 
     fn check_facts(&mut self, inst: Value, ty: Type, datum: &Datum) {
-        let facts = self.facts.filter(|_| self.depth == 0 && !datum.is_tainted && datum.lanes.len() == 1);
+        let facts =
+            self.facts.filter(|_| self.depth == 0 && !datum.is_tainted && datum.lanes.len() == 1 && !ty.is_compound());
         let is_false =
             |facts| datum.lanes[0].value().is_some_and(|bits| !facts_hold(facts, inst, bits, self.width(ty)));
         if facts.is_some_and(is_false) {
@@ -262,11 +278,24 @@ impl<'a> Machine<'a> {
         let lanes = match node.op {
             Op::Undef => (0..node.ty.lanes()).map(|_| self.junk(node.ty)).collect(),
             Op::Poison => vec![Lane::of(None, self.width(node.ty)); node.ty.lanes() as usize],
-            Op::Const | Op::Global => vec![Lane::of(node.bits(), 64)],
+            Op::Const => vec![Lane::of(node.bits(), 64)],
+            Op::Global => vec![Lane::of(Some(self.place_symbol(node)), 64)],
             Op::Aggregate => func.args(value).iter().flat_map(|&lane| self.read(func, values, lane).lanes).collect(),
             _ => return values[value.as_u32() as usize].clone(),
         };
         Datum { lanes, is_tainted: node.op == Op::Undef }
+    }
+
+    /// The address of a symbol, with its initial data there.
+    fn place_symbol(&mut self, global: &Node) -> u64 {
+        let address = 2 * STACK + 64 * u64::from(global.data);
+        if let Some(SymbolKind::Variable(Variable { initializer: Initializer::Data { bytes, .. }, .. })) =
+            global.symbol().map(|symbol| &self.module.symbols[symbol].kind)
+        {
+            let bytes = bytes.iter().chain(&[0; 64]).take(64).map(|&byte| Lane { bits: byte.into(), poison: 0 });
+            self.memory.extend((address..).zip(bytes));
+        }
+        address
     }
 
     fn execute(&mut self, func: &Function, inst: Value, args: &[Datum]) -> Result<Datum, Undefined> {
@@ -333,6 +362,15 @@ impl<'a> Machine<'a> {
                 self.memory.extend((address()?..).zip(bytes_of(1)));
                 Vec::new()
             }
+            Op::Intrinsic(Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset) => {
+                let (from, length) = (scalar(1).ok_or(Undefined)?, scalar(2).ok_or(Undefined)?);
+                let fill = (op == Op::Intrinsic(Intrinsic::Memset)).then_some(args[1].lanes[0]);
+                let bytes =
+                    Vec::from_iter((0..length).map(|at| fill.unwrap_or_else(|| byte_at(&self.memory, from + at))));
+                self.memory.extend((address()?..).zip(bytes));
+                Vec::new()
+            }
+            Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => Vec::new(),
             Op::Alloca => {
                 self.stack += 64;
                 vec![Lane { bits: self.stack, poison: 0 }]

@@ -2,6 +2,7 @@
 
 mod expressions;
 mod files;
+mod front_end;
 mod generate;
 mod interpret;
 mod kernels;

@@ -87,6 +87,11 @@ fn rotated_and_unrolled_loops_keep_their_meaning() {
 }
 
 #[test]
+fn unoptimised_programs_keep_their_meaning() {
+    check(crate::front_end::program, 200);
+}
+
+#[test]
 fn short_chains_keep_their_values() {
     check(chain, 4000);
 }

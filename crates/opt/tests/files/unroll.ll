@@ -1,0 +1,195 @@
+declare i32 @llvm.amdgcn.readfirstlane.i32(i32)
+
+define void @a_counter_that_doubles(ptr %p) {
+entry:
+  br label %test
+test:
+  %i = phi i32 [ 1, %entry ], [ %next, %body ]
+  %goes_on = icmp slt i32 %i, 8
+  br i1 %goes_on, label %body, label %done
+body:
+  store volatile i32 %i, ptr %p
+  %next = shl i32 %i, 1
+  br label %test
+done:
+  ret void
+}
+
+define void @a_pointer_that_crosses_an_array(ptr %p) {
+entry:
+  %end = getelementptr inbounds i32, ptr %p, i64 2
+  br label %test
+test:
+  %at = phi ptr [ %p, %entry ], [ %next, %body ]
+  %goes_on = icmp ne ptr %at, %end
+  br i1 %goes_on, label %body, label %done
+body:
+  store volatile i32 0, ptr %at
+  %next = getelementptr inbounds i32, ptr %at, i64 1
+  br label %test
+done:
+  ret void
+}
+
+define void @a_pragma_forbids_it(ptr %p) {
+entry:
+  br label %test
+test:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %goes_on = icmp slt i32 %i, 2
+  br i1 %goes_on, label %body, label %done
+body:
+  store volatile i32 %i, ptr %p
+  %next = add nsw i32 %i, 1
+  br label %test, !llvm.loop !0
+done:
+  ret void
+}
+
+define void @a_pragma_asks_for_two(ptr %p, i32 %n) {
+entry:
+  br label %test
+test:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %goes_on = icmp slt i32 %i, %n
+  br i1 %goes_on, label %body, label %done
+body:
+  store volatile i32 %i, ptr %p
+  %next = add nsw i32 %i, 1
+  br label %test, !llvm.loop !2
+done:
+  ret void
+}
+
+define void @lanes_that_meet_keep_every_test(ptr %p, i32 %n) {
+entry:
+  br label %test
+test:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %goes_on = icmp slt i32 %i, %n
+  br i1 %goes_on, label %body, label %done
+body:
+  %first = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %n)
+  store volatile i32 %first, ptr %p
+  %next = add nsw i32 %i, 1
+  br label %test, !llvm.loop !2
+done:
+  ret void
+}
+
+define void @an_index_follows_its_counter(ptr %p, i32 %offset, i32 %n) {
+entry:
+  br label %test
+test:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %index = phi i32 [ %offset, %entry ], [ %next_index, %body ]
+  %goes_on = icmp slt i32 %i, %n
+  br i1 %goes_on, label %body, label %done
+body:
+  store volatile i32 %index, ptr %p
+  %next = add nsw i32 %i, 8
+  %next_index = add i32 %next, %offset
+  br label %test
+done:
+  ret void
+}
+
+!0 = distinct !{!0, !1}
+!1 = !{!"llvm.loop.unroll.disable"}
+!2 = distinct !{!2, !3}
+!3 = !{!"llvm.loop.unroll.count", i32 2}
+
+; ---- becomes ----
+
+define void @a_counter_that_doubles(ptr %v0) {
+b0:
+  store volatile i32 1, ptr %v0, align 4
+  store volatile i32 2, ptr %v0, align 4
+  store volatile i32 4, ptr %v0, align 4
+  ret void
+}
+
+define void @a_pointer_that_crosses_an_array(ptr %v0) {
+b0:
+  store volatile i32 0, ptr %v0, align 4
+  %v1 = getelementptr inbounds i8, ptr %v0, i64 4
+  store volatile i32 0, ptr %v1, align 4
+  ret void
+}
+
+define void @a_pragma_forbids_it(ptr %v0) {
+b0:
+  br label %b1
+b1:
+  %v1 = phi i32 [ 0, %b0 ], [ %v2, %b1 ]
+  store volatile i32 %v1, ptr %v0, align 4
+  %v2 = add nuw nsw i32 %v1, 1
+  %v3 = icmp slt i32 %v2, 2
+  br i1 %v3, label %b1, label %b2
+b2:
+  ret void
+}
+
+define void @a_pragma_asks_for_two(ptr %v0, i32 %v1) {
+b0:
+  %v2 = call i32 @llvm.smax.i32(i32 %v1, i32 -2147483647)
+  %v3 = add i32 %v2, -1
+  %v4 = icmp sgt i32 %v3, 0
+  br i1 %v4, label %b3, label %b4
+b1:
+  %v5 = phi i32 [ %v12, %b4 ], [ %v6, %b1 ]
+  store volatile i32 %v5, ptr %v0, align 4
+  %v6 = add nuw nsw i32 %v5, 1
+  %v7 = icmp slt i32 %v6, %v1
+  br i1 %v7, label %b1, label %b2
+b2:
+  ret void
+b3:
+  %v8 = phi i32 [ 0, %b0 ], [ %v10, %b3 ]
+  store volatile i32 %v8, ptr %v0, align 4
+  %v9 = or disjoint i32 %v8, 1
+  store volatile i32 %v9, ptr %v0, align 4
+  %v10 = add nuw nsw i32 %v8, 2
+  %v11 = icmp slt i32 %v10, %v3
+  br i1 %v11, label %b3, label %b4
+b4:
+  %v12 = phi i32 [ %v10, %b3 ], [ 0, %b0 ]
+  %v13 = icmp slt i32 %v12, %v1
+  br i1 %v13, label %b1, label %b2
+}
+
+define void @lanes_that_meet_keep_every_test(ptr %v0, i32 %v1) {
+b0:
+  %v2 = icmp sgt i32 %v1, 0
+  br i1 %v2, label %b1, label %b2
+b1:
+  %v3 = phi i32 [ 0, %b0 ], [ %v8, %b3 ]
+  %v4 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v1)
+  store volatile i32 %v4, ptr %v0, align 4
+  %v5 = or disjoint i32 %v3, 1
+  %v6 = icmp slt i32 %v5, %v1
+  br i1 %v6, label %b3, label %b2
+b2:
+  ret void
+b3:
+  %v7 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v1)
+  store volatile i32 %v7, ptr %v0, align 4
+  %v8 = add nuw nsw i32 %v3, 2
+  %v9 = icmp slt i32 %v8, %v1
+  br i1 %v9, label %b1, label %b2
+}
+
+define void @an_index_follows_its_counter(ptr %v0, i32 %v1, i32 %v2) {
+b0:
+  %v3 = icmp sgt i32 %v2, 0
+  br i1 %v3, label %b1, label %b2
+b1:
+  %v4 = phi i32 [ 0, %b0 ], [ %v6, %b1 ]
+  %v5 = add i32 %v4, %v1
+  store volatile i32 %v5, ptr %v0, align 4
+  %v6 = add nuw nsw i32 %v4, 8
+  %v7 = icmp slt i32 %v6, %v2
+  br i1 %v7, label %b1, label %b2
+b2:
+  ret void
+}
