@@ -62,48 +62,58 @@ fn ask_for_huge_pages(start: *mut u8, length: usize) {
     unsafe { madvise(start, length, MADV_HUGEPAGE) };
 }
 
-/// Faults took a third of a large compile, since glibc maps each large block anew and gives memory back early. This makes
-/// it keep all in its heap, which grows in large steps, and asks for huge pages for each step.
+/// Faults took a third of a large compile, since glibc maps each large block anew and gives memory back early. Here it
+/// keeps all in its heap, which grows in large steps, and each step gets huge pages.
 #[cfg(target_env = "gnu")]
-#[inline]
-fn follow_heap() {
-    use std::sync::atomic::AtomicPtr;
+mod heap {
+    use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
     const M_TRIM_THRESHOLD: i32 = -1;
     const M_TOP_PAD: i32 = -2;
     const M_MMAP_THRESHOLD: i32 = -3;
+
     unsafe extern "C" {
         fn sbrk(increment: isize) -> *mut u8;
         safe fn mallopt(parameter: i32, value: i32) -> i32;
     }
-    static END: AtomicPtr<u8> = AtomicPtr::new(std::ptr::null_mut());
 
-    // SAFETY: with no increment it only gives the end of the heap.
-    let (known, end) = (END.load(Relaxed), unsafe { sbrk(0) });
-    if known == end {
-        return;
+    #[inline]
+    pub fn follow() {
+        static END: AtomicPtr<u8> = AtomicPtr::new(std::ptr::null_mut());
+        // SAFETY: with no increment it only gives the end of the heap.
+        let (known, end) = (END.load(Relaxed), unsafe { sbrk(0) });
+        if known == end {
+            return;
+        }
+        END.store(end, Relaxed);
+        if known.is_null() {
+            mallopt(M_TRIM_THRESHOLD, 256 << 20);
+            mallopt(M_TOP_PAD, 64 << 20);
+            mallopt(M_MMAP_THRESHOLD, 32 << 20);
+        } else if known < end {
+            super::ask_for_huge_pages(known, end.addr() - known.addr());
+        }
     }
-    END.store(end, Relaxed);
-    if known.is_null() {
-        mallopt(M_TRIM_THRESHOLD, 256 << 20);
-        mallopt(M_TOP_PAD, 16 << 20);
-        mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    } else if known < end {
-        let start = known.map_addr(|address| address.next_multiple_of(HUGE_PAGE));
-        ask_for_huge_pages(start, end.addr().saturating_sub(start.addr()));
+
+    pub fn take_small_steps() {
+        mallopt(M_TOP_PAD, 0);
     }
 }
 
 #[cfg(not(target_env = "gnu"))]
-fn follow_heap() {}
+mod heap {
+    pub fn follow() {}
+    pub fn take_small_steps() {}
+}
 
 // SAFETY: a block is either a part of the arena that nothing else has, or the system's; its address tells which.
 unsafe impl GlobalAlloc for Arena {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        self.take(layout).unwrap_or_else(|| given(unsafe { System.alloc(layout) }))
+        self.take(layout).unwrap_or_else(|| given(|| unsafe { System.alloc(layout) }))
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        self.take(layout).unwrap_or_else(|| given(unsafe { System.alloc_zeroed(layout) }))
+        self.take(layout).unwrap_or_else(|| given(|| unsafe { System.alloc_zeroed(layout) }))
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -114,7 +124,7 @@ unsafe impl GlobalAlloc for Arena {
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         if !self.holds(block) {
-            return given(unsafe { System.realloc(block, layout, size) });
+            return given(|| unsafe { System.realloc(block, layout, size) });
         }
         if size <= layout.size() {
             return block;
@@ -129,8 +139,13 @@ unsafe impl GlobalAlloc for Arena {
 
 /// The system's block. If there is none, no file has its name yet, so the command can simply end.
 #[inline]
-fn given(block: *mut u8) -> *mut u8 {
-    follow_heap();
+fn given(ask: impl Fn() -> *mut u8) -> *mut u8 {
+    let mut block = ask();
+    if block.is_null() {
+        heap::take_small_steps();
+        block = ask();
+    }
+    heap::follow();
     if block.is_null() { out_of_memory() } else { block }
 }
 
