@@ -1,9 +1,9 @@
 //! The table in compact form, indexed by the kinds of an instruction and of its arguments.
 
-use planish_ir::{Function, Intrinsic, Node, Op, Value};
+use planish_ir::{Function, Intrinsic, Node, Op, Type, Value};
 
 use super::rules::RULES;
-use super::term::{EQUALITY, FLOAT, Step, Term, When, argument, predicate_bit};
+use super::term::{EQUALITY, FLOAT, Sort, Step, Term, When, argument, predicate_bit};
 
 /// The places in `Index::terms` of a rule's pattern, result and condition.
 #[derive(Clone, Copy)]
@@ -14,6 +14,8 @@ struct Root {
     rules: [Places; 64],
     /// Those that apply before lowering, and in it.
     by_stage: [u64; 2],
+    /// Those whose first argument is a boolean.
+    of_booleans: u64,
     /// For each argument, those that allow it to be of each kind.
     by_argument: [[u64; KINDS]; 3],
 }
@@ -105,7 +107,8 @@ pub(super) struct Index {
 }
 
 pub(super) static INDEX: Index = {
-    const EMPTY: Root = Root { rules: [Places([0; 3]); 64], by_stage: [0; 2], by_argument: [[0; KINDS]; 3] };
+    const EMPTY: Root =
+        Root { rules: [Places([0; 3]); 64], by_stage: [0; 2], of_booleans: 0, by_argument: [[0; KINDS]; 3] };
     let mut index = Index { terms: [Term::BLANK; TERM_COUNT], roots: [EMPTY; ROOTS] };
     let (mut number, mut end) = (0, 0);
     while number < RULES.len() {
@@ -133,11 +136,18 @@ impl Root {
         self.rules[number] = places;
         self.by_stage[0] |= (!matches!(when, When::Late) as u64) << number;
         self.by_stage[1] |= (!matches!(when, When::Early) as u64) << number;
+        self.of_booleans |= (matches!(pattern[1].sort, Sort::Bool) as u64) << number;
         let mut index = 0;
         while index < pattern[0].arity as usize {
             let term = &argument(pattern, index)[0];
             let mut allowed = match (pattern[1].step, term.step) {
                 (Step::Variable(first), Step::Variable(second)) if index == 1 && first == second => 1 << REPEATED,
+                // Where that is a constant, other rules see to it.
+                (Step::Apply(_) | Step::Sum, Step::Variable(_))
+                    if index == 1 && !term.binds && pattern[0].arity == 2 =>
+                {
+                    kinds(term) & !(1 << ZERO | 1 << CONSTANT)
+                }
                 _ => kinds(term),
             };
             while allowed != 0 {
@@ -165,6 +175,9 @@ pub(super) fn candidates(func: &Function, node: &Node, args: &[Value], is_loweri
         if second < ZERO && commutes(node.op) {
             left |= firsts[second] & seconds[first];
         }
+    }
+    if func[args[0]].ty != Type::I1 {
+        left &= !root.of_booleans;
     }
     if args.len() > 2 {
         left &= thirds[kind_of(2)];

@@ -93,7 +93,8 @@ impl Builder<'_> {
                 Step::Compare(set) => predicate_bit(op) & set != 0,
                 _ => op == Op::Add || op == Op::Or && node.flags.contains(Flags::DISJOINT),
             };
-            let (is_straight, is_crossed) = (accepts(node.op), commutes(node.op) && accepts(mirrored(node.op)));
+            let may_cross = commutes(node.op) && (at > 0 || self.bits(node.arg(1)).is_none());
+            let (is_straight, is_crossed) = (accepts(node.op), may_cross && accepts(mirrored(node.op)));
             if !(is_straight || is_crossed)
                 || !flags_as(term, node).contains(term.flags)
                 || term.is_single && !self.has_one_use(value)
@@ -127,7 +128,6 @@ impl Builder<'_> {
     fn matches_leaf(&self, term: &Term, value: Value, found: &mut Match) -> bool {
         let node = &self.func[value];
         match term.step {
-            _ if term.sort == Sort::Bool && node.ty != Type::I1 => false,
             Step::Constant(_) if node.op != Op::Const => false,
             Step::Variable(name) | Step::Constant(name) => {
                 if term.binds {
