@@ -4,6 +4,7 @@ use planish_amdgpu_isa::Gpu;
 use planish_ir::{Position, SymbolId, Type};
 use planish_object::RelocationKind;
 
+use crate::hidden::Reach;
 use crate::inputs::Inputs;
 use crate::mir::Stack;
 
@@ -34,6 +35,7 @@ pub struct Kernel {
     pub preloaded: u8,
     /// Whether it reads the hidden arguments.
     pub hidden_arguments: bool,
+    pub hidden_reach: Reach,
     /// The LDS bytes of its variables. Dynamic LDS follows them.
     pub lds_bytes: u32,
     pub uses_dynamic_lds: bool,

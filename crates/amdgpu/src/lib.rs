@@ -12,6 +12,7 @@ mod expand;
 mod finish;
 mod flow;
 mod fold;
+mod hidden;
 mod inputs;
 mod lds;
 mod mir;

@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use planish_ir::SymbolId;
 
+use crate::hidden::Reach;
 use crate::inputs::Inputs;
 use crate::lds::Lds;
 use crate::subtarget::Subtarget;
@@ -27,16 +28,18 @@ pub fn propagate_inputs(functions: &[Subtarget], usages: &mut SecondaryMap<Symbo
         if usages[symbol].calls_unknown {
             usages[symbol].inputs |= ALL_INPUTS;
             usages[symbol].hidden_arguments = true;
+            usages[symbol].hidden_reach = Reach::ALL;
         }
     }
     let mut changed: Vec<SymbolId> = functions.iter().map(|subtarget| subtarget.symbol).collect();
     while let Some(callee) = changed.pop() {
-        let inputs = usages[callee].inputs;
+        let Usage { inputs, hidden_reach, .. } = usages[callee];
         for &caller in &callers[callee] {
             let usage = &mut usages[caller];
             usage.hidden_arguments |= inputs.contains(Inputs::KERNARG_POINTER);
-            if !usage.inputs.contains(inputs) {
-                usage.inputs |= inputs;
+            let grown = (usage.inputs | inputs, usage.hidden_reach.with(hidden_reach));
+            if grown != (usage.inputs, usage.hidden_reach) {
+                (usage.inputs, usage.hidden_reach) = grown;
                 changed.push(caller);
             }
         }

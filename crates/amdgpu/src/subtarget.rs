@@ -9,6 +9,7 @@ use planish_ir::{Compound, SymbolId, SymbolKind, Type, Value};
 use planish_opt::{Addressing, Facts, KnownBits, RegisterCounts};
 
 use crate::address_space as space;
+use crate::hidden;
 
 /// Whether 16 bytes of LDS with no more than this alignment are best moved at once. The pieces would be less than words.
 pub fn is_wide_unaligned(gpu: Gpu, align: u64) -> bool {
@@ -38,7 +39,7 @@ impl<'a> Subtarget<'a> {
         let prototype = module.prototype(symbol).ok_or_else(|| Error::new(position, "this is not a function"))?;
         let dx10_clamp = module.attributes[prototype.attributes].get("amdgpu-dx10-clamp") != Some("false");
         let mut subtarget = Subtarget { module, symbol, prototype, gpu, max_group_size: MAX_GROUP_SIZE, dx10_clamp };
-        if !subtarget.is_kernel() && !is_callable(prototype.convention) {
+        if !subtarget.is_kernel() && !prototype.convention.is_ordinary() {
             return Err(Error::unsupported(position, format_args!("calling convention {}", prototype.convention.0)));
         }
         let required = prototype.group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
@@ -176,11 +177,6 @@ impl<'a> Subtarget<'a> {
     }
 }
 
-pub fn is_callable(convention: Convention) -> bool {
-    const COLD: Convention = Convention(9);
-    matches!(convention, Convention::C | Convention::FAST | COLD)
-}
-
 fn aligned(known: KnownBits, align: u64) -> KnownBits {
     KnownBits { zeros: known.zeros | (align - 1), ..known }
 }
@@ -233,6 +229,10 @@ impl planish_opt::Target for Subtarget<'_> {
                 most if most <= u32::MAX.into() => KnownBits::at_most(most),
                 _ => KnownBits::NONE,
             },
+            Op::Load | Op::ICmp(_) => {
+                hidden::known_bits(func, facts, value, self.attributes(), self.prototype.group_size)
+                    .unwrap_or(KnownBits::NONE)
+            }
             Op::Intrinsic(AmdgcnReadfirstlane) => facts.known_bits(node.arg(0)),
             _ => KnownBits::NONE,
         }

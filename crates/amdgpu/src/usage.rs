@@ -2,8 +2,10 @@
 
 use planish_amdgpu_isa::Feature;
 use planish_ir::{Function, Intrinsic, Op, SymbolId, SymbolKind};
+use planish_opt::Facts;
 
 use crate::address_space as space;
+use crate::hidden::Reach;
 use crate::inputs::Inputs;
 use crate::subtarget::Subtarget;
 
@@ -12,6 +14,7 @@ pub struct Usage {
     /// To a function that is called, the kernarg pointer is the address of the hidden arguments.
     pub inputs: Inputs,
     pub hidden_arguments: bool,
+    pub hidden_reach: Reach,
     /// These three are sorted, and list nothing twice.
     pub lds: Vec<SymbolId>,
     pub callees: Vec<SymbolId>,
@@ -46,7 +49,7 @@ pub const ALL_INPUTS: Inputs = Inputs::all().difference(Inputs::SCRATCH_BASE.uni
 
 impl Usage {
     /// Front ends' `amdgpu-no-*` attributes are often wrong, so only the code counts.
-    pub fn of(subtarget: &Subtarget, func: &Function) -> Usage {
+    pub fn of(subtarget: &Subtarget, func: &Function, facts: &Facts) -> Usage {
         let mut usage = Usage::default();
         for value in func.insts() {
             let mut args = func.args(value);
@@ -81,6 +84,9 @@ impl Usage {
                     _ => {}
                 }
             }
+        }
+        if usage.hidden_arguments {
+            usage.hidden_reach = Reach::of(subtarget.module, func, facts);
         }
         if subtarget.is_kernel() && usage.has_calls() && !subtarget.gpu.has(Feature::ArchitectedScratch) {
             usage.inputs |= Inputs::SCRATCH_DESCRIPTOR;

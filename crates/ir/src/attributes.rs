@@ -14,11 +14,12 @@ pub struct Convention(pub u16);
 impl Convention {
     pub const C: Convention = Convention(0);
     pub const FAST: Convention = Convention(8);
+    pub const COLD: Convention = Convention(9);
     pub const KERNEL: Convention = Convention(91);
 
     /// That of a function which only other functions call, and no runtime.
     pub fn is_ordinary(self) -> bool {
-        self == Self::C || self == Self::FAST
+        matches!(self, Self::C | Self::FAST | Self::COLD)
     }
 }
 

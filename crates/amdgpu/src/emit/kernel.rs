@@ -11,6 +11,7 @@ use super::opencl;
 use super::totals::Totals;
 use crate::address_space as space;
 use crate::compiled::{Compiled, Kernel};
+use crate::hidden::has_whole_groups;
 use crate::inputs::{Inputs, Kernarg};
 use crate::parameters;
 use crate::subtarget::Subtarget;
@@ -74,7 +75,7 @@ pub fn describe(
         sgpr_spill_count: function.resources.sgpr_spills,
         vgpr_spill_count: function.resources.vgpr_spills,
         uses_dynamic_stack: totals.stack_is_unbounded,
-        uniform_work_group_size: matches!(attributes.get("uniform-work-group-size"), Some("true" | "")),
+        uniform_work_group_size: has_whole_groups(attributes),
         workgroup_processor_mode: gpu.has(Feature::Wave32).then_some(!gpu.cumode()),
         max_num_workgroups_x,
         max_num_workgroups_y,
@@ -153,7 +154,7 @@ fn argument(param: &Param, offset: u32, size: u32) -> Argument {
 
 /// Whether the runtime is asked to fill in a hidden argument. Some cost it a buffer or a thread.
 fn is_supplied(hidden: Hidden, kernel: &Kernel, attributes: &Attributes) -> bool {
-    let unless = |attribute| attributes.get(attribute).is_none();
+    let unless = |attribute| kernel.hidden_reach.includes(hidden) && attributes.get(attribute).is_none();
     match hidden {
         Hidden::HostcallBuffer => unless("amdgpu-no-hostcall-ptr"),
         Hidden::MultigridSync => unless("amdgpu-no-multigrid-sync-arg"),

@@ -84,6 +84,7 @@ impl Legality for Rules {
         use Op::*;
         use planish_ir::Intrinsic::{Memcpy, MemcpyInline, Memmove, Memset, MemsetInline, Ptrmask, VaCopy};
         match op {
+            Load if is_narrow_constant(ty, source) => Action::Expand,
             Phi | Select | Freeze | Bitcast | Load | Store | AtomicRmw(_) | Fence | Alloca | Jump | Branch => {
                 Action::Keep
             }
@@ -122,6 +123,10 @@ impl Legality for Rules {
     fn expand(&self, b: &mut Builder, inst: &Inst) -> Result<Option<Step>> {
         match inst.op {
             Op::Call | Op::Return | Op::Parts => return call::expand(b, inst),
+            Op::Load if inst.access().is_atomic() && !self.has_atomic(inst, inst.source, inst.ty) => {}
+            Op::Load if is_narrow_constant(inst.ty, inst.source) => {
+                return Ok(Some(read_from_word(b, inst).map_or(Step::Keep, Step::Replace)));
+            }
             Op::VaArg | Op::Intrinsic(Intrinsic::VaCopy) => return Ok(Some(Step::Replace(call::use_list(b, inst)))),
             Op::ExtractElement | Op::InsertElement if keeps_variable_lane(b, inst) => return Ok(Some(Step::Keep)),
             Op::UDiv if inst.ty == Type::I64 && b.significant_bits(inst.args[0], false) <= 32 => {}
@@ -205,6 +210,24 @@ fn on_integers(op: Op, ty: Type, source: Type) -> Action {
         (Op::Intrinsic(UaddSat | UsubSat | SaddSat | SsubSat), 32) => Action::Keep,
         _ => Action::Expand,
     }
+}
+
+fn is_narrow_constant(ty: Type, pointer: Type) -> bool {
+    pointer == CONSTANT && matches!(ty, Type::I8 | Type::I16)
+}
+
+/// Reads a field of the dispatch packet or of the hidden arguments from the word around it, which a scalar load can take.
+fn read_from_word(b: &mut Builder, inst: &Inst) -> Option<Value> {
+    let (address, access) = (b.func[inst.args[0]], inst.access());
+    let (start, offset) = (address.op == Op::PtrAdd).then(|| (address.arg(0), b.func[address.arg(1)].bits()))?;
+    let is_aligned =
+        matches!(b.func[start].op, Op::Intrinsic(Intrinsic::AmdgcnImplicitargPtr | Intrinsic::AmdgcnDispatchPtr));
+    let offset = offset
+        .filter(|offset| is_aligned && access.is_simple() && offset % 4 * 8 + u64::from(b.bit_size(inst.ty)) <= 32)?;
+    let word = b.ptr_add(start, offset & !3);
+    let word = b.load(Type::I32, word, access.with_align(4));
+    let field = b.binary(Op::LShr, word, offset % 4 * 8);
+    Some(b.cast(Op::Trunc, field, inst.ty))
 }
 
 /// Whether the vector is long enough to gain from addressing its registers. The index is then made a word.

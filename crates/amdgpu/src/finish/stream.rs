@@ -45,6 +45,7 @@ impl Stream<'_> {
             pointees: pointees.to_vec(),
             preloaded: func.properties.preloaded,
             hidden_arguments: usage.hidden_arguments,
+            hidden_reach: usage.hidden_reach,
             lds_bytes: lds.bytes(),
             uses_dynamic_lds: lds.has_dynamic(),
         });

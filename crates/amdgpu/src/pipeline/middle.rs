@@ -30,7 +30,7 @@ impl Pipeline<'_> {
             middle.lower(job, passes)?;
             middle.canonicalize(job, passes)
         })?;
-        Ok(passes.run("usage", || Usage::of(subtarget, middle.func())))
+        Ok(passes.run("usage", || Usage::of(subtarget, middle.func(), middle.analyses().facts())))
     }
 
     /// Two rewrites depend on uniformity and change the graph, so the analysis runs again after either.

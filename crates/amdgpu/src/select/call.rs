@@ -8,10 +8,10 @@ use super::Selector;
 use super::emit::Alu;
 use super::source::Src;
 use super::values::Units;
+use crate::abi;
 use crate::inputs::Inputs;
 use crate::mir::{self, Op, SGPR, VGPR, space};
 use crate::usage::ALL_INPUTS;
-use crate::{abi, subtarget};
 
 pub const STACK_POINTER: Src = Src::word(mir::special(isa::Operand::Sgpr(abi::STACK_POINTER)));
 pub const FRAME_POINTER: Src = Src::word(mir::special(isa::Operand::Sgpr(abi::FRAME_POINTER)));
@@ -161,7 +161,7 @@ impl Selector<'_> {
         if let Some(asm) = super::assembly::statement_of(self.func, value) {
             return self.assembly(value, asm);
         }
-        if !subtarget::is_callable(info.convention) {
+        if !info.convention.is_ordinary() {
             return Err(self.unsupported(format_args!("a call with calling convention {}", info.convention.0)));
         }
         let mut uses: Vec<Units> = vec![self.value_in(SGPR, args[0]).into()];

@@ -84,6 +84,7 @@ impl Builder<'_> {
                 self.width(self.ty(node.arg(0))).map_or(Fact::NONE, |from| resize(node, of(0), from, width))
             }
             Op::Intrinsic(intrinsic) => self.infer_intrinsic(inst, intrinsic, width),
+            Op::Load | Op::ICmp(_) => bits_only(self.target.known_bits(self.func, inst, &self.analyses.facts)),
             Op::Alloca => {
                 let aligned = KnownBits::aligned(node.access().align().ilog2());
                 bits_only(aligned.and(self.target.known_bits(self.func, inst, &self.analyses.facts)))
