@@ -1,8 +1,8 @@
 //! A load through a select or a phi of pointers becomes a select or a phi of loads, so that a stack object among them does
 //! not escape. C++'s `std::min` returns such a pointer.
 
-use planish_ir::{Access, Block, Edge, Effects, Function, Layout, Op, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use planish_ir::{Access, Block, Edge, Effects, Function, Layout, Node, Op, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::uses::Usage;
@@ -19,7 +19,10 @@ struct Speculator<'a> {
     touched: FxHashMap<(Value, i64), (u64, u64)>,
     /// The block has done nothing so far that a load could not come before.
     is_at_start: bool,
-    own_phis: FxHashSet<Value>,
+    /// The block of each phi of few enough pointers.
+    phis: FxHashMap<Value, Block>,
+    /// New phis, each with its block, that say whether it was entered by one edge.
+    edge_tests: Vec<(Block, Value)>,
     /// Loads that become phis, each with its block, its pointer and its offset.
     through_phis: Vec<(Block, Value, Value, i64)>,
     has_changed: bool,
@@ -27,8 +30,10 @@ struct Speculator<'a> {
 
 /// Says whether anything changed.
 pub(super) fn speculate(func: &mut Function, layout: &Layout, usage: &Usage) -> bool {
-    let (touched, own_phis, through_phis) = Default::default();
-    let mut this = Speculator { usage, touched, is_at_start: true, own_phis, through_phis, has_changed: false };
+    let phis = func.blocks.keys().flat_map(|block| func.phis(block).iter().map(move |&phi| (phi, block)));
+    let phis = phis.filter(|&(phi, _)| func[phi].ty.is_pointer() && func.args(phi).len() <= WIDEST).collect();
+    let (touched, edge_tests, through_phis) = Default::default();
+    let mut this = Speculator { usage, touched, is_at_start: true, phis, edge_tests, through_phis, has_changed: false };
     rewrite_blocks(func, layout, |w, block, inst| this.visit(w, block, inst));
     let mut blocks = Vec::new();
     for (block, load, pointer, offset) in std::mem::take(&mut this.through_phis) {
@@ -53,6 +58,11 @@ pub(super) fn speculate(func: &mut Function, layout: &Layout, usage: &Usage) -> 
             blocks.push(block);
         }
     }
+    for &(block, test) in &this.edge_tests {
+        func.blocks[block].insts.push(test);
+        blocks.push(block);
+    }
+    blocks.sort_unstable();
     blocks.dedup();
     for &block in &blocks {
         let mut insts = std::mem::take(&mut func.blocks[block].insts);
@@ -74,16 +84,11 @@ impl Speculator<'_> {
             self.touched.insert((base, offset), (size, node.access().align()));
         }
         w.insts.push(inst);
-        if node.op == Op::Phi && node.ty.is_pointer() && w.func.args(inst).len() <= WIDEST {
-            self.own_phis.insert(inst);
-        }
         self.is_at_start &= !node.effects().is_observable();
         if node.effects().contains(Effects::OTHER) && !self.touched.is_empty() {
             self.touched = FxHashMap::default();
         }
-        if node.op.is_terminator() {
-            (self.is_at_start, self.own_phis) = (true, FxHashSet::default());
-        }
+        self.is_at_start |= node.op.is_terminator();
     }
 
     fn load(&mut self, w: &mut Writer, block: Block, inst: Value, base: Value, offset: i64) {
@@ -96,11 +101,35 @@ impl Speculator<'_> {
             w.func.redefine(inst, Op::Bitcast, &[value]);
             self.has_changed = true;
         } else if self.is_at_start
-            && self.own_phis.contains(&base)
+            && self.phis.get(&base) == Some(&block)
             && w.func.args(base).iter().any(|&incoming| self.reaches_object(w.func, incoming, 1))
         {
             self.through_phis.push((block, inst, base, offset));
+        } else if let Some(value) = self.read_all(w, node.ty, base, offset) {
+            w.func.redefine(inst, Op::Bitcast, &[value]);
+            self.has_changed = true;
         }
+    }
+
+    /// Far from a phi whose pointers are all into objects, each is read, and the edge that was taken selects one.
+    fn read_all(&mut self, w: &mut Writer, ty: Type, phi: Value, offset: i64) -> Option<Value> {
+        let (&block, size) = (self.phis.get(&phi)?, w.layout.store_size(ty));
+        let place = |&it: &Value| self.usage.pointer(it).zip(self.align_in_object(w.func, it, offset, size));
+        let places = w.func.args(phi).iter().map(place).collect::<Option<SmallVec<[_; WIDEST]>>>()?;
+        let mut chosen = None;
+        for (edge, &(pointer, align)) in places.iter().enumerate() {
+            // The object dominates the load, as the incoming pointer may not.
+            let address = w.advance(pointer.object, pointer.offset.wrapping_add(offset) as u64);
+            let value = w.load(ty, address, Access::default().with_align(align));
+            chosen = Some(chosen.map_or(value, |other| {
+                let answers = (0..places.len()).map(|it| w.func.constant(Type::I1, (it == edge).into()));
+                let answers: SmallVec<[Value; WIDEST]> = answers.collect();
+                let test = w.func.add(Node::new(Op::Phi, Type::I1), &answers);
+                self.edge_tests.push((block, test));
+                w.add(Op::Select, ty, &[test, value, other])
+            }));
+        }
+        chosen
     }
 
     fn reaches_object(&self, func: &Function, pointer: Value, depth: u32) -> bool {
