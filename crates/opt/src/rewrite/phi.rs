@@ -1,7 +1,7 @@
 //! Phis in the walk. The arguments that come along back edges are not known until it is over.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Block, Node, Op, Type, Value};
+use planish_ir::{Block, Edge, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -105,6 +105,15 @@ impl Builder<'_> {
         }
     }
 
+    /// The test at the end of the header at hand, if every way to the latch has passed it.
+    fn condition_at_top(&self, latch: Block) -> Option<Condition> {
+        let leads_on = |edge: &Edge| {
+            self.func.blocks[edge.block].preds.len() == 1
+                && self.analyses.dominators(self.func).dominates(edge.block, latch)
+        };
+        Condition::of(self.func, self.block, self.func.blocks[self.block].succs.iter().position(leads_on)?)
+    }
+
     pub(super) fn infer_phi(&self, phi: Value, width: u32) -> Fact {
         let (args, preds) = (self.func.args(phi), &self.func.blocks[self.block].preds);
         let dominators = self.analyses.dominators(self.func);
@@ -120,12 +129,8 @@ impl Builder<'_> {
         }
         let (Some(start), Some((next, edge))) = (entering, back) else { return entering.unwrap_or(Fact::NONE) };
         let counted = Induction::of(self.func, phi, next).map_or(KnownBits::NONE, |induction| {
-            induction.known_bits(
-                self.func,
-                start.bits,
-                Condition::of(self.func, edge.block, edge.index as usize),
-                width,
-            )
+            let at_bottom = Condition::of(self.func, edge.block, edge.index as usize);
+            induction.known_bits(self.func, start.bits, at_bottom.or_else(|| self.condition_at_top(edge.block)), width)
         });
         let carried = if self.is_lowering { Fact::NONE } else { start.or(self.tables.earlier_facts.get(next)) };
         Fact { bits: counted.and(carried.bits), ..carried }

@@ -64,6 +64,22 @@ exit:
   ret void
 }
 
+define void @a_test_at_the_top_bounds_a_counter() {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %goes_on = icmp slt i32 %i, 24800
+  br i1 %goes_on, label %body, label %exit
+body:
+  %row = sdiv i32 %i, 64
+  %ignored = call i1 @test(i32 %row)
+  %next = add i32 %i, 8
+  br label %loop
+exit:
+  ret void
+}
+
 ; ---- becomes ----
 
 define void @pointers_share_a_uniform_base(ptr %v0, i64 %v1, i32 %v2) {
@@ -132,6 +148,22 @@ b0:
 b1:
   %v0 = call i1 @test(i32 0)
   br i1 %v0, label %b2, label %b3
+b2:
+  br label %b1
+b3:
+  ret void
+}
+
+define void @a_test_at_the_top_bounds_a_counter() {
+b0:
+  br label %b1
+b1:
+  %v0 = phi i32 [ 0, %b0 ], [ %v3, %b2 ]
+  %v1 = lshr i32 %v0, 6
+  %v2 = call i1 @test(i32 %v1)
+  %v3 = add nuw nsw i32 %v0, 8
+  %v4 = icmp slt i32 %v3, 24800
+  br i1 %v4, label %b2, label %b3
 b2:
   br label %b1
 b3:
