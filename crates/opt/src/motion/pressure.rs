@@ -1,4 +1,4 @@
-//! Sinking for fewer registers: a pure instruction goes to the one later block that uses it, within the same loop.
+//! Sinking for fewer registers: a pure instruction goes to the one later block that uses it, if that is in no other loop.
 //!
 //! Its arguments then live longer in its place. So it goes only if at most one of them stems from memory or a phi:
 //! address arithmetic and conversions follow a masked store, and a sum of products stays where its loads are.
@@ -43,7 +43,7 @@ impl Goal for Pressure<'_> {
         let goes = users != home
             && !is_pinned
             && is_pure(&func[inst])
-            && self.loops.innermost(users) == self.loops.innermost(home)
+            && self.loops.innermost(users).is_none_or(|id| self.loops.contains(id, home))
             && !is_empty_edge(func, users)
             && args.iter().filter(|arg| self.is_data[arg.index()]).count() <= 1;
         if goes { users } else { home }

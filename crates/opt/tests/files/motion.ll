@@ -41,6 +41,18 @@ exit:
   ret void
 }
 
+define i32 @what_only_follows_a_loop_leaves_it(ptr %p, i32 %k) {
+entry:
+  br label %loop
+loop:
+  %x = load volatile i32, ptr %p
+  %product = mul i32 %x, %k
+  %again = call i1 @test(i32 %x)
+  br i1 %again, label %loop, label %exit
+exit:
+  ret i32 %product
+}
+
 ; ---- becomes ----
 
 define void @invariants_leave_loops_but_divisions_stay(i32 %v0, i32 %v1) {
@@ -89,4 +101,18 @@ b2:
   br label %b3
 b3:
   ret void
+}
+
+define i32 @what_only_follows_a_loop_leaves_it(ptr %v0, i32 %v1) {
+b0:
+  br label %b1
+b1:
+  %v2 = load volatile i32, ptr %v0, align 4
+  %v3 = call i1 @test(i32 %v2)
+  br i1 %v3, label %b2, label %b3
+b2:
+  br label %b1
+b3:
+  %v4 = mul i32 %v2, %v1
+  ret i32 %v4
 }
