@@ -2,6 +2,7 @@
 
 mod aggregates;
 mod analysis;
+mod banks;
 mod callee;
 mod cfg;
 mod cpu;
@@ -31,6 +32,7 @@ mod writer;
 pub use analysis::{Analyses, Facts, Flow, KnownBits, Object, Objects, Shape, Uses, low_mask};
 pub use definitions::Definitions;
 pub use job::Job;
+pub use pack::FEWEST_SHARERS;
 pub use pipeline::{Input, Middle};
 pub use rewrite::{Builder, Lower, Operand, PhiPart, Tables as RewriteTables};
 pub use simplify::table::{rules::RULES, term};

@@ -99,6 +99,7 @@ impl Selector<'_> {
         let (value, mods) = self.strip_signs(value, SrcMods::empty());
         let src = match self.func[value].ty {
             Type::F16 => self.half_src(value),
+            ty if ty == Type::F32.vector(2) => self.pair_src(value),
             ty if ty.is_vector() => self.packed_src(value),
             _ => self.src(value),
         };

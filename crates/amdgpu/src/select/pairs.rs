@@ -1,11 +1,13 @@
 //! Arithmetic on two floats at once. Each source is one aligned pair of registers, or one register for both lanes.
 //!
 //! A register can be part of only one pair without a copy. Where a source would need copies, two plain instructions
-//! are cheaper.
+//! are cheaper, unless many share the copies.
 
 use arrayvec::ArrayVec;
 use planish_amdgpu_isa::{Erratum, Opcode, OperandType};
+use planish_ir::{Op, Value};
 use planish_machine::{Operand, OperandKind};
+use planish_opt::FEWEST_SHARERS;
 
 use super::Selector;
 use super::emit::{MemoKey, is_inline};
@@ -81,6 +83,21 @@ impl Selector<'_> {
             let lane = |src: &Src| Src::word(if is_high { src.high } else { src.low }).with(src.mods);
             self.valu(plain, &sources.iter().map(lane).collect::<ArrayVec<Src, 3>>())
         });
+        Src::pair(low, high)
+    }
+
+    /// Two floats. If many instructions read them together, they are worth a copy into a pair of their own.
+    pub fn pair_src(&mut self, value: Value) -> Src {
+        let src = self.src(value);
+        let may_move = matches!(self.func[value].op, Op::BuildVector | Op::Shuffle)
+            && self.can_redefine(value)
+            && src.touches_vgpr();
+        if !may_move || self.uses(value) < FEWEST_SHARERS || self.pairs.source(src).is_some() {
+            return src;
+        }
+        // The allocator would coalesce a copy, and then make it again for each reader.
+        let [low, high] = [src.low, src.high].map(|unit| self.valu(Opcode::V_MOV_B32, &[Src::word(unit)]));
+        self.define(value, Src::pair(low, high));
         Src::pair(low, high)
     }
 

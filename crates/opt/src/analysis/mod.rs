@@ -5,7 +5,6 @@
 
 mod alias;
 pub(crate) mod assumed;
-mod banks;
 mod frequency;
 pub(crate) mod induction;
 pub(crate) mod known;
@@ -20,7 +19,6 @@ use planish_ir::{Function, Module, SymbolId};
 
 pub(crate) use self::alias::Location;
 pub use self::alias::{Object, Objects};
-pub(crate) use self::banks::Banks;
 pub use self::frequency::Flow;
 pub use self::known::{Facts, KnownBits, low_mask};
 pub use self::shape::Shape;

@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use planish_ir::graph::Loop;
 use planish_ir::{Function, Layout, Op, Type, Value};
 
-use crate::analysis::Banks;
+use crate::banks::Banks;
 use crate::{Analyses, Flow, Job, RegisterCounts};
 
 /// Scalar registers, and vector ones. A value that several share counts in part for each.

@@ -2,13 +2,14 @@
 
 use cranelift_entity::SecondaryMap;
 use planish_ir::union_find::root;
-use planish_ir::{Block, Op, Value};
-use rustc_hash::FxHashSet;
+use planish_ir::{Block, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::form::{Form, is_half, owner};
-use super::matching::{Fit, Matching, built_pairs, operand_pairs};
+use super::matching::{FEWEST_SHARERS, Fit, Matching, built_pairs, operand_pairs};
 use super::survey::Survey;
-use crate::analysis::Banks;
+use crate::banks::Banks;
 
 /// How many instructions the first of two may be delayed by. Its operands live so much longer.
 const LONGEST_DELAY: u32 = 256;
@@ -24,6 +25,7 @@ pub(super) struct Pack {
 pub(super) fn packs(survey: &Survey, matching: &Matching, banks: Option<&Banks>) -> Vec<Pack> {
     let mut packs: Vec<Pack> =
         matching.pairs.iter().filter_map(|&lanes| pack(survey, matching, banks, lanes)).collect();
+    drop_clashing(survey, matching, &mut packs);
     if packs.iter().any(|pack| is_half(survey.func[pack.lanes[0]].ty)) {
         let mut gains = gains(survey, matching, &packs).into_iter();
         packs.retain(|_| gains.next().is_some_and(|gain| gain > 0));
@@ -33,13 +35,12 @@ pub(super) fn packs(survey: &Survey, matching: &Matching, banks: Option<&Banks>)
 }
 
 fn pack(survey: &Survey, matching: &Matching, banks: Option<&Banks>, lanes: [Value; 2]) -> Option<Pack> {
-    let (func, node) = (survey.func, &survey.func[lanes[0]]);
+    let node = &survey.func[lanes[0]];
     let is_near = node.op == Op::Phi || survey.distance(lanes) <= LONGEST_DELAY;
     (survey.target.packs(node.op, node.ty) && is_near && survey.can_meet(lanes)).then_some(())?;
     let mut forms = matching.align(survey, lanes)?;
     let is_suitable = match node.op {
-        _ if !is_half(node.ty) => operand_pairs(&forms[0], &forms[1])
-            .all(|lanes| matches!(matching.fit(func, lanes), Fit::Splat | Fit::Swapped | Fit::InOrder)),
+        _ if !is_half(node.ty) => true,
         Op::Select if forms[0].operands[0] != forms[1].operands[0] => false,
         // The scalar unit has no packed instructions.
         _ => lanes.iter().all(|&lane| banks.is_some_and(|banks| banks.is_vector(lane))),
@@ -49,6 +50,23 @@ fn pack(survey: &Survey, matching: &Matching, banks: Option<&Banks>, lanes: [Val
         form.product.take_if(|product| survey.uses.only_user(*product) != Some(lane));
     }
     Some(Pack { block: survey.uses.home(lanes[0]), lanes, forms })
+}
+
+/// Drops the packs of words that would need a copy of an operand, unless enough of their block share it.
+fn drop_clashing(survey: &Survey, matching: &Matching, packs: &mut Vec<Pack>) {
+    let copies = |pack: &Pack| -> SmallVec<[(Block, [Value; 2]); 3]> {
+        let needs_copy = |lanes: &[Value; 2]| {
+            survey.func[lanes[0]].ty == Type::F32
+                && !matches!(matching.fit(survey.func, *lanes), Fit::Splat | Fit::Swapped | Fit::InOrder)
+        };
+        operand_pairs(&pack.forms[0], &pack.forms[1]).filter(needs_copy).map(|lanes| (pack.block, lanes)).collect()
+    };
+    let mut sharers = FxHashMap::<_, u32>::default();
+    for copies in packs.iter().map(copies).filter(|copies| copies.len() == 1) {
+        *sharers.entry(copies[0]).or_default() += 1;
+    }
+    packs
+        .retain(|pack| copies(pack).iter().all(|copy| sharers.get(copy).is_some_and(|&count| count >= FEWEST_SHARERS)));
 }
 
 /// For each pack, the instructions that are saved by it and all the packs of halves that it is connected to.

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use planish_ir::{Function, Node, Op, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::choose::Pack;
@@ -42,6 +43,8 @@ pub(super) struct Emitter {
     delayed: VecDeque<Value>,
     woken: Vec<Value>,
     list: Vec<Value>,
+    /// The vectors that the list builds.
+    built: FxHashMap<[Value; 2], Value>,
 }
 
 impl Emitter {
@@ -69,6 +72,7 @@ impl Emitter {
             self.list.retain(|inst| self.entries.get(inst.index()).is_none_or(|entry| !entry.is_dropped));
             func.blocks[own[0].block].insts = std::mem::replace(&mut self.list, old);
             self.list.clear();
+            self.built = FxHashMap::default();
         }
         for (phi, pack) in phis {
             self.fill_phi(func, phi, pack);
@@ -158,7 +162,7 @@ impl Emitter {
             _ if lanes.iter().all(|&lane| func[lane].op.is_constant()) => {
                 func.intern(Node::new(Op::Aggregate, node.ty), &lanes)
             }
-            _ => *self.list.push_mut(func.add(node, &lanes)),
+            _ => *self.built.entry(lanes).or_insert_with(|| *self.list.push_mut(func.add(node, &lanes))),
         }
     }
 
@@ -176,6 +180,7 @@ impl Emitter {
         for (edge, lanes) in operand_pairs(&pack.forms[0], &pack.forms[1]).enumerate() {
             let pred = func.blocks[pack.block].preds[edge].block;
             inputs.push(self.join(func, lanes, node));
+            self.built.clear();
             self.list.drain(..).for_each(|built| func.insert_before_terminator(pred, built));
         }
         func.set_args(phi, &inputs);

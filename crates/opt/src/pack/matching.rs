@@ -14,6 +14,8 @@ use super::survey::Survey;
 /// How many instructions apart two may be that are paired for no better reason than being alike.
 const NEIGHBOURHOOD: u32 = 64;
 const MOST_OPERANDS: usize = 8;
+/// So many packed operations save more than the copies cost that put two words side by side for them.
+pub const FEWEST_SHARERS: u32 = 3;
 
 /// A value's place in a pair. The pair is named by its low member, or by its vector and its number there.
 #[derive(Clone, Copy)]
@@ -161,10 +163,11 @@ impl Matching {
         }
     }
 
-    /// Whether a packed instruction could read all its operands where they are.
-    fn can_read(&self, survey: &Survey, [low, high]: &[Form; 2]) -> bool {
+    /// Whether a packed instruction could read all its operands where they are, or from a copy that many may share.
+    fn can_read(&self, survey: &Survey, [low, high]: &[Form; 2], may_copy: bool) -> bool {
+        let is_shared = |lane: Value| survey.func[lane].ty == Type::F32 && survey.uses.count(lane) >= FEWEST_SHARERS;
         operand_pairs(low, high).all(|lanes| match self.fit(survey.func, lanes) {
-            Fit::Clash => false,
+            Fit::Clash => may_copy && lanes.iter().all(|&lane| is_shared(lane)),
             Fit::Open => self.can_link(survey, lanes),
             _ => true,
         })
@@ -174,7 +177,7 @@ impl Matching {
     fn is_promising(&self, survey: &Survey, lanes: [Value; 2]) -> bool {
         let lanes = lanes.map(|lane| owner(survey.func, lane));
         let forms = (self.fit(survey.func, lanes) == Fit::Open).then(|| self.align(survey, lanes)).flatten();
-        forms.is_some_and(|forms| !survey.is_packable(lanes[0], &forms[0]) || self.can_read(survey, &forms))
+        forms.is_some_and(|forms| !survey.is_packable(lanes[0], &forms[0]) || self.can_read(survey, &forms, true))
     }
 
     fn spread_to_operands(&mut self, survey: &Survey) {
@@ -182,7 +185,7 @@ impl Matching {
             self.spread += 1;
             let Some(forms) = self.align(survey, lanes) else { continue };
             let is_packable = survey.is_packable(lanes[0], &forms[0]);
-            if is_packable && forms[0].op != Op::Phi && !self.can_read(survey, &forms) {
+            if is_packable && forms[0].op != Op::Phi && !self.can_read(survey, &forms, true) {
                 continue;
             }
             let is_bound = is_packable || forms[0].op == Op::Phi;
@@ -208,7 +211,8 @@ impl Matching {
         if !is_near || !self.is_single(func, lanes[0]) || is_packable && !survey.can_meet(lanes) {
             return;
         }
-        let Some(forms) = self.align(survey, lanes).filter(|forms| !is_packable || self.can_read(survey, forms)) else {
+        let Some(forms) = self.align(survey, lanes).filter(|forms| !is_packable || self.can_read(survey, forms, false))
+        else {
             return;
         };
         let count = |fit| operand_pairs(&forms[0], &forms[1]).filter(|&lanes| self.fit(func, lanes) == fit).count();

@@ -15,9 +15,10 @@ mod survey;
 
 use planish_ir::{Function, Op, Type};
 
+pub use self::matching::FEWEST_SHARERS;
 use self::matching::Matching;
 use self::survey::Survey;
-use crate::analysis::Banks;
+use crate::banks::Banks;
 use crate::{Analyses, Target};
 
 /// The tables of the pass, kept between functions.

@@ -35,7 +35,8 @@ impl Builder<'_> {
             Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | And | Or | Xor => {
                 self.simplify_integer(inst)
             }
-            FNeg | FAdd | FSub | FMul | FDiv => self.simplify_float(inst),
+            FAdd | FSub => self.contract_lanes(inst).or_else(|| self.simplify_float(inst)),
+            FNeg | FMul | FDiv => self.simplify_float(inst),
             ICmp(_) => self.simplify_icmp(inst),
             FCmp(_) => self.simplify_fcmp(inst),
             Select => self.simplify_select(inst),

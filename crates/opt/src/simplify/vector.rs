@@ -1,6 +1,6 @@
 //! Rules that move lanes. A chain of inserts becomes one `BuildVector`, and a lane is read from where it was made.
 
-use planish_ir::{Function, Node, Op, Type, Value};
+use planish_ir::{Flags, Function, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::Builder;
@@ -39,6 +39,21 @@ impl Builder<'_> {
             _ if pick < ty.lanes() => self.lane(first, pick),
             _ => self.lane(second, pick - ty.lanes()),
         }
+    }
+
+    /// A sum of a vector of scalar products is done lane by lane, where each can be contracted. Packing may join them.
+    pub(super) fn contract_lanes(&mut self, inst: Value) -> Option<Value> {
+        let node = self.func[inst];
+        let is_product = |&lane: &Value| {
+            self.func[lane].op == Op::FMul && self.func[lane].flags.contains(Flags::CONTRACT) && self.is_made_here(lane)
+        };
+        let has_products =
+            |&arg: &Value| self.func[arg].op == Op::BuildVector && self.func.args(arg).iter().all(is_product);
+        let may_contract = node.ty.is_vector() && node.flags.contains(Flags::CONTRACT) && !self.target.has_shuffles();
+        (may_contract && self.func.args(inst).iter().any(has_products)).then_some(())?;
+        let terms = self.lanes_of(node.arg(0)).into_iter().zip(self.lanes_of(node.arg(1)));
+        let sums: Lanes = terms.map(|(x, y)| self.binary_with(node.op, node.flags, x, y)).collect();
+        Some(self.build_vector(&sums))
     }
 
     pub(super) fn simplify_insert(&mut self, inst: Value) -> Option<Value> {

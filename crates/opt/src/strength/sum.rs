@@ -7,7 +7,7 @@ use planish_ir::{Flags, Function, Layout, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::analysis::Banks;
+use crate::banks::Banks;
 use crate::{Facts, Flow, Uses};
 
 const MOST_TERMS: usize = 6;

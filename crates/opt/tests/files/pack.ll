@@ -33,6 +33,17 @@ define float @a_chain_of_products_stays_contracted(<2 x float> %x, <2 x float> %
   ret float %s1
 }
 
+define <2 x float> @a_vector_sum_takes_in_scalar_products(<2 x float> %x, float %k, <2 x float> %sum) {
+  %x0 = extractelement <2 x float> %x, i32 0
+  %x1 = extractelement <2 x float> %x, i32 1
+  %m0 = fmul contract float %x0, %k
+  %m1 = fmul contract float %x1, %k
+  %low = insertelement <2 x float> poison, float %m0, i32 0
+  %both = insertelement <2 x float> %low, float %m1, i32 1
+  %result = fadd contract <2 x float> %sum, %both
+  ret <2 x float> %result
+}
+
 define <2 x float> @lanes_that_are_no_neighbours_stay_apart(<4 x float> %x, float %k) {
   %x1 = extractelement <4 x float> %x, i32 1
   %x2 = extractelement <4 x float> %x, i32 2
@@ -105,6 +116,22 @@ b0:
   %v9 = fadd contract float %v2, %v7
   %v10 = fadd contract float %v9, %v8
   ret float %v10
+}
+
+define <2 x float> @a_vector_sum_takes_in_scalar_products(<2 x float> %v0, float %v1, <2 x float> %v2) {
+b0:
+  %v3 = extractelement <2 x float> %v0, i32 0
+  %v4 = extractelement <2 x float> %v0, i32 1
+  %v5 = extractelement <2 x float> %v2, i32 0
+  %v6 = extractelement <2 x float> %v2, i32 1
+  %v7.0 = insertelement <2 x float> poison, float %v1, i32 0
+  %v7 = insertelement <2 x float> %v7.0, float %v1, i32 1
+  %v8 = call contract <2 x float> @llvm.fma.v2f32(<2 x float> %v0, <2 x float> %v7, <2 x float> %v2)
+  %v9 = extractelement <2 x float> %v8, i32 0
+  %v10 = extractelement <2 x float> %v8, i32 1
+  %v11.0 = insertelement <2 x float> poison, float %v9, i32 0
+  %v11 = insertelement <2 x float> %v11.0, float %v10, i32 1
+  ret <2 x float> %v11
 }
 
 define <2 x float> @lanes_that_are_no_neighbours_stay_apart(<4 x float> %v0, float %v1) {

@@ -102,8 +102,7 @@ fn lanes(random: &mut Rng) -> String {
         steps.sort_by_key(|step| step.0);
         steps.into_iter().for_each(|step| text.line(step.1));
         let carried = recent(random, rows.len());
-        for lane in 0..4 {
-            let (start, next) = (&rows[0][lane], &rows[carried][lane]);
+        for (lane, (start, next)) in rows[0].iter().zip(&rows[carried]).enumerate() {
             text.lines[phis + lane] += &format!("phi {ty} [ {start}, %entry ], [ {next}, %loop.latch ]");
         }
         text.close_loop("loop");

@@ -30,7 +30,8 @@ impl Banks {
                         || target.needs_vector_register(func, inst).unwrap_or_else(|| self.has_vector_arg(func, inst));
                 }
                 for edge in func.blocks[block].succs.iter().filter(|edge| loops.headed_by(edge.block).is_some()) {
-                    let is_missed = |&phi: &Value| !self.is_vector(phi) && self.has_vector_arg(func, phi);
+                    let is_missed =
+                        |&phi: &Value| !self.is_vector(phi) && self.is_vector(func.args(phi)[edge.index as usize]);
                     has_missed |=
                         dominators.dominates(edge.block, block) && func.phis(edge.block).iter().any(is_missed);
                 }
