@@ -131,9 +131,7 @@ impl Legality for Rules {
             Op::ExtractElement | Op::InsertElement if keeps_variable_lane(b, inst) => return Ok(Some(Step::Keep)),
             Op::UDiv if inst.ty == Type::I64 && b.significant_bits(inst.args[0], false) <= 32 => {}
             Op::UDiv if inst.ty == Type::I64 && inst.data != divide::LONG => return Ok(Some(Step::Defer)),
-            Op::SDiv if inst.ty == Type::I64 && b.significant_bits(inst.args[0], true) > 32 => {
-                return Ok(Some(Step::Defer));
-            }
+            Op::SDiv if inst.ty == Type::I64 => return Ok(Some(Step::Defer)),
             Op::FRem if matches!(inst.ty, Type::F32 | Type::F64) && !float::is_approximate(inst) => {
                 return Ok(Some(Step::Defer));
             }

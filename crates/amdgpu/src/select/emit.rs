@@ -52,7 +52,7 @@ impl Memo {
 }
 
 /// The most SGPRs and VGPRs that copies of constants and of SGPRs may hold all through a loop.
-const HOISTED_COPIES: [u32; 2] = [16, 8];
+const HOISTED_COPIES: [u32; 2] = [32, 8];
 
 /// The copies that have been put in front of the loop at hand.
 #[derive(Default)]

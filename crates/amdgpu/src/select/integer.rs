@@ -114,7 +114,7 @@ impl Selector<'_> {
         let op = if node.op == Op::PtrAdd { Op::Add } else { node.op };
         let special = self.bit_field(value, node).or_else(|| self.raised_half(value, node)).or_else(|| {
             match self.is_scalar(value) {
-                true => self.fused_scalar(value, node),
+                true => self.fused_scalar(value, node).or_else(|| self.add_scalar_bit(value, node)),
                 false => self
                     .extremes(node)
                     .or_else(|| self.fused_vector(op, a, b))
@@ -195,6 +195,18 @@ impl Selector<'_> {
         };
         let sources = [self.word_for(value, a), self.word_for(value, b)];
         Some(self.salu(opcode, &sources))
+    }
+
+    /// A condition that is extended and added is a carry in SCC.
+    fn add_scalar_bit(&mut self, value: Value, node: &Node) -> Option<Src> {
+        let (condition, other) = (0..if node.op == Op::Add { 2 } else { 0 }).find_map(|side| {
+            let bit = self.defined_by(node.arg(side), Op::ZExt).filter(|_| self.uses(node.arg(side)) == 1)?.arg(0);
+            (self.func[bit].ty == Type::I1 && self.is_scalar(bit)).then(|| (bit, node.arg(1 - side)))
+        })?;
+        let other = self.word_for(value, other);
+        let sources = self.scalar_sources(Opcode::S_ADDC_U32, [other, Src::ZERO]);
+        self.set_scc(condition);
+        Some(self.salu(Opcode::S_ADDC_U32, &sources))
     }
 
     /// The scalar instruction, on words and on pairs, for logic that inverts its second source or its result.

@@ -22,9 +22,8 @@ pub fn trim_loads(func: &mut mir::Function, gpu: Gpu, dead_code: &DeadCode) {
         }
         let offset = |start: usize| inst.modifiers.offset() + 4 * start as i32;
         let form = |start: usize| {
-            let narrower = (last + 1 - start..=defs.len() - start).filter(|&words| words < defs.len());
-            let (words, new) =
-                narrower.into_iter().find_map(|words| Some((words, part(gpu, opcode, start, words)?)))?;
+            let mut narrower = (last + 1 - start..=defs.len() - start).filter(|&words| words < defs.len());
+            let (words, new) = narrower.find_map(|words| Some((words, part(gpu, opcode, start, words)?)))?;
             gpu.offset_range(new).contains(&offset(start)).then(|| (start, words, new, offset(start)))
         };
         let Some((start, words, new, offset)) = (0..=first).rev().filter_map(form).min_by_key(|form| form.1) else {

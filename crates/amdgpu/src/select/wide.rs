@@ -222,7 +222,7 @@ impl Selector<'_> {
         };
         if exact.is_none() {
             let cross = [self.word_op(Alu::MUL, a0, b1), self.word_op(Alu::MUL, a1, b0)];
-            high = match cross.iter().all(|term| term.touches_vgpr()) {
+            high = match high.touches_vgpr() && !cross.contains(&Src::ZERO) {
                 true => self.valu(Opcode::V_ADD3_U32, &[high, cross[0], cross[1]]),
                 false => cross.into_iter().fold(high, |sum, term| self.word_op(Alu::ADD, sum, term)),
             };

@@ -129,7 +129,8 @@ impl<'a, I: Isa> Pass<'a, I> {
         operands.read(&self.func.operands, inst, bank);
         for &def in operands.defs.iter().filter(|def| def.len > 1 || !def.flags.is_empty() || def.partner.is_some()) {
             let first = self.define(def);
-            if def.len > 1 && inst.memory.reads != 0 {
+            // A load of memory that nothing writes does not say so, but no plain arithmetic has so many results.
+            if def.len > 2 || def.len > 1 && inst.memory.reads != 0 {
                 self.note_unread(def, first, site.at.point);
             }
             let partner = def.partner.map(|partner| &mut operands.uses[usize::from(partner)]);
