@@ -121,7 +121,8 @@ def test_the_cache_keeps_the_two_compilers_apart():
     disable()
     theirs = compiled()
     assert ours.hash != theirs.hash and ours.name == theirs.name == "axpy"
-    assert ours.asm["hsaco"] == planish.compile(ours.asm["llir"], "gfx942", filetype="hsaco", flags=fusion(ours))
+    flags = ["-optimize-ir", *fusion(ours)]
+    assert ours.asm["hsaco"] == planish.compile(ours.asm["llir"], "gfx942", filetype="hsaco", flags=flags)
 
 
 def test_the_cache_keeps_builds_apart(monkeypatch):
