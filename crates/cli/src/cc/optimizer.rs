@@ -14,7 +14,7 @@ pub enum Optimizer {
     Llvm,
 }
 
-const DEFAULT_FOR_GPUS: Optimizer = Optimizer::Llvm;
+const DEFAULT_FOR_GPUS: Optimizer = Optimizer::Planish;
 
 /// Flags of `clang -cc1` that only LLVM's optimiser obeys.
 const FOR_LLVM: &[&str] = &[
