@@ -1,15 +1,17 @@
 //! Makes one `if` of several in a row that test the same condition, as the masked loads of one tile do.
 //!
-//! What stands between two of them moves above the first, or below the last if it needs the results of an arm.
+//! What stands between two of them moves above the first, unless it needs the results of an arm. Then it goes into the
+//! arm that uses it, or below the last `if`.
 //!
 //! Cost: one walk over the blocks. An instruction moves once.
 
 use cranelift_entity::SecondaryMap;
 use planish_ir::{Block, Effects, Function, Op, Value};
+use rustc_hash::FxHashMap;
 
 use super::diamond::{Arm, arms, choices};
-use crate::Analyses;
 use crate::kind::{is_pure, is_speculatable};
+use crate::{Analyses, Uses};
 
 /// How a value of a join depends on the arms above it.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -18,12 +20,15 @@ enum Role {
     Independent,
     Phi,
     Late,
+    /// It is late, and only the next `if`'s first arm needs it.
+    Guarded,
 }
 
 struct Fusion<'a> {
     func: &'a mut Function,
     /// With the head of the run in which each was found.
     roles: &'a mut SecondaryMap<Value, (Option<Block>, Role)>,
+    uses: &'a Uses,
     head: Block,
     arms: [Arm; 2],
     /// The phis and late instructions of the joins so far, which the last join will start with.
@@ -34,10 +39,11 @@ struct Fusion<'a> {
 /// Says whether anything changed.
 pub(crate) fn fuse_ifs(func: &mut Function, analyses: &mut Analyses) -> bool {
     let (mut roles, mut has_changed) = (SecondaryMap::new(), false);
+    let uses = analyses.uses(func);
     for &head in analyses.dominators(func).reverse_postorder() {
         let is_head = func.address_taken.is_empty() && !func.blocks[head].insts.is_empty();
         let Some(arms) = is_head.then(|| closed_arms(func, head)).flatten() else { continue };
-        let mut fusion = Fusion { func, roles: &mut roles, head, arms, phis: Vec::new(), late: Vec::new() };
+        let mut fusion = Fusion { func, roles: &mut roles, uses, head, arms, phis: Vec::new(), late: Vec::new() };
         while fusion.take_next().is_some() {
             has_changed = true;
         }
@@ -90,8 +96,18 @@ impl Fusion<'_> {
             };
             self.roles[inst] = (Some(self.head), role);
         }
-        let users =
-            next.iter().flat_map(|arm| arm.block).flat_map(|block| &func.blocks[block].insts).chain(func.phis(after));
+        let (mut guarded, mut counts) = (Vec::new(), FxHashMap::<Value, u32>::default());
+        let arm = next[0].block.map_or(&[][..], |block| &func.blocks[block].insts);
+        arm.iter().flat_map(|&user| func.args(user)).for_each(|&arg| *counts.entry(arg).or_default() += 1);
+        for &inst in func.blocks[join].insts.iter().rev() {
+            if self.role(inst) == Role::Late && counts.get(&inst) == Some(&self.uses.count(inst)) {
+                func.args(inst).iter().for_each(|&arg| *counts.entry(arg).or_default() += 1);
+                self.roles[*guarded.push_mut(inst)].1 = Role::Guarded;
+            }
+        }
+        guarded.reverse();
+        let users = next.iter().flat_map(|arm| arm.block).flat_map(|block| &func.blocks[block].insts);
+        let users = users.chain(func.phis(after)).chain(&guarded);
         users.flat_map(|&user| func.args(user)).all(|&arg| self.role(arg) != Role::Late).then_some(())?;
         // A convergent operation may read a phi in lanes that took the other arm.
         let can_move = |&inst: &Value| func[inst].op != Op::Phi && !func[inst].effects().contains(Effects::CONVERGENT);
@@ -104,11 +120,14 @@ impl Fusion<'_> {
                 Role::Independent => self.func.insert_before_terminator(self.head, inst),
                 Role::Phi => self.phis.push(inst),
                 Role::Late => self.late.push(inst),
+                Role::Guarded => {}
             }
         }
         for side in 0..2 {
             let Some((from, to)) = next[side].block.zip(self.arms[side].block) else { continue };
-            for &inst in std::mem::take(&mut self.func.blocks[from]).insts.split_last()?.1 {
+            let mut insts = std::mem::take(&mut self.func.blocks[from]).insts;
+            insts.pop();
+            for inst in guarded.drain(..).chain(insts) {
                 for index in 0..self.func.args(inst).len() {
                     self.func.args_mut(inst)[index] = self.in_arm(self.func.args(inst)[index], side);
                 }

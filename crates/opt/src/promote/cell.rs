@@ -29,12 +29,23 @@ pub(super) fn overlapping(mut uses: &[Use]) -> impl Iterator<Item = (&[Use], std
     })
 }
 
-/// The cells of an object that only loads and stores reach. `None` if it must stay in memory.
-pub(super) fn cut<'a>(func: &Function, layout: &Layout, object: Object<'a>) -> Option<Vec<Cell<'a>>> {
-    if object.is_indexed() {
-        return Some(vec![Cell::new(func, layout, object.accesses, 0, object.size)?]);
+/// The cells of those parts of an object that can be values, and whether that is all of it.
+pub(super) fn cut<'a>(
+    func: &Function,
+    layout: &Layout,
+    object: Object<'a>,
+    largest_indexed: u64,
+) -> (Vec<Cell<'a>>, bool) {
+    let (mut cells, mut is_all) = (Vec::new(), true);
+    for (uses, bytes) in overlapping(object.accesses) {
+        let size = bytes.end - bytes.start;
+        let is_plain =
+            |access: &Use| !access.is_transfer() && (access.pointer.variable.is_none() || size <= largest_indexed);
+        let cell = uses.iter().all(is_plain).then(|| Cell::new(func, layout, uses, bytes.start, size)).flatten();
+        is_all &= cell.is_some();
+        cells.extend(cell);
     }
-    overlapping(object.accesses).map(|(uses, at)| Cell::new(func, layout, uses, at.start, at.end - at.start)).collect()
+    (cells, is_all)
 }
 
 impl<'a> Cell<'a> {
@@ -55,7 +66,7 @@ impl<'a> Cell<'a> {
         let mut multiples = size | 8;
         for (access, ty) in uses.iter().zip(types()) {
             let stride = access.pointer.variable.map_or(0, |zeros| 1u64.unbounded_shl(zeros.into()));
-            multiples |= layout.store_size(ty.element()) | access.start().wrapping_sub(start) | stride;
+            multiples |= layout.store_size(ty.element()) | (access.pointer.offset as u64).wrapping_sub(start) | stride;
         }
         let lane_size = 1 << multiples.trailing_zeros();
         let lanes = || types().map(Type::element).filter(|&ty| layout.store_size(ty) == lane_size);
@@ -108,6 +119,7 @@ impl<'a> Cell<'a> {
             return lanes.map(|lane| w.func.constant(Type::I32, first + lane)).collect();
         }
         let offset = offset_in_object(w, w.func[access.inst].arg(0), Type::I32);
+        let offset = w.with_constant(Op::Sub, offset, self.start);
         let first = w.with_constant(Op::LShr, offset, lane_size.ilog2().into());
         lanes.map(|lane| w.with_constant(Op::Add, first, lane)).collect()
     }

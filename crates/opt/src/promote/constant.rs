@@ -18,7 +18,7 @@ type Source = (Value, i64, u64);
 fn source(job: &Job, func: &Function, object: &Object) -> Option<Source> {
     let mut writes = object.accesses.iter().filter(|access| !access.reads());
     let copy = writes.next().filter(|copy| copy.kind == Kind::CopyIn && writes.next().is_none())?;
-    (copy.pointer.variable.is_none() && copy.start() == 0 && copy.size == object.size).then_some(())?;
+    (copy.pointer.variable.is_none() && copy.pointer.offset == 0 && copy.size == object.size).then_some(())?;
     let (mut base, offset) = split_address(func, func.args(copy.inst)[1]);
     if func[base].op == Op::AddrSpaceCast {
         base = func[base].arg(0);

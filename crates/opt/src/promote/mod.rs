@@ -1,8 +1,8 @@
 //! Turns stack objects whose address goes nowhere into values: scalar replacement of aggregates.
 //!
 //! Copies and wide accesses are first cut at the object's fields. The object is then cut into cells wherever no access spans
-//! the cut. A cell whose accesses all cover it is one value; any other is a vector, as is a whole small object whose index
-//! varies.
+//! the cut. A cell whose accesses all cover it is one value; any other is a vector, as is a small array whose index
+//! varies. A larger one stays in memory, and the fields that its index cannot reach do not.
 //!
 //! Needs: nothing, though the rewriting walk makes more offsets constant. That walk must follow, to fold what this writes.
 //! Cost: a walk for each step that has something to do, and the placing of phis.
@@ -17,7 +17,7 @@ mod uses;
 use planish_ir::{Block, Function};
 
 use self::ssa::Renamer;
-use self::uses::{Usage, Use, is_object};
+use self::uses::{Object, Usage, Use, is_object};
 use crate::{Analyses, Job, cfg};
 
 /// The tables of the pass, kept between functions.
@@ -65,19 +65,19 @@ fn rename(job: &Job, func: &mut Function, analyses: &Analyses, usage: &Usage, la
     let (layout, dominators) = (&job.module.layout, analyses.dominators(func));
     let (mut renamer, mut has_changed) = (Renamer::new(func), false);
     for object in usage.objects(func) {
-        let is_plain = || object.holds_accesses() && !object.accesses.iter().any(Use::is_transfer);
         if !object.accesses.iter().any(Use::reads) {
             object.markers.iter().chain(object.accesses).for_each(|unseen| renamer.remove(unseen.inst));
-        } else if (!object.is_indexed() || (1..=largest_indexed).contains(&object.size))
-            && is_plain()
-            && let Some(cells) = cell::cut(func, layout, object)
-        {
-            renamer.add(dominators, object, cells);
-        } else {
-            continue;
+            renamer.remove(object.value);
+            has_changed = true;
+        } else if object.holds_accesses() {
+            let (cells, is_all) = cell::cut(func, layout, object, largest_indexed);
+            has_changed |= !cells.is_empty();
+            if is_all {
+                renamer.remove(object.value);
+            }
+            // What stays in memory keeps the markers.
+            renamer.add(dominators, if is_all { object } else { Object { markers: &[], ..object } }, cells);
         }
-        renamer.remove(object.value);
-        has_changed = true;
     }
     if has_changed {
         for inst in func.insts() {

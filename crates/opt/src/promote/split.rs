@@ -31,7 +31,11 @@ struct Fields(Vec<Byte>);
 impl Fields {
     fn of(func: &Function, layout: &Layout, object: &Object) -> Fields {
         let mut fields = Fields(vec![Byte::Untyped; object.size as usize]);
-        let mut accesses: Vec<&Use> = object.accesses.iter().filter(|access| !access.is_transfer()).collect();
+        let mut accesses: Vec<&Use> = object
+            .accesses
+            .iter()
+            .filter(|access| !access.is_transfer() && access.pointer.variable.is_none())
+            .collect();
         accesses.sort_by_key(|access| (access.size, !moved_type(func, access.inst).is_pointer()));
         for access in accesses.into_iter().filter(|access| can_recast(layout, moved_type(func, access.inst))) {
             fields.claim(layout, access.start() as usize, moved_type(func, access.inst));
@@ -88,7 +92,8 @@ pub(super) fn transfers(func: &mut Function, layout: &Layout, usage: &Usage, is_
         transfers.peek().is_some()
             && transfers.all(fills_with_constant)
             && object.size <= LARGEST_OBJECT
-            && !object.is_indexed()
+            && (!object.is_indexed() || is_final && object.size <= MOST_UNTYPED as u64)
+            && object.accesses.iter().all(|access| !access.is_transfer() || access.pointer.variable.is_none())
             && object.holds_accesses()
     });
     let mut fields: Vec<Fields> = objects.iter().map(|object| Fields::of(func, layout, object)).collect();

@@ -1,7 +1,7 @@
 //! Finds what is done with each stack object whose address goes nowhere.
 
 use cranelift_entity::EntityRef;
-use planish_ir::{Block, Function, Intrinsic, Module, Op, Value};
+use planish_ir::{Block, Flags, Function, Intrinsic, Module, Op, Value};
 
 use crate::Analyses;
 use crate::kind::moved_type;
@@ -14,6 +14,8 @@ pub(super) struct Pointer {
     pub offset: i64,
     /// If the offset varies, the number of its variable part's low bits that are zero.
     pub variable: Option<u8>,
+    /// The most that the variable part can be, unless it can be negative.
+    slack: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +40,8 @@ pub(super) struct Use {
     pub kind: Kind,
     pub pointer: Pointer,
     pub size: u64,
+    /// The bytes of the object that it may touch. Empty if it lies outside.
+    bytes: (u64, u64),
 }
 
 impl Use {
@@ -54,11 +58,11 @@ impl Use {
     }
 
     pub fn start(&self) -> u64 {
-        self.pointer.offset as u64
+        self.bytes.0
     }
 
     pub fn end(&self) -> u64 {
-        self.start().saturating_add(self.size)
+        self.bytes.1
     }
 }
 
@@ -86,10 +90,25 @@ impl Object<'_> {
         self.accesses.iter().any(|access| access.pointer.variable.is_some())
     }
 
-    /// Whether every access at a constant offset lies within it.
     pub fn holds_accesses(&self) -> bool {
-        let is_inside = |access: &Use| access.pointer.offset >= 0 && access.end() <= self.size;
-        self.accesses.iter().all(|access| access.size > 0 && (access.pointer.variable.is_some() || is_inside(access)))
+        self.accesses.iter().all(|access| access.start() < access.end())
+    }
+}
+
+impl Pointer {
+    fn reach(self, func: &Function, size: u64) -> (u64, u64) {
+        let (offset, limit) = (i128::from(self.offset), i128::from(func[func[self.object].arg(0)].bits().unwrap_or(0)));
+        let (start, end) = match (self.variable, self.slack) {
+            (None, _) => (offset, offset + i128::from(size)),
+            (_, None) => (0, limit),
+            (_, Some(u32::MAX)) => (offset.max(0), limit),
+            (_, Some(slack)) => (offset.max(0), limit.min(offset + i128::from(slack) + i128::from(size))),
+        };
+        if 0 <= start && size > 0 && start + i128::from(size) <= end && end <= limit {
+            (start as u64, end as u64)
+        } else {
+            (0, 0)
+        }
     }
 }
 
@@ -130,7 +149,7 @@ impl Usage {
             }
         }
         self.uses.retain(|access| !self.escapes[access.pointer.object.index()]);
-        self.uses.sort_unstable_by_key(|it| (it.pointer.object, !it.is_marker(), it.pointer.offset, it.rank));
+        self.uses.sort_unstable_by_key(|it| (it.pointer.object, !it.is_marker(), it.start(), it.rank));
     }
 
     #[inline]
@@ -138,17 +157,26 @@ impl Usage {
         let node = &func[inst];
         match node.op {
             Op::Alloca if block == Block::ENTRY && is_object(func, inst) => {
-                self.pointers[inst.index()] = Some(Pointer { object: inst, offset: 0, variable: None });
+                self.pointers[inst.index()] = Some(Pointer { object: inst, offset: 0, variable: None, slack: Some(0) });
             }
             Op::AddrSpaceCast if module.layout.bits(node.ty) <= 64 => {
                 self.pointers[inst.index()] = self.pointer(node.arg(0))
             }
             Op::PtrAdd => {
                 let Some(base) = self.pointer(node.arg(0)) else { return };
-                let zeros = analyses.facts().known_bits(node.arg(1)).trailing_zeros() as u8;
+                let (known, width) = (analyses.facts().known_bits(node.arg(1)), func[node.arg(1)].ty.element_bits());
                 self.pointers[inst.index()] = Some(match func[node.arg(1)].signed() {
                     Some(offset) => Pointer { offset: base.offset.wrapping_add(offset), ..base },
-                    None => Pointer { variable: Some(base.variable.map_or(zeros, |known| known.min(zeros))), ..base },
+                    None => {
+                        let rises = node.flags.contains(Flags::NUW) || known.is_non_negative(width.min(64));
+                        let largest = known.max().try_into().unwrap_or(u32::MAX);
+                        let slack = base.slack.filter(|_| rises).map(|slack| slack.saturating_add(largest));
+                        Pointer {
+                            variable: Some(base.variable.unwrap_or(64).min(known.trailing_zeros() as u8)),
+                            slack,
+                            ..base
+                        }
+                    }
                 });
             }
             _ => {
@@ -156,7 +184,8 @@ impl Usage {
                     let Some(pointer) = self.pointers[arg.index()] else { continue };
                     match classify(module, func, inst, index) {
                         Some((kind, size)) => {
-                            self.uses.push(Use { inst, block, rank: self.uses.len() as u32, kind, pointer, size })
+                            let (rank, bytes) = (self.uses.len() as u32, pointer.reach(func, size));
+                            self.uses.push(Use { inst, block, rank, kind, pointer, size, bytes })
                         }
                         None => self.escapes[pointer.object.index()] = true,
                     }

@@ -54,7 +54,9 @@ impl Builder<'_> {
         let variable = self.variable_part(offset, Widening::None, self.ty(offset), depth);
         // The step between stays in bounds if every part moves the same way.
         let rises = [own, earlier].into_iter().all(|part| sign_extend(part, width) >= 0)
-            && variable.is_none_or(|variable| self.known_bits(variable).is_non_negative(width));
+            && variable.is_none_or(|variable| {
+                self.known_bits(variable).is_non_negative(width) || own == 0 && node.flags.contains(Flags::NUW)
+            });
         let flags = match (rises, inner) {
             (false, _) => Flags::empty(),
             (true, Some(_)) => node.flags & self.func[base].flags,
