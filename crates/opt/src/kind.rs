@@ -50,3 +50,19 @@ pub(crate) fn split_address(func: &Function, address: Value) -> (Value, i64) {
 pub(crate) fn moved_type(func: &Function, inst: Value) -> Type {
     if func[inst].op == Op::Store { func[func[inst].arg(1)].ty } else { func[inst].ty }
 }
+
+/// How often a value is computed, at best.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rank {
+    /// 0 for a constant, and otherwise one more than the loops in which it changes.
+    pub depth: u8,
+    pub varies_by_lane: bool,
+}
+
+impl Rank {
+    pub const CONSTANT: Rank = Rank { depth: 0, varies_by_lane: false };
+
+    pub fn join(self, other: Rank) -> Rank {
+        Rank { depth: self.depth.max(other.depth), varies_by_lane: self.varies_by_lane || other.varies_by_lane }
+    }
+}

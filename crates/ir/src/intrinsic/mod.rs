@@ -16,7 +16,7 @@ bitflags::bitflags! {
         const WRITES = 1 << 1;
         /// Anything else that must happen, and in order.
         const OTHER = 1 << 2;
-        /// It depends on which lanes run it, so it is never merged, hoisted, sunk or duplicated.
+        /// It depends on which lanes run it, so it is never hoisted or sunk, and is merged only within a block.
         const CONVERGENT = 1 << 3;
     }
 }

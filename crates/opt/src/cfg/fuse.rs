@@ -123,8 +123,8 @@ impl Fusion<'_> {
                 Role::Guarded => {}
             }
         }
-        for side in 0..2 {
-            let Some((from, to)) = next[side].block.zip(self.arms[side].block) else { continue };
+        for (side, arm) in next.iter().enumerate() {
+            let Some((from, to)) = arm.block.zip(self.arms[side].block) else { continue };
             let mut insts = std::mem::take(&mut self.func.blocks[from]).insts;
             insts.pop();
             for inst in guarded.drain(..).chain(insts) {

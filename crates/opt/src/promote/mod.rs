@@ -20,6 +20,9 @@ use self::ssa::Renamer;
 use self::uses::{Object, Usage, Use, is_object};
 use crate::{Analyses, Job, cfg};
 
+/// A rewrite that makes more objects fit. It says whether it changed anything.
+type Step<'a> = &'a dyn Fn(&mut Function, &Usage) -> bool;
+
 /// The tables of the pass, kept between functions.
 #[derive(Default)]
 pub(crate) struct Promoter {
@@ -40,7 +43,7 @@ impl Promoter {
         cfg::remove_unreachable(func, analyses);
         let (layout, usage) = (&job.module.layout, &mut self.usage);
         let has_transfers = |usage: &Usage| usage.uses.iter().any(Use::is_transfer);
-        let steps: [&dyn Fn(&mut Function, &Usage) -> bool; 4] = [
+        let steps: [Step; 4] = [
             &|func, usage| usage.has_choices && choices::speculate(func, layout, usage),
             &|func, usage| has_transfers(usage) && constant::read_from_source(job, func, usage),
             &|func, usage| has_transfers(usage) && split::transfers(func, layout, usage, is_final),

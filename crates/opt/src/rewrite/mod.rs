@@ -19,8 +19,7 @@ pub use emit::Operand;
 pub use phi::PhiPart;
 
 use crate::analysis::known::Fact;
-use crate::kind::is_pure;
-use crate::simplify::Rank;
+use crate::kind::{Rank, is_pure};
 use crate::{Analyses, Facts, KnownBits, Target};
 
 /// Replaces the instructions that a target lacks.

@@ -20,7 +20,6 @@ mod vector;
 
 use planish_ir::{Intrinsic, Node, Op, Type, Value};
 
-pub(crate) use self::reassociate::Rank;
 use crate::Builder;
 use crate::analysis::known::Fact;
 use crate::kind::is_pure;

@@ -9,22 +9,7 @@
 use planish_ir::{Effects, Flags, Node, Op, Value};
 
 use crate::Builder;
-
-/// How often a value is computed, at best.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Rank {
-    /// 0 for a constant, and otherwise one more than the loops in which it changes.
-    depth: u8,
-    varies_by_lane: bool,
-}
-
-impl Rank {
-    const CONSTANT: Rank = Rank { depth: 0, varies_by_lane: false };
-
-    fn join(self, other: Rank) -> Rank {
-        Rank { depth: self.depth.max(other.depth), varies_by_lane: self.varies_by_lane || other.varies_by_lane }
-    }
-}
+use crate::kind::Rank;
 
 /// `dear op cheap`.
 #[derive(Clone, Copy)]

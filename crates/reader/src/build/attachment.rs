@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use super::attributes::largest_in_range;
-use super::hints::{Hint, Reading};
 
 /// An operand of a `!{...}` node.
 #[derive(Clone, Copy)]
@@ -94,24 +93,6 @@ impl Builder<'_> {
             (Attachment::Flag(flag), _) => node.data |= flag.bits(),
             _ => {}
         }
-    }
-
-    #[inline]
-    pub fn wants_hint(&self, inst: Value, hint: Hint) -> bool {
-        hint.applies(self.func[inst].op, self.module.keeps_alias_tags)
-    }
-
-    /// Applies what an access tag was found to say, if it was read before.
-    pub fn recall_type(&mut self, inst: Value, node: u32) -> bool {
-        let Some(known) = self.buffers.hints.types.get(&node).cloned() else { return false };
-        known.inspect(|reading| self.buffers.hints.apply(self.func, self.block, inst, reading));
-        true
-    }
-
-    /// `shared` is the node of an access tag that other functions may name too.
-    pub fn apply_hint(&mut self, block: Block, inst: Value, reading: Option<Reading>, shared: Option<u32>) {
-        reading.as_ref().inspect(|reading| self.buffers.hints.apply(self.func, block, inst, reading));
-        self.buffers.hints.types.extend(shared.map(|node| (node, reading)));
     }
 
     /// A string as the argument of an intrinsic.

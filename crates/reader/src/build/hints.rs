@@ -4,6 +4,7 @@ use planish_ir::{AliasTag, Block, Digest, Function, Op, Unroll, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::Builder;
 use super::attachment::{Item, Items};
 
 /// More operands than any of these nodes has, and more levels than a type.
@@ -33,7 +34,7 @@ pub enum Reading {
 #[derive(Default)]
 pub struct Hints {
     /// The access tags that are the same for every function, by node.
-    pub types: FxHashMap<u32, Option<Reading>>,
+    types: FxHashMap<u32, Option<Reading>>,
     loops: Vec<(Block, Unroll)>,
     scopes: SmallVec<[u32; 8]>,
     /// Some scopes start anew on each pass through a block, so they say nothing across iterations.
@@ -52,7 +53,7 @@ impl Hint {
     }
 
     #[inline]
-    pub fn applies(self, op: Op, keeps_alias_tags: bool) -> bool {
+    fn applies(self, op: Op, keeps_alias_tags: bool) -> bool {
         if self == Hint::Loop { op.is_terminator() } else { keeps_alias_tags && matches!(op, Op::Load | Op::Store) }
     }
 
@@ -101,7 +102,7 @@ impl Hints {
         self.has_local_scopes = false;
     }
 
-    pub fn apply(&mut self, func: &mut Function, block: Block, inst: Value, reading: &Reading) {
+    fn apply(&mut self, func: &mut Function, block: Block, inst: Value, reading: &Reading) {
         let mut tag = match reading {
             &Reading::Unroll(unroll) => return self.loops.push((block, unroll)),
             _ => func[inst].alias_tag(),
@@ -141,5 +142,25 @@ impl Hints {
                 func[inst] = func[inst].with_alias_tag(AliasTag { scopes: 0, ..func[inst].alias_tag() });
             }
         }
+    }
+}
+
+impl Builder<'_> {
+    #[inline]
+    pub fn wants_hint(&self, inst: Value, hint: Hint) -> bool {
+        hint.applies(self.func[inst].op, self.module.keeps_alias_tags)
+    }
+
+    /// Applies what an access tag was found to say, if it was read before.
+    pub fn recall_type(&mut self, inst: Value, node: u32) -> bool {
+        let Some(known) = self.buffers.hints.types.get(&node).cloned() else { return false };
+        known.inspect(|reading| self.buffers.hints.apply(self.func, self.block, inst, reading));
+        true
+    }
+
+    /// `shared` is the node of an access tag that other functions may name too.
+    pub fn apply_hint(&mut self, block: Block, inst: Value, reading: Option<Reading>, shared: Option<u32>) {
+        reading.as_ref().inspect(|reading| self.buffers.hints.apply(self.func, block, inst, reading));
+        self.buffers.hints.types.extend(shared.map(|node| (node, reading)));
     }
 }
