@@ -12,13 +12,13 @@
 use cranelift_entity::EntityRef;
 use planish_ir::graph::{Dominators, Loop};
 use planish_ir::{
-    Block, Effects, Flags, Function, FunctionFlags, IntPredicate, Intrinsic, Node, Op, Type, Unroll, Value,
+    Block, Convention, Effects, Flags, Function, FunctionFlags, IntPredicate, Intrinsic, Node, Op, Type, Unroll, Value,
 };
 
 use super::nest::{self, BACK, ENTRY, Test};
 use super::trips::Counting;
 use crate::cfg::{self, Copier};
-use crate::kind::{cost, is_free};
+use crate::kind::{cost, is_free, is_pure};
 use crate::writer::append;
 use crate::{Analyses, Job, low_mask};
 
@@ -35,6 +35,8 @@ const RUNTIME_FACTOR: u64 = 8;
 const MOST_COPIES_WITH_EXITS: u64 = 128;
 /// How many blocks up from the latch a test is looked for.
 const SEARCH_DEPTH: usize = 8;
+/// How many operands are followed to show that a trip count is uniform.
+const MOST_OPERANDS: usize = 64;
 
 /// The instructions that unrolling may add to one function.
 pub(crate) const BUDGET: u64 = 200_000;
@@ -186,7 +188,7 @@ impl Planner<'_> {
             Unroll::Enable => {
                 (1..=RUNTIME_FACTOR.ilog2()).map(|it| 1 << it).rfind(|&it| fits(it, LARGEST_PARTIAL, exits))?
             }
-            _ => return None,
+            _ => (self.waits_for_loads() && fits(2, LARGEST_PARTIAL, exits)).then_some(2)?,
         };
         match (divides(factor), top.and_then(|test| Some((test, self.guard(test, factor)?)))) {
             (Some((test, _)), _) => Some(Plan::Partial(Some(test), factor)),
@@ -223,6 +225,13 @@ impl Planner<'_> {
         })
     }
 
+    /// Whether a straight body on a GPU loads and never stores. Two iterations then wait for their loads together.
+    fn waits_for_loads(&self) -> bool {
+        let effects = self.insts().filter(|&it| !self.counting.func[it].op.is_terminator());
+        let effects = effects.fold(Effects::empty(), |all, inst| all | self.counting.func[inst].effects());
+        self.job.target.runs_in_lanes() && self.blocks.len() == 2 && effects - Effects::CONVERGENT == Effects::READS
+    }
+
     fn indexes_stack(&self) -> bool {
         let func = self.counting.func;
         let is_step = |&it: &Value| matches!(func[it].op, Op::PtrAdd | Op::AddrSpaceCast | Op::Phi);
@@ -234,6 +243,24 @@ impl Planner<'_> {
         })
     }
 
+    /// Whether all lanes compute the values from a kernel's arguments and their group's number alone.
+    fn is_uniform(&self, values: [Value; 2]) -> bool {
+        use Intrinsic::{AmdgcnWorkgroupIdX, AmdgcnWorkgroupIdY, AmdgcnWorkgroupIdZ};
+        let (func, mut work) = (self.counting.func, values.to_vec());
+        let own = self.job.module.prototype(self.job.symbol);
+        for _ in 0..MOST_OPERANDS {
+            let Some(value) = work.pop() else { return true };
+            match func[value].op {
+                Op::Const | Op::Intrinsic(AmdgcnWorkgroupIdX | AmdgcnWorkgroupIdY | AmdgcnWorkgroupIdZ) => {}
+                Op::Param if own.is_some_and(|own| own.convention == Convention::KERNEL) => {}
+                Op::Intrinsic(intrinsic) if !intrinsic.is_lanewise() => return false,
+                op if op.is_leaf() || op == Op::Freeze || !is_pure(&func[value]) => return false,
+                _ => work.extend(func.args(value)),
+            }
+        }
+        false
+    }
+
     fn guard(&self, test: Test, factor: u64) -> Option<Guard> {
         let (Counting { func, loops, uses, .. }, (counter, condition)) = (self.counting, self.counting.counter(test)?);
         let (ty, step) = (func[counter.phi].ty, u64::try_from(counter.step).ok()?);
@@ -243,7 +270,8 @@ impl Planner<'_> {
             // One from an earlier loop may be about to go through a stack slot.
             && self.counting.is_invariant(condition.bound)
             && loops.innermost(uses.home(condition.bound)).is_none_or(|id| loops.contains(id, self.blocks[0]))
-            && !self.insts().any(|inst| func[inst].effects().contains(Effects::CONVERGENT));
+            && (self.is_uniform([func.args(counter.phi)[ENTRY], condition.bound])
+                || !self.insts().any(|inst| func[inst].effects().contains(Effects::CONVERGENT)));
         is_plain.then_some(Guard { phi: counter.phi, step, predicate: condition.predicate, bound: condition.bound })
     }
 }
