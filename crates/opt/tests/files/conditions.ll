@@ -100,6 +100,23 @@ done:
   ret i32 %sum
 }
 
+define void @so_do_a_masked_load_and_its_store(i1 %mask, ptr %p, ptr %q) {
+entry:
+  br i1 %mask, label %first, label %between
+first:
+  %a = load i32, ptr %p
+  br label %between
+between:
+  %x = phi i32 [ %a, %first ], [ 0, %entry ]
+  %square = mul i32 %x, %x
+  br i1 %mask, label %second, label %done
+second:
+  store i32 %square, ptr %q
+  br label %done
+done:
+  ret void
+}
+
 ; ---- becomes ----
 
 define void @a_test_decides_those_below_it(i32 %v0, i32 %v1) {
@@ -188,4 +205,16 @@ b2:
   %v10 = mul i32 %v8, %v2
   %v11 = add i32 %v10, %v9
   ret i32 %v11
+}
+
+define void @so_do_a_masked_load_and_its_store(i1 %v0, ptr %v1, ptr %v2) {
+b0:
+  br i1 %v0, label %b1, label %b2
+b1:
+  %v3 = load i32, ptr %v1, align 4
+  %v4 = mul i32 %v3, %v3
+  store i32 %v4, ptr %v2, align 4
+  br label %b2
+b2:
+  ret void
 }

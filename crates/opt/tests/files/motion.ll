@@ -74,9 +74,9 @@ define void @an_address_follows_its_masked_store(i1 %v0, ptr %v1, ptr %v2, i64 %
 b0:
   %v4 = load float, ptr %v1, align 4
   %v5 = load float, ptr %v2, align 4
-  %v6 = fmul float %v4, %v5
   br i1 %v0, label %b1, label %b2
 b1:
+  %v6 = fmul float %v4, %v5
   %v7 = fptrunc float %v6 to half
   %v8 = shl i64 %v3, 1
   %v9 = getelementptr i8, ptr %v1, i64 %v8

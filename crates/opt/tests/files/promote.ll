@@ -35,6 +35,20 @@ define i32 @an_object_whose_address_escapes_stays() {
   ret i32 %result
 }
 
+define i32 @fields_beside_an_indexed_array(ptr %from, i32 %i) {
+  %state = alloca { i32, [32 x i32] }
+  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %state, ptr align 4 %from, i64 12, i1 false)
+  store i32 7, ptr %state
+  %index = zext i32 %i to i64
+  %at = getelementptr inbounds nuw { i32, [32 x i32] }, ptr %state, i64 0, i32 1, i64 %index
+  store i32 %i, ptr %at
+  %first = getelementptr i8, ptr %state, i64 4
+  %element = load i32, ptr %first
+  %count = load i32, ptr %state
+  %sum = add i32 %element, %count
+  ret i32 %sum
+}
+
 ; ---- becomes ----
 
 define float @fields_become_values(i1 %v0, ptr %v1, float %v2) {
@@ -65,4 +79,21 @@ b0:
   call void @use(ptr %v0)
   %v1 = load i32, ptr %v0, align 4
   ret i32 %v1
+}
+
+define i32 @fields_beside_an_indexed_array(ptr %v0, i32 %v1) {
+b0:
+  %v2 = alloca i8, i64 132, align 4
+  %v3 = getelementptr i8, ptr %v0, i64 4
+  %v4 = load <2 x i32>, ptr %v3, align 4
+  %v5 = getelementptr i8, ptr %v2, i64 4
+  store <2 x i32> %v4, ptr %v5, align 4
+  %v6 = zext i32 %v1 to i64
+  %v7 = shl nuw nsw i64 %v6, 2
+  %v8 = getelementptr inbounds nuw i8, ptr %v2, i64 %v7
+  %v9 = getelementptr inbounds nuw i8, ptr %v8, i64 4
+  store i32 %v1, ptr %v9, align 4
+  %v10 = load i32, ptr %v5, align 4
+  %v11 = add i32 %v10, 7
+  ret i32 %v11
 }

@@ -94,6 +94,46 @@ done:
   ret void
 }
 
+define amdgpu_kernel void @two_loads_wait_together(ptr %p, i32 %n) {
+entry:
+  br label %test
+test:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %sum = phi i32 [ 0, %entry ], [ %more, %body ]
+  %goes_on = icmp slt i32 %i, %n
+  br i1 %goes_on, label %body, label %done
+body:
+  %at = getelementptr i32, ptr %p, i32 %i
+  %own = load i32, ptr %at
+  %first = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %own)
+  %more = xor i32 %sum, %first
+  %next = add nsw i32 %i, 1
+  br label %test
+done:
+  store i32 %sum, ptr %p
+  ret void
+}
+
+define void @unless_lanes_may_have_their_own_bounds(ptr %p, i32 %n) {
+entry:
+  br label %test
+test:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %sum = phi i32 [ 0, %entry ], [ %more, %body ]
+  %goes_on = icmp slt i32 %i, %n
+  br i1 %goes_on, label %body, label %done
+body:
+  %at = getelementptr i32, ptr %p, i32 %i
+  %own = load i32, ptr %at
+  %first = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %own)
+  %more = xor i32 %sum, %first
+  %next = add nsw i32 %i, 1
+  br label %test
+done:
+  store i32 %sum, ptr %p
+  ret void
+}
+
 !0 = distinct !{!0, !1}
 !1 = !{!"llvm.loop.unroll.disable"}
 !2 = distinct !{!2, !3}
@@ -191,5 +231,72 @@ b1:
   %v7 = icmp slt i32 %v6, %v2
   br i1 %v7, label %b1, label %b2
 b2:
+  ret void
+}
+
+define amdgpu_kernel void @two_loads_wait_together(ptr %v0, i32 %v1) {
+b0:
+  %v2 = call i32 @llvm.smax.i32(i32 %v1, i32 -2147483647)
+  %v3 = add i32 %v2, -1
+  %v4 = icmp sgt i32 %v3, 0
+  br i1 %v4, label %b3, label %b4
+b1:
+  %v5 = phi i32 [ %v30, %b4 ], [ %v13, %b1 ]
+  %v6 = phi i32 [ %v31, %b4 ], [ %v12, %b1 ]
+  %v7 = zext i32 %v5 to i64
+  %v8 = shl nuw nsw i64 %v7, 2
+  %v9 = getelementptr i8, ptr %v0, i64 %v8
+  %v10 = load i32, ptr %v9, align 4
+  %v11 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v10)
+  %v12 = xor i32 %v6, %v11
+  %v13 = add nuw nsw i32 %v5, 1
+  %v14 = icmp slt i32 %v13, %v1
+  br i1 %v14, label %b1, label %b2
+b2:
+  %v15 = phi i32 [ %v12, %b1 ], [ %v31, %b4 ]
+  store i32 %v15, ptr %v0, align 4
+  ret void
+b3:
+  %v16 = phi i32 [ 0, %b0 ], [ %v28, %b3 ]
+  %v17 = phi i32 [ 0, %b0 ], [ %v27, %b3 ]
+  %v18 = zext i32 %v16 to i64
+  %v19 = shl nuw nsw i64 %v18, 2
+  %v20 = getelementptr i8, ptr %v0, i64 %v19
+  %v21 = load <2 x i32>, ptr %v20, align 4
+  %v22 = extractelement <2 x i32> %v21, i32 0
+  %v23 = extractelement <2 x i32> %v21, i32 1
+  %v24 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v22)
+  %v25 = xor i32 %v17, %v24
+  %v26 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v23)
+  %v27 = xor i32 %v25, %v26
+  %v28 = add nuw nsw i32 %v16, 2
+  %v29 = icmp slt i32 %v28, %v3
+  br i1 %v29, label %b3, label %b4
+b4:
+  %v30 = phi i32 [ %v28, %b3 ], [ 0, %b0 ]
+  %v31 = phi i32 [ %v27, %b3 ], [ 0, %b0 ]
+  %v32 = icmp slt i32 %v30, %v1
+  br i1 %v32, label %b1, label %b2
+}
+
+define void @unless_lanes_may_have_their_own_bounds(ptr %v0, i32 %v1) {
+b0:
+  %v2 = icmp sgt i32 %v1, 0
+  br i1 %v2, label %b1, label %b2
+b1:
+  %v3 = phi i32 [ 0, %b0 ], [ %v11, %b1 ]
+  %v4 = phi i32 [ 0, %b0 ], [ %v10, %b1 ]
+  %v5 = zext i32 %v3 to i64
+  %v6 = shl nuw nsw i64 %v5, 2
+  %v7 = getelementptr i8, ptr %v0, i64 %v6
+  %v8 = load i32, ptr %v7, align 4
+  %v9 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v8)
+  %v10 = xor i32 %v4, %v9
+  %v11 = add nuw nsw i32 %v3, 1
+  %v12 = icmp slt i32 %v11, %v1
+  br i1 %v12, label %b1, label %b2
+b2:
+  %v13 = phi i32 [ %v10, %b1 ], [ 0, %b0 ]
+  store i32 %v13, ptr %v0, align 4
   ret void
 }
