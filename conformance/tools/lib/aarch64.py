@@ -35,7 +35,7 @@ def parser(description: str | None) -> Parser:
 
 
 def emit_ir(source: Path, ir: Path, front_opt: str, flags: Command, cwd: Path | None = None) -> None:
-    common = [*FRONT_ENDS[front_opt].split(), "-fPIC", "-S", "-emit-llvm", "-Wno-everything"]
+    common = [*FRONT_ENDS.get(front_opt, f"-{front_opt}").split(), "-fPIC", "-S", "-emit-llvm", "-Wno-everything"]
     run(f"clang {source.name}", [*CLANG, *common, *flags, source, "-o", ir], cwd)
 
 
