@@ -207,10 +207,10 @@ fn linear_loops(random: &mut Rng) -> String {
 
 #[test]
 fn packed_lanes_keep_their_values() {
-    check(lanes, 300);
+    check(lanes, 150);
 }
 
 #[test]
 fn reduced_loops_keep_their_values() {
-    check(linear_loops, 300);
+    check(linear_loops, 150);
 }

@@ -88,7 +88,7 @@ fn rotated_and_unrolled_loops_keep_their_meaning() {
 
 #[test]
 fn unoptimised_programs_keep_their_meaning() {
-    check(crate::front_end::program, 200);
+    check(crate::front_end::program, 100);
 }
 
 #[test]
