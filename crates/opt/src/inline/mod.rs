@@ -98,10 +98,12 @@ pub(crate) fn run(
             {
                 let copied = splice::splice(job, func, block, index, callee, &mut objects);
                 let theirs = job.module.prototype(symbol).expect("it has a body");
-                func.inherited.personality = func.inherited.personality.or(theirs.personality);
+                func.inherited.personality =
+                    func.inherited.personality.or(theirs.personality).or(callee.inherited.personality);
                 // A function with no protector may be the one that sets the guard.
                 if job.module.attributes[own.attributes].flags.intersects(PROTECTORS) {
-                    func.inherited.flags |= job.module.attributes[theirs.attributes].flags & PROTECTORS;
+                    func.inherited.flags |=
+                        job.module.attributes[theirs.attributes].flags & PROTECTORS | callee.inherited.flags;
                 }
                 if policy != Policy::Early && !callee.calls.is_empty() {
                     inliner.count_calls(callee);
@@ -144,6 +146,9 @@ impl Inliner<'_> {
             let Some(callee) = (self.source)(symbol)? else { return Ok(None) };
             obstacle = match &callee.body {
                 Err(obstacle) => Some(obstacle),
+                Ok(body) if self.has_other_personality(func, body.inherited.personality) => {
+                    Some("it has taken on a personality that is not the caller's")
+                }
                 Ok(body) if self.policy == Policy::Early && body.value_count() > LARGEST_EARLY => None,
                 Ok(_) if !is_forced && callee.size > self.threshold(func, call, symbol, is_cold) => None,
                 Ok(body) if self.has_room(func.value_count() + body.value_count() - self.first_size, is_forced) => {
@@ -167,7 +172,6 @@ impl Inliner<'_> {
         let (own, theirs) = (&module.attributes[self.own.attributes], &module.attributes[callee.attributes]);
         let frames = std::iter::successors(frame, |&frame| self.frames[frame].caller);
         let mut callers = frames.map(|frame| self.frames[frame].symbol).chain([self.job.symbol]);
-        let personalities = callee.personality.zip(func.inherited.personality.or(self.own.personality));
         let Symbol { linkage, dso_local, .. } = module.symbols[symbol];
         let is_interposable = !dso_local && !linkage.is_local() && module.flag("SemanticInterposition") == Some(1);
         let loses_protector = theirs.flags.intersects(PROTECTORS) && !own.flags.intersects(PROTECTORS);
@@ -179,7 +183,7 @@ impl Inliner<'_> {
             "it is naked, returns_twice or strictfp"
         } else if callers.by_ref().take(DEEPEST).any(|caller| caller == symbol) || callers.next().is_some() {
             "it recurses, or lies too deep"
-        } else if personalities.is_some_and(|(theirs, own)| theirs != own) || !self.job.target.can_inline(theirs) {
+        } else if self.has_other_personality(func, callee.personality) || !self.job.target.can_inline(theirs) {
             "its personality, target features or stack probes are not the caller's"
         } else if !flags.contains(FunctionFlags::ALWAYS_INLINE)
             && (loses_protector || !theirs.denormals().allow(own.denormals()) || rules::forbids_calls(theirs))
@@ -206,6 +210,10 @@ impl Inliner<'_> {
         };
         let is_only_call = self.counts.get(&symbol) == Some(&1);
         usual * if func.args(call).iter().any(is_object) || is_only_call { BONUS } else { 1 }
+    }
+
+    fn has_other_personality(&self, func: &Function, theirs: Option<SymbolId>) -> bool {
+        theirs.zip(func.inherited.personality.or(self.own.personality)).is_some_and(|(theirs, own)| theirs != own)
     }
 
     fn has_room(&self, growth: usize, is_forced: bool) -> bool {

@@ -76,6 +76,27 @@ define i32 @a_cycle_is_entered_once(i32 %n) {
   ret i32 %result
 }
 
+declare i32 @personality(...)
+
+define internal void @catches() personality ptr @personality {
+  invoke void @report(i32 0) to label %done unwind label %caught
+caught:
+  %exception = landingpad { ptr, i32 } catch ptr null
+  br label %done
+done:
+  ret void
+}
+
+define internal void @between() {
+  call void @catches()
+  ret void
+}
+
+define void @a_personality_is_handed_up() {
+  call void @between()
+  ret void
+}
+
 ; ---- becomes ----
 
 define i32 @cold_code_stays_a_call(i32 %v0, i1 %v1) {
@@ -108,4 +129,14 @@ b3:
   %v4 = add i32 %v0, -1
   %v5 = call i32 @is_odd(i32 %v4)
   br label %b1
+}
+
+define void @a_personality_is_handed_up() personality ptr @personality {
+b0:
+  invoke void @report(i32 0) to label %b2 unwind label %b1
+b1:
+  %v0 = landingpad { ptr, i32 } catch ptr null
+  br label %b2
+b2:
+  ret void
 }
