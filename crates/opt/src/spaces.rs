@@ -115,9 +115,8 @@ impl Inference<'_> {
             let mut insts = Vec::with_capacity(old.len());
             insts.extend(params.iter().filter(|_| block == Block::ENTRY).map(|param| self.twins[param.index()]));
             old.into_iter().for_each(|inst| self.rewrite_inst(func, inst, &mut insts));
-            // A phi that became a cast follows the rest.
-            insts.sort_by_key(|&inst| func[inst].op != Op::Phi);
             func.blocks[block].insts = insts;
+            crate::cfg::move_phis_first(func, block);
         }
     }
 

@@ -70,6 +70,13 @@ pub(crate) fn simplify(func: &mut Function, analyses: &mut Analyses, branches: B
     }
 }
 
+/// Restores a block's order once instructions have become phis, or ceased to be. The rest keep theirs.
+pub(crate) fn move_phis_first(func: &mut Function, block: Block) {
+    let mut insts = std::mem::take(&mut func.blocks[block].insts);
+    insts.sort_by_key(|&inst| func[inst].op != Op::Phi);
+    func.blocks[block].insts = insts;
+}
+
 fn drop_emptied_blocks(func: &mut Function) {
     if func.blocks.values().any(|data| data.insts.is_empty()) {
         let kept: Vec<Block> = func.blocks.keys().filter(|&block| !func.blocks[block].insts.is_empty()).collect();

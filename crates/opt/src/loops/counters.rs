@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::nest::{self, BACK, ENTRY};
-use crate::{Analyses, Uses, low_mask};
+use crate::{Analyses, Uses, cfg, low_mask};
 
 const MOST_TERMS: usize = 6;
 
@@ -62,9 +62,8 @@ pub(crate) fn merge_counters(func: &mut Function, analyses: &mut Analyses) -> bo
             func[phi].flags = flags;
         }
         if !followers.is_empty() {
-            let mut insts = std::mem::take(&mut func.blocks[header].insts);
-            insts.sort_by_key(|&inst| func[inst].op != Op::Phi);
-            (func.blocks[header].insts, has_changed) = (insts, true);
+            cfg::move_phis_first(func, header);
+            has_changed = true;
         }
     }
     if has_changed {

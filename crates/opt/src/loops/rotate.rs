@@ -62,6 +62,6 @@ fn move_test(func: &mut Function, copier: &mut Copier, test: Test) {
     }
     let mut insts = std::mem::take(&mut func.blocks[header].insts);
     insts.retain(|&inst| (func[inst].op, func[inst].ty) != (Op::Phi, Type::VOID));
-    insts.sort_by_key(|&inst| func[inst].op != Op::Phi);
     func.blocks[header].insts = insts;
+    cfg::move_phis_first(func, header);
 }

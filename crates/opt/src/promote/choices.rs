@@ -65,9 +65,7 @@ pub(super) fn speculate(func: &mut Function, layout: &Layout, usage: &Usage) -> 
     blocks.sort_unstable();
     blocks.dedup();
     for &block in &blocks {
-        let mut insts = std::mem::take(&mut func.blocks[block].insts);
-        insts.sort_by_key(|&inst| func[inst].op != Op::Phi);
-        func.blocks[block].insts = insts;
+        crate::cfg::move_phis_first(func, block);
     }
     this.has_changed || !blocks.is_empty()
 }
