@@ -13,6 +13,12 @@ pub(crate) fn is_speculatable(node: &Node) -> bool {
     is_pure(node) && !matches!(node.op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
 }
 
+/// Whether it may end or start lanes within a block.
+pub(crate) fn changes_lanes(node: &Node) -> bool {
+    use planish_ir::Intrinsic::*;
+    matches!(node.op, Op::Intrinsic(AmdgcnKill | AmdgcnWqmDemote | AmdgcnInitExec | AmdgcnInitWholeWave))
+}
+
 /// Whether it usually takes no instruction: it only names bits anew, or its user absorbs it.
 pub(crate) fn is_free(func: &Function, inst: Value) -> bool {
     use Op::*;

@@ -79,7 +79,8 @@ impl Middle {
         }
         stage.optional("memory", |middle| middle.merge_accesses(job))?;
         if job.target.runs_in_lanes() {
-            stage.optional("pack", |Middle { func, analyses, packer, .. }| {
+            stage.optional("pack", |Middle { func, analyses, packer, sinker, .. }| {
+                sinker.gather(job, func, analyses);
                 packer.run(job.target, func, analyses);
                 Ok(())
             })?;
@@ -98,7 +99,7 @@ impl Middle {
                 simt::shape(&mut middle.func, &mut middle.analyses);
                 if job.optimize {
                     middle.lighten_loops(job, is_first)?;
-                    middle.sinker.shorten_lives(&mut middle.func, &middle.analyses);
+                    middle.sinker.shorten_lives(job, &mut middle.func, &middle.analyses);
                 }
                 simt::renumber(&mut middle.func, &mut middle.analyses);
             }

@@ -22,7 +22,7 @@ impl Replacements {
         func.blocks[block].insts.drain(..count);
     }
 
-    fn resolve(&mut self, mut value: Value) -> Value {
+    pub fn resolve(&mut self, mut value: Value) -> Value {
         while let Some(next) = self.0.get(value).and_then(|next| next.expand()) {
             // Halving the path keeps a long chain from being walked again and again.
             let further = self.0.get(next).and_then(|next| next.expand()).unwrap_or(next);

@@ -71,6 +71,21 @@ pub trait Target {
         None
     }
 
+    /// Whether an address in this space names the same memory for all lanes of all groups.
+    fn is_global(&self, _space: u32) -> bool {
+        false
+    }
+
+    /// Whether arithmetic on this type keeps denormal numbers, or makes zeros of them that keep the sign.
+    fn keeps_denormals(&self, _ty: Type) -> Option<bool> {
+        None
+    }
+
+    /// The address space of the fast memory that a group of waves shares.
+    fn group_space(&self) -> Option<u32> {
+        None
+    }
+
     /// The space that a generic pointer must point into, if it is a parameter or is loaded.
     fn assumed_space(&self, _func: &Function, _pointer: Value) -> Option<u32> {
         None

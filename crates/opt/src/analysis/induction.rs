@@ -2,7 +2,7 @@
 
 use planish_ir::{Block, Flags, Function, IntPredicate, Op, Value};
 
-use super::known::{KnownBits, low_mask};
+use super::known::{Fact, low_mask};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Induction {
@@ -59,34 +59,30 @@ impl Induction {
         Some((u64::try_from(trips).ok().filter(|_| range.contains(&end))?, flags))
     }
 
-    /// The bits of the phi, from those of its start and from the condition of the back edge.
-    pub fn known_bits(&self, func: &Function, start: KnownBits, condition: Option<Condition>, width: u32) -> KnownBits {
-        let aligned = KnownBits::aligned(start.trailing_zeros().min(self.step.trailing_zeros()));
-        if func[self.next].op != Op::Add || self.step <= 0 || !start.is_non_negative(width) {
-            return aligned;
-        }
-        let signed_max = low_mask(width - 1);
-        let bounded = condition.and_then(|condition| self.largest(func, start, &condition));
-        let largest = bounded.filter(|largest| largest.saturating_add(self.step as u64) <= signed_max);
-        let unwrapped = func[self.next].flags.contains(Flags::NSW).then_some(signed_max);
-        largest.or(unwrapped).map_or(aligned, |largest| aligned.and(KnownBits::at_most(largest)))
+    /// The largest value of a phi that rises from a non-negative start and never wraps. `test` is the condition of the
+    /// back edge, with what is known of its bound.
+    pub fn largest(&self, func: &Function, start: Fact, test: Option<(Condition, Fact)>, width: u32) -> Option<i64> {
+        (func[self.next].op == Op::Add && self.step > 0 && start.bits.is_non_negative(width)).then_some(())?;
+        let signed_max = low_mask(width - 1) as i64;
+        let tested = test.and_then(|(condition, bound)| self.largest_tested(start, &condition, bound, width));
+        let tested = tested.filter(|&largest| largest <= signed_max - self.step);
+        tested.or(func[self.next].flags.contains(Flags::NSW).then_some(signed_max))
     }
 
-    /// The largest value of a phi that rises from a non-negative start, unless it wraps.
-    fn largest(&self, func: &Function, start: KnownBits, condition: &Condition) -> Option<u64> {
-        let (step, bound) = (self.step as u64, u64::try_from(func[condition.bound].signed()?).ok()?);
+    /// The same, unless it wraps.
+    fn largest_tested(&self, start: Fact, condition: &Condition, bound: Fact, width: u32) -> Option<i64> {
+        let lag =
+            if condition.tested == self.phi { self.step } else { (condition.tested == self.next).then_some(0)? };
+        let ((first, latest_first), (least, greatest)) = (start.signed_range(width), bound.signed_range(width));
         // The first value of `next` that ends the loop.
-        let end = if condition.tested == self.phi {
-            bound + step
-        } else {
-            (condition.tested == self.next).then_some(bound)?
-        };
+        let end = greatest.max(0).checked_add(lag)?;
+        let is_exact = first == latest_first && first < end;
         match condition.predicate {
-            IntPredicate::Ult | IntPredicate::Slt => Some(end.saturating_sub(1).max(start.max())),
-            IntPredicate::Ne => {
-                start.constant().filter(|&start| start < end && (end - start) % step == 0).map(|_| end - step)
-            }
-            _ => None,
+            IntPredicate::Slt => {}
+            IntPredicate::Ult if least >= 0 => {}
+            IntPredicate::Ne if is_exact && least == greatest && least >= 0 && (end - first) % self.step == 0 => {}
+            _ => return None,
         }
+        Some(if is_exact { end - 1 - (end - 1 - first) % self.step } else { latest_first.max(end - 1) })
     }
 }

@@ -98,10 +98,18 @@ impl KnownBits {
 pub(crate) struct Fact {
     pub bits: KnownBits,
     pub sign_bits: u32,
+    /// The signed value is not above it. Bits alone cannot say that a counter stays below 240. `i32::MAX` says nothing.
+    ceiling: i32,
 }
 
 impl Fact {
-    pub const NONE: Fact = Fact { bits: KnownBits::NONE, sign_bits: 1 };
+    pub const NONE: Fact = Fact::of(KnownBits::NONE, 1);
+
+    /// As they are given, and so not yet fit to be stored.
+    #[inline]
+    pub const fn of(bits: KnownBits, sign_bits: u32) -> Fact {
+        Fact { bits, sign_bits, ceiling: i32::MAX }
+    }
 
     /// Cuts `bits` to the width, and counts the sign bits that they show. A bit said to be both zero and one belongs
     /// to poison, and is taken as zero.
@@ -110,16 +118,34 @@ impl Fact {
         let zeros = bits.zeros | !low_mask(width);
         let bits = KnownBits { zeros, ones: bits.ones & !zeros };
         let shown = (bits.zeros << (64 - width)).leading_ones().max((bits.ones << (64 - width)).leading_ones());
-        Fact { bits, sign_bits: sign_bits.max(shown).clamp(1, width) }
+        Fact::of(bits, sign_bits.max(shown).clamp(1, width))
+    }
+
+    /// The same, of a value that is also at most `greatest`, with a sign.
+    #[inline]
+    pub fn at_most(self, greatest: i64, width: u32) -> Fact {
+        if greatest >= self.ceiling.into() {
+            return self;
+        }
+        let ceiling = (greatest.max(0) as u64) & !low_mask(self.bits.trailing_zeros());
+        let below = if self.bits.is_non_negative(width) { KnownBits::at_most(ceiling) } else { KnownBits::NONE };
+        Fact { ceiling: ceiling as i32, ..Fact::new(self.bits.and(below), self.sign_bits, width) }
     }
 
     /// What is known when one of the two holds.
     pub fn or(self, other: Fact) -> Fact {
-        Fact { bits: self.bits.or(other.bits), sign_bits: self.sign_bits.min(other.sign_bits) }
+        let (sign_bits, ceiling) = (self.sign_bits.min(other.sign_bits), self.ceiling.max(other.ceiling));
+        Fact { bits: self.bits.or(other.bits), sign_bits, ceiling }
     }
 
     pub fn implies(self, other: Fact) -> bool {
-        self.bits.or(other.bits) == other.bits && self.sign_bits >= other.sign_bits
+        self.or(other) == other
+    }
+
+    /// Whether it says more of the greatest value than its bits may.
+    #[inline]
+    pub fn has_ceiling(self) -> bool {
+        self.ceiling < i32::MAX
     }
 
     /// The least and the greatest signed value.
@@ -128,7 +154,13 @@ impl Fact {
         let least = sign_extend(self.bits.min() | self.bits.max() & sign, width);
         let greatest = sign_extend(self.bits.max() & !sign | self.bits.min() & sign, width);
         let limit = low_mask(width - self.sign_bits) as i64;
-        (least.max(!limit), greatest.min(limit))
+        (least.max(!limit), greatest.min(if self.has_ceiling() { limit.min(self.ceiling.into()) } else { limit }))
+    }
+
+    /// The same without a sign.
+    pub fn unsigned_range(self, width: u32) -> (u64, u64) {
+        let is_bounded = self.has_ceiling() && self.bits.is_non_negative(width);
+        (self.bits.min(), self.bits.max().min(if is_bounded { self.ceiling as u64 } else { low_mask(width) }))
     }
 }
 
@@ -151,5 +183,10 @@ impl Facts {
     #[inline]
     pub fn sign_bits(&self, value: Value) -> u32 {
         self.get(value).sign_bits
+    }
+
+    /// The greatest signed value, in this width.
+    pub fn greatest(&self, value: Value, width: u32) -> i64 {
+        self.get(value).signed_range(width).1
     }
 }

@@ -3,6 +3,7 @@
 use planish_ir::{Block, Edge, Function, Node, Op, Type, Value};
 
 use crate::kind::{is_free, is_speculatable};
+use crate::replace::Replacements;
 
 /// The instructions that a branch is worth: masking lanes, skipping and rejoining take about as many.
 const BUDGET: u32 = 4;
@@ -39,7 +40,7 @@ fn words(node: &Node) -> Option<u32> {
 
 fn cost(func: &Function, inst: Value) -> Option<u32> {
     use Op::*;
-    use planish_ir::Intrinsic::{Abs, Fma, Fmuladd, Maxnum, Minnum, Smax, Smin, Umax, Umin};
+    use planish_ir::Intrinsic::{Abs, Ctlz, Ctpop, Cttz, Fma, Fmuladd, Maxnum, Minnum, Smax, Smin, Umax, Umin};
     let node = &func[inst];
     match node.op {
         Jump | Branch => Some(0),
@@ -47,6 +48,7 @@ fn cost(func: &Function, inst: Value) -> Option<u32> {
         FAdd | FSub | FMul | Intrinsic(Abs | Smin | Smax | Umin | Umax | Minnum | Maxnum | Fma | Fmuladd) => {
             words(node)
         }
+        Intrinsic(Ctlz | Cttz | Ctpop) => words(node),
         _ => (is_speculatable(node) && is_free(func, inst)).then(|| words(node).map(|_| 0))?,
     }
 }
@@ -102,6 +104,42 @@ pub(super) fn flatten(func: &mut Function, head: Block, may_go: &impl Fn(Block) 
     func.blocks[head].insts.push(branch);
     func.remove_edge(head, 1);
     true
+}
+
+/// Where both arms end in a load, the join loads from a phi of their addresses. The lanes of a wave then wait once.
+pub(super) fn merge_loads(
+    func: &mut Function,
+    head: Block,
+    may_go: &impl Fn(Block) -> bool,
+    replacements: &mut Replacements,
+) -> Option<()> {
+    let arms = arms(func, head, may_go)?;
+    let (blocks, edges) = ([arms[0].block?, arms[1].block?], arms.map(|arm| arm.into_join));
+    let last = |block: Block| func.blocks[block].insts.iter().rev().nth(1).copied();
+    let (loads, join) = ([last(blocks[0])?, last(blocks[1])?], edges[0].block);
+    let form = |load: Value| {
+        let node = Some(&func[load]).filter(|node| node.op == Op::Load)?;
+        // The choice would hide which space a generic pointer is in.
+        Some((node.ty, node.data, func[node.arg(0)].ty)).filter(|form| form.2.address_space() != 0)
+    };
+    (form(loads[0])? == form(loads[1])? && func.blocks[join].preds.len() == 2).then_some(())?;
+    let mut users = func
+        .phis(join)
+        .iter()
+        .filter(|&&phi| func.args(phi).iter().any(|&arg| loads.contains(&replacements.resolve(arg))));
+    let phi = *users.next().filter(|&&phi| choices(func, phi, edges) == loads && users.next().is_none())?;
+
+    let mut addresses = loads.map(|load| func[load].arg(0));
+    addresses.rotate_left(edges[0].index as usize);
+    let address = func.add(Node::new(Op::Phi, func[addresses[0]].ty), &addresses);
+    for (block, load) in blocks.into_iter().zip(loads) {
+        func.blocks[block].insts.retain(|&inst| inst != load);
+    }
+    func.redefine(phi, Op::Load, &[address]);
+    (func[phi].data, func[phi].position) = (func[loads[0]].data, func[loads[0]].position);
+    func.blocks[join].insts.insert(0, address);
+    super::move_phis_first(func, join);
+    Some(())
 }
 
 /// Makes `a && b` or `a || b` of the branch of `head` and that of a small successor, which it leaves empty.

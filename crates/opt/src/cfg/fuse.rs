@@ -47,7 +47,8 @@ pub(crate) fn fuse_ifs(func: &mut Function, analyses: &mut Analyses) -> bool {
         while fusion.take_next().is_some() {
             has_changed = true;
         }
-        let Fusion { mut phis, late, .. } = fusion;
+        let Fusion { mut phis, mut late, .. } = fusion;
+        late.retain(|&inst| roles[inst].1 == Role::Late);
         let (join, count) = (arms[0].into_join.block, func.phis(arms[0].into_join.block).len());
         phis.extend(func.blocks[join].insts.drain(..count).chain(late));
         func.blocks[join].insts.splice(..0, phis);
@@ -77,6 +78,23 @@ impl Fusion<'_> {
         }
     }
 
+    /// The late instructions that nothing outside an arm needs, each after its arguments.
+    fn needed_only_by(&self, arm: Option<Block>) -> Vec<Value> {
+        let (mut found, mut counts) = (Vec::new(), FxHashMap::<Value, u32>::default());
+        let mut users = arm.map_or(Vec::new(), |block| self.func.blocks[block].insts.clone());
+        while let Some(user) = users.pop() {
+            for &arg in self.func.args(user).iter().filter(|&&arg| self.role(arg) == Role::Late) {
+                let count = counts.entry(arg).or_default();
+                *count += 1;
+                if *count == self.uses.count(arg) {
+                    users.push(*found.push_mut(arg));
+                }
+            }
+        }
+        found.reverse();
+        found
+    }
+
     /// Takes in the `if` that the join opens. The join then stands for the one after that.
     fn take_next(&mut self) -> Option<()> {
         let (func, join) = (&*self.func, self.arms[0].into_join.block);
@@ -96,22 +114,17 @@ impl Fusion<'_> {
             };
             self.roles[inst] = (Some(self.head), role);
         }
-        let (mut guarded, mut counts) = (Vec::new(), FxHashMap::<Value, u32>::default());
-        let arm = next[0].block.map_or(&[][..], |block| &func.blocks[block].insts);
-        arm.iter().flat_map(|&user| func.args(user)).for_each(|&arg| *counts.entry(arg).or_default() += 1);
-        for &inst in func.blocks[join].insts.iter().rev() {
-            if self.role(inst) == Role::Late && counts.get(&inst) == Some(&self.uses.count(inst)) {
-                func.args(inst).iter().for_each(|&arg| *counts.entry(arg).or_default() += 1);
-                self.roles[*guarded.push_mut(inst)].1 = Role::Guarded;
-            }
-        }
-        guarded.reverse();
-        let users = next.iter().flat_map(|arm| arm.block).flat_map(|block| &func.blocks[block].insts);
-        let users = users.chain(func.phis(after)).chain(&guarded);
-        users.flat_map(|&user| func.args(user)).all(|&arg| self.role(arg) != Role::Late).then_some(())?;
         // A convergent operation may read a phi in lanes that took the other arm.
         let can_move = |&inst: &Value| func[inst].op != Op::Phi && !func[inst].effects().contains(Effects::CONVERGENT);
-        next.iter().flat_map(|arm| arm.block).flat_map(|block| &func.blocks[block].insts).all(can_move).then_some(())?;
+        let bodies = || next.iter().flat_map(|arm| arm.block).flat_map(|block| &func.blocks[block].insts);
+        bodies().all(can_move).then_some(())?;
+        let mut guarded = self.needed_only_by(next[0].block);
+        guarded.iter().for_each(|&inst| self.roles[inst].1 = Role::Guarded);
+        let users = bodies().chain(func.phis(after)).chain(&guarded);
+        if users.flat_map(|&user| func.args(user)).any(|&arg| self.role(arg) == Role::Late) {
+            guarded.iter().for_each(|&inst| self.roles[inst].1 = Role::Late);
+            return None;
+        }
 
         let mut between = std::mem::take(&mut self.func.blocks[join].insts);
         between.pop();

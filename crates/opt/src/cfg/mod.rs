@@ -27,7 +27,7 @@ use crate::replace::Replacements;
 pub(crate) enum Branches {
     Keep,
     Flatten,
-    /// Those that share a target also become one. That would hide a loop's test from the unroller.
+    /// Those that share a target also become one, as do the loads that end two arms. That would hide a loop's test from the unroller.
     Merge,
 }
 
@@ -53,6 +53,7 @@ pub(crate) fn simplify(func: &mut Function, analyses: &mut Analyses, branches: B
             let mut is_reduced = false;
             while absorb_successor(func, head, &may_go, &mut replacements)
                 || branches >= Branches::Flatten && diamond::flatten(func, head, &may_go)
+                || branches >= Branches::Merge && diamond::merge_loads(func, head, &may_go, &mut replacements).is_some()
                 || branches >= Branches::Merge && diamond::merge_branches(func, head, &may_go)
             {
                 is_reduced = true;

@@ -2,12 +2,16 @@
 
 use cranelift_entity::EntityRef;
 use planish_ir::graph::{Loop, Loops};
-use planish_ir::{Block, Function, Op};
+use planish_ir::{Block, Function, Op, Value};
+use smallvec::SmallVec;
 
+use crate::kind::is_pure;
 use crate::{Analyses, cfg};
 
 /// A deeper nest is left alone, since a block is listed in each loop around it.
 const DEEPEST: u32 = 32;
+/// The instructions of a header that are searched for its bound.
+const LARGEST_BOUND: usize = 8;
 
 /// The edges into a header, once [`normalize`] has run.
 pub(crate) const ENTRY: usize = 0;
@@ -43,6 +47,30 @@ pub(crate) fn normalize(func: &mut Function, analyses: &mut Analyses) -> bool {
         analyses.graph_changed();
     }
     true
+}
+
+/// Moves what a loop's test computes anew each time, such as the bound in `i < n / 4`, in front of the loop. A header
+/// runs whenever its loop is entered, so a division may go too.
+pub(crate) fn hoist_bounds(func: &mut Function, analyses: &mut Analyses) {
+    let (loops, uses, mut has_moved) = (analyses.loops(func), analyses.uses(func), false);
+    for id in loops.all() {
+        let (header, mut moved) = (loops.header(id), SmallVec::<[Value; LARGEST_BOUND]>::new());
+        let test = func.blocks[header].insts[func.phis(header).len()..].iter().take(LARGEST_BOUND);
+        for &inst in test.take_while(|&&inst| is_pure(&func[inst])) {
+            let is_fixed = |arg: &Value| moved.contains(arg) || !loops.contains(id, uses.home(*arg));
+            if func.args(inst).iter().all(is_fixed) {
+                moved.push(inst);
+            }
+        }
+        if !moved.is_empty() && Test::at_top(func, loops, id).is_some() {
+            func.blocks[header].insts.retain(|inst| !moved.contains(inst));
+            moved.iter().for_each(|&inst| func.insert_before_terminator(func.blocks[header].preds[ENTRY].block, inst));
+            has_moved = true;
+        }
+    }
+    if has_moved {
+        analyses.values_changed();
+    }
 }
 
 /// The blocks of each loop, those of inner loops too, in reverse postorder.

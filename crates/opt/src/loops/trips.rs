@@ -4,7 +4,7 @@
 //! that it does not change. That finds `i *= 2`, and a pointer that goes from an array's start to its end.
 
 use planish_ir::graph::{Loop, Loops};
-use planish_ir::{Flags, Function, IntPredicate, Op, Value};
+use planish_ir::{Flags, Function, IntPredicate, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::nest::{BACK, ENTRY, Test};
@@ -21,6 +21,7 @@ pub(super) struct Counting<'a> {
     pub func: &'a Function,
     pub loops: &'a Loops,
     pub uses: &'a Uses,
+    pub facts: &'a Facts,
     pub id: Loop,
 }
 
@@ -48,8 +49,8 @@ impl Counting<'_> {
     }
 
     /// A number of trips that known bits suggest is never passed.
-    pub fn likely_bound(&self, test: Test, facts: &Facts) -> Option<u64> {
-        let (counter, condition) = self.counter(test)?;
+    pub fn likely_bound(&self, test: Test) -> Option<u64> {
+        let (facts, (counter, condition)) = (self.facts, self.counter(test)?);
         let rises = counter.step > 0 && matches!(condition.predicate, IntPredicate::Ult | IntPredicate::Slt);
         let (start, bound) = (facts.known_bits(self.func.args(counter.phi)[ENTRY]), facts.known_bits(condition.bound));
         let is_natural =
@@ -117,7 +118,12 @@ impl Counting<'_> {
                         // On a pointer, `nsw` says that its unsigned sum with a signed offset does not wrap.
                         let is_pointer = self.func[base].ty.is_pointer();
                         let needed = if predicate.is_signed() != is_pointer { Flags::NSW } else { Flags::NUW };
-                        let is_ordered = (flags & more).contains(needed) && !(is_pointer && predicate.is_signed());
+                        // An offset is a word, so it cannot make a 64-bit number with room to spare wrap.
+                        let has_room = self.func[base].ty == Type::I64 && self.facts.sign_bits(base) > 1;
+                        let is_ordered = match predicate.is_signed() {
+                            true => !is_pointer && (has_room || (flags & more).contains(needed)),
+                            false => (flags & more).contains(needed),
+                        };
                         let [x, y] = [x, y].map(|offset| (i64::from(offset) - i64::from(i32::MIN)) as u64);
                         (predicate.is_equality() || is_ordered).then(|| fold(node.op, x, y, 64).map(Term::Bits))?
                     }

@@ -12,13 +12,14 @@
 use cranelift_entity::EntityRef;
 use planish_ir::graph::{Dominators, Loop};
 use planish_ir::{
-    Block, Convention, Effects, Flags, Function, FunctionFlags, IntPredicate, Intrinsic, Node, Op, Type, Unroll, Value,
+    Access, Block, Effects, Flags, Function, FunctionFlags, IntPredicate, Intrinsic, Node, Op, Type, Unroll, Value,
 };
 
 use super::nest::{self, BACK, ENTRY, Test};
 use super::trips::Counting;
+use crate::analysis::uniform::are_uniform;
 use crate::cfg::{self, Copier};
-use crate::kind::{cost, is_free, is_pure};
+use crate::kind::{cost, is_free};
 use crate::writer::append;
 use crate::{Analyses, Job, low_mask};
 
@@ -35,8 +36,6 @@ const RUNTIME_FACTOR: u64 = 8;
 const MOST_COPIES_WITH_EXITS: u64 = 128;
 /// How many blocks up from the latch a test is looked for.
 const SEARCH_DEPTH: usize = 8;
-/// How many operands are followed to show that a trip count is uniform.
-const MOST_OPERANDS: usize = 64;
 
 /// The instructions that unrolling may add to one function.
 pub(crate) const BUDGET: u64 = 200_000;
@@ -55,8 +54,8 @@ enum Plan {
     Full(Test, u64),
     /// Copies that keep their tests. The loop stays behind them, for known bits to show that nothing reaches it.
     Peel(u64),
-    /// One loop of so many iterations. Only the first keeps this test.
-    Partial(Option<Test>, u64),
+    /// One loop of so many iterations. Only the first keeps this test. One more may stand before it, for an odd trip.
+    Partial(Option<Test>, u64, bool),
     /// A loop of so many iterations with no test, while that many are left. The old loop runs the rest.
     Runtime(Test, u64, Guard),
 }
@@ -89,11 +88,18 @@ pub(crate) fn unroll(
     if !nest::normalize(func, analyses) {
         return false;
     }
+    nest::hoist_bounds(func, analyses);
     let (members, loops, uses) = (nest::members(func, analyses), analyses.loops(func), analyses.uses(func));
     let (mut plans, mut waits) = (Vec::new(), vec![false; members.len()]);
     let mut is_planned = vec![false; members.len()];
     for (id, blocks) in loops.all().zip(&members) {
-        let planner = Planner { job, analyses, counting: Counting { func, loops, uses, id }, blocks, policy };
+        let planner = Planner {
+            job,
+            analyses,
+            counting: Counting { func, loops, uses, facts: analyses.facts(), id },
+            blocks,
+            policy,
+        };
         let plan = (!waits[id.index()]).then(|| planner.plan(budget)).flatten();
         is_planned[id.index()] = plan.is_some();
         if let Some(parent) = loops.parent(id) {
@@ -131,7 +137,7 @@ impl Planner<'_> {
         let counted =
             self.tests(self.analyses.dominators(func)).find_map(|test| Some((test, self.counting.exact(test)?)));
         let plan = self.choose(hint, top, counted.map(|(test, (trips, _))| (test, trips)))?;
-        let (Plan::Full(_, copies) | Plan::Peel(copies) | Plan::Partial(_, copies) | Plan::Runtime(_, copies, _)) =
+        let (Plan::Full(_, copies) | Plan::Peel(copies) | Plan::Partial(_, copies, _) | Plan::Runtime(_, copies, _)) =
             plan;
         *budget = budget.checked_sub(copies.saturating_mul(self.insts().count() as u64))?;
         // Only a step that follows the test is never taken past the bound.
@@ -160,8 +166,9 @@ impl Planner<'_> {
         let most_copies = if let Unroll::Count(count) = hint { count.into() } else { u64::MAX };
         if let Some((test, trips)) = counted
             && trips + u64::from(top.is_none()) <= most_copies
-            && fits(trips, largest, exits - 1)
-            && (is_innermost || largest > LARGEST_FULL || fits(trips, LARGEST_PARTIAL, 0))
+            && (trips + u64::from(top.is_none()) <= 1
+                || fits(trips, largest, exits - 1)
+                    && (is_innermost || largest > LARGEST_FULL || fits(trips, LARGEST_PARTIAL, 0)))
         {
             return Some(Plan::Full(test, trips));
         }
@@ -169,31 +176,35 @@ impl Planner<'_> {
             return None;
         }
         if let (None, Some(test), true) = (counted, top, largest > LARGEST_FULL)
-            && let Some(trips) = self.counting.likely_bound(test, self.analyses.facts())
+            && let Some(trips) = self.counting.likely_bound(test)
             && (1..=LARGEST_FACTOR.min(most_copies)).contains(&trips)
             && fits(trips, largest.min(LARGEST_FULL_WITH_STACK), exits)
         {
             return Some(Plan::Peel(trips));
         }
-        let divides = |factor: u64| {
-            counted.filter(|&(test, trips)| top.is_some_and(|top| top.block == test.block) && trips % factor == 0)
-        };
+        let counted_at_top = counted.filter(|(test, _)| top.is_some_and(|top| top.block == test.block));
+        let leaves = |factor: u64, rest: u64| counted_at_top.is_some_and(|(_, trips)| trips % factor == rest);
         let factor = match hint {
             Unroll::Count(count) => Some(count.into()).filter(|&count| fits(count, LARGEST_ASKED, exits))?,
             Unroll::Full => return None,
             _ if !is_innermost => return None,
             _ if counted.is_some() => {
-                (2..=LARGEST_FACTOR).rfind(|&it| divides(it).is_some() && fits(it, LARGEST_PARTIAL, exits))?
+                let factor_leaving = |rest| {
+                    (2..=LARGEST_FACTOR).rfind(|&it| leaves(it, rest) && fits(it + rest, LARGEST_PARTIAL, exits))
+                };
+                factor_leaving(0).or_else(|| factor_leaving(1))?
             }
             Unroll::Enable => {
                 (1..=RUNTIME_FACTOR.ilog2()).map(|it| 1 << it).rfind(|&it| fits(it, LARGEST_PARTIAL, exits))?
             }
-            _ => (self.waits_for_loads() && fits(2, LARGEST_PARTIAL, exits)).then_some(2)?,
+            _ if !self.gains_by_copies(top) => return None,
+            _ if fits(4, LARGEST_PARTIAL / 2, exits) => 4,
+            _ => fits(2, LARGEST_PARTIAL, exits).then_some(2)?,
         };
-        match (divides(factor), top.and_then(|test| Some((test, self.guard(test, factor)?)))) {
-            (Some((test, _)), _) => Some(Plan::Partial(Some(test), factor)),
-            (None, Some((test, guard))) => Some(Plan::Runtime(test, factor, guard)),
-            (None, None) => matches!(hint, Unroll::Count(_)).then_some(Plan::Partial(None, factor)),
+        match top.and_then(|test| Some((test, self.guard(test, factor)?))) {
+            _ if leaves(factor, 0) || leaves(factor, 1) => Some(Plan::Partial(top, factor, leaves(factor, 1))),
+            Some((test, guard)) => Some(Plan::Runtime(test, factor, guard)),
+            None => matches!(hint, Unroll::Count(_)).then_some(Plan::Partial(None, factor, false)),
         }
     }
 
@@ -225,11 +236,20 @@ impl Planner<'_> {
         })
     }
 
-    /// Whether a straight body on a GPU loads and never stores. Two iterations then wait for their loads together.
-    fn waits_for_loads(&self) -> bool {
-        let effects = self.insts().filter(|&it| !self.counting.func[it].op.is_terminator());
-        let effects = effects.fold(Effects::empty(), |all, inst| all | self.counting.func[inst].effects());
-        self.job.target.runs_in_lanes() && self.blocks.len() == 2 && effects - Effects::CONVERGENT == Effects::READS
+    /// Whether a straight body on a GPU loads, and stores only to its group's memory: several iterations then wait for
+    /// their loads together. With other stores only the tests are saved, which a counter that steps by one makes many of.
+    fn gains_by_copies(&self, top: Option<Test>) -> bool {
+        let (func, target) = (self.counting.func, self.job.target);
+        let is_own = |node: &Node| match node.op {
+            Op::Load | Op::Store => Some(func[node.arg(0)].ty.address_space()) == target.group_space(),
+            Op::Fence => node.access().contains(Access::LOCAL_ONLY),
+            op => op.is_terminator() || op == Op::Intrinsic(Intrinsic::AmdgcnSBarrier),
+        };
+        let others = self.insts().map(|inst| &func[inst]).filter(|node| !is_own(node));
+        let effects = others.fold(Effects::empty(), |all, node| all | node.effects());
+        let is_long = top.and_then(|test| self.counting.counter(test)).is_some_and(|(counter, _)| counter.step == 1);
+        let allowed = if is_long { Effects::CONVERGENT | Effects::WRITES } else { Effects::CONVERGENT };
+        target.runs_in_lanes() && self.blocks.len() == 2 && effects - allowed == Effects::READS
     }
 
     fn indexes_stack(&self) -> bool {
@@ -243,24 +263,6 @@ impl Planner<'_> {
         })
     }
 
-    /// Whether all lanes compute the values from a kernel's arguments and their group's number alone.
-    fn is_uniform(&self, values: [Value; 2]) -> bool {
-        use Intrinsic::{AmdgcnWorkgroupIdX, AmdgcnWorkgroupIdY, AmdgcnWorkgroupIdZ};
-        let (func, mut work) = (self.counting.func, values.to_vec());
-        let own = self.job.module.prototype(self.job.symbol);
-        for _ in 0..MOST_OPERANDS {
-            let Some(value) = work.pop() else { return true };
-            match func[value].op {
-                Op::Const | Op::Intrinsic(AmdgcnWorkgroupIdX | AmdgcnWorkgroupIdY | AmdgcnWorkgroupIdZ) => {}
-                Op::Param if own.is_some_and(|own| own.convention == Convention::KERNEL) => {}
-                Op::Intrinsic(intrinsic) if !intrinsic.is_lanewise() => return false,
-                op if op.is_leaf() || op == Op::Freeze || !is_pure(&func[value]) => return false,
-                _ => work.extend(func.args(value)),
-            }
-        }
-        false
-    }
-
     fn guard(&self, test: Test, factor: u64) -> Option<Guard> {
         let (Counting { func, loops, uses, .. }, (counter, condition)) = (self.counting, self.counting.counter(test)?);
         let (ty, step) = (func[counter.phi].ty, u64::try_from(counter.step).ok()?);
@@ -270,7 +272,7 @@ impl Planner<'_> {
             // One from an earlier loop may be about to go through a stack slot.
             && self.counting.is_invariant(condition.bound)
             && loops.innermost(uses.home(condition.bound)).is_none_or(|id| loops.contains(id, self.blocks[0]))
-            && (self.is_uniform([func.args(counter.phi)[ENTRY], condition.bound])
+            && (are_uniform(self.job, func, self.analyses, &[func.args(counter.phi)[ENTRY], condition.bound])
                 || !self.insts().any(|inst| func[inst].effects().contains(Effects::CONVERGENT)));
         is_plain.then_some(Guard { phi: counter.phi, step, predicate: condition.predicate, bound: condition.bound })
     }
@@ -288,7 +290,8 @@ fn apply(job: &Job, func: &mut Function, copier: &mut Copier, blocks: &[Block], 
             func.keep_successor(test.block, test.leave());
         }
         Plan::Peel(trips) => peel(func, trips, None),
-        Plan::Partial(test, factor) => {
+        Plan::Partial(test, factor, has_odd_trip) => {
+            peel(func, has_odd_trip.into(), test);
             let start = open_loop(func, header);
             peel(func, 1, None);
             peel(func, factor - 1, test);

@@ -34,7 +34,7 @@ impl Sinker {
         self.feeds_phi.clear();
         self.feeds_phi.resize(func.value_count(), false);
         for &block in order.iter().rev() {
-            if let [edge] = func.blocks[block].succs[..] {
+            for edge in &func.blocks[block].succs {
                 for &phi in func.phis(edge.block) {
                     let arg = func.args(phi)[edge.index as usize];
                     self.note_use(&goal, arg, block);

@@ -1,6 +1,6 @@
 //! Writes the packed instructions. The first of two partners waits for the second, and what uses it waits in turn.
 //!
-//! An instruction with effects never waits. If it needs one that does, the oldest packs are given up until it can go.
+//! An instruction with effects never waits, unless it only reads other lanes. If it needs one that does, the oldest packs are given up until it can go.
 
 use std::collections::VecDeque;
 
@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::choose::Pack;
+use super::form::Delays;
 use super::matching::operand_pairs;
-use crate::kind::is_pure;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Status {
@@ -49,7 +49,7 @@ pub(super) struct Emitter {
 
 impl Emitter {
     /// The packs of a block are together.
-    pub fn run(&mut self, func: &mut Function, packs: &[Pack]) {
+    pub fn run(&mut self, func: &mut Function, packs: &[Pack], delays: Delays) {
         self.entries.clear();
         self.entries.resize(func.value_count(), Entry::default());
         let mut phis = Vec::new();
@@ -68,7 +68,7 @@ impl Emitter {
             let (old_phis, body) = old.split_at(old.iter().take_while(|&&inst| func[inst].op == Op::Phi).count());
             self.list.extend(old_phis.iter().filter(|phi| self.entries[phi.index()].pack.is_none()));
             phis[first_phi..].iter().for_each(|&(phi, pack)| self.take_apart(func, phi, pack));
-            body.iter().for_each(|&inst| self.visit(func, packs, inst));
+            body.iter().for_each(|&inst| self.visit(func, packs, inst, delays));
             self.list.retain(|inst| self.entries.get(inst.index()).is_none_or(|entry| !entry.is_dropped));
             func.blocks[own[0].block].insts = std::mem::replace(&mut self.list, old);
             self.list.clear();
@@ -79,8 +79,8 @@ impl Emitter {
         }
     }
 
-    fn visit(&mut self, func: &mut Function, packs: &[Pack], inst: Value) {
-        while !is_pure(&func[inst]) && (func[inst].op.is_terminator() || self.awaited(func, inst).is_some()) {
+    fn visit(&mut self, func: &mut Function, packs: &[Pack], inst: Value, delays: Delays) {
+        while !delays.allow(&func[inst]) && (func[inst].op.is_terminator() || self.awaited(func, inst).is_some()) {
             let Some(oldest) = self.delayed.pop_front() else { break };
             // Its operands are older still, so only its partner can be keeping it.
             if let Entry { status: Status::AwaitsPartner, pack: Some(pack), .. } = self.entries[oldest.index()] {

@@ -1,9 +1,10 @@
 //! An instruction as a selector would see it: signs belong to operands, and a sum has taken in its product.
 
-use planish_ir::{Flags, Function, Intrinsic, Op, Type, Value};
+use planish_ir::{Effects, Flags, Function, Intrinsic, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::Uses;
+use crate::kind::{changes_lanes, is_pure};
 
 pub(super) const FMA: Op = Op::Intrinsic(Intrinsic::Fma);
 
@@ -92,6 +93,26 @@ pub(super) fn is_word(ty: Type) -> bool {
 /// Whether values of the type are ever packed.
 pub(super) fn is_lane(ty: Type) -> bool {
     ty == Type::F32 || is_half(ty)
+}
+
+/// Which instructions may be delayed within their block.
+#[derive(Clone, Copy)]
+pub(super) struct Delays {
+    has_steady_lanes: bool,
+}
+
+impl Delays {
+    pub fn of(func: &Function) -> Delays {
+        // Inline assembly may write the mask.
+        let may_change_lanes = |inst| changes_lanes(&func[inst]) || func[inst].op == Op::Call;
+        Delays { has_steady_lanes: !func.insts().any(may_change_lanes) }
+    }
+
+    /// The steps of a scan or a reduction have exchanges between lanes in them, which need only the same lanes to run.
+    #[inline]
+    pub fn allow(self, node: &Node) -> bool {
+        is_pure(node) || self.has_steady_lanes && is_word(node.ty) && node.effects() == Effects::CONVERGENT
+    }
 }
 
 /// The value that owns the register, behind the operations that only name it anew.

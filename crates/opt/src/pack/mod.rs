@@ -43,7 +43,8 @@ impl Packer {
         self.matching.find(&survey, analyses.dominators(func).preorder());
         let packs = choose::packs(&survey, &self.matching, has_halves.then_some(&self.banks));
         if !packs.is_empty() {
-            self.emitter.run(func, &packs);
+            let delays = survey.delays;
+            self.emitter.run(func, &packs, delays);
             analyses.values_changed();
         }
     }

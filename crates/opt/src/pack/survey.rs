@@ -3,8 +3,7 @@
 use cranelift_entity::EntityRef;
 use planish_ir::{Function, Op, Value};
 
-use super::form::{Form, is_lane, owner};
-use crate::kind::is_pure;
+use super::form::{Delays, Form, is_lane, is_word, owner};
 use crate::{Target, Uses};
 
 /// The most users that an instruction may have, for each of them to absorb it.
@@ -29,18 +28,24 @@ pub(super) struct Survey<'a> {
     pub target: &'a dyn Target,
     pub func: &'a Function,
     pub uses: &'a Uses,
+    pub delays: Delays,
     standings: &'a [Standing],
 }
 
 impl<'a> Survey<'a> {
     pub fn new(target: &'a dyn Target, func: &'a Function, uses: &'a Uses, Tables(all): &'a mut Tables) -> Self {
+        let delays = Delays::of(func);
         all.clear();
         all.resize(func.value_count(), Standing { index: 0, depth: 0, deadline: u32::MAX, contractions: 0 });
         for (block, data) in func.blocks.iter() {
             let is_local = |arg: &&Value| uses.home(**arg) == block;
             for (&inst, index) in data.insts.iter().zip(0..) {
                 all[inst.index()].index = index;
-                if !is_pure(&func[inst]) || !is_lane(func[inst].ty) {
+                if !delays.allow(&func[inst]) {
+                    continue;
+                } else if !is_lane(func[inst].ty) {
+                    let args = func.args(inst).iter().filter(|arg| is_word(func[inst].ty) && is_local(arg));
+                    all[inst.index()].depth = args.map(|arg| all[arg.index()].depth).max().unwrap_or(0);
                     continue;
                 }
                 let form = Form::of(func, uses, inst);
@@ -50,13 +55,13 @@ impl<'a> Survey<'a> {
             }
             for &inst in data.insts.iter().rev().take_while(|&&inst| func[inst].op != Op::Phi) {
                 let Standing { index, deadline, .. } = all[inst.index()];
-                let deadline = if is_pure(&func[inst]) { deadline } else { index };
+                let deadline = if delays.allow(&func[inst]) { deadline } else { index };
                 for arg in func.args(inst).iter().filter(is_local) {
                     all[arg.index()].deadline = all[arg.index()].deadline.min(deadline);
                 }
             }
         }
-        Survey { target, func, uses, standings: all }
+        Survey { target, func, uses, delays, standings: all }
     }
 
     pub fn form(&self, inst: Value) -> Form {

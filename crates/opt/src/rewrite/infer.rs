@@ -1,11 +1,11 @@
-//! The known bits of a result, from those of its arguments.
+//! What is known of a result, from what is known of its arguments.
 
 use cranelift_entity::EntityRef;
 use planish_ir::{Flags, Intrinsic, Kind, Node, Op, Type, Value};
 
 use super::Builder;
 use crate::KnownBits;
-use crate::analysis::known::{Fact, low_mask};
+use crate::analysis::known::{Fact, low_mask, sign_extend};
 
 impl Builder<'_> {
     /// The width of a type whose bits are tracked.
@@ -59,7 +59,7 @@ impl Builder<'_> {
     pub(super) fn infer(&self, inst: Value, width: u32) -> Fact {
         let node = &self.func[inst];
         let of = |index| self.fact(node.arg(index));
-        let bits_only = |bits| Fact { bits, sign_bits: 1 };
+        let bits_only = |bits| Fact::of(bits, 1);
         let fact = match node.op {
             Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor => arithmetic(node, of(0), of(1), width),
             Op::Shl | Op::LShr | Op::AShr => shift(node, of(0), of(1).bits, width),
@@ -70,16 +70,16 @@ impl Builder<'_> {
             Op::UDiv => bits_only(KnownBits::at_most(of(0).bits.max() / of(1).bits.min().max(1))),
             Op::URem => bits_only(KnownBits::at_most(of(0).bits.max().min(of(1).bits.max().wrapping_sub(1)))),
             Op::SDiv if of(1).bits.is_non_negative(width) => {
-                Fact { bits: KnownBits::NONE, sign_bits: of(0).sign_bits + of(1).bits.min().max(1).ilog2() }
+                Fact::of(KnownBits::NONE, of(0).sign_bits + of(1).bits.min().max(1).ilog2())
             }
-            Op::SDiv => Fact { bits: KnownBits::NONE, sign_bits: of(0).sign_bits - 1 },
+            Op::SDiv => Fact::of(KnownBits::NONE, of(0).sign_bits - 1),
             Op::SRem => {
                 let bits = if of(0).bits.is_non_negative(width) { non_negative(width) } else { KnownBits::NONE };
-                Fact { bits, sign_bits: of(0).sign_bits.max(of(1).sign_bits) }
+                Fact::of(bits, of(0).sign_bits.max(of(1).sign_bits))
             }
             Op::PtrAdd if self.width(self.ty(node.arg(1))) == Some(width) => bits_only(of(0).bits.sum(of(1).bits, 0)),
-            Op::Select => either(of(1), of(2)),
-            Op::Phi => self.infer_phi(inst, width),
+            Op::Select => of(1).or(of(2)),
+            Op::Phi => return self.infer_phi(inst, width),
             Op::Trunc | Op::ZExt | Op::SExt | Op::PtrToInt | Op::IntToPtr => {
                 self.width(self.ty(node.arg(0))).map_or(Fact::NONE, |from| resize(node, of(0), from, width))
             }
@@ -91,32 +91,71 @@ impl Builder<'_> {
             }
             _ => Fact::NONE,
         };
-        Fact::new(fact.bits.and(self.known_bits(inst)), fact.sign_bits, width)
+        let fact = Fact::new(fact.bits.and(self.known_bits(inst)), fact.sign_bits, width);
+        self.infer_ceiling(node, width).map_or(fact, |greatest| fact.at_most(greatest, width))
+    }
+
+    /// Ceilings start at counters, remainders and minimums, and are followed through the arithmetic of an index.
+    #[inline]
+    fn infer_ceiling(&self, node: &Node, width: u32) -> Option<i64> {
+        let of = |index| self.fact(node.arg(index));
+        let range = |index| of(index).signed_range(width);
+        let natural = |index| Some(range(index)).filter(|&(least, _)| least >= 0).map(|(_, greatest)| greatest);
+        // The result is exact if the flag says so, or if both ends of its range fit.
+        let unwrapped = |least: Option<i64>, greatest: Option<i64>| {
+            let fits = |end: Option<i64>| end.is_some_and(|end| sign_extend(end as u64, width) == end);
+            greatest.filter(|_| node.flags.intersects(Flags::NSW | Flags::DISJOINT) || fits(least) && fits(greatest))
+        };
+        match node.op {
+            Op::URem | Op::SRem => Some(natural(1)? - 1),
+            Op::Intrinsic(Intrinsic::Smin) => Some(range(0).1.min(range(1).1)),
+            Op::Intrinsic(Intrinsic::Umin) => [0, 1].into_iter().filter_map(natural).min(),
+            Op::Select if of(1).has_ceiling() || of(2).has_ceiling() => Some(range(1).1.max(range(2).1)),
+            Op::SExt | Op::ZExt | Op::Trunc if of(0).has_ceiling() => {
+                let (least, greatest) = of(0).signed_range(self.width(self.ty(node.arg(0)))?);
+                let floor = if node.op == Op::ZExt { 0 } else { !low_mask(width - 1) as i64 };
+                (least >= floor).then_some(greatest)
+            }
+            Op::Add | Op::Or | Op::Mul | Op::Shl | Op::LShr | Op::AShr | Op::Intrinsic(Intrinsic::Smax)
+                if of(0).has_ceiling() || of(1).has_ceiling() =>
+            {
+                let (x, y) = (range(0), range(1));
+                match node.op {
+                    Op::Or if !node.flags.contains(Flags::DISJOINT) => natural(0)?.checked_add(natural(1)?),
+                    Op::Add | Op::Or => unwrapped(x.0.checked_add(y.0), x.1.checked_add(y.1)),
+                    Op::Mul => unwrapped(Some(0), natural(0)?.checked_mul(natural(1)?)),
+                    Op::Shl => unwrapped(Some(0), natural(0)?.checked_mul(1 << natural(1).filter(|&it| it < 32)?)),
+                    Op::LShr | Op::AShr => Some(natural(0)? >> y.0.clamp(0, 63)),
+                    _ => Some(x.1.max(y.1)),
+                }
+            }
+            _ => None,
+        }
     }
 
     fn infer_intrinsic(&self, inst: Value, intrinsic: Intrinsic, width: u32) -> Fact {
         let of = |index| self.fact(self.func[inst].arg(index));
-        let at_most = |fact: Fact, largest| Fact { bits: fact.bits.and(KnownBits::at_most(largest)), ..fact };
+        let at_most = |fact: Fact, largest| Fact::of(fact.bits.and(KnownBits::at_most(largest)), fact.sign_bits);
         match intrinsic {
-            Intrinsic::Umin => at_most(either(of(0), of(1)), of(0).bits.max().min(of(1).bits.max())),
-            Intrinsic::Smax if of(0).bits.is_non_negative(width) || of(1).bits.is_non_negative(width) => at_most(
-                either(of(0), of(1)),
-                of(0).signed_range(width).1.max(of(1).signed_range(width).1).max(0) as u64,
-            ),
-            Intrinsic::Smin if of(0).bits.is_non_negative(width) && of(1).bits.is_non_negative(width) => {
-                at_most(either(of(0), of(1)), of(0).bits.max().min(of(1).bits.max()))
+            Intrinsic::Umin => at_most(of(0).or(of(1)), of(0).bits.max().min(of(1).bits.max())),
+            Intrinsic::Smax if of(0).bits.is_non_negative(width) || of(1).bits.is_non_negative(width) => {
+                at_most(of(0).or(of(1)), of(0).signed_range(width).1.max(of(1).signed_range(width).1).max(0) as u64)
             }
-            Intrinsic::Umax | Intrinsic::Smax | Intrinsic::Smin => either(of(0), of(1)),
+            Intrinsic::Smin if of(0).bits.is_non_negative(width) && of(1).bits.is_non_negative(width) => {
+                at_most(of(0).or(of(1)), of(0).bits.max().min(of(1).bits.max()))
+            }
+            Intrinsic::Smax => {
+                let (x, y) = (of(0).signed_range(width), of(1).signed_range(width));
+                let magnitude = (!x.0.max(y.0)).max(x.1).max(y.1);
+                Fact::of(of(0).or(of(1)).bits, magnitude.leading_zeros() + width - 64)
+            }
+            Intrinsic::Umax | Intrinsic::Smin => of(0).or(of(1)),
             Intrinsic::Abs if of(0).sign_bits > 1 => at_most(Fact::NONE, 1 << (width - of(0).sign_bits)),
             Intrinsic::UsubSat => at_most(Fact::NONE, of(0).bits.max()),
             Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop => at_most(Fact::NONE, width.into()),
-            _ => Fact { bits: self.target.known_bits(self.func, inst, &self.analyses.facts), sign_bits: 1 },
+            _ => Fact::of(self.target.known_bits(self.func, inst, &self.analyses.facts), 1),
         }
     }
-}
-
-fn either(x: Fact, y: Fact) -> Fact {
-    Fact { bits: x.bits.or(y.bits), sign_bits: x.sign_bits.min(y.sign_bits) }
 }
 
 fn non_negative(width: u32) -> KnownBits {
@@ -147,7 +186,7 @@ fn arithmetic(node: &Node, left: Fact, right: Fact, width: u32) -> Fact {
     if node.flags.contains(Flags::NSW) && node.op != Op::Sub && x.is_non_negative(width) && y.is_non_negative(width) {
         bits = bits.and(non_negative(width));
     }
-    Fact { bits, sign_bits }
+    Fact::of(bits, sign_bits)
 }
 
 fn shift(node: &Node, value: Fact, amount: KnownBits, width: u32) -> Fact {
@@ -165,27 +204,23 @@ fn shift(node: &Node, value: Fact, amount: KnownBits, width: u32) -> Fact {
             if node.flags.contains(Flags::NSW) && x.is_non_negative(width) {
                 bits = bits.and(non_negative(width));
             }
-            Fact { bits, sign_bits: value.sign_bits.saturating_sub(most) }
+            Fact::of(bits, value.sign_bits.saturating_sub(most))
         }
-        Op::LShr if least == most => {
-            Fact { bits: KnownBits { zeros: !(x.max() >> least), ones: x.ones >> least }, sign_bits: 1 }
-        }
-        Op::LShr => Fact { bits: KnownBits::at_most(x.max() >> least), sign_bits: 1 },
+        Op::LShr if least == most => Fact::of(KnownBits { zeros: !(x.max() >> least), ones: x.ones >> least }, 1),
+        Op::LShr => Fact::of(KnownBits::at_most(x.max() >> least), 1),
         _ => {
             let x = x.sign_extended(width);
             let moved = KnownBits { zeros: (x.zeros as i64 >> least) as u64, ones: (x.ones as i64 >> least) as u64 };
-            Fact { bits: if least == most { moved } else { KnownBits::NONE }, sign_bits: value.sign_bits + least }
+            Fact::of(if least == most { moved } else { KnownBits::NONE }, value.sign_bits + least)
         }
     }
 }
 
 fn resize(node: &Node, value: Fact, from: u32, to: u32) -> Fact {
     match node.op {
-        Op::SExt => Fact { bits: value.bits.sign_extended(from), sign_bits: value.sign_bits + to - from },
-        Op::ZExt if node.flags.contains(Flags::NON_NEGATIVE) => {
-            Fact { bits: value.bits.and(non_negative(from)), sign_bits: 1 }
-        }
-        _ if to <= from => Fact { sign_bits: value.sign_bits.saturating_sub(from - to), ..value },
-        _ => Fact { sign_bits: 1, ..value },
+        Op::SExt => Fact::of(value.bits.sign_extended(from), value.sign_bits + to - from),
+        Op::ZExt if node.flags.contains(Flags::NON_NEGATIVE) => Fact::of(value.bits.and(non_negative(from)), 1),
+        _ if to <= from => Fact::of(value.bits, value.sign_bits.saturating_sub(from - to)),
+        _ => Fact::of(value.bits, 1),
     }
 }

@@ -39,8 +39,10 @@ impl Builder<'_> {
     pub(crate) fn narrow_phi(&mut self, source: Value, ty: Type) -> Value {
         let phi = self.derive_phi(source, ty, 0, |b, incoming, ty, _| b.trunc(incoming, ty));
         let (fact, dropped) = (self.fact(source), self.ty(source).element_bits() - ty.element_bits());
+        let (width, greatest) = (ty.element_bits(), fact.signed_range(ty.element_bits() + dropped).1);
+        let greatest = if fact.sign_bits > dropped { greatest } else { i64::MAX };
         self.analyses.facts.0[phi.index()] =
-            Fact::new(fact.bits, fact.sign_bits.saturating_sub(dropped), ty.element_bits());
+            Fact::new(fact.bits, fact.sign_bits.saturating_sub(dropped), width).at_most(greatest, width);
         phi
     }
 
@@ -117,22 +119,32 @@ impl Builder<'_> {
     pub(super) fn infer_phi(&self, phi: Value, width: u32) -> Fact {
         let (args, preds) = (self.func.args(phi), &self.func.blocks[self.block].preds);
         let dominators = self.analyses.dominators(self.func);
-        let (mut entering, mut back) = (None::<Fact>, None);
+        let finish = |fact: Fact, greatest: i64| {
+            Fact::new(fact.bits.and(self.known_bits(phi)), fact.sign_bits, width).at_most(greatest, width)
+        };
+        let (mut entering, mut greatest, mut back) = (None::<Fact>, i64::MIN, None);
         for (&arg, pred) in args.iter().zip(preds) {
             let is_back = dominators.rank(pred.block) >= dominators.rank(self.block) && !self.func[arg].op.is_leaf();
             if is_back && back.replace((arg, *pred)).is_some() {
-                return Fact::NONE;
+                return finish(Fact::NONE, i64::MAX);
             } else if !is_back {
                 let new = self.fact(arg);
                 entering = Some(entering.map_or(new, |old| old.or(new)));
+                greatest = greatest.max(new.signed_range(width).1);
             }
         }
-        let (Some(start), Some((next, edge))) = (entering, back) else { return entering.unwrap_or(Fact::NONE) };
-        let counted = Induction::of(self.func, phi, next).map_or(KnownBits::NONE, |induction| {
-            let at_bottom = Condition::of(self.func, edge.block, edge.index as usize);
-            induction.known_bits(self.func, start.bits, at_bottom.or_else(|| self.condition_at_top(edge.block)), width)
-        });
+        let Some(start) = entering else { return finish(Fact::NONE, i64::MAX) };
+        let Some((next, edge)) = back else { return finish(start, greatest) };
         let carried = if self.is_lowering { Fact::NONE } else { start.or(self.tables.earlier_facts.get(next)) };
-        Fact { bits: counted.and(carried.bits), ..carried }
+        let Some(induction) = Induction::of(self.func, phi, next) else { return finish(carried, i64::MAX) };
+        let test = Condition::of(self.func, edge.block, edge.index as usize);
+        let test = test.or_else(|| self.condition_at_top(edge.block)).map(|test| {
+            let bound = self.tables.info.get(test.bound.index()).map_or(test.bound, |info| info.forward);
+            (test, self.fact(bound))
+        });
+        let largest = induction.largest(self.func, start.at_most(greatest, width), test, width);
+        let bits = KnownBits::aligned(start.bits.trailing_zeros().min(induction.step.trailing_zeros()));
+        let bits = largest.map_or(bits, |largest| bits.and(KnownBits::at_most(largest as u64))).and(carried.bits);
+        finish(Fact::of(bits, carried.sign_bits), largest.unwrap_or(i64::MAX))
     }
 }

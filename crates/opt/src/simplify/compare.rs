@@ -1,6 +1,7 @@
 //! Rules for integer comparisons and selects.
 
-use planish_ir::{FloatPredicate, IntPredicate, Node, Op, Type, Value};
+use planish_ir::{FloatPredicate, IntPredicate, Intrinsic, Node, Op, Type, Value};
+use smallvec::SmallVec;
 
 use super::table::mirrored;
 use crate::Builder;
@@ -20,7 +21,8 @@ fn decide(predicate: IntPredicate, x: Fact, y: Fact, width: u32) -> Option<bool>
             let (least, greatest) = fact.signed_range(width);
             (least.into(), greatest.into())
         } else {
-            (fact.bits.min().into(), fact.bits.max().into())
+            let (least, greatest) = fact.unsigned_range(width);
+            (least.into(), greatest.into())
         }
     };
     let is_less = |x: (i128, i128), y: (i128, i128)| if x.1 < y.0 { Some(true) } else { (x.0 >= y.1).then_some(false) };
@@ -92,6 +94,19 @@ impl Builder<'_> {
         self.keeps(op, self.ty(pair[0])).then(|| self.emit(joined, &pair))
     }
 
+    /// A step of a masked sum, `c ? (c ? a : b) + x : b`, need not repeat the choice of the step before.
+    fn given_condition(&mut self, value: Value, condition: Value) -> Option<Value> {
+        use Intrinsic::{Fma, Fmuladd, Maxnum, Minnum};
+        let node = self.func[value];
+        let is_step = matches!(node.op, Op::Add | Op::FAdd | Op::FMul | Op::Intrinsic(Fma | Fmuladd | Maxnum | Minnum));
+        (is_step && !self.is_lowering() && self.has_one_use(value)).then_some(())?;
+        let is_choice = |&arg: &Value| self.func[arg].op == Op::Select && self.func[arg].arg(0) == condition;
+        let index = self.func.args(value).iter().position(is_choice)?;
+        let mut args = SmallVec::<[Value; 3]>::from_slice(self.func.args(value));
+        args[index] = self.func[args[index]].arg(1);
+        Some(self.emit(node, &args))
+    }
+
     pub(super) fn simplify_select(&mut self, inst: Value) -> Option<Value> {
         if let Some(condition) = self.as_not(self.func[inst].arg(0)) {
             let args = self.func.args_mut(inst);
@@ -106,6 +121,9 @@ impl Builder<'_> {
             }
         }
         let (yes, no) = (self.func[inst].arg(1), self.func[inst].arg(2));
+        if let Some(simpler) = self.given_condition(yes, condition) {
+            return Some(self.emit(self.func[inst], &[condition, simpler, no]));
+        }
         if yes == no || self.may_stand_for(yes, no) || self.bits(condition) == Some(1) {
             return Some(yes);
         }

@@ -1,6 +1,7 @@
 //! Rules for floats.
 //!
 //! Constants fold only where no NaN and no denormal goes in or comes out, so the result is the same in every mode.
+//! Only `canonicalize` asks the target what the mode is.
 
 use std::cmp::Ordering;
 
@@ -9,6 +10,9 @@ use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert};
 
 use crate::Builder;
+
+/// How many operations are looked through to rule out a NaN.
+const NAN_DEPTH: u32 = 3;
 
 /// The value of a float that is no NaN and no denormal. A double holds every narrower one exactly.
 fn decode(ty: Type, bits: u64) -> Option<f64> {
@@ -51,7 +55,28 @@ fn sign_bit(ty: Type) -> u64 {
     1 << (ty.element_bits() - 1)
 }
 
+fn is_denormal(ty: Type, bits: u64) -> bool {
+    let fraction_bits = match ty.kind() {
+        Kind::Half => Half::PRECISION - 1,
+        Kind::Float => Single::PRECISION - 1,
+        Kind::Double => Double::PRECISION - 1,
+        _ => return false,
+    };
+    (1..1 << fraction_bits).contains(&(bits & !sign_bit(ty)))
+}
+
 impl Builder<'_> {
+    /// Whether the way that it is made, within a few steps, rules out a NaN.
+    fn is_never_nan(&self, value: Value, depth: u32) -> bool {
+        let (node, is_made_of) = (&self.func[value], |arg| depth > 0 && self.is_never_nan(arg, depth - 1));
+        match node.op {
+            Op::SiToFp | Op::UiToFp => true,
+            Op::FpExt | Op::FpTrunc | Op::FNeg | Op::Intrinsic(Intrinsic::Fabs) => is_made_of(node.arg(0)),
+            Op::Select => is_made_of(node.arg(1)) && is_made_of(node.arg(2)),
+            _ => self.float(value).is_some(),
+        }
+    }
+
     pub(super) fn float(&self, value: Value) -> Option<f64> {
         decode(self.ty(value), self.bits(value)?)
     }
@@ -111,6 +136,11 @@ impl Builder<'_> {
             (Copysign, Some(bits)) if let Some(sign) = self.bits(node.arg(1)) => {
                 Some(self.constant(ty, bits & !sign_bit(ty) | sign & sign_bit(ty)))
             }
+            // This is how the device library asks for the mode.
+            (Canonicalize, Some(bits)) if is_denormal(ty, bits) => self
+                .target
+                .keeps_denormals(ty)
+                .map(|keeps| if keeps { x } else { self.constant(ty, bits & sign_bit(ty)) }),
             (_, Some(_)) if let Some(result) = self.evaluate_intrinsic(&node, intrinsic) => {
                 self.float_constant(ty, result)
             }
@@ -148,10 +178,12 @@ impl Builder<'_> {
         const ALL: u64 = 0x3ff;
         let node = self.func[inst];
         let (x, mask) = (node.arg(0), self.bits(node.arg(1))? & ALL);
-        if let Some(value) = self.float(x) {
-            // The classes go outward from the two zeros, bits 5 and 6.
-            let distance = if value == 0.0 { 0 } else { 2 + u32::from(value.is_infinite()) };
-            let class = if value.is_sign_negative() { 5 - distance } else { 6 + distance };
+        // The classes go outward from the two zeros, bits 5 and 6.
+        let distance = self.float(x).map(|value| if value == 0.0 { 0 } else { 2 + u32::from(value.is_infinite()) });
+        if let Some(bits) = self.bits(x)
+            && let Some(distance) = distance.or(is_denormal(self.ty(x), bits).then_some(1))
+        {
+            let class = if bits & sign_bit(self.ty(x)) != 0 { 5 - distance } else { 6 + distance };
             return Some(self.constant(node.ty, mask >> class & 1));
         }
         match mask {
@@ -204,6 +236,11 @@ impl Builder<'_> {
             (FloatPredicate::False | FloatPredicate::True, _) | (_, Some(Ordering::Equal)) => FloatPredicate::Oeq,
             (_, Some(Ordering::Greater)) => FloatPredicate::Ogt,
             (_, Some(Ordering::Less)) => FloatPredicate::Olt,
+            (FloatPredicate::Ord | FloatPredicate::Uno, _)
+                if node.ty == Type::I1 && [x, y].iter().all(|&it| self.is_never_nan(it, NAN_DEPTH)) =>
+            {
+                FloatPredicate::Oeq
+            }
             _ => return self.apply_table(inst).or_else(|| self.narrow_float_comparison(inst)),
         };
         Some(self.constant(node.ty, (predicate as u8 & outcome as u8 != 0).into()))

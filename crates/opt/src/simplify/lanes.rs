@@ -3,6 +3,7 @@
 use planish_ir::{Effects, Intrinsic, Node, Op, Type, Value};
 
 use crate::Builder;
+use crate::kind::changes_lanes;
 
 /// Whether the lanes are likely to get different results. `None` if that is up to the arguments.
 pub(super) fn varies_by_lane(node: &Node) -> Option<bool> {
@@ -22,7 +23,7 @@ impl Builder<'_> {
         let (ty, args) = (self.ty(inst), self.func.args(inst));
         let bits = |index: usize| self.bits(args[index]);
         match intrinsic {
-            AmdgcnKill | AmdgcnWqmDemote | AmdgcnInitExec | AmdgcnInitWholeWave => {
+            _ if changes_lanes(&self.func[inst]) => {
                 self.has_changed_lanes = true;
                 None
             }

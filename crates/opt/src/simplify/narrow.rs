@@ -134,6 +134,17 @@ impl Builder<'_> {
         Some(self.cast(extension, narrow, node.ty))
     }
 
+    /// A counter that fits a register may have a bound that does not, since it may be far below zero. Any that is negative
+    /// serves as well, and the loop does not change it.
+    fn clamped_bound(&mut self, predicate: IntPredicate, x: Value, y: Value, width: u32) -> Option<Value> {
+        let is_counter =
+            || self.known_bits(x).active_bits() < self.register_bits && self.rank(y).depth < self.rank(x).depth;
+        let is_wide = self.fact(y).has_ceiling() && !self.extensions(self.fact(y), width).1;
+        (is_wide && predicate.is_signed() && !self.is_lowering() && is_counter()).then_some(())?;
+        let floor = self.constant(self.ty(y), low_mask(width));
+        Some(self.call(Intrinsic::Smax, &[y, floor]))
+    }
+
     pub(super) fn narrow_comparison(
         &mut self,
         predicate: IntPredicate,
@@ -145,6 +156,7 @@ impl Builder<'_> {
         if width <= self.register_bits {
             return None;
         }
+        let y = self.clamped_bound(predicate, x, y, width).unwrap_or(y);
         let predicate = match (self.common_extensions(x, y, width), predicate) {
             ((_, true), _) | ((true, _), Eq | Ne | Ult | Ule | Ugt | Uge) => predicate,
             ((true, _), Slt) => Ult,

@@ -37,7 +37,7 @@ impl Builder<'_> {
         }
     }
 
-    fn rank(&self, value: Value) -> Rank {
+    pub(super) fn rank(&self, value: Value) -> Rank {
         match self.func[value].op {
             Op::Const => Rank::CONSTANT,
             op if op.is_leaf() => Rank { depth: 1, varies_by_lane: false },

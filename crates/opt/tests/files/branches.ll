@@ -45,6 +45,34 @@ join:
   ret i32 %result
 }
 
+define i32 @two_arms_share_their_load(i1 %c, ptr addrspace(1) %p, ptr addrspace(1) %q) {
+entry:
+  br i1 %c, label %yes, label %no
+no:
+  %y = load i32, ptr addrspace(1) %q
+  br label %join
+yes:
+  %x = load i32, ptr addrspace(1) %p
+  br label %join
+join:
+  %either = phi i32 [ %y, %no ], [ %x, %yes ]
+  ret i32 %either
+}
+
+define i32 @unless_one_is_volatile(i1 %c, ptr addrspace(1) %p, ptr addrspace(1) %q) {
+entry:
+  br i1 %c, label %yes, label %no
+yes:
+  %x = load volatile i32, ptr addrspace(1) %p
+  br label %join
+no:
+  %y = load i32, ptr addrspace(1) %q
+  br label %join
+join:
+  %either = phi i32 [ %x, %yes ], [ %y, %no ]
+  ret i32 %either
+}
+
 ; ---- becomes ----
 
 define i32 @a_branch_that_known_bits_decide(i8 %v0) {
@@ -75,5 +103,26 @@ b3:
   br label %b4
 b4:
   %v5 = phi i32 [ 0, %b2 ], [ %v4, %b3 ]
+  ret i32 %v5
+}
+
+define i32 @two_arms_share_their_load(i1 %v0, ptr addrspace(1) %v1, ptr addrspace(1) %v2) {
+b0:
+  %v3 = select i1 %v0, ptr addrspace(1) %v1, ptr addrspace(1) %v2
+  %v4 = load i32, ptr addrspace(1) %v3, align 4
+  ret i32 %v4
+}
+
+define i32 @unless_one_is_volatile(i1 %v0, ptr addrspace(1) %v1, ptr addrspace(1) %v2) {
+b0:
+  br i1 %v0, label %b1, label %b2
+b1:
+  %v3 = load volatile i32, ptr addrspace(1) %v1, align 4
+  br label %b3
+b2:
+  %v4 = load i32, ptr addrspace(1) %v2, align 4
+  br label %b3
+b3:
+  %v5 = phi i32 [ %v3, %b1 ], [ %v4, %b2 ]
   ret i32 %v5
 }

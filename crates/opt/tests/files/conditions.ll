@@ -117,6 +117,62 @@ done:
   ret void
 }
 
+define void @a_counter_decides_a_mask(ptr %p, i32 %lane) {
+entry:
+  %low = and i32 %lane, 7
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %next = add i32 %i, 8
+  %index = or i32 %next, %low
+  %is_inside = icmp ult i32 %index, 2000
+  store volatile i1 %is_inside, ptr %p
+  %goes_on = icmp slt i32 %next, 1992
+  br i1 %goes_on, label %loop, label %done
+done:
+  ret void
+}
+
+define void @a_wide_counter_with_a_small_bound_is_narrowed(ptr %p, i64 %n) {
+entry:
+  %bound = call i64 @llvm.smin.i64(i64 %n, i64 16)
+  br label %test
+test:
+  %i = phi i64 [ 0, %entry ], [ %next, %body ]
+  %goes_on = icmp slt i64 %i, %bound
+  br i1 %goes_on, label %body, label %done
+body:
+  store volatile i64 %i, ptr %p
+  %next = add i64 %i, 1
+  br label %test
+done:
+  ret void
+}
+
+define void @a_masked_store_joins_the_loads_before_it(i1 %c, ptr %p, ptr %q) {
+entry:
+  br i1 %c, label %first, label %between
+first:
+  %x = load i32, ptr %p
+  br label %between
+between:
+  %x.any = phi i32 [ %x, %first ], [ 0, %entry ]
+  %square = mul i32 %x.any, %x.any
+  br i1 %c, label %second, label %after
+second:
+  %y = load i32, ptr %q
+  br label %after
+after:
+  %y.any = phi i32 [ %y, %second ], [ 0, %between ]
+  %sum = add i32 %square, %y.any
+  br i1 %c, label %third, label %done
+third:
+  store i32 %sum, ptr %p
+  br label %done
+done:
+  ret void
+}
+
 ; ---- becomes ----
 
 define void @a_test_decides_those_below_it(i32 %v0, i32 %v1) {
@@ -191,11 +247,11 @@ b3:
 
 define i32 @masked_loads_share_one_branch(i1 %v0, ptr %v1, i32 %v2) {
 b0:
+  br i1 %v0, label %b1, label %b2
+b1:
   %v3 = sext i32 %v2 to i64
   %v4 = shl nsw i64 %v3, 2
   %v5 = getelementptr i8, ptr %v1, i64 %v4
-  br i1 %v0, label %b1, label %b2
-b1:
   %v6 = load i32, ptr %v1, align 4
   %v7 = load i32, ptr %v5, align 4
   br label %b2
@@ -214,6 +270,51 @@ b1:
   %v3 = load i32, ptr %v1, align 4
   %v4 = mul i32 %v3, %v3
   store i32 %v4, ptr %v2, align 4
+  br label %b2
+b2:
+  ret void
+}
+
+define void @a_counter_decides_a_mask(ptr %v0, i32 %v1) {
+b0:
+  br label %b1
+b1:
+  %v2 = phi i32 [ 0, %b0 ], [ %v3, %b1 ]
+  %v3 = add nuw nsw i32 %v2, 8
+  store volatile i1 true, ptr %v0, align 1
+  %v4 = icmp slt i32 %v3, 1992
+  br i1 %v4, label %b1, label %b2
+b2:
+  ret void
+}
+
+define void @a_wide_counter_with_a_small_bound_is_narrowed(ptr %v0, i64 %v1) {
+b0:
+  %v2 = call i64 @llvm.smin.i64(i64 %v1, i64 16)
+  %v3 = call i64 @llvm.smax.i64(i64 %v2, i64 -1)
+  %v4 = trunc i64 %v3 to i32
+  %v5 = icmp sgt i32 %v4, 0
+  br i1 %v5, label %b1, label %b2
+b1:
+  %v6 = phi i32 [ 0, %b0 ], [ %v8, %b1 ]
+  %v7 = zext i32 %v6 to i64
+  store volatile i64 %v7, ptr %v0, align 8
+  %v8 = add nuw nsw i32 %v6, 1
+  %v9 = icmp slt i32 %v8, %v4
+  br i1 %v9, label %b1, label %b2
+b2:
+  ret void
+}
+
+define void @a_masked_store_joins_the_loads_before_it(i1 %v0, ptr %v1, ptr %v2) {
+b0:
+  br i1 %v0, label %b1, label %b2
+b1:
+  %v3 = load i32, ptr %v1, align 4
+  %v4 = load i32, ptr %v2, align 4
+  %v5 = mul i32 %v3, %v3
+  %v6 = add i32 %v5, %v4
+  store i32 %v6, ptr %v1, align 4
   br label %b2
 b2:
   ret void

@@ -53,6 +53,49 @@ exit:
   ret i32 %product
 }
 
+define amdgpu_kernel void @a_load_follows_a_uniform_branch(ptr addrspace(3) %tile, ptr addrspace(1) %p, i32 %n) {
+entry:
+  %x = load i32, ptr addrspace(3) %tile
+  %tested = load i32, ptr addrspace(1) %p
+  %is_any = icmp sgt i32 %tested, 0
+  br i1 %is_any, label %then, label %done
+then:
+  %read = call i32 @llvm.amdgcn.readlane.i32(i32 %x, i32 3)
+  store i32 %read, ptr addrspace(1) %p
+  br label %done
+done:
+  ret void
+}
+
+define amdgpu_kernel void @but_not_past_a_barrier(ptr addrspace(3) %tile, ptr addrspace(1) %p, i32 %n) {
+entry:
+  %x = load i32, ptr addrspace(3) %tile
+  call void @llvm.amdgcn.s.barrier()
+  %tested = add i32 %n, 1
+  %is_any = icmp sgt i32 %tested, 0
+  br i1 %is_any, label %then, label %done
+then:
+  %read = call i32 @llvm.amdgcn.readlane.i32(i32 %x, i32 3)
+  store i32 %read, ptr addrspace(1) %p
+  br label %done
+done:
+  ret void
+}
+
+define amdgpu_kernel void @nor_where_other_lanes_are_read(ptr addrspace(3) %tile, ptr addrspace(1) %p, i32 %n) {
+entry:
+  %x = load i32, ptr addrspace(3) %tile
+  %tested = call i32 @llvm.amdgcn.workitem.id.x()
+  %is_any = icmp sgt i32 %tested, 0
+  br i1 %is_any, label %then, label %done
+then:
+  %read = call i32 @llvm.amdgcn.readlane.i32(i32 %x, i32 3)
+  store i32 %read, ptr addrspace(1) %p
+  br label %done
+done:
+  ret void
+}
+
 ; ---- becomes ----
 
 define void @invariants_leave_loops_but_divisions_stay(i32 %v0, i32 %v1) {
@@ -115,4 +158,53 @@ b2:
 b3:
   %v4 = mul i32 %v2, %v1
   ret i32 %v4
+}
+
+define amdgpu_kernel void @a_load_follows_a_uniform_branch(ptr addrspace(3) %v0, ptr addrspace(1) %v1, i32 %v2) {
+b0:
+  %v3 = load i32, ptr addrspace(1) %v1, align 4
+  %v4 = icmp sgt i32 %v3, 0
+  br i1 %v4, label %b1, label %b2
+b1:
+  %v5 = load i32, ptr addrspace(3) %v0, align 4
+  %v6 = call i32 @llvm.amdgcn.readlane.i32(i32 %v5, i32 3)
+  store i32 %v6, ptr addrspace(1) %v1, align 4
+  br label %b3
+b2:
+  br label %b3
+b3:
+  ret void
+}
+
+define amdgpu_kernel void @but_not_past_a_barrier(ptr addrspace(3) %v0, ptr addrspace(1) %v1, i32 %v2) {
+b0:
+  %v3 = load i32, ptr addrspace(3) %v0, align 4
+  call void @llvm.amdgcn.s.barrier()
+  %v4 = add i32 %v2, 1
+  %v5 = icmp sgt i32 %v4, 0
+  br i1 %v5, label %b1, label %b2
+b1:
+  %v6 = call i32 @llvm.amdgcn.readlane.i32(i32 %v3, i32 3)
+  store i32 %v6, ptr addrspace(1) %v1, align 4
+  br label %b3
+b2:
+  br label %b3
+b3:
+  ret void
+}
+
+define amdgpu_kernel void @nor_where_other_lanes_are_read(ptr addrspace(3) %v0, ptr addrspace(1) %v1, i32 %v2) {
+b0:
+  %v3 = load i32, ptr addrspace(3) %v0, align 4
+  %v4 = call i32 @llvm.amdgcn.workitem.id.x()
+  %v5 = icmp sgt i32 %v4, 0
+  br i1 %v5, label %b1, label %b2
+b1:
+  %v6 = call i32 @llvm.amdgcn.readlane.i32(i32 %v3, i32 3)
+  store i32 %v6, ptr addrspace(1) %v1, align 4
+  br label %b3
+b2:
+  br label %b3
+b3:
+  ret void
 }

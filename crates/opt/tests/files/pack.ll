@@ -76,6 +76,26 @@ exit:
   ret void
 }
 
+define void @chains_pair_across_an_exchange(ptr %p, i32 %from) {
+  %pair = load <2 x float>, ptr %p
+  %x = extractelement <2 x float> %pair, i32 0
+  %x.squared = fmul float %x, %x
+  %x.bits = bitcast float %x.squared to i32
+  %x.moved = call i32 @llvm.amdgcn.ds.bpermute(i32 %from, i32 %x.bits)
+  %x.other = bitcast i32 %x.moved to float
+  %x.sum = fadd float %x.squared, %x.other
+  %y = extractelement <2 x float> %pair, i32 1
+  %y.squared = fmul float %y, %y
+  %y.bits = bitcast float %y.squared to i32
+  %y.moved = call i32 @llvm.amdgcn.ds.bpermute(i32 %from, i32 %y.bits)
+  %y.other = bitcast i32 %y.moved to float
+  %y.sum = fadd float %y.squared, %y.other
+  %low = insertelement <2 x float> poison, float %x.sum, i32 0
+  %both = insertelement <2 x float> %low, float %y.sum, i32 1
+  store <2 x float> %both, ptr %p
+  ret void
+}
+
 ; ---- becomes ----
 
 define void @contracted_sums_share_a_factor(ptr noalias %v0, ptr noalias %v1, float %v2) {
@@ -166,5 +186,30 @@ b2:
   %v14.0 = insertelement <2 x i16> poison, i16 %v10, i32 0
   %v14 = insertelement <2 x i16> %v14.0, i16 %v11, i32 1
   store <2 x i16> %v14, ptr %v0, align 4
+  ret void
+}
+
+define void @chains_pair_across_an_exchange(ptr %v0, i32 %v1) {
+b0:
+  %v2 = load <2 x float>, ptr %v0, align 8
+  %v3 = extractelement <2 x float> %v2, i32 0
+  %v4 = extractelement <2 x float> %v2, i32 1
+  %v5 = fmul <2 x float> %v2, %v2
+  %v6 = extractelement <2 x float> %v5, i32 0
+  %v7 = extractelement <2 x float> %v5, i32 1
+  %v8 = bitcast float %v6 to i32
+  %v9 = call i32 @llvm.amdgcn.ds.bpermute(i32 %v1, i32 %v8)
+  %v10 = bitcast i32 %v9 to float
+  %v11 = bitcast float %v7 to i32
+  %v12 = call i32 @llvm.amdgcn.ds.bpermute(i32 %v1, i32 %v11)
+  %v13 = bitcast i32 %v12 to float
+  %v14.0 = insertelement <2 x float> poison, float %v10, i32 0
+  %v14 = insertelement <2 x float> %v14.0, float %v13, i32 1
+  %v15 = fadd <2 x float> %v5, %v14
+  %v16 = extractelement <2 x float> %v15, i32 0
+  %v17 = extractelement <2 x float> %v15, i32 1
+  %v18.0 = insertelement <2 x float> poison, float %v16, i32 0
+  %v18 = insertelement <2 x float> %v18.0, float %v17, i32 1
+  store <2 x float> %v18, ptr %v0, align 8
   ret void
 }

@@ -171,13 +171,13 @@ define i32 @reads_of_lanes_merge_within_a_block(i32 %v0, i1 %v1) {
 b0:
   %v2 = add i32 %v0, 1
   %v3 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v2)
-  %v4 = mul i32 %v3, %v3
   br i1 %v1, label %b1, label %b2
 b1:
-  %v5 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v2)
-  ret i32 %v5
-b2:
+  %v4 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v2)
   ret i32 %v4
+b2:
+  %v5 = mul i32 %v3, %v3
+  ret i32 %v5
 }
 
 define i1 @a_fact_that_rests_on_a_flag_is_not_shared(i32 %v0) {

@@ -139,6 +139,23 @@ done:
 !2 = distinct !{!2, !3}
 !3 = !{!"llvm.loop.unroll.count", i32 2}
 
+define void @a_wide_counter_that_passes_its_bound_at_once(ptr %p, i32 %block) {
+entry:
+  %start = sext i32 %block to i64
+  %end = add nsw i64 %start, 32
+  br label %test
+test:
+  %i = phi i64 [ %start, %entry ], [ %next, %body ]
+  %goes_on = icmp slt i64 %i, %end
+  br i1 %goes_on, label %body, label %done
+body:
+  store volatile i64 %i, ptr %p
+  %next = add i64 %i, 64
+  br label %test
+done:
+  ret void
+}
+
 ; ---- becomes ----
 
 define void @a_counter_that_doubles(ptr %v0) {
@@ -236,13 +253,13 @@ b2:
 
 define amdgpu_kernel void @two_loads_wait_together(ptr %v0, i32 %v1) {
 b0:
-  %v2 = call i32 @llvm.smax.i32(i32 %v1, i32 -2147483647)
-  %v3 = add i32 %v2, -1
+  %v2 = call i32 @llvm.smax.i32(i32 %v1, i32 -2147483645)
+  %v3 = add i32 %v2, -3
   %v4 = icmp sgt i32 %v3, 0
   br i1 %v4, label %b3, label %b4
 b1:
-  %v5 = phi i32 [ %v30, %b4 ], [ %v13, %b1 ]
-  %v6 = phi i32 [ %v31, %b4 ], [ %v12, %b1 ]
+  %v5 = phi i32 [ %v36, %b4 ], [ %v13, %b1 ]
+  %v6 = phi i32 [ %v37, %b4 ], [ %v12, %b1 ]
   %v7 = zext i32 %v5 to i64
   %v8 = shl nuw nsw i64 %v7, 2
   %v9 = getelementptr i8, ptr %v0, i64 %v8
@@ -253,30 +270,36 @@ b1:
   %v14 = icmp slt i32 %v13, %v1
   br i1 %v14, label %b1, label %b2
 b2:
-  %v15 = phi i32 [ %v12, %b1 ], [ %v31, %b4 ]
+  %v15 = phi i32 [ %v12, %b1 ], [ %v37, %b4 ]
   store i32 %v15, ptr %v0, align 4
   ret void
 b3:
-  %v16 = phi i32 [ 0, %b0 ], [ %v28, %b3 ]
-  %v17 = phi i32 [ 0, %b0 ], [ %v27, %b3 ]
+  %v16 = phi i32 [ 0, %b0 ], [ %v34, %b3 ]
+  %v17 = phi i32 [ 0, %b0 ], [ %v33, %b3 ]
   %v18 = zext i32 %v16 to i64
   %v19 = shl nuw nsw i64 %v18, 2
   %v20 = getelementptr i8, ptr %v0, i64 %v19
-  %v21 = load <2 x i32>, ptr %v20, align 4
-  %v22 = extractelement <2 x i32> %v21, i32 0
-  %v23 = extractelement <2 x i32> %v21, i32 1
-  %v24 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v22)
-  %v25 = xor i32 %v17, %v24
-  %v26 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v23)
-  %v27 = xor i32 %v25, %v26
-  %v28 = add nuw nsw i32 %v16, 2
-  %v29 = icmp slt i32 %v28, %v3
-  br i1 %v29, label %b3, label %b4
+  %v21 = load <4 x i32>, ptr %v20, align 4
+  %v22 = extractelement <4 x i32> %v21, i32 0
+  %v23 = extractelement <4 x i32> %v21, i32 1
+  %v24 = extractelement <4 x i32> %v21, i32 2
+  %v25 = extractelement <4 x i32> %v21, i32 3
+  %v26 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v22)
+  %v27 = xor i32 %v17, %v26
+  %v28 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v23)
+  %v29 = xor i32 %v27, %v28
+  %v30 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v24)
+  %v31 = xor i32 %v29, %v30
+  %v32 = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %v25)
+  %v33 = xor i32 %v31, %v32
+  %v34 = add nuw nsw i32 %v16, 4
+  %v35 = icmp slt i32 %v34, %v3
+  br i1 %v35, label %b3, label %b4
 b4:
-  %v30 = phi i32 [ %v28, %b3 ], [ 0, %b0 ]
-  %v31 = phi i32 [ %v27, %b3 ], [ 0, %b0 ]
-  %v32 = icmp slt i32 %v30, %v1
-  br i1 %v32, label %b1, label %b2
+  %v36 = phi i32 [ %v34, %b3 ], [ 0, %b0 ]
+  %v37 = phi i32 [ %v33, %b3 ], [ 0, %b0 ]
+  %v38 = icmp slt i32 %v36, %v1
+  br i1 %v38, label %b1, label %b2
 }
 
 define void @unless_lanes_may_have_their_own_bounds(ptr %v0, i32 %v1) {
@@ -298,5 +321,12 @@ b1:
 b2:
   %v13 = phi i32 [ %v10, %b1 ], [ 0, %b0 ]
   store i32 %v13, ptr %v0, align 4
+  ret void
+}
+
+define void @a_wide_counter_that_passes_its_bound_at_once(ptr %v0, i32 %v1) {
+b0:
+  %v2 = sext i32 %v1 to i64
+  store volatile i64 %v2, ptr %v0, align 8
   ret void
 }

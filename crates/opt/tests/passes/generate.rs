@@ -102,28 +102,62 @@ pub fn chain(random: &mut Rng) -> String {
     writer.text
 }
 
-/// A loop whose 5-bit counter often wraps or misses its bound. A second exit ends it in any case.
+/// A loop whose counter often wraps or misses its bound, and arithmetic on that counter. A second exit ends it in any case.
 pub fn counted_loop(random: &mut Rng) -> String {
-    let (start, step, bound) = (random.number() % 16, 1 + random.number() % 8, random.u64(..16));
-    let predicate = random.pick(&["eq", "ne", "ult", "uge", "slt", "sge", "ule", "sle"]);
-    let tested = random.pick(&["%i", "%next"]);
+    let (ty, other) = random.pick(&[("i5", "i7"), ("i5", "i4"), ("i7", "i5"), ("i40", "i32")]);
+    let mut end = |name: &str, input: &str| {
+        let number = random.u64(1..16);
+        let op = random.pick(&["", "", "and", "urem", "srem", "smin", "umin"]);
+        let made = match op {
+            "" => format!("add {ty} {}, 0", number - 1),
+            "smin" | "umin" => format!("call {ty} @llvm.{op}({ty} %{name}.any, {ty} {number})"),
+            _ => format!("{op} {ty} %{name}.any, {number}"),
+        };
+        format!("%{name}.any = trunc i64 {input} to {ty}\n  %{name} = {made}")
+    };
+    let (start, bound) = (end("start", "%x"), end("bound", "%y"));
+    let mut derive = |name: &str, from: &str| {
+        let (small, any) = (random.u64(..4), random.pick(&["1", "3", "6", "-1", "-5", "%bound", "%start"]));
+        match random.pick(&["add", "or", "mul", "shl", "lshr", "ashr", "smax", "select", "sext", "zext"]) {
+            op @ ("shl" | "lshr" | "ashr") => format!("%{name} = {op} {ty} {from}, {small}"),
+            "smax" => format!("%{name} = call {ty} @llvm.smax({ty} {from}, {ty} {any})"),
+            "select" => format!("%{name} = select i1 %is_odd, {ty} {from}, {ty} {any}"),
+            op @ ("sext" | "zext") => format!(
+                "%{name}.wide = {op} {ty} {from} to i64\n  %{name}.cut = trunc i64 %{name}.wide to {other}
+  %{name}.back = {op} {other} %{name}.cut to i64\n  %{name} = trunc i64 %{name}.back to {ty}"
+            ),
+            op => format!("%{name} = {op} {ty} {from}, {any}"),
+        }
+    };
+    let (first, second) = (derive("first", "%i"), derive("second", "%first"));
+    let [predicate, last] = [(); 2].map(|()| random.pick(&["eq", "ne", "ult", "uge", "slt", "sge", "ule", "sle"]));
+    let (step, limit, tested) = (1 + random.number() % 8, random.u64(..16), random.pick(&["%i", "%next"]));
     let targets = random.pick(&["%loop, label %exit", "%exit, label %loop"]);
     format!(
-        "define i5 @main(ptr %p, ptr %q, i64 %x, i64 %y) {{
+        "define {ty} @main(ptr %p, ptr %q, i64 %x, i64 %y) {{
 entry:
+  {start}
+  {bound}
   br label %loop
 loop:
-  %i = phi i5 [ {start}, %entry ], [ %next, %latch ]
+  %i = phi {ty} [ %start, %entry ], [ %next, %latch ]
   %fuel = phi i8 [ 20, %entry ], [ %left, %latch ]
   %left = add i8 %fuel, -1
+  %is_odd = trunc i8 %fuel to i1
+  {first}
+  {second}
+  %is_low = icmp {last} {ty} %second, {limit}
+  %noted = zext i1 %is_low to i8
+  %at = getelementptr i8, ptr %p, i8 %fuel
+  store i8 %noted, ptr %at
   %is_spent = icmp eq i8 %left, 0
   br i1 %is_spent, label %exit, label %latch
 latch:
-  %next = add i5 %i, {step}
-  %test = icmp {predicate} i5 {tested}, {bound}
+  %next = add {ty} %i, {step}
+  %test = icmp {predicate} {ty} {tested}, %bound
   br i1 %test, label {targets}
 exit:
-  ret i5 %i
+  ret {ty} %second
 }}"
     )
 }

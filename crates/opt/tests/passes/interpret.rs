@@ -89,7 +89,8 @@ pub fn wrap(number: i128, width: u32) -> u64 {
 /// Whether what is known of a value is true of these bits.
 pub fn facts_hold(facts: &Facts, value: Value, bits: u64, width: u32) -> bool {
     let (known, rest) = (facts.known_bits(value), signed(bits, width) >> (width - facts.sign_bits(value)));
-    bits & known.zeros == 0 && !bits & known.ones == 0 && matches!(rest, 0 | -1)
+    let is_in_range = signed(bits, width) <= facts.greatest(value, width).into();
+    bits & known.zeros == 0 && !bits & known.ones == 0 && matches!(rest, 0 | -1) && is_in_range
 }
 
 /// The result, and the promises that would be broken. `None` is poison.

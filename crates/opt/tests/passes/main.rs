@@ -30,6 +30,18 @@ impl Target for Narrow {
         space == 4
     }
 
+    fn is_global(&self, space: u32) -> bool {
+        space == 1
+    }
+
+    fn group_space(&self) -> Option<u32> {
+        Some(3)
+    }
+
+    fn keeps_denormals(&self, ty: Type) -> Option<bool> {
+        (ty != Type::F16).then_some(ty == Type::F64)
+    }
+
     fn generic_space(&self) -> Option<u32> {
         Some(0)
     }

@@ -78,7 +78,7 @@ fn any_graph_keeps_its_meaning() {
 
 #[test]
 fn counters_stay_within_their_known_bounds() {
-    check(counted_loop, 600);
+    check(counted_loop, 2000);
 }
 
 #[test]

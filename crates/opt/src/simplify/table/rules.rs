@@ -119,6 +119,7 @@ rules! {
         lshr(lshr(X, A), B) => lshr(X, add(A, B)).keep(EXACT), if ult(add(A, B), WIDTH);
         lshr(shl(X, A).with(NUW), A) => X;
         lshr(shl(X, A), A) => and(X, lshr(ONES, A));
+        lshr(ashr(X, A), B) => lshr(X, B), if eq(B, TOP);
         ashr(ashr(X, A), B) => ashr(X, umin(add(A, B), TOP));
         ashr(shl(X, A).with(NSW), A) => X;
     }
@@ -129,7 +130,6 @@ rules! {
         lshr(shl(X, A).with(NUW), B) => shl(X, sub(A, B)).with(NUW), if ugt(A, B);
         lshr(shl(X, A).with(NUW), B) => lshr(X, sub(B, A)).keep(EXACT), if ult(A, B);
         lshr(and(shl(X, A), B).once(), C) => and(shl(X, sub(A, C)), lshr(B, C)), if uge(A, C);
-        lshr(ashr(X, A), B) => lshr(X, B), if eq(B, TOP);
         lshr(sum(X, A).with(NUW), B) => add(lshr(X, B), lshr(A, B)).with(NUW), if eq(shl(and(most(X), A), sub(WIDTH, B)), ZERO);
         ashr(shl(X, A).with(NSW), B) => shl(X, sub(A, B)).with(NSW), if ugt(A, B);
         ashr(shl(X, A).with(NSW), B) => ashr(X, sub(B, A)), if ult(A, B);
@@ -326,6 +326,14 @@ rules! {
         select(eq(and(X, A), ZERO), ZERO, B) => lshr(and(X, A), sub(log2(A), log2(B))), if is_power(A), is_power(B), ult(B, A);
         select(eq(and(X, A), ZERO).once(), ZERO, B) => and(ashr(shl(X, sub(TOP, log2(A))), TOP), B), if is_power(A);
         select(P, add(X, ONE).once(), X) => add(X, zext(P));
+        select(P, add(X, Y).once(), X) => add(X, select(P, Y, ZERO)).keep(NO_WRAP);
+        select(P, X, add(X, Y).once()) => add(X, select(P, ZERO, Y)).keep(NO_WRAP);
+        select(P, xor(X, Y).once(), X) => xor(X, select(P, Y, ZERO));
+        select(P, X, xor(X, Y).once()) => xor(X, select(P, ZERO, Y));
+        select(P, or(X, Y).once(), X) => or(X, select(P, Y, ZERO));
+        select(P, X, or(X, Y).once()) => or(X, select(P, ZERO, Y));
+        select(P, ONES, ZERO) => sext(P);
+        select(P, ZERO, ONES) => sext(not(P));
         select(P, add(X, Y).once(), add(X, Z).once()) => add(X, select(P, Y, Z)).keep(NO_WRAP);
         select(P, select(Q, S, T).once(), T) => select(select(P, Q, FALSE), S, T);
         select(P, S, select(Q, S, T).once()) => select(select(P, TRUE, Q), S, T);
@@ -333,6 +341,10 @@ rules! {
         smax(smax(X, A), B) => smax(X, smax(A, B));
         umin(umin(X, A), B) => umin(X, umin(A, B));
         umax(umax(X, A), B) => umax(X, umax(A, B));
+    }
+    Late {
+        select(ne(and(X, A).once(), ZERO).once(), Y, ZERO) => and(ashr(shl(X, sub(TOP, log2(A))), TOP), Y), if is_power(A);
+        select(eq(and(X, A).once(), ZERO).once(), ZERO, Y) => and(ashr(shl(X, sub(TOP, log2(A))), TOP), Y), if is_power(A);
     }
 
     // Floats
