@@ -50,6 +50,7 @@ impl Allocatable {
             last_resort,
             reload_cost: 1,
             near_slots: 0,
+            slack: 0,
             target,
             granule: 1,
             alignment: |_| 1,

@@ -49,21 +49,41 @@ pub fn reserved_sgprs(gpu: Gpu, has_frame: bool) -> UnitSet {
     }
 }
 
-/// The registers that a callee gives back unchanged. Of the other VGPRs it keeps the lanes that did not make the call.
-pub fn preserved(bank: Bank) -> UnitSet {
-    let stripes = |first: u16, end: u16| {
-        (first..end).step_by(16).fold(UnitSet::EMPTY, |set, at| set | UnitSet::range(at..at + 8))
-    };
-    match bank {
-        SGPR => stripes(32, 96) | UnitSet::range(96..106),
-        AGPR => UnitSet::range(32..256),
-        _ => stripes(40, 256),
+/// Which registers a callee gives back unchanged. Of the other VGPRs it keeps the lanes that did not make the call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Convention {
+    Standard,
+    /// It also keeps the VGPRs between the stripes. What is live across a failed assertion's call is then not spread
+    /// over twice as many. A standard caller may call such a function, but that calls only its like.
+    Cold,
+}
+
+impl Convention {
+    pub fn preserved(self, bank: Bank) -> UnitSet {
+        let stripes = |first: u16, end: u16| {
+            (first..end).step_by(16).fold(UnitSet::EMPTY, |set, at| set | UnitSet::range(at..at + 8))
+        };
+        match bank {
+            SGPR => stripes(32, 96) | UnitSet::range(96..106),
+            AGPR => UnitSet::range(32..256),
+            _ if self == Convention::Cold => UnitSet::range(40..256),
+            _ => stripes(40, 256),
+        }
+    }
+
+    pub fn call(self) -> Op {
+        if self == Convention::Cold { Op::ColdCall } else { Op::Call }
     }
 }
 
 impl Clobbers for Op {
     #[inline]
     fn clobbers(self, bank: Bank) -> Option<UnitSet> {
-        (self == Op::Call).then(|| ALL_UNITS - preserved(bank))
+        let convention = match self {
+            Op::Call => Convention::Standard,
+            Op::ColdCall => Convention::Cold,
+            _ => return None,
+        };
+        Some(ALL_UNITS - convention.preserved(bank))
     }
 }

@@ -32,6 +32,8 @@ pub const MAX_LANE_VGPRS: u32 = 16;
 /// In plain instructions. A VGPR may come back from memory, and an SGPR from a lane.
 const VGPR_RELOAD_COST: u32 = 1024;
 const SGPR_RELOAD_COST: u32 = 4;
+/// One in so many SGPRs stays free, which is room for two buffer descriptors in a whole file.
+const SGPRS_PER_SLACK: u32 = 12;
 
 pub enum Fit {
     Fits,
@@ -44,6 +46,7 @@ pub struct RegisterBudget {
     pub requests: Requests,
     pub is_kernel: bool,
     pub has_calls: bool,
+    pub convention: abi::Convention,
     pub max_group_size: u32,
     /// The most waves on a SIMD that it could have, or has any use for, whatever its registers.
     waves: u32,
@@ -65,7 +68,11 @@ pub struct RegisterBudget {
 }
 
 impl RegisterBudget {
-    pub fn new(subtarget: &Subtarget, ModuleInfo { usage, lds, .. }: ModuleInfo, options: &Options) -> Result<Self> {
+    pub fn new(
+        subtarget: &Subtarget,
+        ModuleInfo { usage, lds, convention, .. }: ModuleInfo,
+        options: &Options,
+    ) -> Result<Self> {
         let (gpu, lds) = (subtarget.gpu, lds.bytes());
         if lds > gpu.max_lds() {
             return Err(subtarget.error(format!("this needs {lds} bytes of LDS, and a group has {}", gpu.max_lds())));
@@ -76,6 +83,7 @@ impl RegisterBudget {
             gpu,
             requests,
             is_kernel: subtarget.is_kernel(),
+            convention,
             has_calls: usage.has_calls(),
             max_group_size: subtarget.max_group_size,
             waves: subtarget.max_waves()?.min(gpu.waves_by_lds(lds, subtarget.max_group_size)),
@@ -170,6 +178,7 @@ impl RegisterBudget {
             last_resort: UnitSet::EMPTY,
             reload_cost: VGPR_RELOAD_COST,
             near_slots: self.slots_in_agprs(),
+            slack: 0,
             target: self.vgpr_target(self.scheduled_vgprs) as u16,
             granule: self.gpu.vgpr_granule() as u16,
             alignment: if self.gpu.has(Feature::AlignedVgprs) { |units| units.min(2) } else { |_| 1 },
@@ -193,6 +202,7 @@ impl RegisterBudget {
             last_resort: UnitSet::range(Registers::VCC..Registers::VCC + mir::mask_units(self.gpu) as u16),
             reload_cost: SGPR_RELOAD_COST,
             near_slots: 0,
+            slack: (self.sgprs / SGPRS_PER_SLACK) as u16,
             target: if self.gpu.has(Feature::Agprs) { FULL_OCCUPANCY_SGPRS } else { self.sgprs as u16 },
             granule: SGPR_GRANULE,
             alignment: |units| units.next_power_of_two().min(4),
@@ -201,13 +211,13 @@ impl RegisterBudget {
 
     /// The VGPRs whose lanes could hold SGPRs: in a function that calls, only those that the callee preserves.
     pub fn lane_vgprs(&self) -> UnitSet {
-        if self.has_calls { abi::preserved(VGPR) } else { mir::ALL_UNITS }
+        if self.has_calls { self.convention.preserved(VGPR) } else { mir::ALL_UNITS }
     }
 
     /// Whether there is room above the ordinary values for all that goes there.
     pub fn fit(&self, vgprs: Allocation, whole_wave: UnitSet, sgprs: Allocation) -> Fit {
         // A called function may keep its caller's SGPRs in lanes too, with the frame pointer and the temporaries.
-        let callers = (sgprs.used & abi::preserved(SGPR)).len() as u32 + 1 + TEMPORARY_SGPRS;
+        let callers = (sgprs.used & self.convention.preserved(SGPR)).len() as u32 + 1 + TEMPORARY_SGPRS;
         let lanes = sgprs.slots + if self.is_kernel { 0 } else { callers };
         let rows = lanes.div_ceil(self.gpu.wave_size()).min(MAX_LANE_VGPRS);
         let taken = (vgprs.used | whole_wave).end();

@@ -159,6 +159,8 @@ pub enum Op {
     WriteIndexed,
     /// Its uses are the target, then the arguments. They and the results are fixed.
     Call,
+    /// The same, by [`crate::abi::Convention::Cold`].
+    ColdCall,
     /// Its uses are the return address, then the results, all fixed.
     Return,
 }
@@ -294,7 +296,7 @@ pub fn effects(func: &Function, inst: &Inst) -> Effects {
         Op::Copy | Op::WholeWave | Op::SetInactive => Effects { pinned: false, reads: 0, writes: 0 },
         Op::Address => Effects { pinned: false, reads: 0, writes: SCC },
         Op::ReadIndexed | Op::WriteIndexed => Effects { pinned: false, reads: 0, writes: M0 },
-        Op::Call => Effects { pinned: true, reads: 0, writes: SCC | M0 },
+        Op::Call | Op::ColdCall => Effects { pinned: true, reads: 0, writes: SCC | M0 },
         Op::Assembly => {
             let reads = bit_if(M0, func.uses(inst).last() == Some(&special(isa::Operand::M0)));
             Effects { pinned: inst.memory.writes != 0, reads, writes: SCC | M0 }

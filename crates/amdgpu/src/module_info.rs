@@ -1,8 +1,9 @@
 //! What a function must know of the rest of its module.
 
 use cranelift_entity::SecondaryMap;
-use planish_ir::SymbolId;
+use planish_ir::{FunctionFlags, Module, SymbolId};
 
+use crate::abi::Convention;
 use crate::hidden::Reach;
 use crate::inputs::Inputs;
 use crate::lds::Lds;
@@ -16,8 +17,28 @@ pub struct ModuleInfo<'a> {
     pub lds: &'a Lds,
     /// The same for every function that is called.
     pub callees: &'a SecondaryMap<SymbolId, Usage>,
+    pub convention: Convention,
     /// What inline assembly starts with.
     pub prelude: &'a planish_asm::Prelude,
+}
+
+/// The cold one, if kernels call only what is cold, and every callee is sure to be the one in this module.
+pub fn choose_convention(
+    module: &Module,
+    functions: &[Subtarget],
+    usages: &SecondaryMap<SymbolId, Usage>,
+) -> Convention {
+    let is_cold = |callee: SymbolId| {
+        module.prototype(callee).is_some_and(|it| module.attributes[it.attributes].flags.contains(FunctionFlags::COLD))
+    };
+    let allows_cold = |caller: &Subtarget| {
+        let Usage { callees, calls_unknown, .. } = &usages[caller.symbol];
+        let is_fit = |&it: &SymbolId| module.symbols[it].linkage.is_local() && (is_cold(it) || !caller.is_kernel());
+        !calls_unknown
+            && callees.iter().all(is_fit)
+            && (caller.is_kernel() || module.symbols[caller.symbol].linkage.is_local())
+    };
+    if functions.iter().all(allows_cold) { Convention::Cold } else { Convention::Standard }
 }
 
 /// Makes each function ask for the inputs of all that it may call.

@@ -10,9 +10,10 @@ use planish_ir::Type;
 use planish_ir::{Bodies, Error, FunctionFlags, Linkage, Module, Result, Symbol, SymbolId, SymbolKind};
 use planish_object::LineTables;
 
+use crate::abi::Convention;
 use crate::compiled::Compiled;
 use crate::lds::{self, Lds};
-use crate::module_info::{ModuleInfo, propagate_inputs};
+use crate::module_info::{ModuleInfo, choose_convention, propagate_inputs};
 use crate::pipeline::Pipeline;
 use crate::subtarget::Subtarget;
 use crate::usage::Usage;
@@ -59,7 +60,8 @@ pub fn compile(
         }
         let mut lds = Lds::reserved_by(&subtarget)?;
         lds.add(module, &usage.lds)?;
-        let module_info = ModuleInfo { usage: &usage, lds: &lds, callees: &SecondaryMap::new(), prelude };
+        let (callees, convention) = (&SecondaryMap::new(), Convention::Standard);
+        let module_info = ModuleInfo { usage: &usage, lds: &lds, callees, convention, prelude };
         Ok(FirstReading::Done(Box::new(pipeline.generate(module_info)?)))
     })?;
 
@@ -74,13 +76,20 @@ pub fn compile(
         }
     }
     propagate_inputs(&waiting, &mut usages);
+    let convention = choose_convention(module, &waiting, &usages);
     let layouts = lds::lay_out(module, &waiting, &usages)?;
     let symbols: Vec<_> = waiting.iter().map(|subtarget| subtarget.symbol).collect();
     let rest = workers.each(passes, &symbols, |context, passes, symbol, _| {
         let index = symbols.partition_point(|&other| other < symbol);
         let mut pipeline = Pipeline { context, subtarget: &waiting[index], bodies, options, passes };
         pipeline.prepare()?;
-        pipeline.generate(ModuleInfo { usage: &usages[symbol], lds: &layouts[index], callees: &usages, prelude })
+        pipeline.generate(ModuleInfo {
+            usage: &usages[symbol],
+            lds: &layouts[index],
+            callees: &usages,
+            convention,
+            prelude,
+        })
     })?;
     compiled.extend(rest.into_iter().map(|(_, code)| code));
     compiled.sort_by_key(|code| code.symbol);

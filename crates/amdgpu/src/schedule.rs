@@ -35,10 +35,14 @@ fn timing(gpu: Gpu, opcode: Opcode, inst: &Inst) -> Behavior {
         Unit::Valu if opcode.is(Flags::TRANS) => Behavior { pipe: TRANSCENDENTAL_PIPE, busy: 4, ..plain(1, 12) },
         // Two wait states must pass before a vector instruction reads a mask.
         Unit::Valu if is_cdna && opcode.format() == Format::Vopc => plain(1, 3),
+        // And before one reads a vector register of another lane.
+        Unit::Valu if is_cdna && inst.modifiers.is_dpp() => Behavior { lead: 1, ..plain(1, 2) },
         // Longer than it is, which brings independent work together for dual issue and against hazards.
         Unit::Valu => plain(1, either(2, 8)),
         Unit::Salu | Unit::Export => plain(1, either(1, 2)),
         Unit::Smem => access(0, either(16, 100), 0),
+        // An exchange between lanes may overtake one that waits for its operand.
+        Unit::Lds if inst.memory.reads == 0 => access(0, either(40, 48), 0),
         Unit::Lds => access(LDS_PIPE, either(40, 48), 2 * inst.defs),
         Unit::Vmem | Unit::Flat => access(MEMORY_PIPE, either(160, 400), 1),
     }
@@ -68,6 +72,9 @@ const KINDS: [(Unit, Flags, u32); 8] = [
     (Unit::Lds, Flags::STORE, 0x280),
 ];
 
+const FENCES: [Opcode; 5] =
+    [Opcode::S_BARRIER, Opcode::S_BARRIER_SIGNAL, Opcode::S_BARRIER_WAIT, Opcode::BUFFER_WBL2, Opcode::GLOBAL_WB];
+
 const MATRIX_PIPE: u8 = 1;
 const TRANSCENDENTAL_PIPE: u8 = 2;
 const LDS_PIPE: u8 = 3;
@@ -87,10 +94,11 @@ impl Policy<Amdgpu> for RegisterBudget {
             }
             Op::Machine(opcode) | Op::Qualified(opcode, _) => {
                 let is_boundary = opcode.is(Flags::WRITES_MODE | Flags::WRITES_EXEC);
-                Behavior { effects, is_boundary, ..timing(self.gpu, opcode, inst) }
+                Behavior { effects, is_boundary, is_fence: FENCES.contains(&opcode), ..timing(self.gpu, opcode, inst) }
             }
             Op::Copy if is_reload(func, inst, self) => timing(self.gpu, Opcode::SCRATCH_LOAD_B32, inst),
-            Op::Copy | Op::Hint | Op::Address | Op::Drain(_) | Op::ReadIndexed | Op::WriteIndexed => {
+            Op::Drain(_) => Behavior { effects, is_fence: true, cycles: 1, ..Behavior::default() },
+            Op::Copy | Op::Hint | Op::Address | Op::ReadIndexed | Op::WriteIndexed => {
                 Behavior { effects, cycles: 1, ..Behavior::default() }
             }
             Op::Assembly if !effects.pinned => Behavior { effects, cycles: 1, ..Behavior::default() },

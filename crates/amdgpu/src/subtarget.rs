@@ -261,6 +261,24 @@ impl planish_opt::Target for Subtarget<'_> {
         address_space == space::CONSTANT
     }
 
+    fn is_global(&self, address_space: u32) -> bool {
+        matches!(address_space, space::GLOBAL | space::CONSTANT)
+    }
+
+    fn keeps_denormals(&self, ty: Type) -> Option<bool> {
+        let modes = self.attributes().denormals();
+        let mode = if ty == Type::F32 { modes.float } else { modes.other };
+        match (mode.input, mode.output) {
+            (Denormal::Ieee, Denormal::Ieee) => Some(true),
+            (Denormal::PreserveSign, Denormal::PreserveSign) => Some(false),
+            _ => None,
+        }
+    }
+
+    fn group_space(&self) -> Option<u32> {
+        Some(space::LOCAL)
+    }
+
     fn generic_space(&self) -> Option<u32> {
         Some(space::FLAT)
     }

@@ -10,7 +10,7 @@ use planish_machine::{Bank, Operand, OperandKind, UnitSet};
 use super::Input;
 use super::code::Code;
 use super::copies::Place;
-use crate::abi;
+use crate::abi::{self, Convention};
 use crate::budget::{AGPR_ALIGN, MAX_LANE_VGPRS, RegisterBudget};
 use crate::compiled::Resources;
 use crate::inputs::Inputs;
@@ -24,6 +24,7 @@ pub const BOUNDARY_SGPRS: u8 = 40;
 struct RegisterUsage {
     named: [UnitSet; 3],
     written: [UnitSet; 3],
+    preserved: [UnitSet; 3],
     slots: [u32; 3],
     whole_wave: UnitSet,
     names_stack_pointer: bool,
@@ -65,7 +66,7 @@ pub struct Frame {
 }
 
 impl RegisterUsage {
-    fn of(func: &mir::Function) -> RegisterUsage {
+    fn of(func: &mir::Function, convention: Convention) -> RegisterUsage {
         let mut usage = RegisterUsage { whole_wave: func.properties.whole_wave_vgprs, ..RegisterUsage::default() };
         for inst in func.insts() {
             let (defs, uses) = (func.defs(inst), func.uses(inst));
@@ -78,6 +79,7 @@ impl RegisterUsage {
                 usage.may_swap_agprs |= defs.iter().zip(uses).any(|pair| moves_agpr(&pair));
             }
         }
+        usage.preserved = [SGPR, VGPR, AGPR].map(|bank| convention.preserved(bank));
         usage
     }
 
@@ -106,17 +108,17 @@ impl RegisterUsage {
     }
 
     fn to_save(&self, bank: Bank) -> UnitSet {
-        self.written[bank.index()] & abi::preserved(bank)
+        self.written[bank.index()] & self.preserved[bank.index()]
     }
 }
 
 impl Frame {
     pub fn plan(Input { func, subtarget, module_info, budget, .. }: Input) -> Result<Frame> {
-        let (gpu, usage, properties) = (subtarget.gpu, RegisterUsage::of(func), &func.properties);
+        let (gpu, usage, properties) = (subtarget.gpu, RegisterUsage::of(func, budget.convention), &func.properties);
         let (is_called, has_calls) = (!budget.is_kernel, budget.has_calls);
         let reserved = abi::reserved_sgprs(gpu, is_called || has_calls || usage.names_stack_pointer);
         let free = UnitSet::range(0..gpu.addressable_sgprs() as u16) - usage.named(SGPR) - reserved;
-        let unsaved = if is_called { free - abi::preserved(SGPR) } else { free };
+        let unsaved = if is_called { free - Convention::Standard.preserved(SGPR) } else { free };
         let pair_in = |set: UnitSet| set.iter().find(|&unit| unit % 2 == 0 && set.contains(unit + 1));
         let temporary =
             pair_in(unsaved).or_else(|| pair_in(free)).ok_or_else(|| subtarget.error("no SGPR pair is left"))?;
@@ -166,7 +168,7 @@ impl Frame {
     /// The free SGPRs that can keep the caller's, and those to keep.
     fn scalars_to_save(&mut self, usage: &RegisterUsage, has_calls: bool, unsaved: UnitSet) -> (Vec<u16>, Vec<u16>) {
         let temporary = UnitSet::range(self.temporary.into()..u16::from(self.temporary) + 2);
-        let mut to_save = usage.to_save(SGPR) | temporary & abi::preserved(SGPR);
+        let mut to_save = usage.to_save(SGPR) | temporary & Convention::Standard.preserved(SGPR);
         let uses_memory = self.bytes > 0
             || usage.slots != [0; 3]
             || usage.may_swap_agprs

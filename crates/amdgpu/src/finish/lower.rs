@@ -126,7 +126,9 @@ impl Lowering<'_> {
                 Op::Boundary | Op::Hint => self.out.code.push_drain(Pending::empty()),
                 Op::Address => self.address([register(defs[0]), register(defs[1])], uses[0].payload),
                 Op::ReadIndexed | Op::WriteIndexed => self.indexed(defs, uses),
-                Op::Call => self.out.emit(S_SWAPPC_B64, &[Reg::Sgpr(abi::RETURN_ADDRESS as u8), register(uses[0])]),
+                Op::Call | Op::ColdCall => {
+                    self.out.emit(S_SWAPPC_B64, &[Reg::Sgpr(abi::RETURN_ADDRESS as u8), register(uses[0])])
+                }
                 Op::Return if self.subtarget.is_kernel() => {
                     self.out.code.push_drain(Pending::LOADS | Pending::LDS | Pending::SCALAR);
                     self.out.code.push_jump(S_BRANCH, self.func.blocks.len() as Label + 1);

@@ -179,7 +179,7 @@ impl Selector<'_> {
         let results = self.fresh_units(VGPR, self.abi_words(node.ty));
         self.check_result_size(results.len())?;
         let defs: Vec<_> = (0..).zip(&results).map(|(unit, result)| Units::from_slice(&[result.fixed(unit)])).collect();
-        self.emit_tuples(Op::Call, &defs, &uses).memory = mir::ORDERS_ALL_MEMORY;
+        self.emit_tuples(self.module_info.convention.call(), &defs, &uses).memory = mir::ORDERS_ALL_MEMORY;
         self.define_from_words(value, &results);
         Ok(())
     }

@@ -4,7 +4,7 @@ use planish_amdgpu_isa::{Feature, Opcode, Special};
 use planish_ir::{IntPredicate, Node, Op, Result, Type, Value};
 
 use super::Selector;
-use super::emit::Alu;
+use super::emit::{Alu, MemoKey};
 use super::source::Src;
 use super::values::{Padding, Units};
 use crate::address_space as space;
@@ -44,7 +44,9 @@ impl Selector<'_> {
                 return Ok(());
             }
             (_, Type::I1) => {
-                self.choose_between(value, source, &[Src::imm(if signed { !0 } else { 1 })], &[Src::ZERO])[0]
+                let one = if signed { !0 } else { 1 };
+                let choose = |s: &mut Self| s.choose_between(value, source, &[Src::imm(one)], &[Src::ZERO])[0];
+                self.memoized(MemoKey::Number(source, one), choose)
             }
             (_, Type::I32) => self.src(source),
             _ => self.extend(source, signed),

@@ -24,6 +24,8 @@ pub enum MemoKey {
     Move(u8, Src),
     /// A copy that is free to be in an even register.
     Even(Src),
+    /// A lane mask as a number: this one where it is set, and else zero.
+    Number(Value, u32),
     Permute(Src, u32),
     Offset(Src, i64),
     Symbol(SymbolId),

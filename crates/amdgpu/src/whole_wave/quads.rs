@@ -27,7 +27,7 @@ pub fn run(func: &mut mir::Function, subtarget: &Subtarget, shape: &Shape, unifo
             opcode.is(Flags::STORE | Flags::LDS_DMA) || !may_load && matches!(opcode.unit(), Unit::Vmem | Unit::Flat)
         }
         Op::Assembly => inst.memory.writes != 0,
-        opcode => matches!(opcode, Op::Call | Op::Return),
+        opcode => matches!(opcode, Op::Call | Op::ColdCall | Op::Return),
     };
     let forks = super::last_forks(func, shape, uniformity);
     let (mut live, mut ended) = (EXEC, None);

@@ -54,6 +54,8 @@ pub struct RegisterFile {
     pub reload_cost: u32,
     /// So many of the first slots are much cheaper than that.
     pub near_slots: u32,
+    /// It is worth spills to keep so many units free. In a full file, each tuple must be shuffled into place.
+    pub slack: u16,
     /// Staying below this unit is worth a few copies, but no spill.
     pub target: u16,
     /// If the pressure is too high for that, the target rises to the next multiple of this that is enough.
@@ -126,8 +128,9 @@ impl Allocator {
         let bank = file.bank;
         let file = &self.prepare(func, file)?;
         let peak = self.live.peak;
-        if !spill::fits(func, file, &mut self.live, &mut self.placement) {
-            self.spill(func, file, 0)?;
+        let slack = if self.live.has_tuples { usize::from(file.slack) } else { 0 };
+        if peak as usize + slack > file.all().len() || !spill::fits(func, file, &mut self.live, &mut self.placement) {
+            self.spill(func, file, slack)?;
             self.live.compute(func, bank, UnitSet::CAPACITY)?;
         }
         let fixed = check.then(|| check::fixed_operands(func));

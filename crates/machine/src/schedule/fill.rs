@@ -9,6 +9,8 @@ use crate::refill;
 
 /// The most stalls that a node looks back over.
 const REACH: usize = 24;
+/// A fence rises only into a stall this long: a wait for memory, which its own then overlaps.
+const LONG_STALL: u32 = 60;
 
 /// Cycles in which nothing is issued.
 #[derive(Clone, Copy)]
@@ -58,9 +60,11 @@ impl Filler {
             let mut ready = follows.fold(pipes_free[usize::from(node.pipe)], u32::max);
             let (mut growth, mut final_growth) =
                 (node.defs.map(|units| units as i32), node.defs.map(|units| units as i32));
+            let in_turn = ready;
             for value in graph.take_uses(id) {
+                ready = ready.max(value.arrival.into());
                 if value.node < id {
-                    ready = ready.max(self.placed[value.node as usize].done);
+                    ready = ready.max(self.placed[value.node as usize].done + u32::from(node.lead));
                 }
                 if let (0, Some(bank)) = (value.users, value.bank) {
                     final_growth[usize::from(bank)] -= 1;
@@ -78,7 +82,9 @@ impl Filler {
             };
             let placed = &mut self.placed[id as usize];
             (placed.issued, placed.done) = (time + u32::from(node.cycles), time + u32::from(node.latency));
-            if node.pipe != 0 {
+            // A load that waits long for its address lets later ones pass, so that chains of loads run side by side.
+            let steps_aside = node.is_load && ready > in_turn + u32::from(node.latency / 2);
+            if node.pipe != 0 && !steps_aside {
                 pipes_free[usize::from(node.pipe)] = time + u32::from(node.busy);
             }
         }
@@ -91,10 +97,11 @@ impl Filler {
     }
 
     fn find_stall(&self, node: &Node, ready: u32, growth: [i32; 2]) -> Option<usize> {
+        let length = if node.is_fence { LONG_STALL } else { node.cycles.into() };
         let has_room = |stall: &Stall| (0..2).all(|bank| growth[bank] <= stall.slack[bank].max(0));
-        let stalls = self.stalls.iter().enumerate().rev().take(if node.is_pinned { 0 } else { REACH });
+        let stalls = self.stalls.iter().enumerate().rev().take(if node.keeps_place { 0 } else { REACH });
         let reached = stalls.take_while(|(_, stall)| ready < stall.end && has_room(stall));
-        let fitting = reached.filter(|(_, stall)| ready.max(stall.start) + u32::from(node.cycles) <= stall.end);
+        let fitting = reached.filter(|(_, stall)| ready.max(stall.start) + length <= stall.end);
         fitting.last().map(|(index, _)| index)
     }
 

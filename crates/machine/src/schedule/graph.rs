@@ -27,17 +27,20 @@ pub(super) struct Node {
     pub defs: Pressure,
     /// When it is issued, if nothing waits.
     pub time: u32,
-    /// These five are as in [`Behavior`], and at least 1 where they count cycles.
+    /// These six are as in [`Behavior`], and at least 1 where they count cycles.
     pub cycles: u16,
     pub latency: u16,
     pub busy: u16,
     pub pipe: u8,
+    pub lead: u8,
     pub is_load: bool,
     /// It is pinned or writes memory.
     pub has_effect: bool,
     /// As a set, and only in a function with hints.
     pub kinds: u8,
-    pub is_pinned: bool,
+    /// It is pinned, and does more than order accesses.
+    pub keeps_place: bool,
+    pub is_fence: bool,
     pub is_boundary: bool,
 }
 
@@ -49,6 +52,8 @@ pub(super) struct Value {
     pub users: u32,
     /// The last of those nodes.
     pub last_user: u32,
+    /// For a parameter that a load may still be writing: when it can be read.
+    pub arrival: u16,
     /// An index into `Pressure`.
     pub bank: Option<u8>,
     pub is_live_out: bool,
@@ -58,7 +63,7 @@ pub(super) struct Value {
 
 impl Value {
     const UNSEEN: Value =
-        Value { node: NONE, users: 0, last_user: NONE, bank: None, is_live_out: false, is_shared: false };
+        Value { node: NONE, users: 0, last_user: NONE, arrival: 0, bank: None, is_live_out: false, is_shared: false };
 
     #[inline]
     pub fn units(self) -> Pressure {
@@ -87,6 +92,8 @@ pub(super) struct Graph {
     pub has_hints: bool,
     /// Each with its node, kinds and size.
     pub groups: Vec<(u32, u8, u32)>,
+    /// By register: half the latency of the load that writes it or an argument for it. The rest is taken to have passed.
+    latencies: Vec<u16>,
     /// By kind: the last fence against it, and the nodes of it since.
     fences: [(Option<u32>, Vec<u32>); 8],
     /// The distinct values that each node reads.
@@ -105,6 +112,28 @@ impl Graph {
         refill(&mut self.values, registers, Value::UNSEEN);
         self.uses.clear();
         self.defined.clear();
+        self.latencies.clear();
+    }
+
+    /// A masked load is in a block of its own, and a pipelined one is in the iteration before. Both come by a parameter.
+    pub fn find_loads<I: Isa>(&mut self, func: &Function<I>, policy: &impl Policy<I>) {
+        if func.blocks.len() == 1 {
+            return;
+        }
+        self.latencies.resize(self.values.len(), 0);
+        for data in func.blocks.values() {
+            for inst in data.insts.iter().filter(|inst| inst.memory.reads != 0 && inst.defs > 0) {
+                let latency = policy.behavior(func, inst).latency / 2;
+                func.defs(inst)
+                    .iter()
+                    .filter(|def| def.vreg().is_some())
+                    .for_each(|def| self.latencies[def.index()] = latency);
+            }
+            let params = data.succs.first().map_or(&[][..], |&next| &func.blocks[next].params);
+            for (arg, param) in data.args.iter().zip(params).filter(|(arg, _)| arg.vreg().is_some()) {
+                self.latencies[param.index()] = self.latencies[param.index()].max(self.latencies[arg.index()]);
+            }
+        }
     }
 
     pub fn build<I: Isa, P: Policy<I>>(
@@ -130,6 +159,10 @@ impl Graph {
             live.enter(block);
             data.params.iter().filter(|param| param.is_register_of(bank)).for_each(|param| live.define(param.payload));
         }
+        for param in data.params.iter().filter(|param| param.vreg().is_some() && !self.latencies.is_empty()) {
+            self.values[param.index()].arrival = self.latencies[param.index()];
+            self.defined.push(param.payload);
+        }
         self.pressure = live.each_ref().map(|live| live.pressure[live.points(block).start as usize]);
         let (end, mut time, mut last_pinned) = (live[0].points(block).end, 0, None);
         for (index, inst) in data.insts.iter().enumerate() {
@@ -138,7 +171,7 @@ impl Graph {
                 self.start_node(index, time);
             }
             let id = self.nodes.len() as u32 - 1;
-            self.note_operands(func, inst, banks, live, end);
+            self.note_operands(func, inst, banks, live, end, data.loop_depth > 0);
             if behavior.effects.pinned {
                 self.edges.extend(last_pinned.replace(id));
             }
@@ -155,12 +188,14 @@ impl Graph {
             let node = &mut self.nodes[id as usize];
             node.latency = node.latency.max(node.cycles.saturating_add(behavior.latency.max(behavior.cycles).max(1)));
             node.cycles = node.cycles.saturating_add(behavior.cycles.max(1));
+            node.lead = node.lead.max(behavior.lead);
             node.is_load |= behavior.is_load;
             if behavior.pipe != 0 {
                 (node.pipe, node.busy) = (behavior.pipe, behavior.busy.max(node.cycles));
             }
             node.has_effect |= behavior.effects.pinned || inst.memory.writes != 0;
-            node.is_pinned |= behavior.effects.pinned;
+            node.keeps_place |= behavior.effects.pinned && (!behavior.is_fence || self.has_hints);
+            node.is_fence |= behavior.is_fence;
             node.is_boundary |= behavior.is_boundary;
             time += u32::from(behavior.cycles.max(behavior.busy));
         }
@@ -193,8 +228,9 @@ impl Graph {
         banks: [Bank; 2],
         live: &mut [Liveness; 2],
         end: u32,
+        is_in_loop: bool,
     ) {
-        let id = self.nodes.len() - 1;
+        let (id, mut earlier_reader) = (self.nodes.len() - 1, NONE);
         let watched = |bank| (0..2).find(|&index| banks[usize::from(index)] == bank);
         for operand in func.uses(inst).iter().filter(|operand| operand.vreg().is_some()) {
             let value = &mut self.values[operand.index()];
@@ -204,6 +240,9 @@ impl Graph {
                 value.users = value.is_live_out.into();
             }
             if value.last_user != id as u32 {
+                if value.node == NONE && !value.is_live_out {
+                    earlier_reader = value.last_user;
+                }
                 (value.last_user, value.users) = (id as u32, value.users + 1);
                 value.is_shared = value.users > 1;
                 self.uses.push(operand.payload);
@@ -215,6 +254,10 @@ impl Graph {
             if let Some(bank) = watched(def.bank()).map(usize::from) {
                 live[bank].define(def.payload);
                 self.nodes[id].defs[bank] += u32::from(!live[bank].is_dead(def.payload));
+                // The step of a counter takes the old value's register, or else the latch would have to copy it.
+                if is_in_loop && earlier_reader != NONE && inst.defs == 1 && live[bank].end(def.payload) == end {
+                    self.edges.push(earlier_reader);
+                }
             }
         }
     }

@@ -35,10 +35,14 @@ pub struct Behavior {
     pub effects: Effects,
     /// Nothing moves across it. A terminator need not say so.
     pub is_boundary: bool,
+    /// Though pinned, it only orders accesses, so it need not wait for the arithmetic before it.
+    pub is_fence: bool,
     /// For how many cycles it keeps the next instruction from being issued.
     pub cycles: u16,
     /// How many cycles before the first use of a result it should be issued.
     pub latency: u16,
+    /// How many cycles earlier than others it needs its operands.
+    pub lead: u8,
     /// It is worth registers to issue it that early.
     pub is_load: bool,
     /// A pipe, from 1 to 7, that takes instructions in their order, and for how many cycles it takes no other.
@@ -131,6 +135,7 @@ impl Scheduler {
         need: Pressure,
     ) -> Pressure {
         let mut budget = policy.budget(need);
+        self.graph.find_loads(func, policy);
         self.limited.clear();
         self.best.clear();
         let (mut work, mut fixed, mut limited) = (0.0, 0.0, 0.0);

@@ -63,6 +63,8 @@ impl Policy<Toy> for Budget {
             is_load,
             pipe: is_load.into(),
             busy: is_load.into(),
+            lead: u8::from(inst.uses > 2),
+            is_fence: false,
         }
     }
 
@@ -92,6 +94,7 @@ pub fn file(bank: Bank, units: u16) -> RegisterFile {
         last_resort: UnitSet::EMPTY,
         reload_cost: 1024,
         near_slots: 4,
+        slack: 0,
         target: 0,
         granule: 4,
         alignment,
