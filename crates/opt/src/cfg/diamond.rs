@@ -7,6 +7,8 @@ use crate::replace::Replacements;
 
 /// The instructions that a branch is worth: masking lanes, skipping and rejoining take about as many.
 const BUDGET: u32 = 4;
+/// Each merged load costs a pass over the join, and takes one of its phis.
+const MOST_PHIS: usize = 16;
 
 /// One way from a branch to the join.
 #[derive(Clone, Copy)]
@@ -123,6 +125,7 @@ pub(super) fn merge_loads(
         Some((node.ty, node.data, func[node.arg(0)].ty)).filter(|form| form.2.address_space() != 0)
     };
     (form(loads[0])? == form(loads[1])? && func.blocks[join].preds.len() == 2).then_some(())?;
+    (func.phis(join).len() <= MOST_PHIS).then_some(())?;
     let mut users = func
         .phis(join)
         .iter()

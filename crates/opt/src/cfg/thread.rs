@@ -72,15 +72,24 @@ pub(crate) fn thread_jumps(module: &Module, func: &mut Function, analyses: &mut 
     if candidates.is_empty() {
         return false;
     }
-    demote(module, func, analyses.uses(func), |home, _| is_candidate[home.index()]);
-    let (mut copier, loops) = (Copier::default(), analyses.loops(func));
+    let loops = analyses.loops(func);
     let is_header = Vec::from_iter(func.blocks.keys().map(|block| loops.headed_by(block).is_some()));
-    for (block, test) in candidates {
-        for edge in (0..func.blocks[block].preds.len()).rev() {
-            let Some(taken) = decided(func, block, test, edge) else { continue };
+    let way_on = |func: &Function, block: Block, test, edge: usize| {
+        decided(func, block, test, edge).filter(|&taken| {
             // A second latch would hide the loop's test.
             let target = func.blocks[block].succs[taken].block;
-            if func.blocks[target].preds.len() < MOST_EDGES && is_header.get(target.index()) != Some(&true) {
+            func.blocks[target].preds.len() < MOST_EDGES && is_header.get(target.index()) != Some(&true)
+        })
+    };
+    let edges = |func: &Function, block: Block| (0..func.blocks[block].preds.len()).rev();
+    if !candidates.iter().any(|&(block, test)| edges(func, block).any(|it| way_on(func, block, test, it).is_some())) {
+        return false;
+    }
+    demote(module, func, analyses.uses(func), |home, _| is_candidate[home.index()]);
+    let mut copier = Copier::default();
+    for (block, test) in candidates {
+        for edge in edges(func, block) {
+            if let Some(taken) = way_on(func, block, test, edge) {
                 copier.copy(func, &[block], edge, Some((block, taken)));
             }
         }

@@ -38,8 +38,7 @@ impl Sinker {
     /// its own branch, and there is a copy of it for each element of a tile.
     pub fn gather(&mut self, job: &Job, func: &mut Function, analyses: &mut Analyses) {
         let data = func.insts().map(|inst| &func[inst]).filter(|node| node.ty != Type::VOID && !is_pure(node));
-        let has_room = data.map(|node| node.ty.lanes()).try_fold(FEW_WORDS, u32::checked_sub).is_some();
-        if func.blocks.len() > 1 && has_room {
+        if func.blocks.len() > 1 && data.map(|node| node.ty.lanes()).try_fold(FEW_WORDS, u32::checked_sub).is_some() {
             let goal = Pressure::new(job, func, analyses, vec![false; func.value_count()]);
             self.run(func, analyses.dominators(func).preorder(), goal);
             analyses.values_changed();

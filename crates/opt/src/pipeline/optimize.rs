@@ -19,7 +19,7 @@ const INLINING_ROUNDS: usize = 3;
 pub enum Input {
     /// No optimiser has seen it.
     Raw,
-    /// A function is then left alone unless it has a call to inline, a stack object or a front end's loop.
+    /// A function is then left alone unless it has a call to inline, a variable on the stack or a front end's loop.
     Unknown,
 }
 
@@ -74,13 +74,11 @@ impl Stage<'_> {
     }
 
     /// Says whether the function seems raw. If so, most of it is loads and stores of its variables, which go first.
+    /// Another optimiser leaves only the stack objects that cannot become values.
     fn start(&mut self, input: Input) -> Result<bool> {
         let Middle { func, analyses, .. } = &*self.middle;
-        let is_raw = input == Input::Raw || promote::has_object(func) || loops::has_raw_loop(func, analyses);
-        if is_raw {
-            self.promote(false)?;
-        }
-        Ok(is_raw)
+        let is_raw = input == Input::Raw || loops::has_raw_loop(func, analyses);
+        Ok((is_raw || promote::has_object(func)) && self.promote(false)? || is_raw)
     }
 
     /// Takes memory and flags out of the control flow, and unrolls, for as long as each gives the others more to do.
