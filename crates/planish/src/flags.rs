@@ -106,7 +106,7 @@ const OBEYED: &[Flag] = &[
         Target,
         "optimize-ir",
         "",
-        "Inline, promote and unroll before lowering [default: on a GPU, above -O0]",
+        "Optimise IR that no optimiser has seen [default: on a GPU, above -O0, only functions that seem so]",
         |o, v| switch(o.optimize_ir.insert(false), v),
     ),
     flag(Target, "fp-contract", "fast|on|off", "When to fuse a product and a sum [default: on]", |o, v| match v {

@@ -64,6 +64,9 @@ pub fn run(args: &[OsString]) -> Result<ExitCode, String> {
     }
     let asks_for_ir = args.iter().any(|arg| arg == "-emit-llvm");
     jobs.iter().filter(|job| job.makes_ir()).try_for_each(|job| back_end::check_ir_job(job, asks_for_ir))?;
+    if asks_for_ir && switch == Some(Optimizer::Planish) && !args.iter().any(|arg| arg == "-w") {
+        compile::note("warning: -emit-llvm gives clang's IR, which planish's optimiser has not seen\n");
+    }
     if !jobs.iter().any(Job::makes_code) {
         return leave_to_clang(&clang, args, &jobs);
     }

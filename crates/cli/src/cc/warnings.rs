@@ -5,8 +5,11 @@ use planish::Diagnostic;
 use super::job::Job;
 
 /// Each group's name, and words that only its messages have.
-const GROUPS: [(&str, &str); 2] =
-    [("attribute-warning", "marked \"dontcall-warn\""), ("frame-larger-than", "stack frame size (")];
+const GROUPS: [(&str, &str); 3] = [
+    ("attribute-warning", "marked \"dontcall-warn\""),
+    ("frame-larger-than", "stack frame size ("),
+    ("pass-failed", "is not unrolled as its pragma asks"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {

@@ -39,6 +39,9 @@ impl Stage<'_> {
                 break;
             }
         }
+        if input == Input::Raw {
+            self.warn_of_pragmas();
+        }
         self.change("counters", |middle, _| loops::merge_counters(&mut middle.func, &mut middle.analyses))?;
         self.change("rotate", |middle, job| loops::rotate(job.module, &mut middle.func, &mut middle.analyses))?;
         self.promote(true)?;
@@ -57,6 +60,13 @@ impl Stage<'_> {
             func.blocks.len() < count
         })?;
         self.fold()
+    }
+
+    fn warn_of_pragmas(&mut self) {
+        for position in loops::unmet_pragmas(&self.middle.func, &self.middle.analyses) {
+            let cause = "its trip count is not known, or the copies would be too large";
+            self.passes.warn(position, format!("a loop is not unrolled as its pragma asks: {cause}"));
+        }
     }
 
     /// A callee is left with its loops as they were written, since a caller may know their trip counts.

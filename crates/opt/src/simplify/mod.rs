@@ -189,7 +189,8 @@ impl Builder<'_> {
             IsFpclass | AmdgcnClass => self.simplify_class_test(inst),
             AmdgcnRawPtrBufferLoad => self.simplify_buffer_offset(inst, 0),
             AmdgcnRawPtrBufferStore => self.simplify_buffer_offset(inst, 1),
-            // Only lowering can say no.
+            // Only lowering can say no, or that the size is not known.
+            Objectsize => self.simplify_object_size(inst),
             IsConstant => self.bits(self.func[inst].arg(0)).map(|_| self.constant(ty, 1)),
             _ => self.simplify_lane_intrinsic(inst, intrinsic),
         }

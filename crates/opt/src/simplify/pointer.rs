@@ -1,9 +1,9 @@
-//! Rules that compare and subtract pointers, or pass them through integers.
+//! Rules that compare, subtract and measure pointers, or pass them through integers.
 
-use planish_ir::{Flags, IntPredicate, Linkage, Node, Op, Type, Value};
+use planish_ir::{Flags, IntPredicate, Linkage, Node, Op, Symbol, SymbolKind, Type, Value};
 
-use crate::Builder;
 use crate::kind::split_address;
+use crate::{Builder, low_mask};
 
 /// How many offsets and casts are looked through for the object that a pointer names.
 const SEARCH_DEPTH: usize = 4;
@@ -57,6 +57,25 @@ impl Builder<'_> {
         let is_linked = |symbol| self.module.symbols[symbol].linkage != Linkage::ExternWeak;
         let mut chain = std::iter::successors(Some(&self.func[pointer]), source).take(SEARCH_DEPTH);
         !self.is_lowering() && chain.any(|node| node.op == Op::Alloca || node.symbol().is_some_and(is_linked))
+    }
+
+    /// The bytes from a pointer to the end of a stack object, or of a variable that no other can replace.
+    pub(super) fn simplify_object_size(&mut self, inst: Value) -> Option<Value> {
+        let (mut base, mut offset) = (self.func.args(inst)[0], 0i64);
+        for _ in 0..SEARCH_DEPTH {
+            let (inner, step) = split_address(self.func, base);
+            (base, offset) = (self.as_unary(inner, Op::AddrSpaceCast).unwrap_or(inner), offset.checked_add(step)?);
+        }
+        let size = match self.func[base].symbol().map(|symbol| &self.module.symbols[symbol]) {
+            Some(symbol @ Symbol { kind: SymbolKind::Variable(variable), linkage, .. })
+                if symbol.is_defined() && (linkage.is_local() || *linkage == Linkage::External) =>
+            {
+                self.module.size_of(variable.ty)
+            }
+            _ => self.bits(self.as_unary(base, Op::Alloca)?)?,
+        };
+        let left = u64::try_from(offset).map_or(0, |offset| size.saturating_sub(offset));
+        (left <= low_mask(self.width(self.ty(inst))?)).then(|| self.constant(self.ty(inst), left))
     }
 
     /// A pointer that passes through an integer and straight back, as one does that is stored and loaded as another type.

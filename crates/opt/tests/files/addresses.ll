@@ -48,6 +48,26 @@ define i16 @constant_data_is_read_at_once() {
   ret i16 %sum
 }
 
+@five = global [5 x i32] zeroinitializer
+@replaceable = weak global [5 x i32] zeroinitializer
+
+define void @an_object_shows_its_size(ptr %p) {
+  %object = alloca [32 x i8]
+  %local.at = getelementptr i8, ptr %object, i64 8
+  %local = call i64 @llvm.objectsize.i64.p0(ptr %local.at, i1 false, i1 true, i1 false)
+  store volatile i64 %local, ptr %p
+  %past.at = getelementptr i8, ptr %object, i64 40
+  %past = call i64 @llvm.objectsize.i64.p0(ptr %past.at, i1 false, i1 true, i1 false)
+  store volatile i64 %past, ptr %p
+  %variable.at = getelementptr i8, ptr @five, i64 0
+  %variable = call i64 @llvm.objectsize.i64.p0(ptr %variable.at, i1 false, i1 true, i1 false)
+  store volatile i64 %variable, ptr %p
+  %open.at = getelementptr i8, ptr @replaceable, i64 0
+  %open = call i64 @llvm.objectsize.i64.p0(ptr %open.at, i1 false, i1 true, i1 false)
+  store volatile i64 %open, ptr %p
+  ret void
+}
+
 ; ---- becomes ----
 
 define void @neighbours_share_a_base(ptr %v0, i32 %v1) {
