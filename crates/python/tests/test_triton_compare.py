@@ -45,6 +45,19 @@ def test_a_launch_in_place_happens_once(triton_session, cpu):
     assert x.tolist() == [*range(21), *range(1021, 1032)] and counts(session) == [(1, 1)] and not session.differences
 
 
+@triton.jit
+def square(x, y):
+    places = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    tl.store(y + places, tl.dot(tl.load(x + places), tl.load(x + places)))
+
+
+@pytest.mark.parametrize("cpu", ["gfx942", "gfx1100", "gfx1201"])
+def test_a_product_of_one_warp_is_compared(triton_session, cpu):
+    session, x, y = triton_session(cpu, compare=True), np.ones(256, np.float16), np.zeros(256, np.float32)
+    square[(1,)](View(x), View(y), num_warps=1)
+    assert (y == 16).all() and counts(session) == [(1, 1)] and not session.differences
+
+
 def test_a_difference_is_named(triton_session, miscompile):
     miscompile("7777", "7778")
     session, memory = triton_session(compare=True), np.zeros((4, 2, 8), np.int32)

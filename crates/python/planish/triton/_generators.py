@@ -58,6 +58,8 @@ def own_llir(ttgir: str, metadata: dict[str, Any]) -> str:
     ir.load_dialects(context)
     backend.load_dialects(context)
     options = HIPOptions(**{name: metadata[name] for name in HIPOptions.__dataclass_fields__})
+    # Triton prints no basis for the WMMA layout of a single warp, and its parser aborts the process without one.
+    ttgir = re.sub(r"(#ttg\.amd_wmma<[^>]*ctaLayout = )\{\}", r"\1{warp = []}", ttgir)
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "kernel.ttgir")).write_text(ttgir)
         return str(backend.make_llir(parse(str(file), "ttgir", context), metadata, options))
