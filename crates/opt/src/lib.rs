@@ -27,6 +27,7 @@ mod spaces;
 mod stack;
 mod strength;
 mod target;
+mod uniform;
 mod writer;
 
 pub use analysis::{Analyses, Facts, Flow, KnownBits, Object, Objects, Shape, Uses, low_mask};

@@ -3,8 +3,8 @@
 
 use planish_ir::{Convention, Function, Intrinsic, Op, Value};
 
-use super::Analyses;
 use crate::Job;
+use crate::analysis::Analyses;
 use crate::kind::is_pure;
 
 const MOST_OPERANDS: usize = 64;

@@ -10,7 +10,6 @@ pub(crate) mod induction;
 pub(crate) mod known;
 mod order;
 mod shape;
-pub(crate) mod uniform;
 mod uses;
 
 use std::cell::{Cell, OnceCell};

@@ -17,9 +17,9 @@ use planish_ir::{
 
 use super::nest::{self, BACK, ENTRY, Test};
 use super::trips::Counting;
-use crate::analysis::uniform::are_uniform;
 use crate::cfg::{self, Copier};
 use crate::kind::{cost, is_free};
+use crate::uniform::are_uniform;
 use crate::writer::append;
 use crate::{Analyses, Job, low_mask};
 

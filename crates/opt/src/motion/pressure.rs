@@ -10,8 +10,8 @@ use planish_ir::graph::Loops;
 use planish_ir::{Block, Effects, Function, Op, Type, Value};
 
 use super::sink::{Goal, Sinker, is_empty_edge};
-use crate::analysis::uniform::are_uniform;
 use crate::kind::{is_free, is_pure};
+use crate::uniform::are_uniform;
 use crate::{Analyses, Job};
 
 /// Enough for a division or a square root.

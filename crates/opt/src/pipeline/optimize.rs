@@ -88,7 +88,8 @@ impl Stage<'_> {
     fn start(&mut self, input: Input) -> Result<bool> {
         let Middle { func, analyses, .. } = &*self.middle;
         let is_raw = input == Input::Raw || loops::has_raw_loop(func, analyses);
-        Ok((is_raw || promote::has_object(func)) && self.promote(false)? || is_raw)
+        let has_promoted = (is_raw || promote::has_object(func)) && self.promote(false)?;
+        Ok(is_raw || has_promoted)
     }
 
     /// Takes memory and flags out of the control flow, and unrolls, for as long as each gives the others more to do.

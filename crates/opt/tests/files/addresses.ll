@@ -48,8 +48,8 @@ define i16 @constant_data_is_read_at_once() {
   ret i16 %sum
 }
 
-@five = global [5 x i32] zeroinitializer
-@replaceable = weak global [5 x i32] zeroinitializer
+@row = global [5 x i32] zeroinitializer
+@open = weak global [5 x i32] zeroinitializer
 
 define void @an_object_shows_its_size(ptr %p) {
   %object = alloca [32 x i8]
@@ -59,10 +59,10 @@ define void @an_object_shows_its_size(ptr %p) {
   %past.at = getelementptr i8, ptr %object, i64 40
   %past = call i64 @llvm.objectsize.i64.p0(ptr %past.at, i1 false, i1 true, i1 false)
   store volatile i64 %past, ptr %p
-  %variable.at = getelementptr i8, ptr @five, i64 0
+  %variable.at = getelementptr i8, ptr @row, i64 0
   %variable = call i64 @llvm.objectsize.i64.p0(ptr %variable.at, i1 false, i1 true, i1 false)
   store volatile i64 %variable, ptr %p
-  %open.at = getelementptr i8, ptr @replaceable, i64 0
+  %open.at = getelementptr i8, ptr @open, i64 0
   %open = call i64 @llvm.objectsize.i64.p0(ptr %open.at, i1 false, i1 true, i1 false)
   store volatile i64 %open, ptr %p
   ret void
@@ -120,4 +120,14 @@ b0:
   %v0 = load i16, ptr @replaceable, align 2
   %v1 = add i16 %v0, 3
   ret i16 %v1
+}
+
+define void @an_object_shows_its_size(ptr %v0) {
+b0:
+  store volatile i64 24, ptr %v0, align 8
+  store volatile i64 0, ptr %v0, align 8
+  store volatile i64 20, ptr %v0, align 8
+  %v1 = call i64 @llvm.objectsize.i64.p0(ptr @open, i1 false, i1 true, i1 false)
+  store volatile i64 %v1, ptr %v0, align 8
+  ret void
 }
