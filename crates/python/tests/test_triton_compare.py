@@ -46,15 +46,19 @@ def test_a_launch_in_place_happens_once(triton_session, cpu):
 
 
 @triton.jit
-def square(x, y):
+def square(x, y, BATCH: tl.constexpr):
     places = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    if BATCH > 1:
+        places = tl.arange(0, BATCH)[:, None, None] * 256 + places[None, :, :]
     tl.store(y + places, tl.dot(tl.load(x + places), tl.load(x + places)))
 
 
 @pytest.mark.parametrize("cpu", ["gfx942", "gfx1100", "gfx1201"])
-def test_a_product_of_one_warp_is_compared(triton_session, cpu):
-    session, x, y = triton_session(cpu, compare=True), np.ones(256, np.float16), np.zeros(256, np.float32)
-    square[(1,)](View(x), View(y), num_warps=1)
+@pytest.mark.parametrize(("batch", "warps"), [(1, 1), (2, 1), (2, 2)])
+def test_a_product_of_any_layout_is_compared(triton_session, cpu, batch, warps):
+    session, x = triton_session(cpu, compare=True), np.ones(256 * batch, np.float16)
+    y = np.zeros(x.size, np.float32)
+    square[(1,)](View(x), View(y), batch, num_warps=warps)
     assert (y == 16).all() and counts(session) == [(1, 1)] and not session.differences
 
 

@@ -52,16 +52,32 @@ class Planish:
         return compile(source, self.arch, filetype=filetype, flags=[*self.flags, "-j0"], libraries=self.libraries)
 
 
+def _complete_wmma_layouts(ttgir: str) -> str:
+    """Triton prints neither the rank of such a layout nor a single warp's empty basis. Its parser aborts without them."""
+
+    def complete(layout: re.Match[str]) -> str:
+        name, bases = layout["name"], layout["bases"]
+        if basis := re.search(r"\[\[(.*?)\]", bases):
+            rank = basis[1].count(",") + 1
+        else:
+            shape = re.search(rf"tensor<((?:\d+x)+)\w+, {name}>", ttgir)
+            rank = shape[1].count("x") if shape else 2
+        if "warp" not in bases:
+            bases = ", ".join(filter(None, [bases, "warp = []"]))
+        return f"{layout['head']}rank = {rank}, ctaLayout = {{{bases}}}"
+
+    pattern = r"^(?P<head>(?P<name>#\w+) = #ttg\.amd_wmma<(?!.*\brank\b).*)ctaLayout = \{(?P<bases>.*?)\}"
+    return re.sub(pattern, complete, ttgir, flags=re.MULTILINE)
+
+
 def own_llir(ttgir: str, metadata: dict[str, Any]) -> str:
     """What Triton's own stage makes of the text, linked and optimised. It updates the metadata as that stage does."""
     backend, context = HIPBackend(metadata["target"]), ir.context()
     ir.load_dialects(context)
     backend.load_dialects(context)
     options = HIPOptions(**{name: metadata[name] for name in HIPOptions.__dataclass_fields__})
-    # Triton prints no basis for the WMMA layout of a single warp, and its parser aborts the process without one.
-    ttgir = re.sub(r"(#ttg\.amd_wmma<[^>]*ctaLayout = )\{\}", r"\1{warp = []}", ttgir)
     with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "kernel.ttgir")).write_text(ttgir)
+        (file := Path(folder, "kernel.ttgir")).write_text(_complete_wmma_layouts(ttgir))
         return str(backend.make_llir(parse(str(file), "ttgir", context), metadata, options))
 
 
