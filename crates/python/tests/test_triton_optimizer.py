@@ -44,6 +44,14 @@ def product(x):
         bump(x)
 
 
+@triton.jit
+def prefetching(x):
+    places, sums = x + tl.arange(0, 1024), tl.zeros((1024,), tl.float32)
+    for step in tl.range(tl.load(x).to(tl.int32), num_stages=2):
+        sums += tl.load(places + step * 1024)
+    tl.store(places, sums)
+
+
 def compiled(kernel=tangent, cpu="gfx942", **options):
     target = GPUTarget("hip", cpu, 64 if cpu.startswith("gfx9") else 32)
     return triton.compile(ASTSource(kernel, {"x": "*fp32"}), target, options)
@@ -83,7 +91,9 @@ def test_the_switch_brings_back_tritons_ir():
         enable(optimizer="gcc")
 
 
-@pytest.mark.parametrize(("kernel", "cpu"), [(tangent, "gfx942"), (product, "gfx950"), (product, "gfx1100")])
+@pytest.mark.parametrize(
+    ("kernel", "cpu"), [(tangent, "gfx942"), (product, "gfx950"), (product, "gfx1100"), (prefetching, "gfx1100")]
+)
 def test_all_but_the_llvm_ir_is_tritons(kernel, cpu):
     def facts(made):
         metadata = {name: value for name, value in made.metadata._asdict().items() if "planish" not in name}

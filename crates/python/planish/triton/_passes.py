@@ -122,7 +122,9 @@ def make_ttgir(module: Any, metadata: dict[str, Any], options: Any) -> Any:
         # It has no descriptor to convert, but its folds decide what later passes can merge.
         pipeline.add(ours.add_convert_to_tensor_ops)
     pipeline.canonicalize()
-    pipeline.remove_conversions()
+    # It also drops the counters that the pipeliner carries round a loop for nothing.
+    if has_for or pipeline.has(_CONVERSION):
+        pipeline.add(common.add_remove_layout_conversions)
     if has_dot:
         pipeline.add(common.add_reduce_data_duplication)
     if compiler.is_in_thread_transpose_enabled(arch):
