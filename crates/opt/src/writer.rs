@@ -10,17 +10,27 @@ pub(crate) struct Writer<'a> {
     pub position: Position,
 }
 
-/// Gives each block a new list, to which `visit` adds what stands for each instruction.
+/// Gives a block a new list: `insts`, and then what `visit` writes for each instruction. `insts` is left empty, for reuse.
+pub(crate) fn rewrite_block(
+    func: &mut Function,
+    layout: &Layout,
+    block: Block,
+    insts: &mut Vec<Value>,
+    mut visit: impl FnMut(&mut Writer, Value),
+) {
+    let old = std::mem::take(&mut func.blocks[block].insts);
+    for &inst in &old {
+        let position = func[inst].position;
+        visit(&mut Writer { func, layout, insts, position }, inst);
+    }
+    func.blocks[block].insts = std::mem::replace(insts, old);
+    insts.clear();
+}
+
 pub(crate) fn rewrite_blocks(func: &mut Function, layout: &Layout, mut visit: impl FnMut(&mut Writer, Block, Value)) {
     let mut insts = Vec::new();
     for block in func.blocks.keys() {
-        let old = std::mem::take(&mut func.blocks[block].insts);
-        for &inst in &old {
-            let position = func[inst].position;
-            visit(&mut Writer { func, layout, insts: &mut insts, position }, block, inst);
-        }
-        func.blocks[block].insts = std::mem::replace(&mut insts, old);
-        insts.clear();
+        rewrite_block(func, layout, block, &mut insts, |w, inst| visit(w, block, inst));
     }
 }
 

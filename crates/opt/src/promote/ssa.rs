@@ -10,7 +10,7 @@ use planish_ir::{Block, Function, Layout, Node, Op, Value};
 use super::cell::Cell;
 use super::uses::{Kind, Object, Use};
 use crate::replace::Replacements;
-use crate::writer::Writer;
+use crate::writer::rewrite_block;
 
 /// Each start of a lifetime costs a step for each cell. Past this many for each access, the starts are not heeded.
 const STEPS_PER_ACCESS: usize = 16;
@@ -83,23 +83,17 @@ impl<'a> Renamer<'a> {
             for &(cell, phi) in &phis[block.index()] {
                 set(&mut contents, cell, *insts.push_mut(phi));
             }
-            let old = std::mem::take(&mut func.blocks[block].insts);
-            for &inst in &old {
-                match self.fates[inst.index()].clone() {
-                    Fate::Stays => insts.push(inst),
-                    Fate::Clears(cells) => cells.for_each(|it| set(&mut contents, it as usize, undefined[it as usize])),
-                    Fate::Access(index, access) => {
-                        let (cell, content) = (&self.cells[index as usize], contents[index as usize]);
-                        let w = &mut Writer { position: func[inst].position, func, layout, insts: &mut insts };
-                        match access.kind {
-                            Kind::Load => replacements.insert(inst, cell.read(w, access, content)),
-                            _ => set(&mut contents, index as usize, cell.write(w, access, content)),
-                        }
+            rewrite_block(func, layout, block, &mut insts, |w, inst| match self.fates[inst.index()].clone() {
+                Fate::Stays => w.insts.push(inst),
+                Fate::Clears(cells) => cells.for_each(|it| set(&mut contents, it as usize, undefined[it as usize])),
+                Fate::Access(index, access) => {
+                    let (cell, content) = (&self.cells[index as usize], contents[index as usize]);
+                    match access.kind {
+                        Kind::Load => replacements.insert(inst, cell.read(w, access, content)),
+                        _ => set(&mut contents, index as usize, cell.write(w, access, content)),
                     }
                 }
-            }
-            func.blocks[block].insts = std::mem::replace(&mut insts, old);
-            insts.clear();
+            });
             for edge in func.blocks[block].succs.clone() {
                 for &(cell, phi) in &phis[edge.block.index()] {
                     func.args_mut(phi)[edge.index as usize] = contents[cell];

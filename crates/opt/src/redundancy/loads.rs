@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use super::{Memory, Reach};
 use crate::analysis::Location;
 use crate::replace::Replacements;
-use crate::writer::{Writer, can_recast};
+use crate::writer::{Writer, can_recast, rewrite_block};
 use crate::{Analyses, Job};
 
 /// How many writes a value is followed past, and how many blocks are searched above a join.
@@ -80,15 +80,12 @@ pub(crate) fn forward_loads(job: &Job, func: &mut Function, analyses: &mut Analy
     let mut insts = Vec::new();
     for &block in dominators.preorder() {
         this.enter(func, block);
-        let (old, mut write) = (std::mem::take(&mut func.blocks[block].insts), this.starts[block.index()] as u32);
-        for &inst in &old {
-            let own = this.memory.writes(func, inst).then_some(write);
+        let mut write = this.starts[block.index()] as u32;
+        rewrite_block(func, &job.module.layout, block, &mut insts, |w, inst| {
+            let own = this.memory.writes(w.func, inst).then_some(write);
             write += u32::from(own.is_some());
-            let w = &mut Writer { position: func[inst].position, func, layout: &job.module.layout, insts: &mut insts };
             this.visit(w, block, inst, own);
-        }
-        func.blocks[block].insts = std::mem::replace(&mut insts, old);
-        insts.clear();
+        });
         this.heights[block.index()] = this.stack.len();
     }
     let has_changed = this.has_changed;
