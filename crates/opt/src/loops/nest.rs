@@ -3,9 +3,10 @@
 use cranelift_entity::EntityRef;
 use planish_ir::graph::{Loop, Loops};
 use planish_ir::{Block, Function, Op, Value};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::kind::is_pure;
+use crate::kind::{is_pure, is_speculatable};
 use crate::{Analyses, cfg};
 
 /// A deeper nest is left alone, since a block is listed in each loop around it.
@@ -70,6 +71,25 @@ pub(crate) fn hoist_bounds(func: &mut Function, analyses: &mut Analyses) {
     }
     if has_moved {
         analyses.values_changed();
+    }
+}
+
+/// Moves what is the same in every iteration in front of a loop that is about to be copied. Copies under conditions
+/// could not share it. It needs no analysis, so other loops may have changed.
+pub(crate) fn hoist_invariants(func: &mut Function, blocks: &[Block]) {
+    let mut varying: FxHashSet<Value> = blocks.iter().flat_map(|&block| &func.blocks[block].insts).copied().collect();
+    let preheader = func.blocks[blocks[0]].preds[ENTRY].block;
+    for &block in blocks {
+        let mut insts = std::mem::take(&mut func.blocks[block].insts);
+        insts.retain(|&inst| {
+            let stays = !is_speculatable(&func[inst]) || func.args(inst).iter().any(|arg| varying.contains(arg));
+            if !stays {
+                varying.remove(&inst);
+                func.insert_before_terminator(preheader, inst);
+            }
+            stays
+        });
+        func.blocks[block].insts = insts;
     }
 }
 

@@ -6,11 +6,10 @@
 //!
 //! Without a pragma, only a front end's loop is unrolled. Whoever rotated a loop has also chosen how far to unroll it.
 //!
-//! Cost: the blocks of each loop, and the copies, which have a budget. A loop whose inner loop changes waits for the next
-//! round, when its size is known.
+//! Cost: the blocks of each loop, and the copies, which have a budget.
 
 use cranelift_entity::EntityRef;
-use planish_ir::graph::{Dominators, Loop};
+use planish_ir::graph::{Dominators, Loop, Loops};
 use planish_ir::{
     Access, Block, Effects, Flags, Function, FunctionFlags, IntPredicate, Intrinsic, Node, Op, Type, Unroll, Value,
 };
@@ -60,6 +59,19 @@ enum Plan {
     Runtime(Test, u64, Guard),
 }
 
+/// A counter's step, and the flags that its trip count proves of that.
+type Step = Option<(Value, Flags)>;
+
+/// What the plans within a loop ask of it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    None,
+    /// They are dropped if it is unrolled in full, which may show their loops' trip counts.
+    Yielding,
+    /// It waits for the next round, when its size is known.
+    Firm,
+}
+
 /// A counter that rises by `step` for as long as it is below `bound`.
 #[derive(Clone, Copy)]
 struct Guard {
@@ -90,31 +102,20 @@ pub(crate) fn unroll(
     }
     nest::hoist_bounds(func, analyses);
     let (members, loops, uses) = (nest::members(func, analyses), analyses.loops(func), analyses.uses(func));
-    let (mut plans, mut waits) = (Vec::new(), vec![false; members.len()]);
-    let mut is_planned = vec![false; members.len()];
-    for (id, blocks) in loops.all().zip(&members) {
-        let planner = Planner {
-            job,
-            analyses,
-            counting: Counting { func, loops, uses, facts: analyses.facts(), id },
-            blocks,
-            policy,
-        };
-        let plan = (!waits[id.index()]).then(|| planner.plan(budget)).flatten();
-        is_planned[id.index()] = plan.is_some();
-        if let Some(parent) = loops.parent(id) {
-            waits[parent.index()] |= waits[id.index()] || plan.is_some();
-        }
-        plans.extend(plan.map(|plan| (blocks, plan)));
-    }
-    if plans.is_empty() {
+    let planner = |id: Loop| {
+        let counting = Counting { func, loops, uses, facts: analyses.facts(), id };
+        Planner { job, analyses, counting, blocks: &members[id.index()], policy }
+    };
+    let plans = plan_nests(loops, planner, budget);
+    if plans.iter().all(Option::is_none) {
         return false;
     }
-    let planned = |block| loops.around(block).find(|id: &Loop| is_planned[id.index()]);
+    let planned = |block| loops.around(block).find(|id: &Loop| plans[id.index()].is_some());
     cfg::demote(job.module, func, uses, |home, user| planned(home).is_some_and(|id| !loops.contains(id, user)));
     let copier = &mut Copier::default();
-    for (blocks, (plan, step)) in plans {
+    for (blocks, (plan, step)) in members.iter().zip(plans).filter_map(|(blocks, plan)| Some((blocks, plan?))) {
         step.inspect(|&(sum, flags)| func[sum].flags |= flags);
+        nest::hoist_invariants(func, blocks);
         apply(job, func, copier, blocks, plan);
     }
     analyses.graph_changed();
@@ -122,9 +123,32 @@ pub(crate) fn unroll(
     true
 }
 
+/// The plan of each loop. No loop that has one holds another that has.
+fn plan_nests<'a>(loops: &Loops, planner: impl Fn(Loop) -> Planner<'a>, budget: &mut u64) -> Vec<Option<(Plan, Step)>> {
+    let (mut plans, mut claims) = (Vec::new(), vec![Claim::None; loops.all().len()]);
+    for id in loops.all() {
+        let (planner, inner) = (planner(id), claims[id.index()]);
+        let plan = (inner < Claim::Firm).then(|| planner.plan(budget)).flatten();
+        let plan = plan.filter(|(plan, _)| inner == Claim::None || matches!(plan, Plan::Full(..)));
+        let claim = match plan {
+            None => inner,
+            Some((Plan::Full(..), _)) => Claim::Firm,
+            Some(_) if planner.count_depends_on_outer_loop() => Claim::Yielding,
+            Some(_) => Claim::Firm,
+        };
+        loops.parent(id).inspect(|outer| claims[outer.index()] = claims[outer.index()].max(claim));
+        plans.push(plan);
+    }
+    for id in loops.all() {
+        if loops.around(loops.header(id)).skip(1).any(|outer| plans[outer.index()].is_some()) {
+            plans[id.index()] = None;
+        }
+    }
+    plans
+}
+
 impl Planner<'_> {
-    /// With the counter's step, and the flags that its trip count proves of that.
-    fn plan(&self, budget: &mut u64) -> Option<(Plan, Option<(Value, Flags)>)> {
+    fn plan(&self, budget: &mut u64) -> Option<(Plan, Step)> {
         let Counting { func, loops, id, .. } = self.counting;
         let (hint, top) = (func.blocks[self.blocks[0]].unroll, Test::at_top(func, loops, id));
         let is_wanted = match hint {
@@ -217,6 +241,14 @@ impl Planner<'_> {
         let (Counting { func, loops, id, .. }, header) = (self.counting, self.blocks[0]);
         let above = dominators.above(func.blocks[header].preds[BACK].block).take_while(move |&block| block != header);
         [header].into_iter().chain(above.take(SEARCH_DEPTH)).filter_map(move |block| Test::of(func, loops, id, block))
+    }
+
+    /// As that of the inner loop of a triangle does.
+    fn count_depends_on_outer_loop(&self) -> bool {
+        let Counting { func, loops, uses, id, .. } = self.counting;
+        let varies = |value: Value| !func[value].op.is_leaf() && loops.depth(uses.home(value)) > 0;
+        let counter = Test::at_top(func, loops, id).and_then(|test| self.counting.counter(test));
+        counter.is_some_and(|(counter, condition)| varies(condition.bound) || varies(func.args(counter.phi)[ENTRY]))
     }
 
     fn saves_space(&self) -> bool {

@@ -9,6 +9,8 @@ use crate::writer::{Writer, can_recast};
 
 /// A larger cell would be a vector too long for registers.
 const LARGEST_VECTOR: u64 = 128;
+/// Selecting among so many lanes costs about what an access of the stack does.
+const LANES_PER_ACCESS: u64 = 8;
 
 pub(super) struct Cell<'a> {
     pub uses: &'a [Use],
@@ -39,9 +41,10 @@ pub(super) fn cut<'a>(
     let (mut cells, mut is_all) = (Vec::new(), true);
     for (uses, bytes) in overlapping(object.accesses) {
         let size = bytes.end - bytes.start;
-        let is_plain =
-            |access: &Use| !access.is_transfer() && (access.pointer.variable.is_none() || size <= largest_indexed);
-        let cell = uses.iter().all(is_plain).then(|| Cell::new(func, layout, uses, bytes.start, size)).flatten();
+        let variable = uses.iter().filter(|access| access.pointer.variable.is_some()).count() as u64;
+        let may_fit = (variable == 0 || largest_indexed > 0) && !uses.iter().any(Use::is_transfer);
+        let cell = may_fit.then(|| Cell::new(func, layout, uses, bytes.start, size)).flatten();
+        let cell = cell.filter(|cell| variable == 0 || size <= largest_indexed || cell.saves_work(variable));
         is_all &= cell.is_some();
         cells.extend(cell);
     }
@@ -73,6 +76,11 @@ impl<'a> Cell<'a> {
         let alike = lanes().next().filter(|&first| lanes().all(|ty| ty == first));
         let lane = alike.unwrap_or(Type::int(8 * lane_size as u32));
         Some(Cell { uses, ty: lane.vector((size / lane_size) as u32), start, lane_size: Some(lane_size) })
+    }
+
+    /// An access at a variable index may take a step for each lane, and the others take none.
+    fn saves_work(&self, variable: u64) -> bool {
+        self.lane_size >= Some(4) && variable * u64::from(self.ty.lanes()) <= LANES_PER_ACCESS * self.uses.len() as u64
     }
 
     /// Whether each store replaces all of it.
