@@ -94,11 +94,19 @@ impl Middle {
         // Strength reduction ends in a walk, and what a target adds later must not be simplified.
         let is_first = !std::mem::replace(&mut self.progress.is_canonical, true);
         Stage { middle: self, job, passes }.required("canonicalize", |middle, job| {
-            if middle.func.blocks.len() > 1 {
+            let has_branches = middle.func.blocks.len() > 1;
+            if has_branches {
                 cfg::simplify(&mut middle.func, &mut middle.analyses, Branches::Keep);
                 simt::shape(&mut middle.func, &mut middle.analyses);
                 if job.optimize {
                     middle.lighten_loops(job, is_first)?;
+                }
+            }
+            if job.optimize && is_first && strength::chain(job, &mut middle.func, &mut middle.analyses) {
+                (job.legalize)(&mut middle.builder(job))?;
+            }
+            if has_branches {
+                if job.optimize {
                     middle.sinker.shorten_lives(job, &mut middle.func, &middle.analyses);
                 }
                 simt::renumber(&mut middle.func, &mut middle.analyses);

@@ -10,7 +10,7 @@
 //! | A wider integer, `fp128`, a fat pointer | An `i64` for each 64 bits, or an `i32` for a rest that fits one |
 //! | A vector of bytes, or of elements that no register holds | Those of its lanes |
 //!
-//! A kernel loads a parameter of a type that no register holds from the kernarg segment.
+//! A kernel loads a parameter of a type that no register holds from the kernarg segment, and a `byref` one points into it.
 
 use std::slice::Iter;
 
@@ -173,13 +173,20 @@ pub fn receive_params(b: &mut Builder, prototype: &Prototype) -> Result<()> {
     if prototype.convention != Convention::KERNEL {
         return Abi::receive_params(b, prototype);
     }
+    let is_by_reference = |b: &Builder, param: Value| {
+        prototype.params[b.func[param].data as usize].attributes.flags.contains(ParamFlags::BY_REFERENCE)
+    };
     let mut kernarg = None;
     let load = |b: &mut Builder, param: Value| {
         let arguments = &kernarg.get_or_insert_with(|| Kernarg::new(b.module, prototype)).arguments;
         let (offset, _) = arguments[b.func[param].data as usize];
         let segment = b.intrinsic(Intrinsic::AmdgcnKernargSegmentPtr, CONSTANT, &[]);
         let address = b.ptr_add(segment, offset);
-        b.load(b.ty(param), address, Access::INVARIANT.with_align(16).at_offset(offset))
+        match (is_by_reference(b, param), b.ty(param)) {
+            (true, CONSTANT) => address,
+            (true, ty) => b.cast(Op::AddrSpaceCast, address, ty),
+            (false, ty) => b.load(ty, address, Access::INVARIANT.with_align(16).at_offset(offset)),
+        }
     };
-    b.rebuild_params(|_, ty| holds(ty), load)
+    b.rebuild_params(|b, param| holds(b.ty(param)) && !is_by_reference(b, param), load)
 }

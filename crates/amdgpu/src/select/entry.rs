@@ -115,21 +115,12 @@ impl Selector<'_> {
     /// Loads the arguments that are used and not preloaded, in as few pieces as can be.
     fn load_arguments(&mut self, layout: &Kernarg, preloaded: &[Operand]) {
         self.entry.hidden_offset = layout.hidden_offset();
-        let arguments = self.func.params().zip(&self.subtarget.prototype.params).zip(&layout.arguments);
-        let (by_reference, by_value): (Vec<_>, Vec<_>) = arguments
-            .filter(|&((value, _), _)| self.uses(value) > 0)
-            .partition(|((_, param), _)| param.attributes.flags.contains(ParamFlags::BY_REFERENCE));
-        for ((value, _), &(offset, _)) in by_reference {
-            let segment = self.input(Inputs::KERNARG_POINTER);
-            let address = self.add_wide(segment, Src::imm64(offset), false);
-            self.define(value, address);
-        }
-
-        let span = |&((value, _), &(offset, _)): &((Value, _), &(u64, u64))| {
+        let used = self.func.params().zip(&layout.arguments).filter(|&(value, _)| self.uses(value) > 0);
+        let span = |(value, &(offset, _)): (Value, &(u64, u64))| {
             let size = u64::from(self.module.layout.bits(self.func[value].ty).div_ceil(8));
             (value, offset, offset as usize / 4..(offset + size).div_ceil(4) as usize)
         };
-        let spans: Vec<_> = by_value.iter().map(span).collect();
+        let spans: Vec<_> = used.map(span).collect();
         let (present, absent) = spans.split_at(spans.partition_point(|(_, _, words)| words.end <= preloaded.len()));
         present
             .iter()

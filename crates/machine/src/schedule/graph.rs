@@ -200,6 +200,10 @@ impl Graph {
             time += u32::from(behavior.cycles.max(behavior.busy));
         }
         self.start_node(data.insts.len(), time);
+        // Groups that all take the same kinds are there in any order.
+        if self.groups.iter().all(|group| group.1 == self.groups[0].1) {
+            self.groups.clear();
+        }
     }
 
     /// Notes with each instruction whether a value in an unallocated register is live just before it.

@@ -82,12 +82,15 @@ pub trait Pieces {
                 b.func[last].data = prototype.result.attributes.flags.bits().into();
             }
         }
-        b.rebuild_params(Self::is_flat, |b, param| {
-            let ty = b.ty(param);
-            b.func[param].ty = Self::flat_type(b, ty);
-            let pieces = b.parts(param);
-            b.emit(Node::new(Op::Parts, ty).with_data(OF_PIECES), &pieces)
-        })
+        b.rebuild_params(
+            |b, param| Self::is_flat(b, b.ty(param)),
+            |b, param| {
+                let ty = b.ty(param);
+                b.func[param].ty = Self::flat_type(b, ty);
+                let pieces = b.parts(param);
+                b.emit(Node::new(Op::Parts, ty).with_data(OF_PIECES), &pieces)
+            },
+        )
     }
 }
 
@@ -119,16 +122,16 @@ impl Builder<'_> {
     /// Outside a walk: replaces each parameter that does not arrive whole by what `rebuild` emits at the entry.
     pub fn rebuild_params(
         &mut self,
-        arrives_whole: impl Fn(&Builder, Type) -> bool,
+        arrives_whole: impl Fn(&Builder, Value) -> bool,
         mut rebuild: impl FnMut(&mut Builder, Value) -> Value,
     ) -> Result<()> {
-        if self.func.params().all(|param| arrives_whole(self, self.ty(param))) {
+        if self.func.params().all(|param| arrives_whole(self, param)) {
             return Ok(());
         }
         let body = std::mem::take(&mut self.func.blocks[Block::ENTRY].insts);
         let mut rebuilt: Vec<Value> = self.func.params().collect();
         for param in &mut rebuilt {
-            if !arrives_whole(self, self.ty(*param)) {
+            if !arrives_whole(self, *param) {
                 self.check_size(self.ty(*param), &self.func[*param])?;
                 *param = rebuild(self, *param);
             }

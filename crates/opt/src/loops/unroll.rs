@@ -273,7 +273,7 @@ impl Planner<'_> {
     fn gains_by_copies(&self, top: Option<Test>) -> bool {
         let (func, target) = (self.counting.func, self.job.target);
         let is_own = |node: &Node| match node.op {
-            Op::Load | Op::Store => Some(func[node.arg(0)].ty.address_space()) == target.group_space(),
+            Op::Store => Some(func[node.arg(0)].ty.address_space()) == target.group_space(),
             Op::Fence => node.access().contains(Access::LOCAL_ONLY),
             op => op.is_terminator() || op == Op::Intrinsic(Intrinsic::AmdgcnSBarrier),
         };

@@ -44,6 +44,8 @@ impl Builder<'_> {
             // It has no carries, so each bit and each register of it can be read alone.
             Op::Add if self.are_disjoint(x, y) => Some(self.binary_with(Op::Or, Flags::DISJOINT, x, y)),
             Op::Sub => self.subtract_pointers(node),
+            // Until it is lowered, it shows its bound.
+            Op::SRem if self.func[y].bits().is_some_and(|divisor| !divisor.is_power_of_two()) => None,
             // A product costs less than to give the remainder its sign.
             Op::SRem if node.ty.element_bits() <= self.register_bits && self.exists(Op::SDiv, node.ty, &[x, y]) => {
                 let quotient = self.binary(Op::SDiv, x, y);

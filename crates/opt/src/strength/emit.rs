@@ -1,5 +1,6 @@
 //! Writes the code of plans. It is plain: the rewriting walk folds it, and finds what two plans share.
 
+use planish_ir::graph::Loop;
 use planish_ir::{Block, Function, Node, Op, Position, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -17,11 +18,11 @@ pub(super) struct Emitter {
     increments: Vec<Value>,
 }
 
-struct Writer<'a> {
-    func: &'a mut Function,
-    scope: &'a Scope<'a>,
-    list: &'a mut Vec<Value>,
-    position: Position,
+pub(super) struct Writer<'a> {
+    pub func: &'a mut Function,
+    pub scope: &'a Scope<'a>,
+    pub list: &'a mut Vec<Value>,
+    pub position: Position,
 }
 
 impl Emitter {
@@ -80,9 +81,9 @@ impl Emitter {
         (Some(value), included)
     }
 
-    pub fn finish(self, func: &mut Function, scope: &Scope) {
-        let header = scope.flow.loops.header(scope.id);
-        insert_at_end(func, scope, preheader(func, scope.flow.loops, scope.id), self.before_loop);
+    pub fn finish(self, func: &mut Function, scope: &Scope, id: Loop) {
+        let header = scope.flow.loops.header(id);
+        insert_at_end(func, scope, preheader(func, scope.flow.loops, id), self.before_loop);
         func.blocks[header].insts.splice(..0, self.phis);
         // A latch that holds only its jump costs nothing.
         let latch = func.blocks[header].preds[1].block;
@@ -93,7 +94,7 @@ impl Emitter {
         insert_at_end(
             func,
             scope,
-            if scope.flow.loops.innermost(last) == Some(scope.id) { last } else { latch },
+            if scope.flow.loops.innermost(last) == Some(id) { last } else { latch },
             self.increments,
         );
     }
@@ -130,13 +131,13 @@ impl Writer<'_> {
         Some(self.emit(if ty.is_pointer() { Op::PtrAdd } else { Op::Add }, ty, &[first, second]))
     }
 
-    fn add_constant(&mut self, ty: Type, value: Option<Value>, bits: u64) -> Value {
+    pub fn add_constant(&mut self, ty: Type, value: Option<Value>, bits: u64) -> Value {
         let constant = self.func.constant(integer_type(self.scope, ty), bits);
         self.add(value, Some(constant).filter(|_| bits != 0)).unwrap_or(constant)
     }
 
     /// Uniform terms are added first, which the scalar unit can do.
-    fn add_terms(&mut self, ty: Type, mut start: Option<Value>, terms: &[Term]) -> Option<Value> {
+    pub fn add_terms(&mut self, ty: Type, mut start: Option<Value>, terms: &[Term]) -> Option<Value> {
         for is_vector in [false, true] {
             let mut part = None;
             for term in terms.iter().filter(|term| self.scope.is_vector(term) == is_vector) {

@@ -8,6 +8,7 @@
 //! Needs: preheaders, single latches, and invariants hoisted. The rewriting walk must follow, to drop the old code.
 //! Cost: a bounded sum for each integer instruction in a loop.
 
+mod chains;
 mod emit;
 mod plan;
 mod sum;
@@ -16,6 +17,7 @@ use planish_ir::union_find::root;
 use planish_ir::{Block, Function, Op, Value};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::chains::chain;
 use self::emit::Emitter;
 use self::plan::{Bill, Plan};
 use self::sum::{Scope, Sum, Summer};
@@ -42,7 +44,7 @@ pub(crate) fn reduce(job: &Job, func: &mut Function, analyses: &mut Analyses, ro
     let (blocks, mut chosen) = (own_blocks(flow), Vec::new());
     for blocks in blocks.chunk_by(|first, second| first.0 == second.0) {
         let (facts, layout) = (analyses.facts(), &job.module.layout);
-        let scope = Scope { id: blocks[0].0, flow, uses, facts, banks: &banks, layout };
+        let scope = Scope { id: Some(blocks[0].0), flow, uses, facts, banks: &banks, layout };
         let plans = choose(job.target, func, &scope, room, blocks.iter().map(|&(_, block)| block));
         chosen.extend((!plans.is_empty()).then_some((scope, blocks, plans)));
     }
@@ -64,7 +66,7 @@ pub(crate) fn reduce(job: &Job, func: &mut Function, analyses: &mut Analyses, ro
             }
             func.blocks[block].insts = new;
         }
-        emitter.finish(func, &scope);
+        emitter.finish(func, &scope, blocks[0].0);
     }
     replacements.apply(func);
     analyses.values_changed();
@@ -124,7 +126,7 @@ fn choose(
             }
         }
         let gains = work - bill.work >= LEAST_SAVING.max(work * LEAST_SHARE);
-        if !gains || plans.len() == first_plan || !room.take(scope.id, bill.registers) {
+        if !gains || plans.len() == first_plan || !scope.id.is_some_and(|id| room.take(id, bill.registers)) {
             plans.truncate(first_plan);
         }
     }

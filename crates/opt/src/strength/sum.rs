@@ -52,11 +52,12 @@ impl Term {
 }
 
 impl Sum {
-    fn of(term: Term) -> Sum {
+    fn whole(atom: Atom) -> Sum {
+        let term = Term { is_step: false, atom: Some(atom), factor: None, scale: 1 };
         Sum { terms: Terms::from_slice(&[term]), constant: 0 }
     }
 
-    fn plus(mut self, other: Sum) -> Option<Sum> {
+    pub fn plus(mut self, other: Sum) -> Option<Sum> {
         self.terms.extend(other.terms);
         self.terms.sort_unstable();
         self.terms.dedup_by(|later, earlier| {
@@ -68,7 +69,7 @@ impl Sum {
         (self.terms.len() <= MOST_TERMS).then(|| Sum { constant: self.constant.wrapping_add(other.constant), ..self })
     }
 
-    fn scaled(mut self, scale: u64) -> Sum {
+    pub fn scaled(mut self, scale: u64) -> Sum {
         self.terms.iter_mut().for_each(|term| term.scale = term.scale.wrapping_mul(scale));
         Sum { constant: self.constant.wrapping_mul(scale), ..self }
     }
@@ -89,10 +90,10 @@ impl Sum {
     }
 }
 
-/// One loop, and what is known around it.
+/// One loop or straight code, and what is known around it.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
-    pub id: Loop,
+    pub id: Option<Loop>,
     pub flow: Flow<'a>,
     pub uses: &'a Uses,
     pub facts: &'a Facts,
@@ -101,13 +102,15 @@ pub(super) struct Scope<'a> {
 }
 
 impl Scope<'_> {
+    /// In straight code, that is what does not vary from lane to lane.
     pub fn is_invariant(&self, value: Value) -> bool {
-        !self.flow.loops.contains(self.id, self.uses.home(value))
+        self.id.map_or_else(|| !self.banks.is_vector(value), |id| !self.flow.loops.contains(id, self.uses.home(value)))
     }
 
     /// How often an instruction runs in an iteration.
     pub fn share(&self, inst: Value) -> f32 {
-        self.flow.frequency(self.uses.home(inst)) / self.flow.frequency(self.flow.loops.header(self.id))
+        let frequency = |block| self.flow.frequency(block);
+        self.id.map_or(1.0, |id| frequency(self.uses.home(inst)) / frequency(self.flow.loops.header(id)))
     }
 
     /// Whether the term is the same on each iteration, or else grows by the same.
@@ -128,14 +131,14 @@ impl Scope<'_> {
 
     /// For a phi of the header that gains the same on each iteration: its next value, and that gain.
     pub fn step(&self, func: &Function, phi: Value) -> Option<(Value, Value)> {
-        (func[phi].op == Op::Phi && self.uses.home(phi) == self.flow.loops.header(self.id)).then_some(())?;
+        (func[phi].op == Op::Phi && self.uses.home(phi) == self.flow.loops.header(self.id?)).then_some(())?;
         let (next, node) = (func[phi].arg(1), &func[func[phi].arg(1)]);
         let side = (0..2).find(|&side| matches!(node.op, Op::Add | Op::PtrAdd) && node.arg(side) == phi)?;
         Some((next, node.arg(1 - side))).filter(|&(_, step)| self.is_invariant(step))
     }
 }
 
-/// Finds the sums of one loop.
+/// Finds the sums of one scope.
 #[derive(Default)]
 pub(super) struct Summer {
     known: FxHashMap<Atom, Option<Sum>>,
@@ -167,14 +170,8 @@ impl Summer {
             let constant = node.bits().filter(|_| widening == Widening::Unsigned).unwrap_or(signed as u64);
             return Sum { terms: Terms::new(), constant };
         }
-        self.remembered(func, scope, (value, widening), depth).unwrap_or_else(|| {
-            Sum::of(Term {
-                is_step: false,
-                atom: Some(self.atom(func, scope, (value, widening))),
-                factor: None,
-                scale: 1,
-            })
-        })
+        let parts = self.remembered(func, scope, (value, widening), depth);
+        parts.unwrap_or_else(|| Sum::whole(self.atom(func, scope, (value, widening))))
     }
 
     fn atom(&mut self, func: &Function, scope: &Scope, (value, widening): Atom) -> Atom {
@@ -215,6 +212,11 @@ impl Summer {
         };
         let inner = passes(flags, widening, is_natural(func, scope, value))?;
         match node.op {
+            Op::PtrAdd if scope.id.is_none() => {
+                let offset = sum(right, inner);
+                // A base of too many terms is still the same for its neighbours.
+                sum(left, inner).plus(offset.clone()).or_else(|| Sum::whole((left, inner)).plus(offset))
+            }
             Op::Add | Op::Or | Op::PtrAdd => sum(left, inner).plus(sum(right, inner)),
             Op::Sub => sum(left, inner).plus(sum(right, inner).scaled(u64::MAX)),
             Op::Shl => {
@@ -243,18 +245,15 @@ fn passes(flags: Flags, widening: Widening, is_natural: bool) -> Option<Widening
     if widening == Widening::None { Some(widening) } else { ways.into_iter().find(is_open).map(|(way, _)| way) }
 }
 
-/// An invariant is computed already. It is opened only for a constant that sets it apart from its neighbours, or to
+/// A loop's invariant is computed already. It is opened only for a constant that sets it apart from its neighbours, or to
 /// free the uniform part of a wide address. Nothing of another loop is.
 fn is_worth_opening(func: &Function, scope: &Scope, value: Value, widening: Widening) -> bool {
-    let (node, home) = (&func[value], scope.uses.home(value));
+    let Some(own) = scope.id else { return true };
+    let (node, loops, home) = (&func[value], scope.flow.loops, scope.uses.home(value));
     if !scope.is_invariant(value) {
-        return scope.flow.loops.innermost(home) == Some(scope.id);
+        return loops.innermost(home) == Some(own);
     }
-    let is_around = scope
-        .flow
-        .loops
-        .innermost(home)
-        .is_none_or(|id| scope.flow.loops.contains(id, scope.flow.loops.header(scope.id)));
+    let is_around = loops.innermost(home).is_none_or(|id| loops.contains(id, loops.header(own)));
     let is_wide = widening != Widening::None || scope.width(node.ty) == Some(64);
     is_around
         && match node.op {

@@ -239,6 +239,9 @@ rules! {
         unsigned(sum(X, Z).with(NUW), sum(Y, Z).with(NUW)) => same(X, Y);
         signed(add(X, A).with(NSW).once(), B) => same(X, sub(B, A)), if difference_fits(B, A);
         unsigned(add(X, A).with(NUW).once(), B) => same(X, sub(B, A)), if uge(B, A);
+        ult(sub(A, X), B) => ugt(X, sub(A, B)), if ule(most(X), A), ule(B, A);
+        ugt(sub(A, X), B) => ult(X, sub(A, B)), if ule(most(X), A), ule(B, A);
+        equality(sub(A, X), B) => same(X, sub(A, B)), if ugt(sub(A, B), most(X));
         signed(or(X, A).with(DISJOINT), B) => same(X, sub(B, A)), if difference_fits(B, A);
         unsigned(or(X, A).with(DISJOINT), B) => same(X, sub(B, A)), if uge(B, A);
         signed(sub(X, Y).with(NSW).once(), ZERO) => same(X, Y);
