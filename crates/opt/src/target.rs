@@ -134,7 +134,8 @@ pub trait Target {
         Addressing::Whole
     }
 
-    /// The size in bytes of the largest stack object that is better held as a vector, though its index varies.
+    /// The size in bytes up to which a stack object is always better held as a vector, though its index varies. With 0,
+    /// none ever is.
     fn largest_indexed_vector(&self) -> u64 {
         0
     }

@@ -200,10 +200,21 @@ impl Graph {
             time += u32::from(behavior.cycles.max(behavior.busy));
         }
         self.start_node(data.insts.len(), time);
-        // Groups that all take the same kinds are there in any order.
-        if self.groups.iter().all(|group| group.1 == self.groups[0].1) {
-            self.groups.clear();
+    }
+
+    /// In a block that follows its groups already, makes a boundary of each node up to the last that they took.
+    pub fn hold_groups(&mut self) {
+        let (mut held, mut last_marker, mut searched) = (0, 0, [0; 1 << u8::BITS]);
+        for &(marker, kinds, size) in &self.groups {
+            let boundary = (last_marker..marker).rfind(|&id| self.nodes[id as usize].is_boundary);
+            held = boundary.map_or(held, |id| id + 1);
+            let start = held.max(searched[usize::from(kinds)]);
+            let taken = (start..marker).filter(|&id| self.nodes[id as usize].kinds & kinds != 0).take(size as usize);
+            let (count, end) = taken.fold((0, held), |(count, _), id| (count + 1, id + 1));
+            searched[usize::from(kinds)] = if count < size { marker } else { end };
+            (held, last_marker) = (end, marker);
         }
+        self.nodes[..held as usize].iter_mut().for_each(|node| (node.is_boundary, node.keeps_place) = (true, true));
     }
 
     /// Notes with each instruction whether a value in an unallocated register is live just before it.

@@ -193,9 +193,7 @@ impl Scheduler {
     ) -> (f32, bool) {
         self.graph.build(func, block, policy, &mut self.live);
         if !self.graph.groups.is_empty() {
-            self.order.clear();
-            self.order.extend(0..self.graph.len());
-            return (self.graph.work() as f32 * func.blocks[block].weight(), false);
+            self.graph.hold_groups();
         }
         let is_held_back = self.hoister.run(&mut self.graph, budget, &mut self.order);
         let time = self.filler.run(&mut self.graph, budget, &mut self.order);

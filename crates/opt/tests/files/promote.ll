@@ -36,11 +36,11 @@ define i32 @an_object_whose_address_escapes_stays() {
 }
 
 define i32 @fields_beside_an_indexed_array(ptr %from, i32 %i) {
-  %state = alloca { i32, [32 x i32] }
+  %state = alloca { i32, [40 x i32] }
   call void @llvm.memcpy.p0.p0.i64(ptr align 4 %state, ptr align 4 %from, i64 12, i1 false)
   store i32 7, ptr %state
   %index = zext i32 %i to i64
-  %at = getelementptr inbounds nuw { i32, [32 x i32] }, ptr %state, i64 0, i32 1, i64 %index
+  %at = getelementptr inbounds nuw { i32, [40 x i32] }, ptr %state, i64 0, i32 1, i64 %index
   store i32 %i, ptr %at
   %first = getelementptr i8, ptr %state, i64 4
   %element = load i32, ptr %first
@@ -83,7 +83,7 @@ b0:
 
 define i32 @fields_beside_an_indexed_array(ptr %v0, i32 %v1) {
 b0:
-  %v2 = alloca i8, i64 132, align 4
+  %v2 = alloca i8, i64 164, align 4
   %v3 = getelementptr i8, ptr %v0, i64 4
   %v4 = load <2 x i32>, ptr %v3, align 4
   %v5 = getelementptr i8, ptr %v2, i64 4

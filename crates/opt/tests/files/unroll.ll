@@ -156,6 +156,53 @@ done:
   ret void
 }
 
+define void @a_triangle_goes_from_outside(ptr %p) {
+entry:
+  br label %rows
+rows:
+  %i = phi i32 [ 1, %entry ], [ %i.next, %row.end ]
+  %has.row = icmp slt i32 %i, 3
+  br i1 %has.row, label %columns, label %done
+columns:
+  %j = phi i32 [ 0, %rows ], [ %j.next, %cell ]
+  %has.column = icmp slt i32 %j, %i
+  br i1 %has.column, label %cell, label %row.end
+cell:
+  store volatile i32 %j, ptr %p
+  %j.next = add nsw i32 %j, 1
+  br label %columns, !llvm.loop !90
+row.end:
+  %i.next = add nsw i32 %i, 1
+  br label %rows, !llvm.loop !91
+done:
+  ret void
+}
+
+define void @copies_share_an_invariant(ptr %p, i32 %n, i32 %m) {
+entry:
+  br label %test
+test:
+  %i = phi i32 [ 0, %entry ], [ %i.next, %next ]
+  %goes.on = icmp slt i32 %i, 2
+  br i1 %goes.on, label %body, label %done
+body:
+  %wanted = load volatile i1, ptr %p
+  br i1 %wanted, label %write, label %next
+write:
+  %area = mul i32 %n, %m
+  store volatile i32 %area, ptr %p
+  br label %next
+next:
+  %i.next = add nsw i32 %i, 1
+  br label %test
+done:
+  ret void
+}
+
+!90 = distinct !{!90, !92}
+!91 = distinct !{!91, !92}
+!92 = !{!"llvm.loop.unroll.enable"}
+
 ; ---- becomes ----
 
 define void @a_counter_that_doubles(ptr %v0) {
@@ -328,5 +375,31 @@ define void @a_wide_counter_that_passes_its_bound_at_once(ptr %v0, i32 %v1) {
 b0:
   %v2 = sext i32 %v1 to i64
   store volatile i64 %v2, ptr %v0, align 8
+  ret void
+}
+
+define void @a_triangle_goes_from_outside(ptr %v0) {
+b0:
+  store volatile i32 0, ptr %v0, align 4
+  store volatile i32 0, ptr %v0, align 4
+  store volatile i32 1, ptr %v0, align 4
+  ret void
+}
+
+define void @copies_share_an_invariant(ptr %v0, i32 %v1, i32 %v2) {
+b0:
+  %v3 = mul i32 %v1, %v2
+  %v4 = load volatile i1, ptr %v0, align 1
+  br i1 %v4, label %b1, label %b2
+b1:
+  store volatile i32 %v3, ptr %v0, align 4
+  br label %b2
+b2:
+  %v5 = load volatile i1, ptr %v0, align 1
+  br i1 %v5, label %b3, label %b4
+b3:
+  store volatile i32 %v3, ptr %v0, align 4
+  br label %b4
+b4:
   ret void
 }
