@@ -2,6 +2,7 @@
 
 use planish_amdgpu_isa::{Feature, Opcode, Special};
 use planish_ir::{IntPredicate, Node, Op, Result, Type, Value};
+use planish_machine::OperandKind;
 
 use super::Selector;
 use super::emit::{Alu, MemoKey};
@@ -89,7 +90,7 @@ impl Selector<'_> {
         match (unit.bits(), self.padding(value), signed) {
             (Some(bits), _, true) => Src::imm(((bits << (32 - width)) as i32 >> (32 - width)) as u32),
             (Some(bits), _, false) => Src::imm(bits & ((1 << width) - 1)),
-            _ if unit.vreg().is_none() => Src::ZERO,
+            _ if unit.kind() == OperandKind::Undefined => Src::ZERO,
             (_, Padding::Zeros, false) | (_, Padding::Sign, true) => Src::word(unit),
             _ => self.extract_bits(Src::word(unit), 8 * byte, width, signed),
         }
