@@ -23,6 +23,9 @@ const CASES: &[(&str, &str, &str, &str)] = &[
         ? s_wait_expcnt 0; s_mov_b32 exec_lo, 1", "wait for expcnt(0)"),
     ("parameters", "gfx1100", "lds_param_load v1, attr0.x; lds_param_load v2, attr1.x; s_waitcnt lgkmcnt(0); \
         ? v_interp_p10_f32 v3, v1, v0, v1 wait_exp:1; v_mov_b32 v4, v1", "wait for expcnt(1)"),
+    ("the_farthest_partial_forwarding", "gfx1100 +wavefrontsize64", "v_mov_b32 v1, 0; v_nop; v_nop; s_mov_b64 exec, -1; \
+        v_mov_b32 v2, 0; v_nop; v_nop; v_nop; v_nop; ? s_waitcnt_depctr 0xfff; v_add_nc_u32 v3, v1, v2",
+        "wait for va_vdst(0) first"),
     ("scratch_behind_a_test_of_the_pointer", "gfx942", "? s_mov_b64 s[0:1], src_private_base; ? s_cmp_eq_u32 s1, s3; \
         s_cbranch_scc0 1f; scratch_store_dword v0, v1, off; 1:", "enable the private segment, and give its size"),
 ];
@@ -30,8 +33,11 @@ const CASES: &[(&str, &str, &str, &str)] = &[
 pub fn trials() -> Vec<Trial> {
     let case =
         |&(name, cpu, code, fix): &(_, _, _, _)| Trial::test(format!("check_of_{name}"), move || judge(cpu, code, fix));
-    let others =
-        [Trial::test("check_of_scratch_in_a_callee", callee), Trial::test("check_of_flat_scratch", flat_scratch)];
+    let others = [
+        Trial::test("check_of_scratch_in_a_callee", callee),
+        Trial::test("check_of_flat_scratch", flat_scratch),
+        Trial::test("check_of_many_short_paths", short_paths),
+    ];
     CASES.iter().map(case).chain(others).collect()
 }
 
@@ -63,6 +69,13 @@ fn judge(cpu: &str, code: &str, fix: &str) -> Result<(), Failed> {
     let bare: Vec<_> = code.split("; ").filter(|line| !line.starts_with('?')).collect();
     assert_eq!(fixes(cpu, "", &bare.join("; "))?, [fix]);
     assert_eq!(fixes(cpu, "", &code.replace("? ", ""))?, [""; 0]);
+    Ok(())
+}
+
+/// Any of four instructions may follow any other, round and round.
+fn short_paths() -> Result<(), Failed> {
+    let arms = [1, 2, 3, 4].map(|vgpr| format!("s_cbranch_scc0 2f; v_mov_b32 v{vgpr}, 0; 2:"));
+    assert_eq!(fixes("gfx1100 +wavefrontsize64", "", &format!("1:; {}; s_cbranch_scc1 1b", arms.join("; ")))?, [""; 0]);
     Ok(())
 }
 

@@ -95,9 +95,10 @@ impl State {
     }
 
     pub fn join(&mut self, other: &Self) -> Option<bool> {
-        // In wave32 any VALU but a transcendental only fills a place.
+        // Any but a transcendental only fills a place. In wave64 the VGPRs that it writes count too.
+        let mark = |facts: &Facts| (facts.is_valu(), self.is_wave64.then(|| facts.writes & Set::VECTORS));
         let alike = |(a, b): (&Arc<Facts>, &Arc<Facts>)| {
-            a == b || !(self.is_wave64 || a.is_transcendental || b.is_transcendental)
+            a == b || !a.is_transcendental && !b.is_transcendental && mark(a) == mark(b)
         };
         let is_prefix =
             other.pipeline.len() <= self.pipeline.len() && self.pipeline.iter().zip(&other.pipeline).all(alike);
@@ -172,9 +173,16 @@ impl State {
             let ninth = self.pipeline.iter().enumerate().filter(|(_, facts)| facts.is_valu()).nth(8);
             self.pipeline.truncate(ninth.map_or(usize::MAX, |(at, _)| at));
             // What cannot begin a hazard is forgotten, so that fewer states differ.
-            while self.pipeline.pop_if(|oldest| !self.is_wave64 && !oldest.is_transcendental).is_some() {}
+            while self.pipeline.last().is_some_and(|oldest| !oldest.is_transcendental) && !self.oldest_may_forward() {
+                self.pipeline.pop();
+            }
         }
         Ok(())
+    }
+
+    /// Partial forwarding begins at one of the last three VALUs before a write of EXEC, which may be yet to come.
+    fn oldest_may_forward(&self) -> bool {
+        self.is_wave64 && (1..=3).contains(&self.pipeline.iter().rev().take_while(|facts| facts.is_valu()).count())
     }
 
     fn transcendental_use(&self, then: &Facts) -> Result<(), Violation> {
