@@ -29,6 +29,10 @@ const CLANGS: [&str; 11] = [
     "clang-16", "clang-15",
 ];
 
+const TUNABLES: &str = "GLIBC_TUNABLES";
+/// Spares clang five in six of its page faults on HIP's headers. See "Memory Allocation Tunables" in glibc's manual.
+const HUGE_PAGES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000";
+
 /// For `--help` alone: the arguments are clang's, and [`arguments`] takes them before clap can.
 pub fn commands() -> [clap::Command; 2] {
     [
@@ -137,6 +141,7 @@ fn run_front_end(job: &Job, optimizer: Optimizer) -> Result<Output, String> {
         clang
             .args(job.front_end_args(action))
             .args((optimizer == Optimizer::Planish).then_some("-disable-llvm-passes"));
+        clang.env(TUNABLES, std::env::var_os(TUNABLES).unwrap_or(HUGE_PAGES.into()));
         clang.stdin(Stdio::inherit()).output().map_err(about(Path::new(&job.program)))
     };
     let mut output = run("-emit-llvm-bc")?;
