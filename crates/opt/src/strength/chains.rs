@@ -31,10 +31,9 @@ struct Row {
 
 /// Says whether anything changed.
 pub(crate) fn chain(job: &Job, func: &mut Function, analyses: &mut Analyses) -> bool {
-    let is_global = |&address: &Value| addressing(job.target, func[address].ty) == Addressing::UniformBase;
     let has_many = |&block: &Block| {
         let computed = func.blocks[block].insts.iter().filter(|&&inst| has_variable_offset(func, inst));
-        computed.copied().filter(is_global).count() >= LEAST_LINKS
+        computed.filter(|&&address| is_global(job, func, address)).count() >= LEAST_LINKS
     };
     let blocks: Vec<Block> = func.blocks.keys().filter(has_many).collect();
     if blocks.is_empty() {
@@ -50,6 +49,10 @@ pub(crate) fn chain(job: &Job, func: &mut Function, analyses: &mut Analyses) -> 
         analyses.values_changed();
     }
     has_changed
+}
+
+fn is_global(job: &Job, func: &Function, address: Value) -> bool {
+    addressing(job.target, func[address].ty) == Addressing::UniformBase
 }
 
 fn has_variable_offset(func: &Function, value: Value) -> bool {
@@ -69,8 +72,7 @@ impl Chains {
         let (mut by_terms, mut by_lanes) = (FxHashMap::default(), FxHashMap::default());
         for &inst in func.blocks[block].insts.iter().filter(|&&inst| matches!(func[inst].op, Op::Load | Op::Store)) {
             let address = func[inst].arg(0);
-            let is_global = addressing(job.target, func[address].ty) == Addressing::UniformBase;
-            if !is_global || !is_costly(func, scope, block, address) {
+            if !is_global(job, func, address) || !is_costly(func, scope, block, address) {
                 continue;
             }
             let Some(sum) = summer.parts(func, scope, address) else { continue };
